@@ -1,0 +1,1 @@
+//! Reads, writes, merges and compares callgrind profiles without loss.

@@ -1,0 +1,1 @@
+//! A perf script plugin that writes callgrind profiles.

@@ -1,0 +1,70 @@
+//! Everything that goes to standard error.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::Write as _;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::ensure;
+
+/// Writes warnings, notes and errors, and remembers whether `--strict` was offended.
+#[derive(Debug)]
+pub struct Messages {
+    command: String,
+    strict: bool,
+    warnings: AtomicUsize,
+}
+
+impl Messages {
+    pub(super) fn new(command: &str, strict: bool) -> Self {
+        Self { command: command.to_owned(), strict, warnings: AtomicUsize::new(0) }
+    }
+
+    /// Something was lost, skipped or left unresolved.
+    pub(crate) fn warn(&self, warning: impl Display) {
+        self.warnings.fetch_add(1, Ordering::Relaxed);
+        self.say("warning: ", AnsiColor::Yellow.on_default().bold(), warning);
+    }
+
+    pub(crate) fn warn_all(&self, warnings: impl IntoIterator<Item = impl Display>) {
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Something worth knowing that `--strict` does not mind.
+    pub(crate) fn note(&self, note: impl Display) {
+        self.say("", Style::new(), note);
+    }
+
+    pub(super) fn error(&self, error: impl Display) {
+        self.say("error: ", AnsiColor::Red.on_default().bold(), error);
+    }
+
+    /// Fails if there has been a warning under `--strict`.
+    pub(crate) fn check_strict(&self) -> anyhow::Result<()> {
+        let warned = self.warnings.load(Ordering::Relaxed) > 0;
+        ensure!(!(self.strict && warned), "stopped by the warnings above, as --strict asks");
+        Ok(())
+    }
+
+    fn say(&self, label: &str, style: Style, message: impl Display) {
+        let message = message.to_string();
+        let mut text = format!("{}: {style}{label}{style:#}", self.command);
+        for line in message.split('\n') {
+            let _ = writeln!(text, "{}", Printable(line));
+        }
+        // With standard error gone there is nowhere left to complain.
+        let _ = anstream::stderr().write_all(text.as_bytes());
+    }
+}
+
+/// Shows text from a user's file with its control characters escaped, so that it cannot drive
+/// the terminal.
+pub(crate) struct Printable<'a>(pub(crate) &'a str);
+
+impl Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| {
+            if c.is_control() { write!(f, "{}", c.escape_default()) } else { f.write_char(c) }
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! Profiles for compilers and for BOLT.

@@ -1,0 +1,1 @@
+//! Streams samples and their stacks from Linux perf recordings.
