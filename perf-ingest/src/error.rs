@@ -1,0 +1,212 @@
+//! What can go wrong, and what is worth a warning.
+
+use std::io;
+use std::path::PathBuf;
+
+use thiserror::Error;
+
+/// Why a recording cannot be read. The caller adds the name of the input.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input cannot be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+
+    /// There is not a single byte.
+    #[error("it is empty; if it comes from perf, see what perf said")]
+    Empty,
+
+    /// The input is something else.
+    #[error("it is neither a perf.data file nor the output of `perf script`")]
+    NotARecording,
+
+    /// A part of a `perf record --threads` directory cannot be read.
+    #[error("cannot read {}, a part of a `perf record --threads` directory", path.display())]
+    Part {
+        /// The part.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
+
+    /// The description of the events, without which no sample can be read, is unusable.
+    #[error("its header is damaged at offset {offset}: {cause}; record again")]
+    Header {
+        /// Where in the input.
+        offset: u64,
+        /// What is wrong.
+        cause: &'static str,
+    },
+
+    /// A line of `perf script` text cannot be used.
+    #[error("line {line}: {cause}")]
+    Text {
+        /// The line, from 1.
+        line: u64,
+        /// What is wrong.
+        cause: &'static str,
+    },
+
+    /// The input is past one of the limits that keep time and memory in bounds.
+    #[error("{what} is over the limit of {limit}")]
+    Limit {
+        /// What is too large.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: u64,
+    },
+
+    /// The samples are hidden in a processor trace.
+    #[error(
+        "it holds a hardware trace, which only perf can decode; use the plugin: \
+         perf script --itrace=i100usg --dlfilter libcallgrind_dlfilter.so"
+    )]
+    HardwareTrace,
+
+    /// The stacks were recorded with `--call-graph dwarf` for code that cannot be unwound here.
+    #[error(
+        "only x86-64 and AArch64 stacks can be unwound, and these are from {architecture}; \
+         let perf unwind them: perf script report callgrind"
+    )]
+    CannotUnwind {
+        /// What the code was built for.
+        architecture: String,
+    },
+
+    /// No event has a field that was asked for.
+    #[error("no event has a field `{name}`; the known fields are {}", known.join(", "))]
+    UnknownField {
+        /// The field.
+        name: String,
+        /// The fields that events do have.
+        known: Vec<String>,
+    },
+
+    /// The selection needs something that was not recorded.
+    #[error("cannot select by {what}: {remedy}")]
+    CannotSelect {
+        /// What is missing.
+        what: &'static str,
+        /// How to get it.
+        remedy: &'static str,
+    },
+
+    /// There are samples, but the selection takes none.
+    #[error("the selection matches none of its {samples} samples; it holds\n{contents}")]
+    NothingSelected {
+        /// How many samples there are.
+        samples: u64,
+        /// Their commands, processes, threads, CPUs and times, a line for each.
+        contents: String,
+    },
+}
+
+/// Something that was lost or looks wrong in a recording that could be read.
+#[derive(Clone, Debug, Error, PartialEq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// The input ends early, or turns into something that is not records.
+    #[error(
+        "the recording {cause} at offset {offset}{}; every whole sample before that is used",
+        part.as_ref().map(|part| format!(" of {}", part.display())).unwrap_or_default()
+    )]
+    CutOff {
+        /// The first byte that could not be used.
+        offset: u64,
+        /// Which file of a `perf record --threads` directory.
+        part: Option<PathBuf>,
+        /// What happened there.
+        cause: &'static str,
+    },
+
+    /// The kernel had to drop samples.
+    #[error(
+        "{lost} samples ({:.1}%) were lost while recording; \
+         give perf record a larger buffer (-m 4096) or a lower rate (-F)",
+        share * 100.0
+    )]
+    Lost {
+        /// How many.
+        lost: u64,
+        /// Their fraction of all samples, kept and lost.
+        share: f64,
+    },
+
+    /// The kernel paused sampling because it took too much time.
+    #[error(
+        "the kernel throttled sampling {times} times, which hid about {:.1}% of the samples; \
+         give perf record a lower rate (-F)",
+        share * 100.0
+    )]
+    Throttled {
+        /// How often.
+        times: u64,
+        /// The estimated fraction of samples that were not taken.
+        share: f64,
+    },
+
+    /// Some records make no sense.
+    #[error("{count} {what} skipped, the first at offset {offset}")]
+    Skipped {
+        /// How many.
+        count: u64,
+        /// What they are.
+        what: &'static str,
+        /// Where the first is.
+        offset: u64,
+    },
+
+    /// Some lines of text are not part of any sample.
+    #[error(
+        "{count} lines that are not `perf script` output were skipped, the first is line {line}"
+    )]
+    SkippedLines {
+        /// How many.
+        count: u64,
+        /// The first, from 1.
+        line: u64,
+    },
+
+    /// The text has no periods, so costs are counts of samples.
+    #[error("the text has no periods, so each sample counts as 1; add `period` to perf script -F")]
+    NoPeriods,
+
+    /// Frame pointers were followed through code that does not keep them.
+    #[error(
+        "{:.0}% of the call chains run into addresses that are not code, so callers are missing; \
+         build with -fno-omit-frame-pointer, or record with --call-graph dwarf",
+        share * 100.0
+    )]
+    JunkStacks {
+        /// The fraction of samples.
+        share: f64,
+    },
+
+    /// The copies of the stack were too short to reach the outermost callers.
+    #[error(
+        "{:.1}% of the stacks are deeper than the {size} bytes that perf copied, so their \
+         outermost callers are missing; record with --call-graph dwarf,{}",
+        share * 100.0,
+        (size * 4).min(65528)
+    )]
+    ShortStacks {
+        /// The fraction of samples.
+        share: f64,
+        /// The size of each copy.
+        size: u64,
+    },
+
+    /// Unsigned values of a field did not fit a signed cost.
+    #[error("{count} values of `{field}` are above {} and count as that", i64::MAX)]
+    ValuesClamped {
+        /// The field.
+        field: String,
+        /// How many values.
+        count: u64,
+    },
+
+    /// Nothing was sampled.
+    #[error("the recording has no samples; run the program for longer, or raise the rate (-F)")]
+    NoSamples,
+}

@@ -1,0 +1,189 @@
+//! Which samples to keep, in the syntax of perf's `--pid`, `--tid`, `--comm`, `--cpu` and `--time`.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use crate::{Error, Thread};
+
+const NANOSECONDS: u64 = 1_000_000_000;
+
+/// Which samples to keep. A sample must pass every test that is not empty.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// Process ids.
+    pub pids: Vec<i32>,
+    /// Thread ids.
+    pub tids: Vec<i32>,
+    /// Command names, as they were at the time of the sample.
+    pub comms: Vec<String>,
+    /// CPUs.
+    pub cpus: Vec<CpuRange>,
+    /// Spans of time.
+    pub times: Option<TimeRanges>,
+}
+
+impl Selection {
+    pub(crate) fn takes_thread(&self, thread: &Thread) -> bool {
+        fn allows<T: PartialEq>(list: &[T], value: &T) -> bool {
+            list.is_empty() || list.contains(value)
+        }
+        allows(&self.pids, &thread.pid)
+            && allows(&self.tids, &thread.tid)
+            && allows(&self.comms, &thread.comm)
+    }
+
+    pub(crate) fn takes_cpu(&self, cpu: Option<u32>) -> Result<bool, Error> {
+        match cpu {
+            _ if self.cpus.is_empty() => Ok(true),
+            Some(cpu) => Ok(self.cpus.iter().any(|range| range.0.contains(&cpu))),
+            None => Err(Error::CannotSelect {
+                what: "CPU",
+                remedy: "the samples do not name theirs; record with --sample-cpu",
+            }),
+        }
+    }
+}
+
+/// Why a selection cannot be understood.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected {0}")]
+pub struct SelectionError(&'static str);
+
+/// One item of a list of CPUs: `2` or `0-3`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CpuRange(RangeInclusive<u32>);
+
+impl FromStr for CpuRange {
+    type Err = SelectionError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        match (first.trim().parse(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
+            _ => Err(SelectionError("a CPU or a rising range of them, such as 2 or 0-3")),
+        }
+    }
+}
+
+/// Spans of time: `START,STOP` in seconds, where either may be left out and spaces separate
+/// several; or parts of the recording, such as `10%/2` (the second tenth) and `0%-10%,30%-40%`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimeRanges(Spans);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Spans {
+    Nanoseconds(Vec<RangeInclusive<u64>>),
+    Percent(Vec<(f64, f64)>),
+}
+
+impl TimeRanges {
+    /// The spans in nanoseconds, given the times of the first and last samples.
+    pub(crate) fn resolve(
+        &self,
+        whole: Option<&RangeInclusive<u64>>,
+    ) -> Result<Vec<RangeInclusive<u64>>, Error> {
+        match (&self.0, whole) {
+            (Spans::Nanoseconds(spans), _) => Ok(spans.clone()),
+            (Spans::Percent(spans), Some(whole)) => {
+                Ok(spans.iter().map(|&(from, to)| part_of(whole, from, to)).collect())
+            }
+            (Spans::Percent(_), None) => Err(Error::CannotSelect {
+                what: "a percentage of time",
+                remedy: "the input does not say in advance when it ends; \
+                         give seconds, or record to a file with --timestamp-boundary",
+            }),
+        }
+    }
+}
+
+/// Neighbouring parts share no instant, so that together they hold each sample once.
+fn part_of(whole: &RangeInclusive<u64>, from: f64, to: f64) -> RangeInclusive<u64> {
+    let length = whole.end().saturating_sub(*whole.start()) as f64;
+    let at = |percent: f64| whole.start().saturating_add((length * percent / 100.0).round() as u64);
+    at(from)..=if to >= 100.0 { *whole.end() } else { at(to).saturating_sub(1) }
+}
+
+impl FromStr for TimeRanges {
+    type Err = SelectionError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let spans = if text.contains('%') {
+            text.split(',').map(percent_span).collect::<Option<_>>().map(Spans::Percent)
+        } else {
+            let spans: Option<Vec<_>> = text.split_whitespace().map(seconds_span).collect();
+            spans.filter(|spans| !spans.is_empty()).map(Spans::Nanoseconds)
+        };
+        spans.map(Self).ok_or(SelectionError(
+            "START,STOP in seconds as perf script prints them, or a part such as 10%/2 or 0%-10%",
+        ))
+    }
+}
+
+fn seconds_span(text: &str) -> Option<RangeInclusive<u64>> {
+    let (start, stop) = text.split_once(',').unwrap_or((text, ""));
+    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { parse_seconds(text) };
+    Some(bound(start, 0)?..=bound(stop, u64::MAX)?).filter(|span| !span.is_empty())
+}
+
+fn percent_span(text: &str) -> Option<(f64, f64)> {
+    let percent = |text: &str| text.trim().strip_suffix('%')?.parse::<f64>().ok();
+    let (from, to) = if let Some((from, to)) = text.split_once('-') {
+        (percent(from)?, percent(to)?)
+    } else {
+        let (size, ordinal) = text.split_once('/').unwrap_or((text, "1"));
+        let (size, ordinal) = (percent(size)?, f64::from(ordinal.trim().parse::<u32>().ok()?));
+        (size * (ordinal - 1.0), size * ordinal)
+    };
+    (0.0 <= from && from < to && to <= 100.0).then_some((from, to))
+}
+
+/// Reads `12.5` as nanoseconds, without the rounding of floating point.
+pub(crate) fn parse_seconds(text: &str) -> Option<u64> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let scale = 10_u64.pow(9_u32.checked_sub(fraction.len().try_into().ok()?)?);
+    let fraction = if fraction.is_empty() { 0 } else { fraction.parse::<u64>().ok()? };
+    whole.parse::<u64>().ok()?.checked_mul(NANOSECONDS)?.checked_add(fraction * scale)
+}
+
+/// Shows nanoseconds as `--time` takes them.
+pub(crate) struct Seconds(pub(crate) u64);
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{:09}", self.0 / NANOSECONDS, self.0 % NANOSECONDS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spans(text: &str) -> Vec<RangeInclusive<u64>> {
+        text.parse::<TimeRanges>().unwrap().resolve(Some(&(1000..=2000))).unwrap()
+    }
+
+    #[test]
+    fn times_in_seconds() {
+        assert_eq!(spans("1.5,2"), [1_500_000_000..=2_000_000_000]);
+        assert_eq!(spans(",0.000000007 3,"), [0..=7, 3_000_000_000..=u64::MAX]);
+    }
+
+    #[test]
+    fn times_in_percent() {
+        assert_eq!(spans("10%/2"), [1100..=1199]);
+        assert_eq!(spans("0%-10%,90%-100%"), [1000..=1099, 1900..=2000]);
+        assert_eq!(spans("25%"), [1000..=1249]);
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for text in ["", "2,1", "a,b", "1.0000000001,", "10%/0", "10%/11", "20%-10%", "nan%"] {
+            assert!(text.parse::<TimeRanges>().is_err(), "{text}");
+        }
+        for text in ["", "3-1", "-1", "a"] {
+            assert!(text.parse::<CpuRange>().is_err(), "{text}");
+        }
+    }
+}
