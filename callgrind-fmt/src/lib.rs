@@ -1,1 +1,35 @@
 //! Reads, writes, merges and compares callgrind profiles without loss.
+//!
+//! A [`Profile`] is always in canonical form: equal profiles compare equal and are written as the
+//! same bytes, in whatever order they were put together. A [`Builder`] makes one.
+//!
+//! ```
+//! use callgrind_fmt::{Builder, Event, Events, Header, Object, Position, Routine, Site};
+//!
+//! let mut builder = Builder::new(Events::new([Event::new("Ir")])?);
+//! builder.start_part(Header::default());
+//! let symbols = builder.symbols_mut();
+//! let object = symbols.add_object(Object::new("app"));
+//! let file = symbols.add_file("main.c");
+//! let main = symbols.add_routine(Routine::new(object, file, "main"));
+//! let function = symbols.add_function(main, 1);
+//! builder.add_cost(Site { function, file, position: Position::new(0, 16) }, &[Some(20)])?;
+//!
+//! let mut text = Vec::new();
+//! builder.finish()?.write(&mut text)?;
+//! assert!(text.ends_with(b"fn=(1) main\n16 20\n\ntotals: 20\n"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod event;
+mod model;
+mod syntax;
+mod write;
+
+pub use error::Error;
+pub use event::{Aggregate, Event, EventError, Events, Formula, Overflow, Term, Value, Values};
+pub use model::{
+    Builder, Call, CallSite, FileId, Function, FunctionId, Header, Inlined, Jump, Name, Object,
+    ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId, Site, Symbols,
+};

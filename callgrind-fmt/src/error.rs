@@ -1,0 +1,18 @@
+//! What can go wrong while building or combining profiles.
+
+use crate::{EventError, Overflow};
+
+/// Why a profile could not be built or combined with another.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A sum left the range of 64 bits.
+    #[error(transparent)]
+    Overflow(#[from] Overflow),
+    /// The events are not defined consistently.
+    #[error(transparent)]
+    Event(#[from] EventError),
+    /// One part holds more values than can be numbered.
+    #[error("one part holds more than {} values", u32::MAX)]
+    TooLarge,
+}
