@@ -1,0 +1,1 @@
+//! What the views of a profile need from sources and binaries.
