@@ -1,0 +1,85 @@
+//! What can go wrong in reading about generated code.
+
+use std::io;
+
+use callgrind_fmt::Overflow;
+
+/// Why a description of generated code cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Reading failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// A line is longer than the limit.
+    #[error("line {line} is longer than the limit of {} MiB", limit >> 20)]
+    LineTooLong {
+        /// Counted from 1.
+        line: u64,
+        /// In bytes.
+        limit: u64,
+    },
+    /// The file does not start as a jitdump file does.
+    #[error("not a jitdump file")]
+    NotJitdump,
+    /// The file has no `code-creation` record.
+    #[error("not a V8 log that describes code: run node with --log-code or --prof")]
+    NoV8Code,
+    /// The log has no `tick` record.
+    #[error(
+        "the log has no ticks: run node with --prof, \
+         or give the log to perf-callgrind --v8-log with a perf recording"
+    )]
+    NoTicks,
+    /// There are more ticks than can be counted.
+    #[error(transparent)]
+    Overflow(#[from] Overflow),
+}
+
+/// Something that was skipped or is missing.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Warning {
+    /// Some lines could not be read.
+    #[error("lines skipped as damaged: {count}, the first being line {first}")]
+    DamagedLines {
+        /// How many.
+        count: u64,
+        /// Counted from 1.
+        first: u64,
+    },
+    /// A jitdump file has no whole record at this offset.
+    #[error("cut off or damaged at offset {0}; code loaded later has no name")]
+    CutOff(u64),
+    /// V8 did not log which code came from where.
+    #[error(
+        "the log shows neither inlined functions nor lines: \
+         run node with --log-source-position --log-source-code"
+    )]
+    NoSourcePositions,
+    /// V8 did not log the scripts, whose text gives the lines.
+    #[error("cost is shown on the first line of each function: run node with --log-source-code")]
+    NoScripts,
+    /// V8's buffer of ticks was full this many times.
+    #[error("V8 dropped ticks {0} time(s); a longer --prof-sampling-interval avoids that")]
+    DroppedTicks(u64),
+    /// Some ticks fell outside all code and libraries in the log.
+    #[error(
+        "{count} of {total} ticks are in code that the log does not describe; \
+         running node with --no-short-builtin-calls may name it"
+    )]
+    UnknownTicks {
+        /// How many.
+        count: u64,
+        /// The number of all ticks.
+        total: u64,
+    },
+    /// A library that ticks fell in cannot be read, or is not the one that ran.
+    #[error("native code in {path} has no names: {cause}")]
+    UnnamedLibrary {
+        /// As the log gives it.
+        path: String,
+        /// Why not.
+        cause: String,
+    },
+}
