@@ -1,0 +1,156 @@
+//! One self-contained piece of a recording: its events and the constants that they refer to.
+//!
+//! Nothing is decoded until it is asked for, since most of a recording is of no use here.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use super::bytes::{Bytes, Damage, Result, Text};
+use super::metadata::{Field, TypeId, Types};
+
+const METADATA_EVENT: TypeId = 0;
+const CONSTANTS_EVENT: TypeId = 1;
+
+pub(super) struct Chunk<'a> {
+    /// The events, up to the end of the last whole one.
+    events: &'a [u8],
+    types: Types,
+    constants: FxHashMap<(TypeId, u64), Bytes<'a>>,
+}
+
+impl<'a> Chunk<'a> {
+    /// Indexes the bytes that follow a chunk's header.
+    pub(super) fn new(body: &'a [u8]) -> Result<Self> {
+        let mut events = Events(body);
+        let mut metadata = None;
+        let mut pools = Vec::new();
+        for (id, bytes) in events.by_ref() {
+            match id {
+                // Each metadata event repeats what the earlier ones said.
+                METADATA_EVENT => metadata = Some(bytes),
+                CONSTANTS_EVENT => pools.push(bytes),
+                _ => {}
+            }
+        }
+        let mut chunk = Self {
+            events: &body[..body.len() - events.0.len()],
+            types: Types::read(metadata.ok_or(Damage("the metadata is missing"))?)?,
+            constants: FxHashMap::default(),
+        };
+        pools.into_iter().try_for_each(|pools| chunk.index_constants(pools))?;
+        Ok(chunk)
+    }
+
+    /// The number of bytes that hold whole events.
+    pub(super) fn readable_size(&self) -> usize {
+        self.events.len()
+    }
+
+    /// The events, each with the name of its type.
+    pub(super) fn events(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
+        Events(self.events).filter_map(|(of, bytes)| {
+            let name = self.types.get(of).ok()?.name.as_str();
+            Some((name, Value { chunk: self, of, bytes, key: None }))
+        })
+    }
+
+    fn index_constants(&mut self, mut bytes: Bytes<'a>) -> Result<()> {
+        for _start_duration_and_link in 0..3 {
+            bytes.integer()?;
+        }
+        let _purpose = bytes.byte()?;
+        for _pool in 0..bytes.count()? {
+            let of = bytes.integer()?;
+            for _constant in 0..bytes.count()? {
+                let key = bytes.integer()?;
+                self.constants.insert((of, key), bytes);
+                self.types.skip(of, &mut bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn constant(&self, of: TypeId, key: u64) -> Option<Value<'_>> {
+        let bytes = *self.constants.get(&(of, key))?;
+        Some(Value { chunk: self, of, bytes, key: Some(key) })
+    }
+}
+
+/// Splits bytes into events, and stops before the first that is not whole.
+struct Events<'a>(&'a [u8]);
+
+impl<'a> Iterator for Events<'a> {
+    type Item = (TypeId, Bytes<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let size = usize::try_from(Bytes(self.0).integer().ok()?).ok()?;
+        let (event, rest) = self.0.split_at_checked(size)?;
+        let mut bytes = Bytes(event);
+        let _size = bytes.integer().ok()?;
+        let id = bytes.integer().ok()?;
+        self.0 = rest;
+        Some((id, bytes))
+    }
+}
+
+/// An event, a constant or a part of one. Whatever is absent or unreadable is `None`.
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a> {
+    chunk: &'a Chunk<'a>,
+    of: TypeId,
+    bytes: Bytes<'a>,
+    /// What identifies a constant among those of its type in the chunk.
+    pub(super) key: Option<u64>,
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn field(&self, name: &str) -> Option<Self> {
+        let (field, mut bytes) = self.seek(name)?;
+        if field.is_pooled {
+            return self.chunk.constant(field.of, bytes.integer().ok()?);
+        }
+        Some(Self { chunk: self.chunk, of: field.of, bytes, key: None })
+    }
+
+    /// The elements of a field that is an array.
+    pub(super) fn elements(&self, name: &str) -> Option<Vec<Self>> {
+        let (field, mut bytes) = self.seek(name)?;
+        let elements = (0..bytes.count().ok()?).map(|_| {
+            let element = Self { chunk: self.chunk, of: field.of, bytes, key: None };
+            self.chunk.types.skip(field.of, &mut bytes).ok().map(|()| element)
+        });
+        elements.collect()
+    }
+
+    /// A boolean, or an `int` that is not negative.
+    pub(super) fn number(mut self) -> Option<u32> {
+        u32::try_from(self.bytes.integer().ok()? as i32).ok()
+    }
+
+    /// A string, or the one that a symbol or an enumeration's value wraps.
+    pub(super) fn text(&self) -> Option<Cow<'a, str>> {
+        let wrapped = self.chunk.types.get(self.of).ok()?.fields.first();
+        let mut string = wrapped.map_or(Some(*self), |field| self.field(&field.name))?;
+        let text = match string.bytes.text().ok()? {
+            Text::Pooled(key) => self.chunk.constant(string.of, key)?.bytes.text().ok()?,
+            here => here,
+        };
+        match text {
+            Text::Here(text) => Some(text),
+            Text::Pooled(_) => None,
+        }
+    }
+
+    fn seek(&self, name: &str) -> Option<(&'a Field, Bytes<'a>)> {
+        let types = &self.chunk.types;
+        let mut bytes = self.bytes;
+        for field in &types.get(self.of).ok()?.fields {
+            if field.name == name {
+                return Some((field, bytes));
+            }
+            types.skip_field(field, &mut bytes).ok()?;
+        }
+        None
+    }
+}

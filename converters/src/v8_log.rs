@@ -1,0 +1,15 @@
+//! The log of `node --prof`, whose ticks are expanded into the functions that V8 inlined.
+
+use std::io::BufRead;
+
+use inline_attrib::binary::Finder;
+use inline_attrib::jit::read_v8_ticks;
+
+use crate::{Error, Import, Warning};
+
+/// Reads the ticks as one event, `Samples`. `finder` supplies node and its libraries, for the
+/// names of native code.
+pub fn read(reader: impl BufRead, finder: &Finder) -> Result<Import, Error> {
+    let (stacks, warnings) = read_v8_ticks(reader, finder)?;
+    Ok(Import { stacks, warnings: warnings.into_iter().map(Warning::from).collect() })
+}
