@@ -89,12 +89,12 @@ impl<'a> Code<'a> {
         Some(Self { start: self.start.plus(skipped as u64), bytes: &self.bytes[skipped..], ..self })
     }
 
-    fn words(self) -> impl Iterator<Item = (ElfAddress, u32)> + 'a {
+    pub(crate) fn words(self) -> impl Iterator<Item = (ElfAddress, u32)> + 'a {
         let addresses = (0..).step_by(AARCH64_WIDTH).map(move |offset| self.start.plus(offset));
         addresses.zip(self.bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)))
     }
 
-    fn x86(self) -> impl Iterator<Item = iced_x86::Instruction> + 'a {
+    pub(crate) fn x86(self) -> impl Iterator<Item = iced_x86::Instruction> + 'a {
         let bitness = if self.set == InstructionSet::X86 { 32 } else { 64 };
         let mut decoder = Decoder::with_ip(bitness, self.bytes, self.start.0, DecoderOptions::NONE);
         iter::from_fn(move || decoder.can_decode().then(|| decoder.decode()))
@@ -148,6 +148,6 @@ fn disassemble_aarch64((address, word): (ElfAddress, u32)) -> Instruction {
 }
 
 /// The `width` bits of `word` from bit `low` up, with their sign extended.
-fn signed_bits(word: u32, low: u32, width: u32) -> i64 {
+pub(crate) fn signed_bits(word: u32, low: u32, width: u32) -> i64 {
     i64::from((word << (32 - low - width)).cast_signed() >> (32 - width))
 }

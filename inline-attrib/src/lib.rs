@@ -25,6 +25,7 @@
 //! ```
 
 pub mod binary;
+pub mod blocks;
 mod code;
 pub mod decisions;
 mod dwarf;

@@ -22,7 +22,8 @@ pub struct Symbol<'a> {
 }
 
 impl Symbol<'_> {
-    pub(crate) fn is_stub(&self) -> bool {
+    /// Whether this is a PLT stub, which the linker made.
+    pub fn is_stub(&self) -> bool {
         self.name.ends_with("@plt")
     }
 }
