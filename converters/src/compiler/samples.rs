@@ -1,0 +1,149 @@
+//! Picks one binary out of a profile, and adds up its samples by address.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use inline_attrib::binary::ElfAddress;
+use inline_attrib::stacks::{FrameId, Object, Stacks};
+
+use super::Error;
+
+/// The most that all samples may add up to, so that the counts made from them cannot overflow.
+const MAX_SAMPLES: f64 = 1e9;
+
+/// What was seen of one binary.
+#[derive(Debug)]
+pub(super) struct Samples {
+    pub(super) object: Arc<Object>,
+    /// The event as perf names it.
+    pub(super) event: String,
+    /// The samples that fell on each instruction.
+    pub(super) at: BTreeMap<ElfAddress, u64>,
+    /// For each call instruction that was on a stack, the samples under each of its callees in
+    /// this binary, by their first byte.
+    pub(super) under: BTreeMap<ElfAddress, BTreeMap<ElfAddress, u64>>,
+    pub(super) elsewhere: u64,
+}
+
+impl Samples {
+    pub(super) fn gather(stacks: &Stacks, wanted: Option<&str>) -> Result<Self, Error> {
+        let weighed = weigh(stacks);
+        let object = choose(sampled_objects(stacks, &weighed), wanted)?;
+        let event = stacks.events().first().ok_or(Error::NoSamples)?;
+        let event = event.long_name.as_ref().unwrap_or(&event.name).clone();
+        let place = |id: &FrameId| {
+            let frame = Some(stacks.frame(*id)).filter(|f| f.object.as_ref() == Some(&object))?;
+            Some((ElfAddress(frame.address?), frame.entry.map(ElfAddress)))
+        };
+        let (mut at, mut elsewhere) = (BTreeMap::new(), 0);
+        let mut under: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+        for (stack, samples) in weighed {
+            match stack.last().and_then(place) {
+                Some((address, _)) => *at.entry(address).or_default() += samples,
+                None => elsewhere += samples,
+            }
+            for pair in stack.windows(2) {
+                let Some((call, _)) = place(&pair[0]) else { continue };
+                let callees = under.entry(call).or_default();
+                if let Some((_, Some(callee))) = place(&pair[1]) {
+                    *callees.entry(callee).or_default() += samples;
+                }
+            }
+        }
+        Ok(Self { object, event, at, under, elsewhere })
+    }
+
+    pub(super) fn total(&self) -> u64 {
+        self.at.values().sum()
+    }
+}
+
+/// Each stack's cost in samples of the mean period, since perf varies the period as it records.
+fn weigh(stacks: &Stacks) -> Vec<(&[FrameId], u64)> {
+    let counter = stacks.events().iter().position(|event| event.name == "Samples").unwrap_or(0);
+    let costs = || {
+        stacks.iter().filter_map(|(stack, values)| {
+            let cost = values.first().copied().flatten().filter(|&cost| cost > 0)?;
+            Some((stack, cost as f64, values[counter].unwrap_or(1) as f64))
+        })
+    };
+    let (cost, samples) = costs().fold((0.0, 0.0), |sum, (_, c, s)| (sum.0 + c, sum.1 + s));
+    let period = cost / f64::clamp(samples, 1.0, MAX_SAMPLES);
+    costs().map(|(stack, cost, _)| (stack, (cost / period).round().max(1.0) as u64)).collect()
+}
+
+/// The files that samples fell in, costliest first. The kernel and the vDSO are no files.
+fn sampled_objects(stacks: &Stacks, weighed: &[(&[FrameId], u64)]) -> Vec<Arc<Object>> {
+    let mut costs: IndexMap<&Arc<Object>, u64> = IndexMap::new();
+    for (stack, samples) in weighed {
+        let leaf = stack.last().map(|&id| stacks.frame(id)).filter(|leaf| leaf.address.is_some());
+        let object = leaf.and_then(|leaf| leaf.object.as_ref());
+        if let Some(object) = object.filter(|object| !object.path.starts_with('[')) {
+            *costs.entry(object).or_default() += samples;
+        }
+    }
+    costs.sort_by_cached_key(|object, &cost| (Reverse(cost), object.path.clone()));
+    costs.into_keys().cloned().collect()
+}
+
+fn choose(sampled: Vec<Arc<Object>>, wanted: Option<&str>) -> Result<Arc<Object>, Error> {
+    let costliest = sampled.first().ok_or(Error::NoSamples)?;
+    let Some(wanted) = wanted else { return Ok(Arc::clone(costliest)) };
+    let file = fs::canonicalize(wanted).ok();
+    let is_that_file = |object: &Object| {
+        let found = object.found.as_ref().and_then(|found| fs::canonicalize(found).ok());
+        found.is_some() && found == file
+    };
+    let named = |o: &&Arc<Object>| o.path == wanted || o.file_name() == wanted || is_that_file(o);
+    match sampled.iter().filter(named).collect::<Vec<_>>()[..] {
+        [object] => Ok(Arc::clone(object)),
+        _ => Err(Error::NoSuchObject {
+            wanted: wanted.to_owned(),
+            sampled: sampled.iter().map(|object| object.path.clone()).collect(),
+        }),
+    }
+}
+
+/// Why samples of the chosen binary are not in its profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Loss {
+    NoSymbol,
+    /// In a PLT stub, which no compiler made and which is not worth a warning.
+    Stub,
+    NoCode,
+    NoProbes,
+    NoLines,
+}
+
+/// The samples that were left out, by cause.
+#[derive(Debug, Default)]
+pub(super) struct Losses(BTreeMap<Loss, u64>);
+
+impl Losses {
+    pub(super) fn add(&mut self, loss: Loss, samples: u64) {
+        if samples > 0 {
+            *self.0.entry(loss).or_default() += samples;
+        }
+    }
+
+    pub(super) fn total(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    pub(super) fn causes(&self) -> Vec<String> {
+        let describe = |(loss, &samples): (&Loss, &u64)| {
+            let place = match loss {
+                Loss::Stub => return None,
+                Loss::NoSymbol => "outside every symbol",
+                Loss::NoCode => "in code that cannot be decoded (only x86 and AArch64 can)",
+                Loss::NoProbes => "in functions without pseudo probes",
+                Loss::NoLines => "in functions without line information",
+            };
+            Some(format!("{samples} sample{} {place}", if samples == 1 { "" } else { "s" }))
+        };
+        self.0.iter().filter_map(describe).collect()
+    }
+}
