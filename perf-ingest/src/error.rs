@@ -13,6 +13,10 @@ pub enum Error {
     #[error(transparent)]
     Io(#[from] io::Error),
 
+    /// A perf.data file that arrives as a stream has to be copied, and cannot be.
+    #[error("cannot copy it to a temporary file; name the file itself, or set TMPDIR")]
+    Spool(#[source] io::Error),
+
     /// There is not a single byte.
     #[error("it is empty; if it comes from perf, see what perf said")]
     Empty,
@@ -29,6 +33,10 @@ pub enum Error {
         /// The cause.
         source: io::Error,
     },
+
+    /// The input is the index of a `perf record --threads` directory, apart from its samples.
+    #[error("it is one part of a `perf record --threads` directory; name the directory instead")]
+    PartOfDirectory,
 
     /// The description of the events, without which no sample can be read, is unusable.
     #[error("its header is damaged at offset {offset}: {cause}; record again")]
@@ -147,7 +155,7 @@ pub enum Warning {
     },
 
     /// Some records make no sense.
-    #[error("{count} {what} skipped, the first at offset {offset}")]
+    #[error("skipped {what}: {count}, the first at offset {offset}")]
     Skipped {
         /// How many.
         count: u64,
@@ -174,7 +182,7 @@ pub enum Warning {
 
     /// Frame pointers were followed through code that does not keep them.
     #[error(
-        "{:.0}% of the call chains run into addresses that are not code, so callers are missing; \
+        "{:.0}% of the call chains end, or turn to junk, before their first caller; \
          build with -fno-omit-frame-pointer, or record with --call-graph dwarf",
         share * 100.0
     )]
@@ -195,6 +203,16 @@ pub enum Warning {
         share: f64,
         /// The size of each copy.
         size: u64,
+    },
+
+    /// Some processes of a `--call-graph dwarf` recording run 32-bit code.
+    #[error(
+        "{count} stacks of 32-bit processes cannot be unwound, so their callers are missing; \
+         let perf unwind them: perf script report callgrind"
+    )]
+    NotUnwound {
+        /// How many samples.
+        count: u64,
     },
 
     /// Unsigned values of a field did not fit a signed cost.

@@ -1,12 +1,46 @@
 //! Streams the samples of a Linux perf recording, each with its stack.
-#![allow(dead_code)]
+//!
+//! [`read`] takes a perf.data file, a pipe, a `perf record --threads` directory or the text of
+//! `perf script`. It follows the mappings of every process, unwinds `--call-graph dwarf` stacks,
+//! and gives each sample to a closure. Equal stacks share one [`StackId`], so a caller can add up
+//! costs first and look at each distinct stack once. Nothing here reads symbols or debug info.
+//!
+//! ```
+//! use perf_ingest::{Options, Source};
+//!
+//! let text = "\
+//! app 7 1.000250: 250000 cpu-clock:
+//! \t    1139 parse+0x19 (/opt/example/app)
+//! \t    1187 main+0x27 (/opt/example/app)
+//! ";
+//! let mut costs = Vec::new();
+//! let source = Source::Stream(Box::new(text.as_bytes()));
+//! let recording = perf_ingest::read(source, &Options::default(), &(), |sample, _| {
+//!     costs.push((sample.stack, sample.period));
+//! })?;
+//!
+//! let (stack, period) = costs[0];
+//! let leaf = recording.frame(recording.stack(stack)[0]);
+//! assert_eq!(recording.events[0].name, "cpu-clock");
+//! assert_eq!((leaf.symbol.map(|id| recording.symbol(id)), period), (Some("parse"), 250_000));
+//! # Ok::<(), perf_ingest::Error>(())
+//! ```
 
+mod cursor;
+mod data;
+mod elf;
 mod error;
+mod fields;
+mod filter;
+mod limits;
+mod machine;
 mod recording;
 mod selection;
+mod source;
+mod stack;
+mod text;
+mod unwind;
 
-use std::io::BufRead;
-use std::path::Path;
 use std::sync::Arc;
 
 pub use error::{Error, Warning};
@@ -15,15 +49,9 @@ pub use recording::{
     Place, Recording, RuntimeAddress, Sample, StackId, SymbolId, Thread, ThreadId,
 };
 pub use selection::{CpuRange, Selection, SelectionError, TimeRanges};
+pub use source::Source;
 
-/// Where a recording comes from. Its format is recognised from its content.
-#[non_exhaustive]
-pub enum Source<'a> {
-    /// A file, which is mapped into memory if it can be, or a `perf record --threads` directory.
-    Path(&'a Path),
-    /// Anything else, such as a pipe or a decompressor.
-    Stream(Box<dyn BufRead + 'a>),
-}
+use source::Input;
 
 /// What to take from a recording.
 #[derive(Default)]
@@ -33,8 +61,16 @@ pub struct Options {
     pub selection: Selection,
     /// The names of the [`Field`]s whose values each [`Sample`] should carry.
     pub fields: Vec<String>,
-    /// Called every few megabytes with the number of bytes read so far.
+    /// Called now and then with the number of bytes read so far.
     pub progress: Option<Box<dyn Fn(u64)>>,
+}
+
+impl Options {
+    fn report_progress(&self, bytes: u64) {
+        if let Some(progress) = &self.progress {
+            progress(bytes);
+        }
+    }
 }
 
 /// Bytes that someone else keeps alive, such as a mapped file.
@@ -63,15 +99,23 @@ impl Binaries for () {
 
 /// Gives `sink` each selected sample, in order of time, with the tables that it refers to.
 pub fn read(
-    _source: Source<'_>,
-    _options: &Options,
-    _binaries: &dyn Binaries,
-    _sink: impl FnMut(&Sample<'_>, &Recording),
+    source: Source<'_>,
+    options: &Options,
+    binaries: &dyn Binaries,
+    mut sink: impl FnMut(&Sample<'_>, &Recording),
 ) -> Result<Recording, Error> {
-    Err(Error::NotARecording)
+    match source.open()? {
+        Input::Data(data) => data.read(options, binaries, &mut sink),
+        Input::Text(reader) => text::read(reader, options, binaries, &mut sink),
+    }
 }
 
-/// The events of a recording with their fields. Reads no further than it must.
-pub fn events(_source: Source<'_>) -> Result<Vec<Event>, Error> {
-    Err(Error::NotARecording)
+/// The events of a recording with their fields. Only text has to be read to its end for this.
+pub fn events(source: Source<'_>) -> Result<Vec<Event>, Error> {
+    match source.open()? {
+        Input::Data(data) => Ok(data.into_header()?.events()),
+        Input::Text(reader) => Ok(text::read(reader, &Options::default(), &(), &mut |_, _| {})?.events),
+    }
 }
+
+type Sink<'a> = &'a mut dyn FnMut(&Sample<'_>, &Recording);

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::Warning;
+use crate::fields::Storage;
 
 type Table<T> = IndexSet<T, FxBuildHasher>;
 
@@ -97,6 +98,7 @@ pub struct Field {
     pub signed: bool,
     /// Its width.
     pub bits: u32,
+    pub(crate) storage: Storage,
 }
 
 /// Something that code was mapped from.
@@ -107,7 +109,7 @@ pub struct Object {
     pub path: PathBuf,
     /// What sort of object it is.
     pub kind: ObjectKind,
-    /// Missing from recordings made with `-N -B` or through a pipe.
+    /// Missing from recordings made with `-B` or through a pipe.
     pub build_id: Option<Vec<u8>>,
     /// Which file was mapped: all there is to go by without a build id.
     pub inode: Option<Inode>,
@@ -178,8 +180,8 @@ pub enum Place {
         /// The address in that process.
         address: RuntimeAddress,
     },
-    /// In no known mapping. A run of such callers is one frame at address zero, since they are
-    /// nearly always data that was mistaken for return addresses.
+    /// In no known mapping. Such callers are nearly always data that was mistaken for return
+    /// addresses, so a run of them is one frame at address zero, or none at the end of a stack.
     Unmapped(RuntimeAddress),
 }
 

@@ -9,7 +9,7 @@ use crate::{Error, Thread};
 const NANOSECONDS: u64 = 1_000_000_000;
 
 /// Which samples to keep. A sample must pass every test that is not empty.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Selection {
     /// Process ids.
