@@ -11,7 +11,8 @@ pub(crate) enum Endian {
 }
 
 impl Endian {
-    pub(crate) const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
+    pub(crate) const NATIVE: Self =
+        if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
 }
 
 /// The bytes that are still to be read. Every read past their end gives `None`.

@@ -28,10 +28,11 @@ pub(crate) struct Section {
 impl Elf {
     pub(crate) fn new(bytes: Bytes) -> Option<Self> {
         let file = object::File::parse((*bytes).as_ref()).ok()?;
-        let code = file.segments().filter(|segment| segment.permissions().executable()).map(|segment| {
-            let (offset, size) = segment.file_range();
-            Segment { offset, address: segment.address(), size }
-        });
+        let code =
+            file.segments().filter(|segment| segment.permissions().executable()).map(|segment| {
+                let (offset, size) = segment.file_range();
+                Segment { offset, address: segment.address(), size }
+            });
         let code = code.collect();
         Some(Self { bytes, code })
     }
@@ -48,7 +49,8 @@ impl Elf {
         let file = self.parse()?;
         let section = file.section_by_name(name)?;
         let (offset, size) = section.file_range()?;
-        let range = usize::try_from(offset).ok()?..usize::try_from(offset.checked_add(size)?).ok()?;
+        let range =
+            usize::try_from(offset).ok()?..usize::try_from(offset.checked_add(size)?).ok()?;
         self.bytes().get(range.clone())?;
         Some(Section { range, address: section.address() })
     }
@@ -56,7 +58,8 @@ impl Elf {
     /// The ELF address of the code at a file offset.
     pub(crate) fn address_of(&self, offset: u64) -> Option<u64> {
         self.code.iter().find_map(|segment| {
-            let within = offset.checked_sub(segment.offset).filter(|&within| within < segment.size)?;
+            let within =
+                offset.checked_sub(segment.offset).filter(|&within| within < segment.size)?;
             segment.address.checked_add(within)
         })
     }
@@ -64,7 +67,8 @@ impl Elf {
     /// The file offset of the code at an ELF address.
     pub(crate) fn offset_of(&self, address: u64) -> Option<u64> {
         self.code.iter().find_map(|segment| {
-            let within = address.checked_sub(segment.address).filter(|&within| within < segment.size)?;
+            let within =
+                address.checked_sub(segment.address).filter(|&within| within < segment.size)?;
             segment.offset.checked_add(within)
         })
     }

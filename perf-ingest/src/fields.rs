@@ -5,6 +5,9 @@ use indexmap::IndexSet;
 use crate::cursor::Cursor;
 use crate::{Error, Event, Field, Warning};
 
+/// The letters that can follow the name of an event, as in `cycles:ppu`.
+const MODIFIERS: &str = "ukhIGHpPSDWebR";
+
 /// Where a sample keeps a [`Field`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Storage {
@@ -12,7 +15,10 @@ pub(crate) enum Storage {
     Weight,
     Addr,
     /// In a tracepoint's payload.
-    Raw { offset: u16, size: u32 },
+    Raw {
+        offset: u16,
+        size: u32,
+    },
 }
 
 impl Field {
@@ -53,10 +59,38 @@ pub(crate) struct Payload<'a> {
     pub(crate) raw: Option<Cursor<'a>>,
 }
 
+enum Term {
+    Field(Field),
+    /// The name of another event, to which this sample adds nothing.
+    Zero,
+    Missing,
+}
+
+impl Term {
+    fn new(name: &str, event: &Event, all: &[Event]) -> Self {
+        match event.fields.iter().find(|field| field.name == name) {
+            Some(field) => Self::Field(field.clone()),
+            None if event.answers_to(name) => Self::Field(Field::period()),
+            None if all.iter().any(|other| other.answers_to(name)) => Self::Zero,
+            None => Self::Missing,
+        }
+    }
+}
+
+impl Event {
+    /// Whether `name` is this event's, with `_` for punctuation, and with or without modifiers.
+    fn answers_to(&self, name: &str) -> bool {
+        let plain = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let is_modifiers = |text: &str| text.chars().all(|c| MODIFIERS.contains(c));
+        let bare = self.name.rsplit_once(':').filter(|(_, end)| is_modifiers(end));
+        plain(&self.name) == plain(name) || bare.is_some_and(|(bare, _)| plain(bare) == plain(name))
+    }
+}
+
 pub(crate) struct FieldReader {
     names: Vec<String>,
-    /// For each event, its field of each name.
-    plans: Vec<Vec<Option<Field>>>,
+    /// For each event, what each name means for its samples.
+    plans: Vec<Vec<Term>>,
     values: Vec<Option<i64>>,
     clamped: Vec<u64>,
 }
@@ -71,11 +105,12 @@ impl FieldReader {
         }
     }
 
-    /// Fails if one of the names is a field of no event.
+    /// Fails if one of the names is neither an event nor a field of one.
     pub(crate) fn check(&self, events: &[Event]) -> Result<(), Error> {
         let fields = events.iter().flat_map(|event| &event.fields);
         let known: IndexSet<&String> = fields.map(|field| &field.name).collect();
-        match self.names.iter().find(|name| !known.contains(name)) {
+        let is_event = |name: &str| events.iter().any(|event| event.answers_to(name));
+        match self.names.iter().find(|name| !known.contains(name) && !is_event(name)) {
             None => Ok(()),
             Some(name) => Err(Error::UnknownField {
                 name: name.clone(),
@@ -94,12 +129,21 @@ impl FieldReader {
         if self.names.is_empty() {
             return &[];
         }
-        for event in events.iter().skip(self.plans.len()) {
-            let find = |name: &String| event.fields.iter().find(|field| field.name == *name);
-            self.plans.push(self.names.iter().map(|name| find(name).cloned()).collect());
+        // A new event, as text brings them, can change what a name means for the others.
+        if self.plans.len() != events.len() {
+            self.plans.clear();
+            self.plans.resize_with(events.len(), Vec::new);
         }
-        for (index, field) in self.plans[event].iter().enumerate() {
-            let value = field.as_ref().and_then(|field| field.read(payload));
+        let plan = &mut self.plans[event];
+        if plan.is_empty() {
+            plan.extend(self.names.iter().map(|name| Term::new(name, &events[event], events)));
+        }
+        for (index, term) in plan.iter().enumerate() {
+            let value = match term {
+                Term::Field(field) => field.read(payload),
+                Term::Zero => Some(0),
+                Term::Missing => None,
+            };
             self.clamped[index] += u64::from(value > Some(i64::MAX.into()));
             self.values[index] = value.map(|value| i64::try_from(value).unwrap_or(i64::MAX));
         }

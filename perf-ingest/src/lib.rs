@@ -59,7 +59,8 @@ use source::Input;
 pub struct Options {
     /// The samples to keep.
     pub selection: Selection,
-    /// The names of the [`Field`]s whose values each [`Sample`] should carry.
+    /// The names of the [`Field`]s whose values each [`Sample`] should carry. The name of an event,
+    /// with `_` for its punctuation, gives the period of that event's samples and 0 for others.
     pub fields: Vec<String>,
     /// Called now and then with the number of bytes read so far.
     pub progress: Option<Box<dyn Fn(u64)>>,
@@ -114,7 +115,9 @@ pub fn read(
 pub fn events(source: Source<'_>) -> Result<Vec<Event>, Error> {
     match source.open()? {
         Input::Data(data) => Ok(data.into_header()?.events()),
-        Input::Text(reader) => Ok(text::read(reader, &Options::default(), &(), &mut |_, _| {})?.events),
+        Input::Text(reader) => {
+            Ok(text::read(reader, &Options::default(), &(), &mut |_, _| {})?.events)
+        }
     }
 }
 

@@ -35,11 +35,16 @@ impl<'a> Source<'a> {
     pub(crate) fn open(self) -> Result<Input<'a>, Error> {
         let (input, folder) = match self {
             Self::Path(path) if path.is_dir() => return open_directory(path),
-            Self::Path(path) => (open_file(File::open(path)?)?, path.parent().filter(|_| path.ends_with(INDEX_NAME))),
+            Self::Path(path) => (
+                open_file(File::open(path)?)?,
+                path.parent().filter(|_| path.ends_with(INDEX_NAME)),
+            ),
             Self::Stream(reader) => (open_stream(reader)?, None),
         };
         match (&input, folder) {
-            (Input::Data(data), Some(folder)) if data.header.is_directory => open_directory(&Path::new(".").join(folder)),
+            (Input::Data(data), Some(folder)) if data.header.is_directory => {
+                open_directory(&Path::new(".").join(folder))
+            }
             (Input::Data(data), None) if data.header.is_directory => Err(Error::PartOfDirectory),
             _ => Ok(input),
         }
@@ -82,9 +87,10 @@ fn spool(reader: impl Read) -> Result<File, Error> {
     match allow_cut(io::copy(&mut reader, &mut file)) {
         Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(Error::Spool(error)),
         Err(error) => Err(error.into()),
-        Ok(()) if reader.get_ref().limit() == 0 => {
-            Err(Error::Limit { what: "the size of a file that is read as a stream", limit: MAX_SPOOLED_SIZE })
-        }
+        Ok(()) if reader.get_ref().limit() == 0 => Err(Error::Limit {
+            what: "the size of a file that is read as a stream",
+            limit: MAX_SPOOLED_SIZE,
+        }),
         Ok(()) => Ok(file),
     }
 }
@@ -105,7 +111,8 @@ fn open_directory<'a>(folder: &Path) -> Result<Input<'a>, Error> {
     let Input::Data(mut data) = open_file(open_part(&folder.join(INDEX_NAME))?)? else {
         return Err(Error::NotARecording);
     };
-    let mut paths: Vec<PathBuf> = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+    let mut paths: Vec<PathBuf> =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
     paths.retain(|path| {
         let number = path.extension().and_then(|number| number.to_str()?.parse::<u32>().ok());
         number.is_some() && path.file_stem().is_some_and(|stem| stem == INDEX_NAME)

@@ -1,7 +1,8 @@
 //! Puts a stack together from its frames, in the same way for every kind of input.
 
 use linux_perf_data::linux_perf_event_reader::constants::{
-    PERF_CONTEXT_KERNEL, PERF_CONTEXT_HV, PERF_CONTEXT_GUEST, PERF_CONTEXT_GUEST_KERNEL, PERF_CONTEXT_GUEST_USER, PERF_CONTEXT_USER, PERF_RECORD_MISC_CPUMODE_MASK,
+    PERF_CONTEXT_GUEST, PERF_CONTEXT_GUEST_KERNEL, PERF_CONTEXT_GUEST_USER, PERF_CONTEXT_HV,
+    PERF_CONTEXT_KERNEL, PERF_CONTEXT_USER, PERF_RECORD_MISC_CPUMODE_MASK,
     PERF_RECORD_MISC_CPUMODE_UNKNOWN, PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER,
 };
 
@@ -64,7 +65,10 @@ pub(crate) fn sites(
         let mode = match word {
             PERF_CONTEXT_KERNEL => Mode::Kernel,
             PERF_CONTEXT_USER => Mode::User,
-            PERF_CONTEXT_HV | PERF_CONTEXT_GUEST | PERF_CONTEXT_GUEST_KERNEL | PERF_CONTEXT_GUEST_USER => Mode::Foreign,
+            PERF_CONTEXT_HV
+            | PERF_CONTEXT_GUEST
+            | PERF_CONTEXT_GUEST_KERNEL
+            | PERF_CONTEXT_GUEST_USER => Mode::Foreign,
             address => {
                 let site = Site { address, ..next };
                 next.is_return_address = true;
@@ -90,7 +94,8 @@ pub(crate) fn with_branch_calls(
 ) -> impl Iterator<Item = Site> {
     let mut calls = calls.map(|call| Site::exact(call, Mode::User)).peekable();
     let has_calls = calls.peek().is_some();
-    let is_kept = move |site: &Site| !(has_calls && site.mode == Mode::User && site.is_return_address);
+    let is_kept =
+        move |site: &Site| !(has_calls && site.mode == Mode::User && site.is_return_address);
     chain.take_while(is_kept).chain(calls)
 }
 

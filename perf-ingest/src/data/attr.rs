@@ -100,7 +100,8 @@ impl Attr {
     #[inline]
     pub(crate) fn time_in(&self, is_sample: bool, body: Cursor<'_>) -> Option<u64> {
         let before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
-        let after = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+        let after =
+            PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
         self.samples(PERF_SAMPLE_TIME).then(|| self.word_in(is_sample, body, before, after))?
     }
 
@@ -128,7 +129,8 @@ impl Attr {
         if self.has_flag(ATTR_FLAG_BIT_FREQ) {
             1_000_000_000_u64.checked_div(self.period_or_frequency)
         } else {
-            let is_clock = self.kind == PERF_TYPE_SOFTWARE && self.config <= PERF_COUNT_SW_TASK_CLOCK;
+            let is_clock =
+                self.kind == PERF_TYPE_SOFTWARE && self.config <= PERF_COUNT_SW_TASK_CLOCK;
             is_clock.then_some(self.period_or_frequency)
         }
     }

@@ -75,7 +75,9 @@ impl Block {
             // SAFETY: the mapping is of a file and never written to, so the pages come back as
             // they were. If the advice fails they merely stay.
             #[allow(unsafe_code)]
-            let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len()) };
+            let _ = unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
+            };
         }
     }
 

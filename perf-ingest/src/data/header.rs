@@ -37,7 +37,10 @@ impl Magic {
             b"2ELIFREP" => Endian::Big,
             _ => return None,
         };
-        Some(Self { endian, is_pipe: Cursor::new(rest, endian).u64() == Some(PIPE_HEADER_SIZE as u64) })
+        Some(Self {
+            endian,
+            is_pipe: Cursor::new(rest, endian).u64() == Some(PIPE_HEADER_SIZE as u64),
+        })
     }
 }
 
@@ -80,9 +83,9 @@ impl Header {
         let mut attrs = file.at(24).and_then(|mut place| section(file, &mut place));
         let attrs = attrs.as_mut().ok_or(damaged(24, "the events are not within the file"))?;
         while !attrs.rest.is_empty() {
-            let entry = attrs.take(word(16)?).and_then(|mut entry| {
-                Some((Attr::parse(&mut entry)?, section(file, &mut entry)?))
-            });
+            let entry = attrs
+                .take(word(16)?)
+                .and_then(|mut entry| Some((Attr::parse(&mut entry)?, section(file, &mut entry)?)));
             let (attr, ids) = entry.ok_or(damaged(word(24)?, "an event cannot be read"))?;
             header.add_event(attr, ids)?;
         }
@@ -173,7 +176,8 @@ impl Header {
             usize::from(padded[MAX_BUILD_ID_SIZE]).min(MAX_BUILD_ID_SIZE)
         } else {
             // Old versions pad the shorter kinds of id with zeros, and do not say so.
-            let is_padding = |size: &usize| padded[*size..MAX_BUILD_ID_SIZE].iter().all(|&byte| byte == 0);
+            let is_padding =
+                |size: &usize| padded[*size..MAX_BUILD_ID_SIZE].iter().all(|&byte| byte == 0);
             [0, 8, 16].into_iter().find(is_padding).unwrap_or(MAX_BUILD_ID_SIZE)
         };
         let mode = Mode::of_record(record.misc);

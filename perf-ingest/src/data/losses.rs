@@ -37,7 +37,9 @@ impl Losses {
     pub(crate) fn add(&mut self, record: &Record<'_>, attr: &Attr) -> Option<()> {
         let mut body = record.body;
         match record.kind {
-            PERF_RECORD_LOST => self.overflowed = self.overflowed.saturating_add(body.at(8)?.u64()?),
+            PERF_RECORD_LOST => {
+                self.overflowed = self.overflowed.saturating_add(body.at(8)?.u64()?)
+            }
             PERF_RECORD_LOST_SAMPLES if record.misc & MISC_LOST_SAMPLES_BPF == 0 => {
                 let total = match attr.time_in(false, body) {
                     None | Some(0) => &mut self.overflowed_in_all,
@@ -71,10 +73,13 @@ impl Losses {
         let overflowed = self.overflowed.max(self.overflowed_in_all);
         let lost = overflowed.saturating_add(self.dropped_by_hardware);
         let lost = (lost > 0).then(|| Warning::Lost { lost, share: share(lost as f64) });
-        let throttled = (self.throttles > 0)
-            .then(|| Warning::Throttled { times: self.throttles, share: share(self.throttled_samples) });
+        let throttled = (self.throttles > 0).then(|| Warning::Throttled {
+            times: self.throttles,
+            share: share(self.throttled_samples),
+        });
         let skipped = self.skipped.iter();
-        let skipped = skipped.map(|(what, &(count, offset))| Warning::Skipped { count, what, offset });
+        let skipped =
+            skipped.map(|(what, &(count, offset))| Warning::Skipped { count, what, offset });
         lost.into_iter().chain(throttled).chain(skipped)
     }
 }

@@ -33,10 +33,8 @@ use self::replay::Replay;
 use crate::cursor::Endian;
 use crate::{Binaries, Error, Options, Recording, Sink};
 
-const NO_EVENTS: Error = Error::Header {
-    offset: PIPE_HEADER_SIZE as u64,
-    cause: "it ends before it names an event",
-};
+const NO_EVENTS: Error =
+    Error::Header { offset: PIPE_HEADER_SIZE as u64, cause: "it ends before it names an event" };
 
 /// An opened recording.
 pub(crate) struct Data<'a> {
@@ -47,7 +45,12 @@ pub(crate) struct Data<'a> {
 }
 
 impl Data<'_> {
-    pub(crate) fn read(self, options: &Options, binaries: &dyn Binaries, sink: Sink<'_>) -> Result<Recording, Error> {
+    pub(crate) fn read(
+        self,
+        options: &Options,
+        binaries: &dyn Binaries,
+        sink: Sink<'_>,
+    ) -> Result<Recording, Error> {
         let Self { endian, header, mut parts } = self;
         let mut sorter = Sorter {
             replay: Replay::new(header, endian, options, binaries, sink)?,
@@ -82,7 +85,8 @@ impl Data<'_> {
 
     /// The whole header, for which a pipe is read up to its first sample.
     pub(crate) fn into_header(mut self) -> Result<Header, Error> {
-        let mut reader = HeaderReader { is_complete: !self.header.attrs.is_empty(), header: self.header };
+        let mut reader =
+            HeaderReader { is_complete: !self.header.attrs.is_empty(), header: self.header };
         let usage = Rc::default();
         for part in &mut self.parts {
             while !reader.is_complete && part.advance(&usage, &mut reader)? {}
@@ -97,7 +101,8 @@ fn describe(header: &mut Header, record: &Record<'_>) -> Result<(), Error> {
     match record.kind {
         record::ATTR => {
             let cause = "an event cannot be read";
-            let attr = Attr::parse(&mut body).ok_or(Error::Header { offset: PIPE_HEADER_SIZE as u64, cause })?;
+            let attr = Attr::parse(&mut body)
+                .ok_or(Error::Header { offset: PIPE_HEADER_SIZE as u64, cause })?;
             return header.add_event(attr, body);
         }
         record::TRACING_DATA => header.add_feature(Feature::TRACING_DATA, body),
@@ -153,11 +158,18 @@ impl Sorter<'_> {
 
 impl Visitor for Sorter<'_> {
     #[inline]
-    fn record(&mut self, record: &Record<'_>, block: &Rc<Block>, position: usize) -> Result<(), Error> {
+    fn record(
+        &mut self,
+        record: &Record<'_>,
+        block: &Rc<Block>,
+        position: usize,
+    ) -> Result<(), Error> {
         match record.kind {
             PERF_RECORD_SWITCH | PERF_RECORD_SWITCH_CPU_WIDE => {}
             ..PERF_RECORD_USER_TYPE_START => self.enqueue(record, block, position),
-            record::FINISHED_ROUND if self.trusts_rounds => self.replay.play(self.queue.end_round())?,
+            record::FINISHED_ROUND if self.trusts_rounds => {
+                self.replay.play(self.queue.end_round())?
+            }
             record::AUXTRACE => return Err(Error::HardwareTrace),
             _ => {
                 describe(&mut self.replay.header, record)?;

@@ -17,7 +17,12 @@ const MOST_RESIDENT: usize = 48 << 20;
 
 /// Takes the records in the order of the input.
 pub(crate) trait Visitor {
-    fn record(&mut self, record: &Record<'_>, block: &Rc<Block>, position: usize) -> Result<(), Error>;
+    fn record(
+        &mut self,
+        record: &Record<'_>,
+        block: &Rc<Block>,
+        position: usize,
+    ) -> Result<(), Error>;
 
     /// Called between blocks, with the memory that they all hold.
     fn pause(&mut self, _usage: &Usage) -> Result<(), Error> {
@@ -58,7 +63,11 @@ impl<'a> Part<'a> {
     }
 
     /// Visits the records of the next block. Gives false at the end.
-    pub(crate) fn advance(&mut self, usage: &Rc<Usage>, visitor: &mut impl Visitor) -> Result<bool, Error> {
+    pub(crate) fn advance(
+        &mut self,
+        usage: &Rc<Usage>,
+        visitor: &mut impl Visitor,
+    ) -> Result<bool, Error> {
         let Some(bytes) = self.supply.next(&self.unused)? else {
             let inflated = self.inflater.as_ref().map_or(0, |inflater| inflater.unused.len());
             if self.unused.len() + inflated > 0 {
@@ -81,9 +90,16 @@ impl<'a> Part<'a> {
         Ok(scanned.is_continue())
     }
 
-    fn scan(&mut self, block: &Rc<Block>, usage: &Rc<Usage>, visitor: &mut impl Visitor) -> Result<Scanned, Error> {
+    fn scan(
+        &mut self,
+        block: &Rc<Block>,
+        usage: &Rc<Usage>,
+        visitor: &mut impl Visitor,
+    ) -> Result<Scanned, Error> {
         split(block, self.endian, |record, position| match record.kind {
-            COMPRESSED | COMPRESSED2 => self.inflate(record, block.offset_of(position), usage, visitor),
+            COMPRESSED | COMPRESSED2 => {
+                self.inflate(record, block.offset_of(position), usage, visitor)
+            }
             _ => visitor.record(record, block, position).map(|()| true),
         })
     }
@@ -126,7 +142,11 @@ impl<'a> Part<'a> {
 
     /// Says where the part ended, if that was not its proper end.
     pub(crate) fn warning(&self) -> Option<Warning> {
-        self.flaw.map(|cause| Warning::CutOff { offset: self.offset, part: self.path.clone(), cause })
+        self.flaw.map(|cause| Warning::CutOff {
+            offset: self.offset,
+            part: self.path.clone(),
+            cause,
+        })
     }
 }
 
@@ -150,7 +170,8 @@ fn split(
             // The data follows the record, which holds only its size.
             let length = record.body.u32().unwrap_or(0);
             limits::check("the size of the tracing data", length as usize, MAX_TRACING_DATA)?;
-            let Some(data) = rest.at(size as u64).and_then(|mut after| after.take(length.into())) else {
+            let Some(data) = rest.at(size as u64).and_then(|mut after| after.take(length.into()))
+            else {
                 break;
             };
             record.body = data;

@@ -79,7 +79,8 @@ impl<'a> Replay<'a> {
                     .and(self.losses.add(&record, &self.header.attrs[waiting.event as usize])),
             };
             if understood.is_none() {
-                self.losses.skip("records that are too short for what they should hold", waiting.offset());
+                self.losses
+                    .skip("records that are too short for what they should hold", waiting.offset());
             }
         }
         Ok(())
@@ -123,10 +124,15 @@ impl<'a> Replay<'a> {
         for waiting in &samples {
             let event = waiting.event as usize;
             let record = self.record(waiting);
-            if let Some(sample) = record.and_then(|it| RawSample::parse(&it, &self.header.attrs[event])) {
+            if let Some(sample) =
+                record.and_then(|it| RawSample::parse(&it, &self.header.attrs[event]))
+            {
                 let kernel_chain = &sample.chain.rest[..sample.chain.rest.len() - 16];
                 let whole = [kernel_chain, &marker, user_chain].concat();
-                self.deliver(waiting, &RawSample { chain: Cursor::new(&whole, self.endian), ..sample })?;
+                self.deliver(
+                    waiting,
+                    &RawSample { chain: Cursor::new(&whole, self.endian), ..sample },
+                )?;
             }
         }
         Ok(())
@@ -150,7 +156,8 @@ impl<'a> Replay<'a> {
         let mut emit = |event, payload: &Payload<'_>| {
             let Some(stack) = stack else { return };
             let values = self.fields.read(&recording.events, event, payload);
-            let sample = Sample { event, period: payload.period, stack, thread, time: raw.time, values };
+            let sample =
+                Sample { event, period: payload.period, stack, thread, time: raw.time, values };
             (self.sink)(&sample, recording);
         };
         let Some(counters) = raw.counters else {
@@ -167,7 +174,9 @@ impl<'a> Replay<'a> {
                 _ if period == 0 => {}
                 Some(member) if member == event => emit(event, &Payload { period, ..raw.payload }),
                 Some(member) => emit(member, &Payload { period, ..Payload::default() }),
-                None => self.losses.skip("counters of an event that the header does not list", waiting.offset()),
+                None => self
+                    .losses
+                    .skip("counters of an event that the header does not list", waiting.offset()),
             }
         }
         Ok(())
@@ -185,7 +194,9 @@ impl<'a> Replay<'a> {
         }
         self.publish_header()?;
         let warnings = self.losses.warnings(self.filter.samples());
-        self.recording.warnings.extend(warnings.chain(self.stacks.warnings()).chain(self.fields.warnings()));
+        self.recording
+            .warnings
+            .extend(warnings.chain(self.stacks.warnings()).chain(self.fields.warnings()));
         self.filter.finish(&mut self.recording)?;
         Ok(self.recording)
     }

@@ -101,9 +101,11 @@ impl<'a> RawSample<'a> {
         let counters = part!(PERF_SAMPLE_READ, Counters::parse(&mut body, attr.read_format));
         let chain = part!(PERF_SAMPLE_CALLCHAIN, chain(&mut body)).unwrap_or(nothing);
         let raw = part!(PERF_SAMPLE_RAW, body.u32().and_then(|size| body.take(size.into())));
-        let branches = part!(PERF_SAMPLE_BRANCH_STACK, branches(&mut body, attr)).unwrap_or(nothing);
+        let branches =
+            part!(PERF_SAMPLE_BRANCH_STACK, branches(&mut body, attr)).unwrap_or(nothing);
         let registers = part!(PERF_SAMPLE_REGS_USER, registers(&mut body, attr)).flatten();
-        let (stack, is_full) = part!(PERF_SAMPLE_STACK_USER, stack(&mut body)).unwrap_or((nothing, false));
+        let (stack, is_full) =
+            part!(PERF_SAMPLE_STACK_USER, stack(&mut body)).unwrap_or((nothing, false));
         let weight = part!(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, body.u64());
         // Of the three weights in the structure, the lowest is the latency of the access.
         let weight_mask = if attr.samples(PERF_SAMPLE_WEIGHT) { u64::MAX } else { u32::MAX.into() };
@@ -114,7 +116,12 @@ impl<'a> RawSample<'a> {
             task,
             time,
             cpu,
-            payload: Payload { period, weight: weight.map(|weight| weight & weight_mask), addr, raw },
+            payload: Payload {
+                period,
+                weight: weight.map(|weight| weight & weight_mask),
+                addr,
+                raw,
+            },
             counters,
             chain,
             branches,

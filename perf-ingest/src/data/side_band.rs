@@ -12,7 +12,11 @@ use crate::{Inode, Recording};
 const KSYMBOL_UNREGISTER: u16 = 1;
 
 /// Applies a record to the machine. Gives `None` if it is too short for its kind.
-pub(crate) fn apply(record: &Record<'_>, machine: &mut Machine, recording: &mut Recording) -> Option<()> {
+pub(crate) fn apply(
+    record: &Record<'_>,
+    machine: &mut Machine,
+    recording: &mut Recording,
+) -> Option<()> {
     let mut body = record.body;
     match record.kind {
         PERF_RECORD_MMAP | PERF_RECORD_MMAP2 => machine.mmap(recording, &mmap(record)?),
@@ -29,9 +33,14 @@ pub(crate) fn apply(record: &Record<'_>, machine: &mut Machine, recording: &mut 
         }
         PERF_RECORD_EXIT => machine.exit(child_and_parent(body)?.0),
         PERF_RECORD_KSYMBOL => {
-            let (start, length, _kind, flags) = (body.u64()?, body.u32()?, body.u16()?, body.u16()?);
+            let (start, length, _kind, flags) =
+                (body.u64()?, body.u32()?, body.u16()?, body.u16()?);
             let length = if flags & KSYMBOL_UNREGISTER == 0 { length.into() } else { 0 };
-            machine.name_kernel_code(start, length, recording.intern_symbol(&text(body.c_string())));
+            machine.name_kernel_code(
+                start,
+                length,
+                recording.intern_symbol(&text(body.c_string())),
+            );
         }
         _ => {}
     }

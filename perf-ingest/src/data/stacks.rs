@@ -36,7 +36,7 @@ impl<'a> Stacks<'a> {
             _ if attr.has_branch_call_stack() => {
                 let calls = sample.branches.words().step_by(BRANCH_WORDS as usize);
                 let chain = sites(sample.leaf(), sample.chain.words());
- self.build(with_branch_calls(chain, calls), resolver, recording)
+                self.build(with_branch_calls(chain, calls), resolver, recording)
             }
             _ => {
                 let built = self.chained(sample, resolver, recording);
@@ -53,14 +53,20 @@ impl<'a> Stacks<'a> {
 
     /// Most samples repeat an earlier call chain, and cost one lookup of its bytes.
     #[inline]
-    fn chained(&mut self, sample: &RawSample<'_>, resolver: &mut Resolver<'_>, recording: &mut Recording) -> Built {
+    fn chained(
+        &mut self,
+        sample: &RawSample<'_>,
+        resolver: &mut Resolver<'_>,
+        recording: &mut Recording,
+    ) -> Built {
         let all = sites(sample.leaf(), sample.chain.words());
         if let Some(user) = &sample.user {
             let mut all = Vec::from_iter(all);
             self.unwinder.add_caller_of_leaf(&mut all, user, resolver, recording);
             return self.build(all.into_iter(), resolver, recording);
         }
-        let starts_at_leaf = sample.chain.words().nth(1).is_some_and(|first| Some(first) == sample.ip);
+        let starts_at_leaf =
+            sample.chain.words().nth(1).is_some_and(|first| Some(first) == sample.ip);
         if !starts_at_leaf {
             return self.build(all, resolver, recording);
         }
@@ -78,7 +84,9 @@ impl<'a> Stacks<'a> {
         resolver: &mut Resolver<'_>,
         recording: &mut Recording,
     ) -> Result<Built, Error> {
-        for site in sites(sample.leaf(), sample.chain.words()).take_while(|site| site.mode != Mode::User) {
+        for site in
+            sites(sample.leaf(), sample.chain.words()).take_while(|site| site.mode != Mode::User)
+        {
             let frame = resolver.frame(recording, site);
             self.builder.push(recording, site, frame);
         }

@@ -57,7 +57,8 @@ fn parse_format(system: &str, format: &str) -> Option<(u64, Tracepoint)> {
 /// Reads `field:int fd; offset:16; size:8; signed:1;`, unless it is an array or a string.
 fn integer_field(line: &str) -> Option<Field> {
     let value = |key| line.split(';').find_map(|part| part.trim().strip_prefix(key));
-    let declaration = value("field:").filter(|text| !text.contains('[') && !text.contains("_loc "))?;
+    let declaration =
+        value("field:").filter(|text| !text.contains('[') && !text.contains("_loc "))?;
     let (c_type, name) = declaration.rsplit_once([' ', '*'])?;
     let size: u32 = value("size:")?.parse().ok().filter(|size| [1, 2, 4, 8].contains(size))?;
     let offset: u16 = value("offset:")?.parse().ok()?;

@@ -217,12 +217,18 @@ impl Machine {
 
     /// The view of the machine from a sample of process `pid` that was taken in `mode`.
     #[inline]
-    pub(crate) fn resolver(&mut self, recording: &mut Recording, pid: i32, mode: Mode) -> Resolver<'_> {
+    pub(crate) fn resolver(
+        &mut self,
+        recording: &mut Recording,
+        pid: i32,
+        mode: Mode,
+    ) -> Resolver<'_> {
         if self.cached_bytes > CACHE_BUDGET {
             self.forget_all();
         }
         if self.kernel.object.is_none() {
-            self.kernel.object = Some(self.objects.intern(recording, b"", ObjectKind::Kernel, None, None));
+            self.kernel.object =
+                Some(self.objects.intern(recording, b"", ObjectKind::Kernel, None, None));
         }
         let process = self.processes.entry(pid).or_default();
         if mode == Mode::User && process.before_exec.take().is_some() {

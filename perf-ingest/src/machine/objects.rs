@@ -65,7 +65,9 @@ impl Objects {
         let key = match kind {
             ObjectKind::Anonymous => Object::new(ANONYMOUS.into(), kind),
             ObjectKind::Kernel => Object::new(KERNEL.into(), kind),
-            ObjectKind::Vdso => Object { build_id: build_id.clone(), ..Object::new("[vdso]".into(), kind) },
+            ObjectKind::Vdso => {
+                Object { build_id: build_id.clone(), ..Object::new("[vdso]".into(), kind) }
+            }
             ObjectKind::File | ObjectKind::Module { .. } => {
                 let name = name.strip_suffix(b" (deleted)").unwrap_or(name);
                 Object { path: path(name), kind, build_id: build_id.clone(), inode }
@@ -91,7 +93,8 @@ impl Objects {
         let old = recording.object(id);
         let same_inode = old.inode.zip(new.inode).is_none_or(|(old, new)| {
             let generations = [old.generation, new.generation];
-            old.number == new.number && (generations.contains(&0) || old.generation == new.generation)
+            old.number == new.number
+                && (generations.contains(&0) || old.generation == new.generation)
         });
         let same_build = new.build_id.is_none() || new.build_id == old.build_id;
         (old.kind == new.kind && same_inode && same_build).then_some(id)

@@ -67,7 +67,9 @@ impl<'a> Unwinder<'a> {
         self.stacks += 1;
         if !user.is_64_bit {
             self.stacks_of_32_bit_code += 1;
-        } else if self.add_callers(&mut walk, resolver, recording, builder) == Err(Stop::PastCopy) && user.is_full {
+        } else if self.add_callers(&mut walk, resolver, recording, builder) == Err(Stop::PastCopy)
+            && user.is_full
+        {
             self.short_stacks += 1;
             self.copy_size = user.stack.rest.len() as u64;
         }
@@ -87,12 +89,15 @@ impl<'a> Unwinder<'a> {
             let rule = self.rule(walk.arch, frame, recording);
             let sp = walk.sp();
             let stepped = step(walk, rule, site, |address| {
-                resolver.frame(recording, Site { address, is_return_address: true, ..site }).is_some()
+                resolver
+                    .frame(recording, Site { address, is_return_address: true, ..site })
+                    .is_some()
             });
             let was_signal = stepped == Ok(Edge::Signal);
             if depth > 0 {
                 // A handler returns to the first instruction of the trampoline, not after a call.
-                let exact = was_signal.then(|| resolver.frame(recording, Site::exact(site.address, Mode::User)));
+                let exact = was_signal
+                    .then(|| resolver.frame(recording, Site::exact(site.address, Mode::User)));
                 builder.push(recording, site, exact.unwrap_or(Some(frame)));
             }
             stepped?;
@@ -100,7 +105,11 @@ impl<'a> Unwinder<'a> {
             if !was_signal && (walk.sp() < sp || walk.sp() == sp && site.is_return_address) {
                 return Err(Stop::Other);
             }
-            site = Site { address: walk.registers[PC], mode: Mode::User, is_return_address: !was_signal };
+            site = Site {
+                address: walk.registers[PC],
+                mode: Mode::User,
+                is_return_address: !was_signal,
+            };
         }
         Ok(())
     }
@@ -155,7 +164,8 @@ impl<'a> Unwinder<'a> {
 
     pub(crate) fn warnings(&self) -> impl Iterator<Item = Warning> {
         let share = self.short_stacks as f64 / self.stacks.max(1) as f64;
-        let short = (share >= NOTABLE_SHORT_SHARE).then_some(Warning::ShortStacks { share, size: self.copy_size });
+        let short = (share >= NOTABLE_SHORT_SHARE)
+            .then_some(Warning::ShortStacks { share, size: self.copy_size });
         let count = self.stacks_of_32_bit_code;
         short.into_iter().chain((count > 0).then_some(Warning::NotUnwound { count }))
     }
@@ -175,7 +185,12 @@ enum Edge {
 }
 
 #[inline]
-fn step(walk: &mut Walk<'_>, rule: &Rule, site: Site, is_code: impl FnOnce(u64) -> bool) -> Result<Edge, Stop> {
+fn step(
+    walk: &mut Walk<'_>,
+    rule: &Rule,
+    site: Site,
+    is_code: impl FnOnce(u64) -> bool,
+) -> Result<Edge, Stop> {
     match rule {
         Rule::Offsets { base, offset, saved } => walk.by_offsets(*base, *offset, saved)?,
         Rule::General(general) => {

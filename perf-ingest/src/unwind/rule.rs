@@ -16,7 +16,11 @@ const AARCH64_SIGNAL_REGISTERS: u64 = 128 + 176 + 8;
 pub(super) enum Rule {
     /// The frame is a register plus an offset, and saved registers are at offsets from that.
     /// Nearly all code is like this.
-    Offsets { base: u8, offset: i32, saved: [Option<i16>; 3] },
+    Offsets {
+        base: u8,
+        offset: i32,
+        saved: [Option<i16>; 3],
+    },
     General(Box<General>),
     /// The outermost frame.
     End,
@@ -77,7 +81,12 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
-    pub(super) fn by_offsets(&mut self, base: u8, offset: i32, saved: &[Option<i16>; 3]) -> Result<(), Stop> {
+    pub(super) fn by_offsets(
+        &mut self,
+        base: u8,
+        offset: i32,
+        saved: &[Option<i16>; 3],
+    ) -> Result<(), Stop> {
         let frame = self.registers[usize::from(base)].wrapping_add_signed(offset.into());
         for (register, slot) in self.arch.followed().into_iter().zip(saved) {
             let Some(slot) = *slot else { continue };
@@ -98,7 +107,9 @@ impl<'a> Walk<'a> {
         for (register, recovery) in &rule.registers {
             let value = match recovery {
                 Recovery::Is(formula) => self.evaluate(formula, Some(frame)),
-                Recovery::SavedAt(formula) => self.evaluate(formula, Some(frame)).and_then(|at| self.read(at)),
+                Recovery::SavedAt(formula) => {
+                    self.evaluate(formula, Some(frame)).and_then(|at| self.read(at))
+                }
             };
             match value {
                 Ok(value) => caller[*register] = value,
@@ -156,7 +167,9 @@ impl<'a> Walk<'a> {
 
     fn evaluate(&self, formula: &Formula, frame: Option<u64>) -> Result<u64, Stop> {
         match formula {
-            Formula::Register(number, offset) => Ok(self.register(*number)?.wrapping_add_signed(*offset)),
+            Formula::Register(number, offset) => {
+                Ok(self.register(*number)?.wrapping_add_signed(*offset))
+            }
             Formula::Frame(offset) => Ok(frame.ok_or(Stop::Other)?.wrapping_add_signed(*offset)),
             Formula::Expression(code, encoding) => self.run(code, *encoding, frame),
         }
@@ -173,9 +186,8 @@ impl<'a> Walk<'a> {
         loop {
             state = match state.map_err(|_| Stop::Other)? {
                 EvaluationResult::Complete => break,
-                EvaluationResult::RequiresRegister { register, .. } => {
-                    evaluation.resume_with_register(Value::Generic(self.register(register.0.into())?))
-                }
+                EvaluationResult::RequiresRegister { register, .. } => evaluation
+                    .resume_with_register(Value::Generic(self.register(register.0.into())?)),
                 EvaluationResult::RequiresMemory { address, size: 8, .. } => {
                     evaluation.resume_with_memory(Value::Generic(self.read(address)?))
                 }

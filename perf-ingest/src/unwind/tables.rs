@@ -76,7 +76,11 @@ impl Tables {
                 let offset = pointer.checked_sub(self.eh_frame.as_ref()?.address)?;
                 self.entry_at(&section, usize::try_from(offset).ok()?)?
             }
-            None => self.find(&section, self.eh_frame_index.get_or_init(|| self.index(&section)), address)?,
+            None => self.find(
+                &section,
+                self.eh_frame_index.get_or_init(|| self.index(&section)),
+                address,
+            )?,
         };
         self.rule_in(&section, &entry, address, context)
     }
@@ -106,12 +110,21 @@ impl Tables {
         index
     }
 
-    fn find<'a>(&self, section: &impl UnwindSection<Slice<'a>>, index: &Index, address: u64) -> Option<Entry<'a>> {
+    fn find<'a>(
+        &self,
+        section: &impl UnwindSection<Slice<'a>>,
+        index: &Index,
+        address: u64,
+    ) -> Option<Entry<'a>> {
         let after = index.partition_point(|&(start, _)| start <= address);
         self.entry_at(section, index[..after].last()?.1)
     }
 
-    fn entry_at<'a, S: UnwindSection<Slice<'a>>>(&self, section: &S, offset: usize) -> Option<Entry<'a>> {
+    fn entry_at<'a, S: UnwindSection<Slice<'a>>>(
+        &self,
+        section: &S,
+        offset: usize,
+    ) -> Option<Entry<'a>> {
         section.fde_from_offset(&self.bases, offset.into(), S::cie_from_offset).ok()
     }
 
@@ -162,7 +175,9 @@ fn general(
     expression: impl Fn(&UnwindExpression<usize>) -> Option<Formula>,
 ) -> Option<Rule> {
     let frame = match row.cfa() {
-        CfaRule::RegisterAndOffset { register, offset } => Formula::Register(register.0.into(), *offset),
+        CfaRule::RegisterAndOffset { register, offset } => {
+            Formula::Register(register.0.into(), *offset)
+        }
         CfaRule::Expression(code) => expression(code)?,
     };
     let recovery = |rule: &RegisterRule<usize>| match rule {
@@ -174,6 +189,11 @@ fn general(
         _ => None,
     };
     let registers = row.registers().filter(|(register, _)| usize::from(register.0) < PC);
-    let registers = registers.filter_map(|(register, rule)| Some((register.0.into(), recovery(rule)?)));
-    Some(Rule::General(Box::new(General { frame, registers: registers.collect(), is_signal_frame })))
+    let registers =
+        registers.filter_map(|(register, rule)| Some((register.0.into(), recovery(rule)?)));
+    Some(Rule::General(Box::new(General {
+        frame,
+        registers: registers.collect(),
+        is_signal_frame,
+    })))
 }
