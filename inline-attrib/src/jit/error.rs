@@ -64,10 +64,7 @@ pub enum Warning {
     #[error("V8 dropped ticks {0} time(s); a longer --prof-sampling-interval avoids that")]
     DroppedTicks(u64),
     /// Some ticks fell outside all code and libraries in the log.
-    #[error(
-        "{count} of {total} ticks are in code that the log does not describe; \
-         running node with --no-short-builtin-calls may name it"
-    )]
+    #[error("{count} of {total} ticks are in code that the log does not describe")]
     UnknownTicks {
         /// How many.
         count: u64,

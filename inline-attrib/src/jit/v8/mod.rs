@@ -1,11 +1,13 @@
 //! Reads V8's log: where its code lay and what was inlined there.
 
+mod library;
 mod names;
 mod script;
 mod source_info;
 mod ticks;
 
 use std::io::BufRead;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub(super) use names::perf_symbol;
@@ -50,6 +52,8 @@ struct Log {
     /// By the address of their shared function info, which all their tiers have in common.
     functions: FxHashMap<u64, ScriptFunction>,
     scripts: FxHashMap<u64, Script>,
+    /// The addresses of V8's precompiled code.
+    builtins: Option<Range<u64>>,
     /// The latest time seen, in nanoseconds. Moves have no time of their own.
     now: u64,
     /// The shared function info of the code created last, which the next source info is about.
@@ -72,6 +76,7 @@ impl Log {
             },
             functions: FxHashMap::default(),
             scripts: FxHashMap::default(),
+            builtins: None,
             now: 0,
             last_function: None,
             has_source_info: false,
@@ -114,6 +119,10 @@ impl Log {
             (_, Some("" | "~")) => Kind::Bytecode,
             _ => Kind::Machine,
         };
+        if matches!(tag, "Builtin" | "BytecodeHandler") {
+            let known = self.builtins.take().unwrap_or(start..start);
+            self.builtins = Some(known.start.min(start)..known.end.max(start.saturating_add(size)));
+        }
         self.generated.load(code, size, time);
         Some(())
     }

@@ -2,21 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
-use std::path::Path;
-use std::sync::Arc;
+use std::ops::Range;
 
 use callgrind_fmt::Event;
 use indexmap::{IndexMap, IndexSet};
-use object::{Object as _, ObjectSegment};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::library::Library;
 use super::script::unescape;
 use super::{Log, read_log, split};
-use crate::binary::{Binary, Finder};
+use crate::binary::Finder;
 use crate::jit::code::Kind;
 use crate::jit::{CodePlace, Error, GeneratedCode, Warning, address};
-use crate::stacks::{Frame, FrameId, Object, Stacks};
-use crate::symbolize;
+use crate::stacks::{Frame, FrameId, Stacks};
 
 /// V8 keeps 255 frames of a tick.
 const MAX_TICK_DEPTH: usize = 4096;
@@ -29,6 +27,7 @@ pub fn read_v8_ticks(
     let mut ticks = Ticks::default();
     let generated = read_log(reader, |log, record| match record {
         ("shared-library", fields) => ticks.shared_library(fields),
+        ("new", fields) => ticks.allocation(fields),
         ("tick", fields) => ticks.tick(log, fields),
         _ => Some(()),
     })?;
@@ -43,18 +42,13 @@ enum Place {
     Unknown,
 }
 
-/// The executable or a shared library.
-struct Library {
-    path: String,
-    /// The offset in the file at which its mapped code ends.
-    code_end: u64,
-}
-
 #[derive(Default)]
 struct Ticks {
     libraries: Vec<Library>,
     /// Indexes among the libraries, by the address that the first byte of the file would have.
     loaded: BTreeMap<u64, usize>,
+    /// Where V8 reserved the addresses for all generated code.
+    code_range: Option<u64>,
     places: IndexSet<Place, FxBuildHasher>,
     /// Indexes among the places, outermost first, with the number of ticks.
     stacks: IndexMap<Vec<usize>, i64, FxBuildHasher>,
@@ -75,51 +69,64 @@ impl Ticks {
         Some(())
     }
 
+    /// `WHAT,ADDRESS,SIZE`
+    fn allocation(&mut self, fields: &str) -> Option<()> {
+        if let Some(["CodeRange", start, _]) = split(fields) {
+            self.code_range = Some(address(start)?);
+        }
+        Some(())
+    }
+
     /// `PC,TIME,IN_CALLBACK,CALLBACK,STATE[,overflow][,CALLER]...`
     fn tick(&mut self, log: &mut Log, fields: &str) -> Option<()> {
         let [pc, time, in_callback, callback, rest] = split(fields)?;
         let time = log.time(time)?;
-        let generated = &log.generated;
-        // V8 does not unwind native code: of a callback it knows the entry, and nothing in between.
-        let leaf = address(if in_callback == "1" { callback } else { pc })?;
-        let mut places = vec![self.place(generated, leaf, time)];
+        let mut places = vec![self.place(log, address(pc)?, time)];
+        if in_callback == "1" {
+            places.push(self.place(log, address(callback)?, time));
+        }
         for caller in rest.split(',').skip(1) {
             match caller {
                 "overflow" => self.overflows += 1,
                 _ if places.len() == MAX_TICK_DEPTH => return None,
-                caller => places.push(self.caller(generated, address(caller)?, time)),
+                caller => places.push(self.caller(log, address(caller)?, time)),
             }
         }
         self.total += 1;
         self.unknown += u64::from(places[0] == Place::Unknown);
         // Interpreting a function is that function's own cost.
-        if places.iter().any(|&place| is_kind(generated, place, Kind::Bytecode)) {
-            places.retain(|&place| !is_kind(generated, place, Kind::BytecodeHandler));
+        if places.iter().any(|&place| is_kind(log, place, Kind::Bytecode)) {
+            places.retain(|&place| !is_kind(log, place, Kind::BytecodeHandler));
         }
         let stack = places.into_iter().rev().map(|place| self.places.insert_full(place).0);
         *self.stacks.entry(stack.collect()).or_default() += 1;
         Some(())
     }
 
-    /// An interpreted caller gives the place of its call, and any other a return address.
-    fn caller(&self, generated: &GeneratedCode, address: u64, time: u64) -> Place {
-        match self.place(generated, address, time) {
-            exact if is_kind(generated, exact, Kind::Bytecode) => exact,
-            _ => self.place(generated, address.saturating_sub(1), time),
+    /// Generated machine code gives a return address. An interpreted caller gives the place of its
+    /// call, and native code, which V8 does not unwind, the entry by which it was called.
+    fn caller(&self, log: &Log, address: u64, time: u64) -> Place {
+        match self.place(log, address, time) {
+            exact @ Place::Native(..) => exact,
+            exact if is_kind(log, exact, Kind::Bytecode) => exact,
+            _ => self.place(log, address.saturating_sub(1), time),
         }
     }
 
-    fn place(&self, generated: &GeneratedCode, address: u64, time: u64) -> Place {
-        let native = || {
-            let (start, &library) = self.loaded.range(..=address).next_back()?;
-            let offset = address - start;
-            (offset < self.libraries[library].code_end).then_some(Place::Native(library, offset))
-        };
-        generated
-            .place_at(address, time)
-            .map(Place::Generated)
-            .or_else(native)
+    fn place(&self, log: &Log, address: u64, time: u64) -> Place {
+        let generated = |address| log.generated.place_at(address, time).map(Place::Generated);
+        let builtin =
+            || generated(original_builtin(address, self.code_range?, log.builtins.as_ref()?)?);
+        generated(address)
+            .or_else(|| self.native(address))
+            .or_else(builtin)
             .unwrap_or(Place::Unknown)
+    }
+
+    fn native(&self, address: u64) -> Option<Place> {
+        let (start, &library) = self.loaded.range(..=address).next_back()?;
+        let offset = address - start;
+        (offset < self.libraries[library].code_end).then_some(Place::Native(library, offset))
     }
 
     fn into_stacks(
@@ -137,86 +144,66 @@ impl Ticks {
 
         let mut native = self.native_frames(finder, &mut warnings);
         let mut stacks = Stacks::new(vec![Event::new("Samples")]);
-        let frames = self.places.iter().map(|&place| match place {
-            Place::Generated(place) => Some(generated.frame(place)),
-            Place::Native(library, offset) => native.remove(&(library, offset)),
-            Place::Unknown => None,
+        let frames = self.places.iter().map(|place| match *place {
+            Place::Generated(place) => generated.frame(place),
+            _ => native.remove(place).unwrap_or_else(|| Frame::new(None, None, Vec::new())),
         });
-        let frames =
-            frames.map(|frame| frame.unwrap_or_else(|| Frame::new(None, None, Vec::new())));
         let ids: Vec<FrameId> = frames.map(|frame| stacks.add_frame(frame)).collect();
         for (stack, &count) in &self.stacks {
-            let stack: Vec<FrameId> = stack.iter().map(|&place| ids[place]).collect();
+            let mut stack: Vec<FrameId> = stack.iter().map(|&place| ids[place]).collect();
+            drop_repeated_entry(&mut stack, &stacks);
             stacks.add(&stack, &[Some(count)])?;
         }
         Ok((stacks, warnings))
     }
 
-    /// The frames of all native places, by library and offset.
+    /// The frames of all native places.
     fn native_frames(
         &self,
         finder: &Finder,
         warnings: &mut Vec<Warning>,
-    ) -> BTreeMap<(usize, u64), Frame> {
+    ) -> FxHashMap<Place, Frame> {
         let mut wanted = BTreeMap::<usize, Vec<u64>>::new();
         for &place in &self.places {
             if let Place::Native(library, offset) = place {
                 wanted.entry(library).or_default().push(offset);
             }
         }
-        let mut frames = BTreeMap::new();
-        for (index, offsets) in wanted {
-            let library = &self.libraries[index];
-            let object = Arc::new(Object::new(&library.path));
-            let unnamed = Frame::new(Some(object), None, Vec::new());
-            frames.extend(offsets.iter().map(|&offset| ((index, offset), unnamed.clone())));
-            match library.frames(&offsets, finder) {
-                Ok(named) => {
-                    frames.extend(named.into_iter().map(|(offset, frame)| ((index, offset), frame)))
-                }
-                Err(cause) => {
-                    warnings.push(Warning::UnnamedLibrary { path: library.path.clone(), cause })
-                }
-            }
+        let mut frames = FxHashMap::default();
+        for (library, offsets) in wanted {
+            let found = self.libraries[library].frames(&offsets, finder, warnings);
+            frames.extend(offsets.iter().map(|&offset| Place::Native(library, offset)).zip(found));
         }
         frames
     }
 }
 
-fn is_kind(generated: &GeneratedCode, place: Place, kind: Kind) -> bool {
-    matches!(place, Place::Generated(place) if generated.code[place.code].kind == kind)
+fn is_kind(log: &Log, place: Place, kind: Kind) -> bool {
+    matches!(place, Place::Generated(place) if log.generated.code[place.code].kind == kind)
 }
 
-impl Library {
-    /// The frame for each of `offsets` that the file loads, or why the file cannot be used.
-    fn frames(&self, offsets: &[u64], finder: &Finder) -> Result<Vec<(u64, Frame)>, String> {
-        let binary = finder.find(Path::new(&self.path), None).map_err(|error| error.to_string())?;
-        if !self.could_be(&binary) {
-            return Err("the file has changed since the log was written".to_owned());
+/// To shorten calls, V8 may run its builtins from a copy in the last pages of its code range, and
+/// log only the originals. This maps an address in that copy back.
+fn original_builtin(address: u64, code_range: u64, builtins: &Range<u64>) -> Option<u64> {
+    const CODE_RANGE_SIZES: [u64; 3] = [128 << 20, 256 << 20, 512 << 20];
+    const PAGE_SIZE: u64 = 256 << 10;
+    let size = builtins.end - builtins.start;
+    let offset = CODE_RANGE_SIZES.into_iter().find_map(|range_size| {
+        let copy = code_range
+            .checked_add(range_size)?
+            .checked_sub(size.checked_next_multiple_of(PAGE_SIZE)?)?;
+        address.checked_sub(copy).filter(|&offset| offset < size)
+    })?;
+    Some(builtins.start + offset)
+}
+
+/// Drops the entry of a native function that a tick gives above a place in that same function.
+fn drop_repeated_entry(stack: &mut Vec<FrameId>, stacks: &Stacks) {
+    if let [.., entry, leaf] = stack[..] {
+        let (entry, leaf) = (stacks.frame(entry), stacks.frame(leaf));
+        let is_native = leaf.entry.is_none();
+        if is_native && entry.scopes()[0].function == leaf.scopes()[0].function {
+            stack.remove(stack.len() - 2);
         }
-        let mut object = Object::new(&self.path);
-        object.build_id = binary.build_id().map(Vec::from);
-        object.found = Some(binary.path().to_owned());
-        let object = Arc::new(object);
-
-        let loaded =
-            offsets.iter().filter_map(|&offset| Some((binary.address_of(offset)?, offset)));
-        let (addresses, offsets): (Vec<_>, Vec<_>) =
-            loaded.collect::<BTreeMap<_, _>>().into_iter().unzip();
-        let chains = symbolize::chains(&binary, finder, &addresses).scopes;
-        let frames = addresses.iter().zip(chains);
-        let frames = frames
-            .map(|(address, scopes)| Frame::new(Some(object.clone()), Some(address.0), scopes));
-        Ok(offsets.into_iter().zip(frames).collect())
-    }
-
-    /// The log has no build ids, but another build seldom has a segment ending on the same page.
-    fn could_be(&self, binary: &Binary) -> bool {
-        const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
-        binary.elf().parse().segments().any(|segment| {
-            let (offset, size) = segment.file_range();
-            let page_end = |page| offset.saturating_add(size).checked_next_multiple_of(page);
-            PAGE_SIZES.map(page_end).contains(&Some(self.code_end))
-        })
     }
 }
