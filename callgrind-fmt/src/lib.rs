@@ -24,6 +24,9 @@
 mod error;
 mod event;
 mod model;
+mod paths;
+mod read;
+mod summary;
 mod syntax;
 mod write;
 
@@ -33,3 +36,6 @@ pub use model::{
     Builder, Call, CallSite, FileId, Function, FunctionId, Header, Inlined, Jump, Name, Object,
     ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId, Site, Symbols,
 };
+pub use paths::{PathMap, PathMapError};
+pub use read::{MAX_LINE_LENGTH, Malformed, ReadError, Reader, Sink, Warning};
+pub use summary::{Entry, Grouping, Inlining, Link, LookupError, Summary};

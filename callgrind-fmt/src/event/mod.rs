@@ -1,6 +1,7 @@
 //! Events, their aggregate functions and their values.
 
 mod aggregate;
+mod columns;
 mod formula;
 mod set;
 mod values;
@@ -9,6 +10,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub use aggregate::{Aggregate, Overflow};
+pub(crate) use columns::Columns;
 pub use formula::{Formula, Term};
 pub use set::Events;
 pub(crate) use values::NO_VALUE;
@@ -76,6 +78,29 @@ pub enum EventError {
     Conflict(String, String),
 }
 
+impl EventError {
+    pub(crate) fn unknown(name: &str, events: &[Event]) -> Self {
+        Self::Unknown { name: name.to_owned(), known: names(events) }
+    }
+
+    /// The event whose definition is at fault.
+    pub(crate) fn event(&self) -> Option<&str> {
+        match self {
+            Self::DivisionNeedsRatio(event)
+            | Self::RatioNeedsDivision(event)
+            | Self::Circular(event)
+            | Self::UnknownTerm { event, .. }
+            | Self::RatioAsTerm { event, .. }
+            | Self::RatioOfExtreme { event, .. } => Some(event),
+            _ => None,
+        }
+    }
+}
+
+fn names(events: &[Event]) -> String {
+    events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
 impl Event {
     /// A recorded event whose values add up.
     pub fn new(name: impl Into<String>) -> Self {
@@ -100,9 +125,16 @@ impl Event {
         self.formula.is_none()
     }
 
-    /// The definition without its long name, which is all that decides the values.
-    pub(crate) fn definition(&self) -> String {
-        Self { long_name: None, ..self.clone() }.to_string()
+    /// Whether the two differ in nothing but their long names.
+    pub(crate) fn is_defined_like(&self, other: &Self) -> bool {
+        (&self.name, self.aggregate, &self.formula)
+            == (&other.name, other.aggregate, &other.formula)
+    }
+
+    /// The definition with its aggregate spelled out, and without its long name.
+    fn definition(&self) -> String {
+        let formula = self.formula.as_ref().map(|formula| format!(" = {formula}"));
+        format!("{}({}){}", self.name, self.aggregate, formula.unwrap_or_default())
     }
 
     /// Parses an `event:` line, in which none of the names in `whole` is split.

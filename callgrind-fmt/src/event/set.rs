@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Aggregate, Event, EventError, NO_VALUE, Overflow, Term, Value, Values};
+use super::{Aggregate, Event, EventError, NO_VALUE, Overflow, Term, Value, Values, names};
 use crate::Name;
 
 /// The events of a profile, with their formulas resolved. Cloning is cheap.
@@ -53,7 +53,7 @@ impl Events {
 
     /// The index of the event with this name.
     pub fn index_of(&self, name: &str) -> Result<usize, EventError> {
-        let unknown = || EventError::Unknown { name: name.to_owned(), known: names(self) };
+        let unknown = || EventError::unknown(name, self);
         self.iter().position(|event| event.name == name).ok_or_else(unknown)
     }
 
@@ -181,6 +181,27 @@ impl Events {
         i64::try_from(total).ok().filter(|&total| total != NO_VALUE).ok_or(Overflow)
     }
 
+    /// These events and then those that only `other` has. Namesakes must be defined alike.
+    pub(crate) fn union(&self, other: &Self) -> Result<Self, EventError> {
+        if self == other {
+            return Ok(self.clone());
+        }
+        let mut events = self.to_vec();
+        for event in other.iter() {
+            match events.iter_mut().find(|known| known.name == event.name) {
+                None => events.push(event.clone()),
+                // The greater label, so that the order of the two does not matter.
+                Some(known) if known.is_defined_like(event) => {
+                    known.long_name = known.long_name.take().max(event.long_name.clone());
+                }
+                Some(known) => {
+                    return Err(EventError::Conflict(event.definition(), known.definition()));
+                }
+            }
+        }
+        Self::new(events)
+    }
+
     /// The order of a file's columns: sums, then the events that may lack a value, then formulas.
     pub(crate) fn in_column_order(&self) -> Result<Self, EventError> {
         let mut events = self.to_vec();
@@ -198,10 +219,6 @@ impl Deref for Events {
     fn deref(&self) -> &[Event] {
         &self.0.events
     }
-}
-
-fn names(events: &[Event]) -> String {
-    events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ")
 }
 
 fn check(event: &Event, earlier: &[Event]) -> Result<(), EventError> {

@@ -4,7 +4,11 @@ use std::mem;
 
 use super::rows::Rows;
 use super::{Call, Header, Jump, Part, Positions, Profile, Site, Symbols, canonical};
-use crate::{Error, Events, Overflow};
+use crate::event::Columns;
+use crate::{Error, Events};
+
+/// Fewer records than this are not worth combining early.
+const MIN_RECORDS_TO_COMPACT: usize = 1 << 17;
 
 /// Collects records in any order, and makes a [`Profile`] of them.
 ///
@@ -18,6 +22,8 @@ pub struct Builder {
     symbols: Symbols,
     parts: Vec<Part>,
     scratch: Vec<i64>,
+    /// How many records the last part had when they were last combined.
+    compacted: usize,
 }
 
 impl Builder {
@@ -28,7 +34,7 @@ impl Builder {
 
     /// An empty profile in which the ids of `symbols` hold, for rewriting another profile.
     pub fn with_symbols(events: Events, symbols: Symbols) -> Self {
-        Self { events, symbols, parts: Vec::new(), scratch: Vec::new() }
+        Self { events, symbols, parts: Vec::new(), scratch: Vec::new(), compacted: 0 }
     }
 
     /// The events, in the order that rows follow.
@@ -51,6 +57,7 @@ impl Builder {
     /// Kinds of position that the header does not list are dropped from them.
     pub fn start_part(&mut self, header: Header) {
         self.parts.push(Part::new(header, self.events.clone()));
+        self.compacted = 0;
     }
 
     /// Adds self cost.
@@ -102,6 +109,21 @@ impl Builder {
         Ok(())
     }
 
+    pub(crate) fn header_mut(&mut self) -> &mut Header {
+        &mut self.part().header
+    }
+
+    /// Combines the records of the last part if they have doubled since this last did, which keeps
+    /// memory in proportion to the result.
+    pub(crate) fn compact(&mut self) -> Result<(), Error> {
+        let threshold = MIN_RECORDS_TO_COMPACT.max(2 * self.compacted);
+        if self.part().record_count() >= threshold {
+            canonical::combine(self.part())?;
+            self.compacted = self.part().record_count();
+        }
+        Ok(())
+    }
+
     /// Changes to other events, which keep the values of their namesakes.
     pub(crate) fn set_events(&mut self, events: Events) -> Result<(), Error> {
         if events == self.events {
@@ -142,41 +164,5 @@ impl Builder {
         push(self, &stored)?;
         self.scratch = stored;
         Ok(())
-    }
-}
-
-/// Carries rows from one list of events to another, matching events by name.
-///
-/// An event that the old list lacks gets no value, unless its formula holds for combined lines.
-pub(crate) struct Columns {
-    to: Events,
-    /// For each new event, its old index.
-    sources: Vec<Option<usize>>,
-    is_identity: bool,
-    row: Vec<i64>,
-}
-
-impl Columns {
-    pub(crate) fn new(from: &Events, to: &Events) -> Self {
-        let source = |name: &str| from.iter().position(|event| event.name == name);
-        let sources = to.iter().map(|event| source(&event.name)).collect();
-        Self { to: to.clone(), sources, is_identity: from == to, row: Vec::new() }
-    }
-
-    #[inline]
-    pub(crate) fn convert<'a>(&'a mut self, stored: &'a [i64]) -> Result<&'a [i64], Overflow> {
-        if self.is_identity {
-            return Ok(stored);
-        }
-        self.row.clear();
-        self.row.extend(self.sources.iter().zip(self.to.iter()).map(|(source, event)| {
-            source.and_then(|old| stored.get(old).copied()).unwrap_or(event.aggregate.blank())
-        }));
-        self.to.derive_stored(&mut self.row, |_| true)?;
-        Ok(self.to.trim(&self.row))
-    }
-
-    pub(crate) fn select(&self, row: &[Option<i64>]) -> Vec<Option<i64>> {
-        self.sources.iter().map(|source| *row.get((*source)?)?).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Names and paths, which are bytes.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -45,6 +45,12 @@ impl Name {
     /// What follows the last `/`.
     pub fn basename(&self) -> &[u8] {
         memchr::memrchr(b'/', &self.0).map_or(&self.0, |slash| &self.0[slash + 1..])
+    }
+}
+
+impl Borrow<[u8]> for Name {
+    fn borrow(&self) -> &[u8] {
+        &self.0
     }
 }
 

@@ -84,6 +84,10 @@ impl Part {
         within(&self.jumps, of, |jump| &jump.site)
     }
 
+    pub(super) fn record_count(&self) -> usize {
+        self.costs.len() + self.calls.len() + self.jumps.len()
+    }
+
     fn with_values<'a, T>(
         &'a self,
         records: &'a [(T, Row)],

@@ -1,0 +1,249 @@
+//! Turns the lines of a part's body into records.
+
+use std::mem;
+
+use super::Sink;
+use super::cursor::Cursor;
+use super::diagnostics::{Malformed, Parsed, Tally};
+use super::extension::Extension;
+use super::header::Layout;
+use super::names::{FunctionName, Names};
+use crate::{Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site};
+
+/// What holds from the start of the file to its end.
+#[derive(Default)]
+pub(super) struct Context {
+    pub(super) line: u64,
+    pub(super) names: Names,
+    pub(super) extension: Extension,
+    pub(super) negative_lines: Tally,
+}
+
+/// The state of the body of one part.
+pub(super) struct Body {
+    pub(super) layout: Layout,
+    /// The aggregate of the cost lines so far.
+    pub(super) totals: Vec<i64>,
+    positions: Positions,
+    /// Whether the line after a call or jump moves the base. Valgrind writes as if it did not.
+    source_moves_base: bool,
+    object: ObjectId,
+    /// The last `fl=`.
+    function_file: Option<FileId>,
+    /// The current function and file, and the base for relative positions.
+    site: Site,
+    callee: Target,
+    jump_target: Target,
+    pending: Option<Pending>,
+    row: Vec<i64>,
+}
+
+/// What has been said about the target of the next call or jump.
+#[derive(Default)]
+struct Target {
+    object: Option<ObjectId>,
+    file: Option<FileId>,
+    name: Option<FunctionName>,
+}
+
+/// A call or a jump that waits for the line with its source position.
+enum Pending {
+    Call(Call),
+    Jump(Jump),
+}
+
+/// The keys that `=` follows.
+pub(super) const KEYS: [&str; 15] = [
+    "ob", "fl", "fi", "fe", "fn", "cob", "cfi", "cfl", "cfn", "calls", "rcalls", "jfi", "jfn",
+    "jump", "jcnd",
+];
+
+impl Body {
+    pub(super) fn new(layout: Layout, header: &Header, names: &mut Names) -> Self {
+        let (object, file) = (names.object(b"", 0), names.file(b"", 0));
+        let unknown = FunctionName::Plain { name: crate::Name::unknown(), level: 1 };
+        let function = names.resolve(unknown, object, file);
+        Self {
+            layout,
+            totals: Vec::new(),
+            positions: header.positions,
+            source_moves_base: !is_by_valgrind(header),
+            object,
+            function_file: None,
+            site: Site { function, file, position: Position::default() },
+            callee: Target::default(),
+            jump_target: Target::default(),
+            pending: None,
+            row: Vec::new(),
+        }
+    }
+
+    /// Fails if a call or a jump still lacks its second line.
+    pub(super) fn check_complete(&self) -> Result<(), Malformed> {
+        match self.pending {
+            None => Ok(()),
+            Some(Pending::Call(_)) => Err(Malformed::NoSourceLine("calls=")),
+            Some(Pending::Jump(_)) => Err(Malformed::NoSourceLine("jump=")),
+        }
+    }
+
+    /// Reads a line that starts with a position, and moves past it.
+    #[inline(always)]
+    pub(super) fn cost_line(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        context: &mut Context,
+        sink: &mut impl Sink,
+    ) -> Parsed<()> {
+        let position = self.position(cursor, context)?;
+        cursor.values(&self.layout.columns, &mut self.row)?;
+        cursor.take_line();
+        if self.pending.is_some() {
+            return self.source_line(position, context, sink);
+        }
+        self.site.position = position;
+        self.self_cost(context, sink)
+    }
+
+    #[inline(always)]
+    fn self_cost(&mut self, context: &mut Context, sink: &mut impl Sink) -> Parsed<()> {
+        self.complete_row(&mut context.extension)?;
+        let events = &self.layout.events;
+        events.combine_stored(&mut self.totals, &self.row)?;
+        Ok(sink.cost(&context.names.symbols, &self.site, events.values(&self.row))?)
+    }
+
+    #[inline(never)]
+    fn source_line(
+        &mut self,
+        at: Position,
+        context: &mut Context,
+        sink: &mut impl Sink,
+    ) -> Parsed<()> {
+        let base = mem::replace(&mut self.site.position, at);
+        match self.pending.take() {
+            Some(Pending::Call(call)) => {
+                self.complete_row(&mut context.extension)?;
+                let column = mem::take(&mut context.extension.column);
+                let call = Call { site: self.site, column, ..call };
+                sink.call(&context.names.symbols, &call, self.layout.events.values(&self.row))?;
+            }
+            Some(Pending::Jump(jump)) => {
+                sink.jump(&context.names.symbols, &Jump { site: self.site, ..jump })?;
+                if !self.row.is_empty() {
+                    return self.self_cost(context, sink);
+                }
+            }
+            None => {}
+        }
+        if !self.source_moves_base {
+            self.site.position = base;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn complete_row(&mut self, extension: &mut Extension) -> Parsed<()> {
+        if extension.values.is_empty() {
+            self.layout.events.derive_stored(&mut self.row, |_| false)?;
+        } else {
+            self.layout.amend(&mut self.row, &extension.values)?;
+            extension.values.clear();
+        }
+        Ok(())
+    }
+
+    /// Takes in a line such as `fn=main`, whose key is one of [`KEYS`].
+    pub(super) fn key_line(
+        &mut self,
+        key: &[u8],
+        value: &[u8],
+        context: &mut Context,
+    ) -> Parsed<()> {
+        self.check_complete()?;
+        let Context { names, extension, line, .. } = context;
+        match key {
+            b"jump" | b"jcnd" => self.jump(key == b"jcnd", Cursor(value), context)?,
+            b"calls" | b"rcalls" => self.call(Cursor(value), context)?,
+            b"ob" => self.object = names.object(value, *line),
+            b"cob" => self.callee.object = Some(names.object(value, *line)),
+            b"fl" => {
+                self.site.file = names.file(value, *line);
+                self.function_file = Some(self.site.file);
+            }
+            b"fi" | b"fe" => self.site.file = names.file(value, *line),
+            b"cfi" | b"cfl" => self.callee.file = Some(names.file(value, *line)),
+            b"jfi" => self.jump_target.file = Some(names.file(value, *line)),
+            _ => {
+                let name = names.function(value, extension.node.take(), *line)?;
+                match key {
+                    b"cfn" => self.callee.name = Some(name),
+                    b"jfn" => self.jump_target.name = Some(name),
+                    _ => self.enter(name, names),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, name: FunctionName, names: &mut Names) {
+        // Some profilers write `fi=` where they mean `fl=`.
+        self.site.file = self.function_file.unwrap_or(self.site.file);
+        self.site.function = names.resolve(name, self.object, self.site.file);
+        (self.callee.object, self.callee.file) = (None, None);
+    }
+
+    fn call(&mut self, mut cursor: Cursor<'_>, context: &mut Context) -> Parsed<()> {
+        let count = cursor.field("the number of calls")?;
+        // The target may be missing, and Xdebug puts one more field after it.
+        let has_target = !cursor.at_line_end();
+        let target =
+            if has_target { self.position(&mut cursor, context)? } else { Position::default() };
+        let name = self.callee.name.clone().ok_or(Malformed::NoCallee)?;
+        let object = self.callee.object.take().unwrap_or(self.object);
+        let file = self.callee.file.take().unwrap_or(self.site.file);
+        let callee = context.names.resolve(name, object, file);
+        self.pending = Some(Pending::Call(Call { target, ..Call::new(self.site, callee, count) }));
+        Ok(())
+    }
+
+    fn jump(
+        &mut self,
+        is_conditional: bool,
+        mut cursor: Cursor<'_>,
+        context: &mut Context,
+    ) -> Parsed<()> {
+        const COUNT: &str = "the number of jumps";
+        let (taken, executed) = if is_conditional {
+            let first = cursor.number(COUNT)?;
+            // Valgrind writes `taken/executed`, and the specification says `executed taken`.
+            let is_taken_first = cursor.eat(b'/');
+            cursor.skip_blanks();
+            let second = cursor.field(COUNT)?;
+            if is_taken_first { (first, Some(second)) } else { (second, Some(first)) }
+        } else {
+            (cursor.field(COUNT)?, None)
+        };
+        let position = self.position(&mut cursor, context)?;
+        let file = self.jump_target.file.take().unwrap_or(self.site.file);
+        let name = self.jump_target.name.take();
+        let function: Option<FunctionId> =
+            name.map(|name| context.names.resolve(name, self.object, file));
+        let target = Site { function: function.unwrap_or(self.site.function), file, position };
+        self.pending = Some(Pending::Jump(Jump { site: self.site, target, taken, executed }));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn position(&self, cursor: &mut Cursor<'_>, context: &mut Context) -> Parsed<Position> {
+        let located = cursor.position(self.positions, &self.site.position)?;
+        if located.was_negative {
+            context.negative_lines.add(context.line);
+        }
+        Ok(located.position)
+    }
+}
+
+pub(super) fn is_by_valgrind(header: &Header) -> bool {
+    header.creator.as_ref().is_some_and(|creator| creator.as_bytes().starts_with(b"callgrind-"))
+}

@@ -1,0 +1,140 @@
+//! Reads the comment lines that say what the format cannot. `docs/format.md` specifies them.
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
+
+use super::Warning;
+use super::cursor::Cursor;
+use super::diagnostics::{Malformed, Parsed};
+use crate::syntax::EXTENSION_VERSION;
+use crate::{
+    CallSite, FileId, FunctionId, Inlined, Object, ObjectId, Probe, Routine, RoutineId, Symbols,
+};
+
+/// The declarations so far, and what has been said about the lines to come.
+#[derive(Default)]
+pub(super) struct Extension {
+    is_active: bool,
+    objects: FxHashMap<u64, ObjectId>,
+    files: FxHashMap<u64, FileId>,
+    routines: FxHashMap<u64, RoutineId>,
+    /// The function that the next name stands for.
+    pub(super) node: Option<FunctionId>,
+    /// The column of the next call.
+    pub(super) column: u32,
+    /// The `event=value` words for the next cost line.
+    pub(super) values: Vec<u8>,
+}
+
+impl Extension {
+    /// Takes in the text after the prefix. Unknown keywords and keys are left for later versions.
+    pub(super) fn comment(
+        &mut self,
+        text: &[u8],
+        symbols: &mut Symbols,
+        line: u64,
+    ) -> Parsed<Option<Warning>> {
+        let (keyword, rest) = split_word(text);
+        match keyword {
+            b"inlinegrind" => {
+                let Ok(version) = number(rest) else { return Ok(None) };
+                *self = Self { is_active: version == EXTENSION_VERSION, ..Self::default() };
+                return Ok((!self.is_active).then_some(Warning::ExtensionVersion { line, version }));
+            }
+            _ if !self.is_active => {}
+            b"object" => {
+                let fields = Fields::parse(rest)?;
+                let build_id = fields.get("build").map(hex_bytes).transpose()?.unwrap_or_default();
+                let object = Object { build_id, ..Object::new(fields.name()?) };
+                self.objects.insert(fields.id, symbols.add_object(object));
+            }
+            b"file" => {
+                let fields = Fields::parse(rest)?;
+                self.files.insert(fields.id, symbols.add_file(fields.name()?));
+            }
+            b"routine" => {
+                let fields = Fields::parse(rest)?;
+                let routine = self.routine(&fields)?;
+                self.routines.insert(fields.id, symbols.add_routine(routine));
+            }
+            b"node" => {
+                let fields = Fields::parse(rest)?;
+                let routine = find(&self.routines, "routine", fields.id)?;
+                self.node =
+                    Some(symbols.add_function(routine, fields.number("level")?.unwrap_or(1)));
+            }
+            b"column" => self.column = number(rest)?,
+            b"values" => rest.clone_into(&mut self.values),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn routine(&self, fields: &Fields<'_>) -> Parsed<Routine> {
+        let required = |key, what| fields.get(key).ok_or(Malformed::Missing(what));
+        let object = find(&self.objects, "object", number(required("object", "`object=`")?)?)?;
+        let file = find(&self.files, "file", number(required("file", "`file=`")?)?)?;
+        let mut routine = Routine::new(object, file, fields.name()?);
+        routine.line = fields.number("line")?;
+        let hash = fields.number("hash")?;
+        routine.probe = fields.number("guid")?.map(|guid| Probe { guid, hash });
+        if let Some(parent) = fields.number("parent")? {
+            let mut numbers = required("site", "`site=`")?.splitn_str(3, ":");
+            let mut next = || numbers.next().unwrap_or_default();
+            let file = find(&self.files, "file", number(next())?)?;
+            let mut site = CallSite::new(file, number(next())?, number(next())?);
+            site.index = fields.number("index")?;
+            routine.inlined =
+                Some(Inlined { parent: find(&self.routines, "routine", parent)?, site });
+        }
+        Ok(routine)
+    }
+}
+
+/// `ID key=value ... name=the rest of the line`.
+struct Fields<'a> {
+    id: u64,
+    pairs: &'a [u8],
+    name: Option<&'a [u8]>,
+}
+
+impl<'a> Fields<'a> {
+    fn parse(text: &'a [u8]) -> Parsed<Self> {
+        let (id, rest) = split_word(text);
+        let (pairs, name) =
+            rest.split_once_str("name=").map_or((rest, None), |(p, n)| (p, Some(n)));
+        Ok(Self { id: number(id)?, pairs, name })
+    }
+
+    fn get(&self, key: &str) -> Option<&'a [u8]> {
+        let mut words = self.pairs.split(u8::is_ascii_whitespace);
+        words.find_map(|word| word.strip_prefix(key.as_bytes())?.strip_prefix(b"="))
+    }
+
+    fn number<T: TryFrom<u64>>(&self, key: &str) -> Parsed<Option<T>> {
+        self.get(key).map(number).transpose()
+    }
+
+    fn name(&self) -> Parsed<&'a [u8]> {
+        Ok(self.name.ok_or(Malformed::Missing("`name=`"))?)
+    }
+}
+
+fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
+    let text = text.trim_ascii_start();
+    let (word, rest) = text.split_at(text.find_byteset(" \t").unwrap_or(text.len()));
+    (word, rest.trim_ascii_start())
+}
+
+fn number<T: TryFrom<u64>>(text: &[u8]) -> Parsed<T> {
+    Cursor(text).field("a number")
+}
+
+fn find<Id: Copy>(ids: &FxHashMap<u64, Id>, kind: &'static str, id: u64) -> Parsed<Id> {
+    Ok(*ids.get(&id).ok_or(Malformed::Undeclared { kind, id })?)
+}
+
+fn hex_bytes(digits: &[u8]) -> Parsed<Vec<u8>> {
+    let bytes = digits.chunks(2).map(|pair| u8::from_str_radix(pair.to_str().ok()?, 16).ok());
+    bytes.collect::<Option<_>>().ok_or_else(|| Cursor(digits).unexpected("a hexadecimal build id"))
+}

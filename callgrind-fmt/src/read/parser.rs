@@ -1,0 +1,257 @@
+//! Sorts lines into headers, bodies and comments, and finds where parts begin and end.
+
+use std::io::BufRead;
+
+use super::body::{Body, Context, KEYS, is_by_valgrind};
+use super::cursor::Cursor;
+use super::diagnostics::{Fault, Malformed, Parsed, excerpt};
+use super::header::HeaderLines;
+use super::lines::{End, for_each_block};
+use super::{ReadError, Reader, Sink, Warning};
+use crate::syntax::EXTENSION_PREFIX;
+use crate::{Aggregate, Symbols};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) struct Parser<'a, S> {
+    reader: &'a Reader,
+    sink: &'a mut S,
+    context: Context,
+    header: HeaderLines,
+    /// `None` while a header is being read.
+    body: Option<Body>,
+    /// The text and number of this part's `totals:` line.
+    totals: Option<(Vec<u8>, u64)>,
+    has_text: bool,
+    has_format_marker: bool,
+    has_parts: bool,
+    warnings: Vec<Warning>,
+}
+
+impl<'a, S: Sink> Parser<'a, S> {
+    pub(super) fn new(reader: &'a Reader, sink: &'a mut S) -> Self {
+        Self {
+            reader,
+            sink,
+            context: Context::default(),
+            header: HeaderLines::default(),
+            body: None,
+            totals: None,
+            has_text: false,
+            has_format_marker: false,
+            has_parts: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(super) fn parse(
+        mut self,
+        input: impl BufRead,
+    ) -> Result<(Symbols, Vec<Warning>), ReadError> {
+        let mut is_cut = match for_each_block(input, |block| self.block(block))? {
+            End::Tail(tail) => match self.block(&tail) {
+                Err(ReadError::Line { cause, .. }) if could_be_cut(&cause) => true,
+                result => result.map(|()| false)?,
+            },
+            End::Truncated => true,
+            End::LongLine => {
+                return Err(ReadError::Line {
+                    line: self.context.line + 1,
+                    cause: Malformed::TooLong,
+                });
+            }
+        };
+        match &self.body {
+            _ if !self.has_text && !is_cut => return Err(ReadError::Empty),
+            Some(body) => is_cut |= body.check_complete().is_err(),
+            None if self.has_parts && self.header.summary.is_none() => is_cut = true,
+            None => self.start_body()?,
+        }
+        self.end_part(is_cut)?;
+
+        let Context { line, names, negative_lines, .. } = self.context;
+        self.warnings.extend(is_cut.then_some(Warning::CutOff { line }));
+        let (line, count) = (names.undefined.first_line, names.undefined.count);
+        self.warnings.extend((count > 0).then_some(Warning::UndefinedIds { line, count }));
+        let (line, count) = (negative_lines.first_line, negative_lines.count);
+        self.warnings.extend((count > 0).then_some(Warning::NegativeLines { line, count }));
+        self.warnings.sort_by_key(Warning::line);
+        Ok((names.symbols, self.warnings))
+    }
+
+    fn block(&mut self, block: &[u8]) -> Result<(), ReadError> {
+        let mut cursor = Cursor(block);
+        while !cursor.0.is_empty() {
+            self.context.line += 1;
+            match &mut self.body {
+                Some(body) if starts_position(cursor.peek()) => {
+                    let read = body.cost_line(&mut cursor, &mut self.context, self.sink);
+                    read.map_err(at(self.context.line))?;
+                }
+                _ => self.other_line(cursor.take_line())?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_line(&mut self, line: &[u8]) -> Result<(), ReadError> {
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
+        let Some(&first) = line.first() else { return Ok(()) };
+        self.has_text = true;
+        let here = at(self.context.line);
+        let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        let (key, rest) = line.split_at(line.iter().take_while(is_word).count());
+        match rest {
+            _ if first == b'#' => self.comment(line).map_err(here),
+            _ if starts_position(first) => {
+                self.require_body()?;
+                let Some(body) = &mut self.body else { return Ok(()) };
+                body.cost_line(&mut Cursor(line), &mut self.context, self.sink).map_err(here)
+            }
+            [b'=', value @ ..] if KEYS.iter().any(|known| known.as_bytes() == key) => {
+                self.require_body()?;
+                let Some(body) = &mut self.body else { return Ok(()) };
+                body.key_line(key, value.trim_ascii_start(), &mut self.context).map_err(here)
+            }
+            [b':', value @ ..] if !key.is_empty() => {
+                self.header_line(key, value.trim_ascii_start())
+            }
+            // Xdebug puts a banner between runs.
+            _ if line.starts_with(b"====") => Ok(()),
+            _ if line.starts_with(b"PERFILE2") => Err(here(Malformed::PerfData.into())),
+            _ => Err(here(Malformed::UnknownLine(excerpt(line)).into())),
+        }
+    }
+
+    fn comment(&mut self, line: &[u8]) -> Parsed<()> {
+        self.has_format_marker |= line == b"# callgrind format";
+        if let Some(text) = line.strip_prefix(EXTENSION_PREFIX.trim_end().as_bytes()) {
+            let Context { extension, names, line, .. } = &mut self.context;
+            self.warnings.extend(extension.comment(text, &mut names.symbols, *line)?);
+        }
+        Ok(())
+    }
+
+    fn header_line(&mut self, key: &[u8], value: &[u8]) -> Result<(), ReadError> {
+        let line = self.context.line;
+        if let Some(body) = &self.body {
+            body.check_complete().map_err(|cause| ReadError::Line { line, cause })?;
+        }
+        match key {
+            b"summary" => self.header.summary = Some((value.to_vec(), line)),
+            b"totals" => {
+                self.require_body()?;
+                self.totals = Some((value.to_vec(), line));
+            }
+            _ => {
+                if let Some(body) = &self.body {
+                    let next = match key {
+                        b"version" => HeaderLines::default(),
+                        _ => self.header.next_part(&body.layout.events),
+                    };
+                    self.end_part(false)?;
+                    self.header = next;
+                }
+                self.header.line(key, value, line).map_err(at(line))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn require_body(&mut self) -> Result<(), ReadError> {
+        match self.body {
+            Some(_) => Ok(()),
+            None if self.header.has_events() => self.start_body(),
+            None => Err(at(self.context.line)(Malformed::BodyBeforeEvents.into())),
+        }
+    }
+
+    fn start_body(&mut self) -> Result<(), ReadError> {
+        let layout = self.header.layout(self.reader)?;
+        let started = self.sink.start_part(&self.header.header, &layout.events);
+        started.map_err(|error| at(self.context.line)(error.into()))?;
+        self.body = Some(Body::new(layout, &self.header.header, &mut self.context.names));
+        self.has_parts = true;
+        Ok(())
+    }
+
+    fn end_part(&mut self, is_cut: bool) -> Result<(), ReadError> {
+        let Some(body) = self.body.take() else { return Ok(()) };
+        let row = |(text, line): (Vec<u8>, u64)| match body.layout.header_row(&text) {
+            Ok(row) => Ok((row, line)),
+            Err(fault) => Err(at(line)(fault)),
+        };
+        let summary = self.header.summary.take().map(row).transpose()?;
+        match self.totals.take().map(row).transpose()? {
+            _ if is_cut => {}
+            Some((stated, line)) => self.warnings.extend(first_difference(&body, &stated, line)),
+            None => {
+                // Other profilers leave `totals:` out, and have summaries of their own.
+                let falls_short =
+                    |(stated, line): &(Vec<_>, _)| first_difference(&body, stated, *line);
+                let promised_more =
+                    self.has_format_marker && summary.as_ref().and_then(falls_short).is_some();
+                if promised_more || is_by_valgrind(&self.header.header) {
+                    self.warnings.push(Warning::NoTotals { line: self.context.line });
+                }
+            }
+        }
+        self.header.header.summary = summary.map(|(row, _)| row);
+        Ok(self.sink.end_part(&self.header.header)?)
+    }
+}
+
+/// The first sum that the cost lines do not add up to.
+fn first_difference(body: &Body, stated: &[Option<i64>], line: u64) -> Option<Warning> {
+    let events = &body.layout.events;
+    (0..body.layout.columns.len()).find_map(|column| {
+        let is_sum = events[column].aggregate == Aggregate::Sum && body.layout.as_written[column];
+        let stated = stated.get(column).copied().flatten().unwrap_or(0);
+        let found = events.values(&body.totals).get(column)?;
+        let event = || events[column].name.clone();
+        (is_sum && stated != found).then(|| Warning::TotalsDiffer {
+            line,
+            event: event(),
+            stated,
+            found,
+        })
+    })
+}
+
+#[inline(always)]
+fn starts_position(byte: u8) -> bool {
+    matches!(byte, b'+' | b'*' | b'-' | b'0'..=b'9')
+}
+
+fn at(line: u64) -> impl Fn(Fault) -> ReadError {
+    move |fault| ReadError::Line { line, cause: *fault.0 }
+}
+
+/// Whether a last line with this fault could be the start of a good one.
+fn could_be_cut(cause: &Malformed) -> bool {
+    const HEADER_KEYS: [&str; 11] = [
+        "version",
+        "creator",
+        "pid",
+        "cmd",
+        "part",
+        "thread",
+        "desc",
+        "positions",
+        "events",
+        "summary",
+        "totals",
+    ];
+    match cause {
+        Malformed::Missing(_) | Malformed::Undeclared { .. } => true,
+        Malformed::UnknownLine(text) => {
+            KEYS.iter().chain(&HEADER_KEYS).any(|key| key.starts_with(text))
+        }
+        Malformed::Unexpected { found, .. } => {
+            ["instr", "bb", "line"].iter().any(|p| p.starts_with(found))
+        }
+        _ => false,
+    }
+}

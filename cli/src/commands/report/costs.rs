@@ -1,0 +1,89 @@
+//! The cost columns and the labels that all views share.
+
+use callgrind_fmt::{Entry, Inlining, Name, Profile};
+
+use crate::toolkit::{Cell, Column, Metric, Table};
+
+/// The events that the user sees.
+pub(super) struct Shown<'a> {
+    /// The event that rows are ranked by.
+    pub(super) rank: Metric<'a>,
+    pub(super) metrics: Vec<Metric<'a>>,
+}
+
+impl<'a> Shown<'a> {
+    pub(super) fn new(
+        profile: &'a Profile,
+        sort: Option<&str>,
+        show: &[String],
+    ) -> anyhow::Result<Self> {
+        let named = |name: &String| Metric::named(profile, Some(name));
+        let metrics: Vec<Metric<'_>> = match show {
+            [all] if all == "all" && named(all).is_err() => Metric::all(profile).collect(),
+            _ => show.iter().map(named).collect::<anyhow::Result<_>>()?,
+        };
+        let rank = match (sort, metrics.first()) {
+            (None, Some(first)) => *first,
+            _ => Metric::named(profile, sort)?,
+        };
+        let by_default = |metric: &Metric<'_>| {
+            metric.index == rank.index || !metric.is_sum() || !metric.event().is_recorded()
+        };
+        let metrics = if show.is_empty() {
+            Metric::all(profile).filter(by_default).collect()
+        } else {
+            metrics
+        };
+        Ok(Self { rank, metrics })
+    }
+
+    /// Adds a column for each event, and one for the percentage of the ranking event.
+    pub(super) fn add_columns(&self, table: &mut Table, title: &str) {
+        for (index, metric) in self.metrics.iter().enumerate() {
+            match (index, self.metrics.len()) {
+                (0, 1) => table.column(title, Column::Number),
+                (0, _) => table.column(format!("{title} {}", metric.event().name), Column::Number),
+                _ => table.column(&metric.event().name, Column::Number),
+            };
+            table.column("%", Column::Number);
+        }
+    }
+
+    /// The cells under the columns of [`Shown::add_columns`], which are blank without a row.
+    pub(super) fn cells(&self, row: Option<&[Option<i64>]>) -> Vec<Cell> {
+        let cells = self.metrics.iter().flat_map(|metric| match row {
+            Some(row) => [metric.value_cell(row), metric.share_cell(row)],
+            None => Default::default(),
+        });
+        cells.collect()
+    }
+}
+
+pub(super) fn inlining_mark(inlining: Inlining) -> &'static str {
+    match inlining {
+        Inlining::Never => "",
+        Inlining::Partly => " [partly inlined]",
+        Inlining::Always => " [inlined]",
+    }
+}
+
+pub(super) fn name_cell(entry: &Entry) -> Cell {
+    Cell::from(&entry.name).between("", inlining_mark(entry.inlining))
+}
+
+/// `file:line`, or as much of it as is known.
+pub(super) fn place(file: &Name, line: u32) -> String {
+    match line {
+        0 if file.is_unknown() => String::new(),
+        0 => file.to_string(),
+        _ => format!("{file}:{line}"),
+    }
+}
+
+pub(super) fn object_cell(object: &Name) -> Cell {
+    if object.is_unknown() {
+        Cell::default()
+    } else {
+        Cell::dim(String::from_utf8_lossy(object.basename()))
+    }
+}
