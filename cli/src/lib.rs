@@ -8,6 +8,8 @@
 
 #[doc(hidden)]
 pub mod commands;
+mod convert;
+mod search;
 #[doc(hidden)]
 pub mod shell;
 mod toolkit;

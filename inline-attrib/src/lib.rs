@@ -33,10 +33,15 @@ mod graph;
 pub mod jit;
 mod mode;
 pub mod names;
+pub mod perf;
 pub mod probes;
+mod reattribute;
 mod source;
 pub mod stacks;
 mod symbolize;
 pub mod views;
+mod warning;
 
 pub use mode::{InlineMode, Inlining, PatternError};
+pub use reattribute::reattribute;
+pub use warning::Warning;

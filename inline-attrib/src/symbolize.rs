@@ -3,29 +3,47 @@
 use std::iter;
 use std::sync::Arc;
 
-use crate::binary::{Binary, ElfAddress, Finder};
+use crate::binary::{Binary, ElfAddress, Finder, Symbols};
 use crate::dwarf::Dwarf;
+use crate::probes::{self, ProbeTable, Probes};
 use crate::source::{Chains, InlineSource};
 use crate::stacks::{Function, Scope};
 
 /// The inline chains of `addresses`, which are sorted and distinct. Where debug info is silent,
 /// the chain is the symbol alone, and it is empty where there is no symbol either.
 pub(crate) fn chains(binary: &Binary, finder: &Finder, addresses: &[ElfAddress]) -> Chains {
-    let mut chains = if binary.has_dwarf() {
-        Dwarf { binary, finder }.chains(addresses)
-    } else {
-        Chains { scopes: vec![Vec::new(); addresses.len()], problems: Vec::new() }
+    try_chains(binary, finder, false, addresses).unwrap_or_else(|error| {
+        let mut scopes = vec![Vec::new(); addresses.len()];
+        fill_from_symbols(binary.symbols(), addresses, &mut scopes);
+        Chains { scopes, problems: vec![error.to_string()] }
+    })
+}
+
+/// As [`chains`], but with a choice of source, and damaged pseudo probes are an error.
+pub(crate) fn try_chains(
+    binary: &Binary,
+    finder: &Finder,
+    prefer_probes: bool,
+    addresses: &[ElfAddress],
+) -> Result<Chains, probes::Error> {
+    let wants_probes = prefer_probes || !binary.has_dwarf();
+    let table = if wants_probes { ProbeTable::read(binary)? } else { None };
+    let mut chains = match table {
+        Some(table) => Probes { table: &table, symbols: binary.symbols() }.chains(addresses),
+        None if binary.has_dwarf() => Dwarf { binary, finder }.chains(addresses),
+        None => Chains { scopes: vec![Vec::new(); addresses.len()], problems: Vec::new() },
     };
     fill_from_symbols(binary.symbols(), addresses, &mut chains.scopes);
-    chains
+    Ok(chains)
+}
+
+/// Whether there is more to `binary` than symbols.
+pub(crate) fn has_debug_info(binary: &Binary) -> bool {
+    binary.has_dwarf() || probes::are_in(binary)
 }
 
 /// Gives each empty chain the symbol that covers its address.
-pub(crate) fn fill_from_symbols(
-    symbols: &crate::binary::Symbols,
-    addresses: &[ElfAddress],
-    chains: &mut [Vec<Scope>],
-) {
+fn fill_from_symbols(symbols: &Symbols, addresses: &[ElfAddress], chains: &mut [Vec<Scope>]) {
     // Neighbours mostly share a symbol, and demangling is slow.
     let mut last: Option<(ElfAddress, Arc<Function>)> = None;
     for (&address, chain) in iter::zip(addresses, chains).filter(|(_, chain)| chain.is_empty()) {

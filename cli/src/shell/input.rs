@@ -14,6 +14,7 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub(crate) struct Input {
     /// What messages call this input.
     pub(crate) name: String,
+    pub(crate) is_gzip: bool,
     pub(crate) reader: Box<dyn BufRead + Send>,
 }
 
@@ -47,6 +48,6 @@ impl Input {
         } else {
             Box::new(BufReader::with_capacity(BUFFER_SIZE, whole))
         };
-        Ok(Self { name, reader })
+        Ok(Self { name, is_gzip, reader })
     }
 }

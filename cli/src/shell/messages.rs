@@ -30,6 +30,13 @@ impl Messages {
         warnings.into_iter().for_each(|warning| self.warn(warning));
     }
 
+    /// Says what attribution left unresolved.
+    pub(crate) fn report(&self, warnings: &[inline_attrib::Warning]) {
+        for warning in warnings {
+            if warning.is_advice() { self.note(warning) } else { self.warn(warning) }
+        }
+    }
+
     /// Something worth knowing that `--strict` does not mind.
     pub(crate) fn note(&self, note: impl Display) {
         self.say("", Style::new(), note);

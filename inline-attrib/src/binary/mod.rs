@@ -118,8 +118,14 @@ impl Binary {
         !self.has_section(".symtab") && !self.has_section(".gnu_debugdata")
     }
 
+    pub(crate) fn is_vdso(&self) -> bool {
+        self.path() == Path::new(vdso::NAME)
+    }
+
+    /// Whether there is DWARF that can be read. A kernel module's would have to be relocated.
     pub(crate) fn has_dwarf(&self) -> bool {
         self.has_section(".debug_info")
+            && self.elf.parse().kind() != object::ObjectKind::Relocatable
     }
 
     /// Whether the binary or its debug file has this section.

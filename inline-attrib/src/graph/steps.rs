@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::stacks::{Function, Index, Object, Scope};
 
 /// Stands for a function whether it is real or inlined: its object, declaring file and name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Identity(pub(crate) usize);
 
 /// One scope of a frame, in a profile's terms.

@@ -1,8 +1,5 @@
 //! `callgrind-import`: other profilers' files.
 
-#[path = "../../convert/mod.rs"]
-pub(crate) mod convert;
-
 use std::io::{BufRead, Cursor, Read};
 use std::path::PathBuf;
 
@@ -11,7 +8,7 @@ use converters::{Format, cpuprofile, folded, jfr, pprof, v8_log};
 use inline_attrib::binary::Finder;
 use inline_attrib::stacks::Stacks;
 
-use self::convert::Conversion;
+use crate::convert::Conversion;
 use crate::shell::{Command, Common, Input, Messages, Outcome};
 
 const EXAMPLES: &str = "\
@@ -72,7 +69,7 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         self.conversion.check()?;
-        let Input { name, reader } = Input::open(self.file.as_deref())?;
+        let Input { name, reader, .. } = Input::open(self.file.as_deref())?;
         let stacks = self.read(&name, reader, messages).with_context(|| name.clone())?;
         self.conversion.write(stacks, &self.common.output, messages)?;
         Ok(Outcome::Success)

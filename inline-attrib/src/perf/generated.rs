@@ -1,0 +1,138 @@
+//! Names the frames that lie in code which a runtime generated.
+//!
+//! Such code is replaced and moved, so what an address means depends on the time of the sample.
+
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+use perf_ingest::{Place, Recording, Sample};
+use rustc_hash::FxBuildHasher;
+
+use super::Error;
+use crate::Warning;
+use crate::binary::Finder;
+use crate::jit::{self, CodePlace, GeneratedCode};
+use crate::stacks::{FrameId, Stacks};
+
+/// Names the pieces of generated code in one sample's stack. The default has none.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct CodeList(Option<u32>);
+
+/// A file that describes generated code.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Origin {
+    V8Log,
+    Jitdump { pid: i32 },
+    PerfMap { pid: i32 },
+}
+
+#[derive(Default)]
+pub(super) struct Generated {
+    /// Each file that was looked for, and what it holds if it was there.
+    files: IndexMap<Origin, Option<(PathBuf, GeneratedCode)>, FxBuildHasher>,
+    places: IndexSet<(Origin, CodePlace), FxBuildHasher>,
+    /// For each list, the depths in the stack and the indexes of `places`.
+    lists: IndexSet<Vec<(usize, usize)>, FxBuildHasher>,
+    /// By stack, whether it has a frame in anonymous memory.
+    is_anonymous: Vec<Option<bool>>,
+    warnings: Vec<Warning>,
+}
+
+impl Generated {
+    pub(super) fn new(v8_log: Option<&Path>) -> Result<Self, Error> {
+        let mut generated = Self::default();
+        if let Some(path) = v8_log {
+            let code = read(Origin::V8Log, path);
+            let code = code.map_err(|cause| Error::Unusable { path: path.to_owned(), cause })?;
+            generated.files.insert(Origin::V8Log, Some((path.to_owned(), code)));
+        }
+        Ok(generated)
+    }
+
+    /// What the anonymous frames of `sample` were running.
+    pub(super) fn locate(
+        &mut self,
+        sample: &Sample<'_>,
+        recording: &Recording,
+        finder: &Finder,
+    ) -> CodeList {
+        let frames = || recording.stack(sample.stack).iter().map(|&id| recording.frame(id));
+        let is_anonymous = super::tally::grown_to(&mut self.is_anonymous, sample.stack.index());
+        if !*is_anonymous
+            .get_or_insert_with(|| frames().any(|f| matches!(f.place, Place::Anonymous { .. })))
+        {
+            return CodeList::default();
+        }
+        let mut list = Vec::new();
+        for (depth, frame) in frames().enumerate() {
+            let Place::Anonymous { pid, address } = frame.place else { continue };
+            let address = address.0.wrapping_sub(frame.is_return_address.into());
+            let mut origins =
+                [Origin::V8Log, Origin::Jitdump { pid }, Origin::PerfMap { pid }].into_iter();
+            let found = origins.find_map(|origin| {
+                let code = self.file(origin, recording, finder)?;
+                Some((origin, code.locate(address, sample.time)?))
+            });
+            list.extend(found.map(|place| (depth, self.places.insert_full(place).0)));
+        }
+        CodeList(u32::try_from(self.lists.insert_full(list).0).ok())
+    }
+
+    /// The depth in the stack of each piece of code, and its index in [`Generated::add_frames`].
+    pub(super) fn list(&self, list: CodeList) -> impl Iterator<Item = (usize, usize)> {
+        list.0.into_iter().flat_map(|index| &self.lists[index as usize]).copied()
+    }
+
+    /// Adds a frame for each piece of code that was located.
+    pub(super) fn add_frames(&self, stacks: &mut Stacks) -> Vec<FrameId> {
+        let frame = |(origin, place): &(Origin, CodePlace)| {
+            Some(self.files[origin].as_ref()?.1.frame(*place))
+        };
+        self.places.iter().filter_map(frame).map(|frame| stacks.add_frame(frame)).collect()
+    }
+
+    pub(super) fn into_warnings(self) -> impl Iterator<Item = Warning> {
+        let of_files = self.files.into_values().flatten().flat_map(|(path, code)| {
+            Vec::from_iter(code.warnings().iter().map(|warning| Warning::about(&path, warning)))
+        });
+        self.warnings.into_iter().chain(of_files)
+    }
+
+    fn file(
+        &mut self,
+        origin: Origin,
+        recording: &Recording,
+        finder: &Finder,
+    ) -> Option<&mut GeneratedCode> {
+        if !self.files.contains_key(&origin) {
+            let path = match origin {
+                Origin::V8Log => return None,
+                Origin::Jitdump { pid } => {
+                    recording.jitdumps.iter().find(|dump| dump.pid == pid)?.path.clone()
+                }
+                // Runtimes write it there whatever TMPDIR says.
+                Origin::PerfMap { pid } => format!("/tmp/perf-{pid}.map").into(),
+            };
+            let is_regular = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file());
+            let file = finder.places_of(&path).into_iter().find(is_regular).and_then(|path| {
+                let code = read(origin, &path);
+                let code = code.map_err(|cause| self.warnings.push(Warning::about(&path, cause)));
+                Some((path, code.ok()?))
+            });
+            self.files.insert(origin, file);
+        }
+        self.files[&origin].as_mut().map(|(_, code)| code)
+    }
+}
+
+fn read(origin: Origin, path: &Path) -> Result<GeneratedCode, String> {
+    let file = BufReader::new(File::open(path).map_err(|error| error.to_string())?);
+    let code = match origin {
+        Origin::V8Log => GeneratedCode::from_v8_log(file),
+        Origin::Jitdump { .. } => GeneratedCode::from_jitdump(file),
+        Origin::PerfMap { .. } => GeneratedCode::from_perf_map(file),
+    };
+    code.map_err(|error: jit::Error| error.to_string())
+}
