@@ -47,15 +47,6 @@ pub enum Error {
         cause: &'static str,
     },
 
-    /// A line of `perf script` text cannot be used.
-    #[error("line {line}: {cause}")]
-    Text {
-        /// The line, from 1.
-        line: u64,
-        /// What is wrong.
-        cause: &'static str,
-    },
-
     /// The input is past one of the limits that keep time and memory in bounds.
     #[error("{what} is over the limit of {limit}")]
     Limit {
@@ -81,6 +72,13 @@ pub enum Error {
         /// What the code was built for.
         architecture: String,
     },
+
+    /// perf gives a plugin no access to the stacks of `--call-graph dwarf`.
+    #[error(
+        "perf hides the stacks of a --call-graph dwarf recording from plugins; \
+         run `perf callgrind` on it instead"
+    )]
+    StacksOutOfReach,
 
     /// No event has a field that was asked for.
     #[error("no event has a field `{name}`; the known fields are {}", known.join(", "))]
@@ -143,7 +141,7 @@ pub enum Warning {
 
     /// The kernel paused sampling because it took too much time.
     #[error(
-        "the kernel throttled sampling {times} times, which hid about {:.1}% of the samples; \
+        "the kernel throttled sampling, which hid about {:.1}% of the samples (pauses: {times}); \
          give perf record a lower rate (-F)",
         share * 100.0
     )]
@@ -227,4 +225,11 @@ pub enum Warning {
     /// Nothing was sampled.
     #[error("the recording has no samples; run the program for longer, or raise the rate (-F)")]
     NoSamples,
+}
+
+impl Warning {
+    /// A warning if any samples were `lost`, beside those that were `kept`.
+    pub(crate) fn lost(lost: u64, kept: u64) -> Option<Self> {
+        (lost > 0).then(|| Self::Lost { lost, share: lost as f64 / (lost as f64 + kept as f64) })
+    }
 }

@@ -30,6 +30,7 @@ mod cursor;
 mod data;
 mod elf;
 mod error;
+mod feed;
 mod fields;
 mod filter;
 mod limits;
@@ -44,6 +45,7 @@ mod unwind;
 use std::sync::Arc;
 
 pub use error::{Error, Warning};
+pub use feed::{Decoded, Feed, Resolved};
 pub use recording::{
     Event, Field, FileOffset, Frame, FrameId, Inode, Jitdump, Kernel, Object, ObjectId, ObjectKind,
     Place, Recording, RuntimeAddress, Sample, StackId, SymbolId, Thread, ThreadId,
@@ -114,7 +116,7 @@ pub fn read(
 /// The events of a recording with their fields. Only text has to be read to its end for this.
 pub fn events(source: Source<'_>) -> Result<Vec<Event>, Error> {
     match source.open()? {
-        Input::Data(data) => Ok(data.into_header()?.events()),
+        Input::Data(data) => Ok(data.prelude()?.recording.events),
         Input::Text(reader) => {
             Ok(text::read(reader, &Options::default(), &(), &mut |_, _| {})?.events)
         }

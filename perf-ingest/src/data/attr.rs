@@ -34,7 +34,7 @@ const SOFTWARE_NAMES: [&str; 12] = [
     "cgroup-switches",
 ];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Attr {
     kind: u32,
     pub(crate) config: u64,
@@ -145,6 +145,11 @@ impl Attr {
 
     pub(crate) fn tracepoint_id(&self) -> Option<u64> {
         (self.kind == PERF_TYPE_TRACEPOINT).then_some(self.config)
+    }
+
+    /// Whether the kernel follows the frame pointers of user code.
+    pub(crate) fn has_user_chains(&self) -> bool {
+        self.samples(PERF_SAMPLE_CALLCHAIN) && !self.has_flag(ATTR_FLAG_BIT_EXCLUDE_CALLCHAIN_USER)
     }
 
     /// Whether the branch stack is a stack of calls, as `--call-graph lbr` makes it.

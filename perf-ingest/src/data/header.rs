@@ -207,10 +207,6 @@ impl Header {
         }
     }
 
-    pub(crate) fn events(&self) -> Vec<Event> {
-        self.events_from(0).collect()
-    }
-
     fn events_from(&self, first: usize) -> impl Iterator<Item = Event> {
         self.attrs.iter().zip(&self.names).skip(first).map(|(attr, name)| {
             let tracepoint = attr.tracepoint_id().and_then(|id| self.tracepoints.get(&id));

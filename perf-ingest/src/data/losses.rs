@@ -69,14 +69,11 @@ impl Losses {
     }
 
     pub(crate) fn warnings(&self, samples: u64) -> impl Iterator<Item = Warning> {
-        let share = |missing: f64| missing / (missing + samples as f64).max(1.0);
         let overflowed = self.overflowed.max(self.overflowed_in_all);
-        let lost = overflowed.saturating_add(self.dropped_by_hardware);
-        let lost = (lost > 0).then(|| Warning::Lost { lost, share: share(lost as f64) });
-        let throttled = (self.throttles > 0).then(|| Warning::Throttled {
-            times: self.throttles,
-            share: share(self.throttled_samples),
-        });
+        let lost = Warning::lost(overflowed.saturating_add(self.dropped_by_hardware), samples);
+        let share = self.throttled_samples / (self.throttled_samples + samples as f64).max(1.0);
+        let throttled =
+            (self.throttles > 0).then_some(Warning::Throttled { times: self.throttles, share });
         let skipped = self.skipped.iter();
         let skipped =
             skipped.map(|(what, &(count, offset))| Warning::Skipped { count, what, offset });

@@ -31,6 +31,8 @@ use self::queue::{Queue, Waiting};
 use self::record::Record;
 use self::replay::Replay;
 use crate::cursor::Endian;
+use crate::machine::Machine;
+use crate::stack::Mode;
 use crate::{Binaries, Error, Options, Recording, Sink};
 
 const NO_EVENTS: Error =
@@ -83,15 +85,15 @@ impl Data<'_> {
         Ok(recording)
     }
 
-    /// The whole header, for which a pipe is read up to its first sample.
-    pub(crate) fn into_header(mut self) -> Result<Header, Error> {
-        let mut reader =
-            HeaderReader { is_complete: !self.header.attrs.is_empty(), header: self.header };
-        let usage = Rc::default();
-        for part in &mut self.parts {
-            while !reader.is_complete && part.advance(&usage, &mut reader)? {}
+    /// Reads up to the first sample.
+    pub(crate) fn prelude(mut self) -> Result<Prelude, Error> {
+        let mut prelude = Prelude { header: self.header, ..Prelude::default() };
+        if let Some(part) = self.parts.first_mut() {
+            let usage = Rc::default();
+            while !prelude.is_complete && part.advance(&usage, &mut prelude)? {}
         }
-        if reader.header.attrs.is_empty() { Err(NO_EVENTS) } else { Ok(reader.header) }
+        prelude.header.publish(&mut prelude.recording, &mut prelude.machine.objects);
+        if prelude.header.attrs.is_empty() { Err(NO_EVENTS) } else { Ok(prelude) }
     }
 }
 
@@ -114,14 +116,21 @@ fn describe(header: &mut Header, record: &Record<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-struct HeaderReader {
-    header: Header,
+/// What is known before the first sample: the whole header, even of a pipe, and the kernel's place.
+#[derive(Default)]
+pub(crate) struct Prelude {
+    pub(crate) header: Header,
+    pub(crate) recording: Recording,
+    pub(crate) machine: Machine,
     is_complete: bool,
 }
 
-impl Visitor for HeaderReader {
+impl Visitor for Prelude {
     fn record(&mut self, record: &Record<'_>, _: &Rc<Block>, _: usize) -> Result<(), Error> {
-        self.is_complete |= record.kind == PERF_RECORD_SAMPLE;
+        self.is_complete |= matches!(record.kind, PERF_RECORD_SAMPLE | record::AUXTRACE);
+        if !self.is_complete && Mode::of_record(record.misc) == Mode::Kernel {
+            side_band::apply(record, &mut self.machine, &mut self.recording);
+        }
         describe(&mut self.header, record)
     }
 }

@@ -40,9 +40,7 @@ impl<'a> Stacks<'a> {
             }
             _ => {
                 let built = self.chained(sample, resolver, recording);
-                let has_user_chains = attr.samples(PERF_SAMPLE_CALLCHAIN)
-                    && !attr.has_flag(ATTR_FLAG_BIT_EXCLUDE_CALLCHAIN_USER);
-                if has_user_chains {
+                if attr.has_user_chains() {
                     self.quality.add(built);
                 }
                 built

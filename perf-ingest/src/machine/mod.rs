@@ -215,6 +215,19 @@ impl Machine {
         })
     }
 
+    /// The thread under the name that perf gives with a sample.
+    pub(crate) fn thread_named(
+        &mut self,
+        recording: &mut Recording,
+        task: Task,
+        comm: &[u8],
+    ) -> ThreadId {
+        if self.state(task).comm.as_deref().map(str::as_bytes) != Some(comm) {
+            self.rename(task, comm);
+        }
+        self.thread(recording, task)
+    }
+
     /// The view of the machine from a sample of process `pid` that was taken in `mode`.
     #[inline]
     pub(crate) fn resolver(

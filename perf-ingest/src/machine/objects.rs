@@ -38,6 +38,20 @@ pub(crate) fn user_kind(name: &[u8]) -> ObjectKind {
     }
 }
 
+/// What an object that perf itself calls `name` is.
+pub(crate) fn kind_of(name: &[u8], in_kernel: bool) -> ObjectKind {
+    let kind = user_kind(name);
+    if kind != ObjectKind::File || name == b"[vsyscall]" || name == b"[uprobes]" {
+        kind
+    } else if is_module(name) {
+        ObjectKind::Module { start: None }
+    } else if in_kernel || name.starts_with(b"[kernel") {
+        ObjectKind::Kernel
+    } else {
+        kind
+    }
+}
+
 /// Whether a kernel mapping named `name` is a module.
 pub(crate) fn is_module(name: &[u8]) -> bool {
     let is_bracketed = name.starts_with(b"[") && !name.starts_with(b"[kernel");
@@ -97,7 +111,8 @@ impl Objects {
                 && (generations.contains(&0) || old.generation == new.generation)
         });
         let same_build = new.build_id.is_none() || new.build_id == old.build_id;
-        (old.kind == new.kind && same_inode && same_build).then_some(id)
+        let same_kind = old.kind == new.kind || new.kind == ObjectKind::Module { start: None };
+        (same_kind && same_inode && same_build).then_some(id)
     }
 
     /// Notes a build id that perf listed apart from the mappings, before or after them.

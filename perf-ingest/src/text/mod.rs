@@ -1,9 +1,346 @@
-use crate::*;
+//! Reads the text that `perf script` prints.
+
+mod frames;
+mod line;
+mod program;
+mod side_band;
+
+use std::io::{BufRead, ErrorKind, Read};
+
+use bstr::ByteSlice;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use self::frames::{Context, Frames};
+use self::line::{Head, Location, decimal};
+use self::side_band::RECORD_PREFIX;
+use crate::cursor::text;
+use crate::data::blocks::allow_cut;
+use crate::fields::{FieldReader, Payload};
+use crate::filter::Filter;
+use crate::limits::{self, MAX_EVENTS, MAX_LINE_LENGTH, MAX_STACK_DEPTH};
+use crate::machine::{Machine, Task};
+use crate::stack::ChainQuality;
+use crate::{Binaries, Error, Event, Field, Options, Recording, Sample, Sink, ThreadId, Warning};
+
+/// Text that has this many lines before its first sample is something else.
+const MOST_LEADING_STRAYS: u64 = 1000;
+
+/// What an event is called when the text does not say.
+const UNNAMED_EVENT: &[u8] = b"events";
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 pub(crate) fn read(
-    _: Box<dyn std::io::BufRead + '_>,
-    _: &Options,
-    _: &dyn Binaries,
-    _: Sink<'_>,
+    mut input: Box<dyn BufRead + '_>,
+    options: &Options,
+    binaries: &dyn Binaries,
+    sink: Sink<'_>,
 ) -> Result<Recording, Error> {
-    Err(Error::NotARecording)
+    let mut reader = Reader::new(options, binaries, sink)?;
+    let (mut offset, mut long_line) = (0, Vec::new());
+    loop {
+        // Whole lines are read where they are. Only one that the buffer cuts is copied.
+        let buffer = match input.fill_buf() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                return reader.finish(Some(offset));
+            }
+            buffer => buffer?,
+        };
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', buffer) {
+            reader.line(&buffer[start..end])?;
+            start = end + 1;
+        }
+        input.consume(start);
+        offset += start as u64;
+
+        long_line.clear();
+        allow_cut(
+            input.by_ref().take(MAX_LINE_LENGTH as u64 + 1).read_until(b'\n', &mut long_line),
+        )?;
+        let Some(line) = long_line.strip_suffix(b"\n") else {
+            let is_cut = reader.is_cut_location(&long_line);
+            if !is_cut {
+                reader.line(&long_line)?;
+            }
+            return reader.finish(is_cut.then_some(offset));
+        };
+        reader.line(line)?;
+        offset += long_line.len() as u64;
+        options.report_progress(offset);
+    }
+}
+
+/// A sample whose call chain may still be coming.
+struct Open {
+    event: Vec<u8>,
+    thread: ThreadId,
+    pid: i32,
+    cpu: Option<u32>,
+    time: Option<u64>,
+    period: Option<u64>,
+    is_certain: bool,
+    /// A tracepoint's payload can go on for several lines, empty ones among them.
+    has_trace: bool,
+    line: u64,
+}
+
+struct Reader<'a> {
+    recording: Recording,
+    machine: Machine,
+    frames: Frames<'a>,
+    filter: Filter,
+    needs_pids: bool,
+    fields: FieldReader,
+    quality: ChainQuality,
+    events: IndexSet<Vec<u8>, FxBuildHasher>,
+    /// The process of each thread, for text that gives only threads.
+    pids: FxHashMap<i32, i32>,
+    open: Option<Open>,
+    line: u64,
+    last_was_location: bool,
+    names_objects: bool,
+    lacks_periods: bool,
+    lost: u64,
+    /// The count of lines that made no sense, and the first.
+    strays: Option<(u64, u64)>,
+    sink: Sink<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(options: &Options, binaries: &'a dyn Binaries, sink: Sink<'a>) -> Result<Self, Error> {
+        Ok(Self {
+            recording: Recording::default(),
+            machine: Machine::default(),
+            frames: Frames::new(binaries),
+            filter: Filter::new(&options.selection, None)?,
+            needs_pids: !options.selection.pids.is_empty(),
+            fields: FieldReader::new(&options.fields),
+            quality: ChainQuality::default(),
+            events: IndexSet::default(),
+            pids: FxHashMap::default(),
+            open: None,
+            line: 0,
+            last_was_location: false,
+            names_objects: false,
+            lacks_periods: false,
+            lost: 0,
+            strays: None,
+            sink,
+        })
+    }
+
+    #[inline]
+    fn line(&mut self, line: &[u8]) -> Result<(), Error> {
+        self.line += 1;
+        if self.open.is_some()
+            && self.frames.depth() < MAX_STACK_DEPTH
+            && self.frames.push_known(line)
+        {
+            self.last_was_location = true;
+            return Ok(());
+        }
+        self.new_line(line)
+    }
+
+    fn new_line(&mut self, whole: &[u8]) -> Result<(), Error> {
+        if self.line == 1 && whole.contains(&0) {
+            return Err(Error::NotARecording);
+        }
+        limits::check("the length of a line", whole.len(), MAX_LINE_LENGTH)?;
+        let line = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).trim_ascii_end();
+        let after_location = std::mem::take(&mut self.last_was_location);
+        let in_trace =
+            self.frames.depth() == 0 && self.open.as_ref().is_some_and(|open| open.has_trace);
+        if line.is_empty() {
+            return if in_trace { Ok(()) } else { self.close() };
+        }
+        if line.starts_with(b"\t") && self.push_caller(whole)? {
+            return Ok(());
+        }
+
+        let head = Head::parse(line);
+        if let Some(record) = side_band_record(line, &head) {
+            self.close()?;
+            self.side_band(record);
+        } else if head.time.is_some() {
+            self.open(&head)?;
+        } else if self.open.is_some()
+            && !in_trace
+            && line[0].is_ascii_whitespace()
+            && self.push_caller(whole)?
+        {
+        } else if line.starts_with(b"#") {
+            side_band::describe(line, &mut self.recording);
+        } else if !(in_trace || after_location && is_source_line(line)) {
+            self.open(&head)?;
+        }
+        Ok(())
+    }
+
+    fn side_band(&mut self, record: &[u8]) {
+        if let Some(count) = record.strip_prefix(b"LOST lost ").and_then(decimal) {
+            self.lost = self.lost.saturating_add(count);
+        } else if let Some(task) = side_band::apply(record, &mut self.machine, &mut self.recording)
+        {
+            self.pids.insert(task.tid, task.pid);
+        }
+    }
+
+    fn push_caller(&mut self, line: &[u8]) -> Result<bool, Error> {
+        if self.open.is_none() {
+            // With `-F ip,sym` the line that starts a sample is empty.
+            if Location::parse(line).is_none() {
+                return Ok(false);
+            }
+            self.open(&Head::default())?;
+        }
+        limits::check("the depth of a stack", self.frames.depth() + 1, MAX_STACK_DEPTH)?;
+        Ok(self.push_location(line, true))
+    }
+
+    fn push_location(&mut self, text: &[u8], in_chain: bool) -> bool {
+        let pid = self.open.as_ref().map_or(-1, |open| open.pid);
+        let mut context =
+            Context { recording: &mut self.recording, machine: &mut self.machine, pid };
+        self.last_was_location =
+            self.frames.push_known(text) || self.frames.push(text, in_chain, &mut context);
+        self.names_objects |= self.last_was_location && text.trim_ascii_end().ends_with(b")");
+        self.last_was_location
+    }
+
+    fn open(&mut self, head: &Head<'_>) -> Result<(), Error> {
+        self.close()?;
+        let tid = head.tid.unwrap_or(-1);
+        let pid = head.pid.or_else(|| self.pids.get(&tid).copied());
+        if self.needs_pids && pid.is_none() && head.is_certain() {
+            let remedy = "the text names only threads; run perf script with -F +pid";
+            return Err(Error::CannotSelect { what: "process", remedy });
+        }
+        let task = Task { pid: pid.unwrap_or(tid), tid };
+        self.open = Some(Open {
+            event: head.event.unwrap_or(UNNAMED_EVENT).to_vec(),
+            thread: self.machine.thread_named(&mut self.recording, task, head.comm),
+            pid: task.pid,
+            cpu: head.cpu,
+            time: head.time,
+            period: head.period,
+            is_certain: head.is_certain(),
+            has_trace: head.time.is_some() && !head.trace.is_empty(),
+            line: self.line,
+        });
+        if let Some(location) = head.location {
+            self.push_location(location, false);
+            self.deliver(false)?;
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<(), Error> {
+        self.deliver(self.frames.depth() > 0)
+    }
+
+    fn deliver(&mut self, has_chain: bool) -> Result<(), Error> {
+        let Some(open) = self.open.take() else { return Ok(()) };
+        if !open.is_certain && !has_chain {
+            let (count, _) = self.strays.get_or_insert((0, open.line));
+            *count += 1;
+            let is_hopeless = *count > MOST_LEADING_STRAYS && self.filter.samples() == 0;
+            return if is_hopeless { Err(Error::NotARecording) } else { Ok(()) };
+        }
+        // perf prints no period for a tracepoint, which is sampled every time.
+        self.lacks_periods |= open.period.is_none() && !open.has_trace;
+        let event = self.event(open.event)?;
+        if !self.filter.takes(&self.recording, open.thread, open.cpu, open.time)? {
+            self.frames.discard();
+            return Ok(());
+        }
+        let built = self.frames.finish(&mut self.recording);
+        if has_chain && self.names_objects {
+            self.quality.add(built);
+        }
+        let period = open.period.unwrap_or(1);
+        let values = self.fields.read(
+            &self.recording.events,
+            event,
+            &Payload { period, ..Payload::default() },
+        );
+        let sample = Sample {
+            event,
+            period,
+            stack: built.stack,
+            thread: open.thread,
+            time: open.time,
+            values,
+        };
+        (self.sink)(&sample, &self.recording);
+        Ok(())
+    }
+
+    fn event(&mut self, name: Vec<u8>) -> Result<usize, Error> {
+        let (index, is_new) = self.events.insert_full(name);
+        if is_new {
+            limits::check("the number of events", self.events.len(), MAX_EVENTS)?;
+            let name = text(&self.events[index]);
+            self.recording.events.push(Event {
+                name,
+                is_dummy: false,
+                fields: vec![Field::period()],
+            });
+        }
+        Ok(index)
+    }
+
+    /// Whether a last line without a newline stops short of the object that others have.
+    fn is_cut_location(&self, line: &[u8]) -> bool {
+        let is_whole = line.trim_ascii().is_empty() || line.trim_ascii_end().ends_with(b")");
+        self.names_objects
+            && !is_whole
+            && line.len() <= MAX_LINE_LENGTH
+            && (line.starts_with(b"\t") || !Head::parse(line).is_certain())
+    }
+
+    fn finish(mut self, cut_at: Option<u64>) -> Result<Recording, Error> {
+        match cut_at {
+            None => self.close()?,
+            Some(offset) => self.recording.warnings.push(Warning::CutOff {
+                offset,
+                part: None,
+                cause: "is cut off",
+            }),
+        }
+        let samples = self.filter.samples();
+        if samples == 0 && self.strays.is_some() {
+            return Err(Error::NotARecording);
+        }
+        if samples > 0 {
+            self.fields.check(&self.recording.events)?;
+        }
+        let warnings = [
+            self.strays.map(|(count, line)| Warning::SkippedLines { count, line }),
+            self.lacks_periods.then_some(Warning::NoPeriods),
+            Warning::lost(self.lost, samples),
+            self.quality.warning(),
+        ];
+        self.recording
+            .warnings
+            .extend(warnings.into_iter().flatten().chain(self.fields.warnings()));
+        self.filter.finish(&mut self.recording)?;
+        Ok(self.recording)
+    }
+}
+
+/// What follows `PERF_RECORD_`, on a line that shows a record other than a sample.
+fn side_band_record<'a>(line: &'a [u8], head: &Head<'_>) -> Option<&'a [u8]> {
+    let is_sample =
+        head.time.is_some() && head.event.is_some_and(|event| !event.starts_with(RECORD_PREFIX));
+    if is_sample { None } else { Some(line.split_once_str(RECORD_PREFIX)?.1) }
+}
+
+/// Whether this is one of the lines that `-F srcline` and `-F srccode` put under a location.
+fn is_source_line(line: &[u8]) -> bool {
+    let is_indented = line.strip_prefix(b"  ").is_some_and(|rest| !rest.starts_with(b" "));
+    line.starts_with(b"|") || is_indented && !Head::parse(line).is_certain()
 }

@@ -1,0 +1,272 @@
+//! The syntax of the lines that `perf script` prints.
+//!
+//! `-F` can leave out any field, and command names can hold spaces and digits, so a line is read
+//! outwards from the fields that cannot be mistaken. Where that is not enough, the widths that
+//! perf pads its columns to decide.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use crate::selection::parse_seconds;
+
+/// The width of an address, and of a period, with the space before it.
+const ADDRESS_WIDTH: usize = 17;
+const PERIOD_WIDTH: usize = 11;
+
+/// The line that starts a sample.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Head<'a> {
+    pub(super) comm: &'a [u8],
+    pub(super) pid: Option<i32>,
+    pub(super) tid: Option<i32>,
+    pub(super) cpu: Option<u32>,
+    pub(super) time: Option<u64>,
+    pub(super) period: Option<u64>,
+    pub(super) event: Option<&'a [u8]>,
+    /// A tracepoint's payload, or whatever else follows the event.
+    pub(super) trace: &'a [u8],
+    /// The sampled instruction, when there is no call chain.
+    pub(super) location: Option<&'a [u8]>,
+}
+
+/// `1139 parse+0x19 (/opt/app)`, of which all but the address can be missing.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Location<'a> {
+    pub(super) address: u64,
+    pub(super) symbol: Option<&'a [u8]>,
+    /// How far the address is into its function.
+    pub(super) symbol_offset: Option<u64>,
+    pub(super) object: Option<&'a [u8]>,
+    pub(super) is_inlined: bool,
+}
+
+pub(super) fn hex(word: &[u8]) -> Option<u64> {
+    let digits = word.strip_prefix(b"0x").unwrap_or(word);
+    let add = |sum: u64, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?));
+    (1..=16).contains(&digits.len()).then(|| digits.iter().try_fold(0, add))?
+}
+
+pub(super) fn decimal<T: std::str::FromStr>(word: &[u8]) -> Option<T> {
+    word.last().filter(|byte| byte.is_ascii_digit())?;
+    str::from_utf8(word).ok()?.parse().ok()
+}
+
+/// Where the next word at or after `from` is.
+fn word_after(line: &[u8], from: usize) -> Option<Range<usize>> {
+    let start = from + line[from..].iter().position(|byte| !byte.is_ascii_whitespace())?;
+    let length = line[start..].iter().position(u8::is_ascii_whitespace);
+    Some(start..length.map_or(line.len(), |length| start + length))
+}
+
+fn words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    std::iter::successors(word_after(line, 0), |word| word_after(line, word.end))
+}
+
+/// Takes the last word off `text` if `parse` accepts it.
+fn pop<T>(text: &mut &[u8], parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+    let start = text.iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
+    let value = parse(&text[start..])?;
+    *text = text[..start].trim_ascii_end();
+    Some(value)
+}
+
+fn time(word: &[u8]) -> Option<u64> {
+    let seconds = word.strip_suffix(b":").filter(|seconds| seconds.contains(&b'.'))?;
+    parse_seconds(str::from_utf8(seconds).ok()?)
+}
+
+pub(super) fn task(word: &[u8]) -> Option<(Option<i32>, i32)> {
+    match word.split_once_str("/") {
+        Some((pid, tid)) => Some((Some(decimal(pid)?), decimal(tid)?)),
+        None => Some((None, decimal(word)?)),
+    }
+}
+
+impl<'a> Head<'a> {
+    pub(super) fn parse(line: &'a [u8]) -> Self {
+        let mut head = Self::default();
+        let timed = words(line).find_map(|word| Some((time(&line[word.clone()])?, word)));
+        if let Some((time, word)) = timed {
+            head.time = Some(time);
+            head.read_thread(line[..word.start].trim_ascii_end());
+            let mut rest = head.take_location(&line[word.end..], 0);
+            if let Some(word) = word_after(rest, 0)
+                && let Some(period) = decimal(&rest[word.clone()])
+            {
+                head.period = Some(period);
+                rest = &rest[word.end..];
+            }
+            head.read_event(rest);
+        } else {
+            // An address at the very start is a command named like `cc`, unless nothing else is.
+            let first_end = word_after(line, 0).map_or(0, |word| word.end);
+            let mut rest = head.take_location(line, first_end);
+            let event = words(rest).find(|word| rest[word.clone()].ends_with(b":"));
+            if let Some(event) = event {
+                head.read_event(&rest[event.start..]);
+                rest = &rest[..event.start];
+            } else if head.location.is_none() && first_end >= ADDRESS_WIDTH {
+                rest = head.take_location(line, 0);
+            }
+            head.read_thread_and_period(rest.trim_ascii_end());
+        }
+        head
+    }
+
+    /// Whether the line can be nothing but a sample, even if no call chain follows it.
+    pub(super) fn is_certain(&self) -> bool {
+        let is_numbered = self.tid.is_some() || self.period.is_some();
+        self.time.is_some()
+            || self.location.is_some()
+            || (self.event.is_some() && is_numbered && self.trace.is_empty())
+    }
+
+    /// Finds the last column after `from` that is an address, and gives what comes before it.
+    fn take_location(&mut self, text: &'a [u8], from: usize) -> &'a [u8] {
+        let (mut end, mut found) = (from, None);
+        while let Some(word) = word_after(text, end) {
+            if word.end - end >= ADDRESS_WIDTH && hex(&text[word.clone()]).is_some() {
+                found = Some(end);
+            }
+            end = word.end;
+        }
+        let (before, location) = text.split_at(found.unwrap_or(text.len()));
+        self.location = found.map(|_| location);
+        before
+    }
+
+    fn read_event(&mut self, text: &'a [u8]) {
+        let word = word_after(text, 0).unwrap_or_default();
+        self.event = text[word.clone()].strip_suffix(b":");
+        self.trace = text[if self.event.is_some() { word.end } else { 0 }..].trim_ascii();
+        // Text whose spaces have been squeezed has no columns.
+        let is_location = self.trace.ends_with(b")") && Location::parse(self.trace).is_some();
+        if self.location.is_none() && is_location {
+            self.location = Some(std::mem::take(&mut self.trace));
+        }
+    }
+
+    fn read_thread_and_period(&mut self, mut text: &'a [u8]) {
+        let mut before = text;
+        if let Some(period) = pop(&mut before, decimal)
+            && text.len() - before.len() + usize::from(before.is_empty()) >= PERIOD_WIDTH
+        {
+            (self.period, text) = (Some(period), before);
+        }
+        self.read_thread(text);
+    }
+
+    /// Reads `comm pid/tid [cpu] flags` from its end.
+    fn read_thread(&mut self, mut text: &'a [u8]) {
+        let cpu = |word: &[u8]| decimal(word.strip_prefix(b"[")?.strip_suffix(b"]")?);
+        let flags = |word: &[u8]| word.iter().all(|byte| b"KUHGgMESp".contains(byte)).then_some(());
+        let mut rest = text;
+        pop(&mut rest, flags);
+        self.cpu = pop(&mut rest, cpu);
+        if let Some((pid, tid)) = pop(&mut rest, task) {
+            (self.pid, self.tid) = (pid, Some(tid));
+        }
+        if self.cpu.is_some() || self.tid.is_some() {
+            text = rest;
+        }
+        self.comm = text.trim_ascii();
+    }
+}
+
+impl<'a> Location<'a> {
+    pub(super) fn parse(text: &'a [u8]) -> Option<Self> {
+        let word = word_after(text, 0)?;
+        let mut location = Self { address: hex(&text[word.clone()])?, ..Self::default() };
+        let mut rest = text[word.end..].trim_ascii_end();
+        if let Some((before, object)) = split_object(rest) {
+            location.is_inlined = object == b"inlined";
+            location.object =
+                Some(object).filter(|name| !location.is_inlined && *name != b"[unknown]");
+            rest = before;
+        }
+        let mut symbol = rest.trim_ascii();
+        if let Some((name, offset)) = symbol.rsplit_once_str("+0x")
+            && let Some(offset) = hex(offset)
+        {
+            (symbol, location.symbol_offset) = (name, Some(offset));
+        }
+        location.symbol = Some(symbol).filter(|name| !name.is_empty() && *name != b"[unknown]");
+        Some(location)
+    }
+}
+
+/// Splits off ` (/opt/app)`. Both the symbol before it and the path can hold parentheses.
+fn split_object(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let text = text.strip_suffix(b")")?;
+    let is_object =
+        |name: &[u8]| name.starts_with(b"/") || name.starts_with(b"[") || name == b"inlined";
+    let opening = (1..text.len()).find(|&at| {
+        text[at] == b'(' && text[at - 1].is_ascii_whitespace() && is_object(&text[at + 1..])
+    })?;
+    let name = &text[opening + 1..];
+    // The field `dsoff` adds the offset in the object.
+    let without_offset = name.rsplit_once_str("+0x").filter(|(_, offset)| hex(offset).is_some());
+    Some((&text[..opening], without_offset.map_or(name, |(name, _)| name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fields(line: &str) -> String {
+        let head = Head::parse(line.as_bytes());
+        let address = head.location.and_then(Location::parse).map(|location| location.address);
+        let (comm, event) = (head.comm.as_bstr(), head.event.map(ByteSlice::as_bstr));
+        let Head { pid, tid, cpu, time, period, .. } = head;
+        format!("{comm:?} {pid:?} {tid:?} {cpu:?} {time:?} {period:?} {event:?} {address:x?}")
+            .replace("Some", "")
+            .replace("None", "-")
+    }
+
+    #[test]
+    fn heads_with_any_choice_of_fields() {
+        for (line, expected) in [
+            (
+                "app 16880   923.770670:      25000 cpu-clock: ",
+                r#""app" - (16880) - (923770670000) (25000) ("cpu-clock") -"#,
+            ),
+            (
+                "Web Content 2  7/9     [001] U      1.5:  3 cycles:u: ",
+                r#""Web Content 2" (7) (9) (1) (1500000000) (3) ("cycles:u") -"#,
+            ),
+            (
+                "              dd    12     1.000000001:          1 faults:      7f5828b5b638 strcmp+0x0 (/lib/ld.so)",
+                r#""dd" - (12) - (1000000001) (1) ("faults") (7f5828b5b638)"#,
+            ),
+            (
+                "              cc 16880      5561d126161f add",
+                r#""cc" - (16880) - - - - (5561d126161f)"#,
+            ),
+            ("app      25000 cpu-clock: ", r#""app" - - - - (25000) ("cpu-clock") -"#),
+            ("app 25000 cpu-clock: ", r#""app" - (25000) - - - ("cpu-clock") -"#),
+            ("     5561d126161f main", r#""" - - - - - - (5561d126161f)"#),
+            (
+                "echo 5 [000]  18.4: syscalls:sys_enter_write: fd: 0x1, count: 0x3",
+                r#""echo" - (5) (0) (18400000000) - ("syscalls:sys_enter_write") -"#,
+            ),
+            (
+                "app 5 1.0: 9 cycles: 401000 main+0x1 (/app)",
+                r#""app" - (5) - (1000000000) (9) ("cycles") (401000)"#,
+            ),
+        ] {
+            assert_eq!(fields(line), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn parentheses_in_symbols_and_paths() {
+        let location = Location::parse(
+            b"\t  1f (anonymous namespace)::f(int (*)())+0xa (/opt/a (b)/app (deleted))",
+        )
+        .unwrap();
+        assert_eq!(location.symbol.unwrap(), b"(anonymous namespace)::f(int (*)())");
+        assert_eq!(location.object.unwrap(), b"/opt/a (b)/app (deleted)");
+        assert_eq!((location.address, location.symbol_offset), (0x1f, Some(10)));
+    }
+}
