@@ -14,7 +14,6 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub(crate) struct Input {
     /// What messages call this input.
     pub(crate) name: String,
-    pub(crate) is_gzip: bool,
     pub(crate) reader: Box<dyn BufRead + Send>,
 }
 
@@ -37,10 +36,15 @@ impl Input {
         }
     }
 
+    /// Whether `path` is a regular file that can be read as it is, with no gzip to undo.
+    pub(crate) fn is_plain_file(path: &Path) -> bool {
+        path != Path::new("-")
+            && path.is_file()
+            && File::open(path).and_then(read_magic).is_ok_and(|magic| magic != GZIP_MAGIC)
+    }
+
     fn new(name: String, mut source: impl Read + Send + 'static) -> anyhow::Result<Self> {
-        let mut magic = Vec::new();
-        let sniffed = source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic);
-        sniffed.with_context(|| format!("cannot read {name}"))?;
+        let magic = read_magic(&mut source).with_context(|| format!("cannot read {name}"))?;
         let is_gzip = magic == GZIP_MAGIC;
         let whole = Cursor::new(magic).chain(source);
         let reader: Box<dyn BufRead + Send> = if is_gzip {
@@ -48,6 +52,12 @@ impl Input {
         } else {
             Box::new(BufReader::with_capacity(BUFFER_SIZE, whole))
         };
-        Ok(Self { name, is_gzip, reader })
+        Ok(Self { name, reader })
     }
+}
+
+fn read_magic(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut magic = Vec::new();
+    source.take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
+    Ok(magic)
 }

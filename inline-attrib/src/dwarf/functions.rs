@@ -80,7 +80,9 @@ impl<'u, 'd> Declaration<'u, 'd> {
     fn demangled(&self) -> Option<String> {
         let linkage_name = self.linkage_name.as_deref()?;
         let is_mangled = linkage_name.starts_with("_Z") || linkage_name.starts_with("_R");
-        (is_mangled || self.name.is_none()).then(|| demangle(linkage_name).into_owned())
+        let name = (is_mangled || self.name.is_none()).then(|| demangle(linkage_name))?;
+        // The demangler gives up on a few expressions in template arguments.
+        (name != linkage_name || self.name.is_none()).then(|| name.into_owned())
     }
 }
 

@@ -1,1 +1,63 @@
 //! `callgrind-inline`.
+
+use std::path::PathBuf;
+
+use inline_attrib::binary::Finder;
+
+use crate::convert::{InlineFlags, write_profile};
+use crate::search::SearchFlags;
+use crate::shell::{Command, Common, Messages, Outcome};
+use crate::toolkit::Load;
+
+const EXAMPLES: &str = "\
+Examples:
+  valgrind --tool=callgrind --dump-instr=yes --callgrind-out-file=raw.out ./app
+  callgrind-inline raw.out | callgrind-report --inlines
+  callgrind-inline frames.out --inline caller -o caller.out";
+
+/// Charge inlined code to its call site in a callgrind profile that has addresses
+///
+/// Takes a Valgrind profile made with --dump-instr=yes and attributes it from the binaries' DWARF,
+/// or changes the mode of a profile that has inlined functions already.
+#[derive(Debug, clap::Parser)]
+#[command(name = "callgrind-inline", version, after_help = EXAMPLES)]
+pub struct Args {
+    /// The profile. Several are merged [default: standard input]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    common: Common,
+
+    #[command(flatten)]
+    load: Load,
+
+    #[command(flatten)]
+    inline: InlineFlags,
+
+    #[command(flatten)]
+    search: SearchFlags,
+}
+
+impl Command for Args {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
+        let first = self.files.first().map(PathBuf::as_path);
+        let (inlining, finder) = (self.inline.inlining()?, Finder::new(self.search.paths(first)?));
+        let profile = self.load.profile(first, messages)?;
+        let has_copies = profile.symbols().routines().any(|(_, routine)| routine.inlined.is_some());
+        if !profile.positions().instr && !has_copies {
+            messages.warn(
+                "the profile has no addresses, so it is left as it is; \
+                 run Valgrind with --dump-instr=yes",
+            );
+        }
+        let (profile, warnings) = inline_attrib::reattribute(&profile, &finder, &inlining)?;
+        messages.report(&warnings);
+        write_profile(&profile, &self.common.output, messages)?;
+        Ok(Outcome::Success)
+    }
+}

@@ -98,12 +98,11 @@ impl Args {
 
 /// Files and folders go to the reader by name, so that it can map them.
 fn open(path: &Path) -> anyhow::Result<(String, Source<'_>)> {
-    if path.is_dir() {
+    if path.is_dir() || Input::is_plain_file(path) {
         return Ok((path.display().to_string(), Source::Path(path)));
     }
     let input = Input::open(Some(path))?;
-    let is_mappable = regular_file(path).is_some() && !input.is_gzip;
-    Ok((input.name, if is_mappable { Source::Path(path) } else { Source::Stream(input.reader) }))
+    Ok((input.name, Source::Stream(input.reader)))
 }
 
 fn regular_file(path: &Path) -> Option<fs::Metadata> {

@@ -1,0 +1,5 @@
+//! `callgrind-inline`.
+
+fn main() -> std::process::ExitCode {
+    inlinegrind::shell::main::<inlinegrind::commands::inline::Args>()
+}
