@@ -19,6 +19,13 @@ pub(crate) struct Flags {
     pub(crate) object: Option<String>,
 }
 
+/// How stacks were made from a recording.
+#[derive(Debug, Default)]
+pub(crate) struct Origin {
+    pub(crate) finder: Finder,
+    pub(crate) pseudo_probes: bool,
+}
+
 impl Flags {
     /// The text of a profile for BOLT or clang.
     pub(crate) fn render(

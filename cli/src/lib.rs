@@ -8,6 +8,7 @@
 
 #[doc(hidden)]
 pub mod commands;
+mod compiler;
 mod convert;
 mod search;
 #[doc(hidden)]

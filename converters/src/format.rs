@@ -4,7 +4,7 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
-use crate::{Error, folded, jfr, pprof};
+use crate::{Error, compiler, folded, jfr, pprof};
 
 /// A format that can be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,8 @@ impl Format {
             Ok(Self::V8Log)
         } else if has_line("# callgrind format") || has_line("events:") {
             Err(Error::Callgrind)
+        } else if compiler::is_bolt_yaml(text) {
+            Ok(Self::BoltYaml)
         } else if folded::starts(text) {
             Ok(Self::Folded)
         } else {

@@ -4,11 +4,13 @@ mod terminal;
 
 use anyhow::{Context, ensure};
 use callgrind_fmt::Events;
+use converters::compiler::Format;
 use converters::{flame_graph, folded, pprof};
 use inline_attrib::stacks::{Pattern, Stacks};
 use inline_attrib::{InlineMode, Inlining};
 pub(crate) use terminal::write_profile;
 
+use crate::compiler;
 use crate::shell::{Messages, Output};
 
 /// The formats that `--to` offers.
@@ -22,6 +24,12 @@ enum Target {
     Flamegraph,
     /// A gzipped profile for pprof
     Pprof,
+    /// Block counts for llvm-bolt, with inline trees and probes under --pseudo-probes
+    BoltYaml,
+    /// Sampled addresses for llvm-bolt
+    BoltFdata,
+    /// A sample profile for clang -fprofile-sample-use
+    LlvmProfile,
 }
 
 /// Where the cost of inlined code goes.
@@ -63,6 +71,9 @@ pub(crate) struct Conversion {
     by: Option<String>,
 
     #[command(flatten)]
+    compiler: compiler::Flags,
+
+    #[command(flatten)]
     inline: InlineFlags,
 
     /// Keep only the stacks that hold a matching function, real or inlined
@@ -83,12 +94,18 @@ impl Conversion {
     pub(crate) fn check(&self) -> anyhow::Result<()> {
         let has_one_event = matches!(self.to, Target::Folded | Target::Flamegraph);
         ensure!(self.by.is_none() || has_one_event, "--by is for --to folded and --to flamegraph");
+        if matches!(self.to, Target::BoltYaml | Target::BoltFdata | Target::LlvmProfile) {
+            ensure!(self.fold.is_empty(), "--fold would move samples off their instructions");
+        } else {
+            ensure!(self.compiler.object.is_none(), "--object is for BOLT and LLVM profiles");
+        }
         self.inline.inlining().map(drop)
     }
 
     pub(crate) fn write(
         &self,
         mut stacks: Stacks,
+        origin: &compiler::Origin,
         output: &Output,
         messages: &Messages,
     ) -> anyhow::Result<()> {
@@ -99,7 +116,16 @@ impl Conversion {
             Some(name) => Events::new(stacks.events().to_vec())?.index_of(name).context("--by")?,
             None => 0,
         };
+        let for_compiler = |format| {
+            let text = self.compiler.render(&stacks, format, &origin.finder, messages)?;
+            output.write(messages, |out| Ok(out.write_all(text.as_bytes())?))
+        };
         match self.to {
+            Target::BoltYaml => {
+                for_compiler(Format::BoltYaml { pseudo_probes: origin.pseudo_probes })
+            }
+            Target::BoltFdata => for_compiler(Format::BoltFdata),
+            Target::LlvmProfile => for_compiler(Format::LlvmProfile),
             Target::Callgrind => write_profile(&stacks.to_profile()?, output, messages),
             Target::Folded => output.write(messages, |out| Ok(folded::write(&stacks, event, out)?)),
             Target::Flamegraph => {

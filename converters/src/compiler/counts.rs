@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use inline_attrib::binary::{Binary, ElfAddress, Symbol};
-use inline_attrib::blocks::{self, Block, Control};
+use inline_attrib::blocks::{self, Block, Control, Step};
 
 use super::flow::{self, Edge, Evidence};
 use super::samples::{Loss, Losses, Samples};
@@ -87,12 +87,7 @@ fn count_blocks<'a>(
     code: Vec<Block>,
     samples: &Samples,
 ) -> CountedFunction<'a> {
-    let drawn =
-        |block: &Block| samples.at.range(block.start..block.end).map(|(_, n)| n).sum::<u64>();
-    let evidence: Vec<_> = code
-        .iter()
-        .map(|block| Evidence { samples: drawn(block) as f64, instructions: block.steps.len() })
-        .collect();
+    let evidence: Vec<_> = code.iter().map(|block| evidence_of(block, samples)).collect();
     let edges = edges_of(&code);
     let flow = flow::estimate(&evidence, &edges);
     let count = |runs: f64| (runs * SCALE).round() as u64;
@@ -101,7 +96,7 @@ fn count_blocks<'a>(
     };
     let counted = |(index, code): (usize, Block)| {
         let is_on_a_stack = samples.under.range(code.start..code.end).next().is_some();
-        let samples = drawn(&code);
+        let samples = evidence[index].iter().sum();
         let ran = index == 0 || samples > 0 || is_on_a_stack;
         CountedBlock {
             samples,
@@ -113,6 +108,12 @@ fn count_blocks<'a>(
     };
     let blocks = code.into_iter().enumerate().map(counted).collect();
     CountedFunction { symbol, entries: edge_count(None, 0).max(1), blocks }
+}
+
+fn evidence_of(block: &Block, samples: &Samples) -> Evidence {
+    let ends = block.steps.iter().skip(1).map(|step| step.address).chain([block.end]);
+    let drawn = |(step, end): (&Step, _)| samples.at.range(step.address..end).map(|(_, n)| n).sum();
+    block.steps.iter().zip(ends).map(drawn).collect()
 }
 
 /// The ways between `blocks`, and into and out of them, sorted.

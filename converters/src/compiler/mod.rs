@@ -16,7 +16,8 @@ use inline_attrib::blocks;
 use inline_attrib::probes::{self, ProbeTable};
 use inline_attrib::stacks::Stacks;
 
-pub use self::bolt::{ImportError, MAX_YAML_SIZE, is_bolt_yaml, read_bolt_yaml};
+pub(crate) use self::bolt::is_bolt_yaml;
+pub use self::bolt::{ImportError, read_bolt_yaml};
 use self::samples::Samples;
 
 /// Which kind of profile to write.

@@ -3,11 +3,12 @@
 use std::io::{BufRead, Cursor, Read};
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use converters::{Format, cpuprofile, folded, jfr, pprof, v8_log};
 use inline_attrib::binary::Finder;
 use inline_attrib::stacks::Stacks;
 
+use crate::compiler::{self, Origin};
 use crate::convert::Conversion;
 use crate::shell::{Command, Common, Input, Messages, Outcome};
 
@@ -30,6 +31,10 @@ pub struct Args {
     /// The format to read [default: recognised from the content]
     #[arg(long, value_name = "FORMAT", value_enum)]
     from: Option<Source>,
+
+    /// The binary that a BOLT YAML profile describes, for the names of inlined functions
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
 
     #[command(flatten)]
     common: Common,
@@ -71,7 +76,7 @@ impl Command for Args {
         self.conversion.check()?;
         let Input { name, reader, .. } = Input::open(self.file.as_deref())?;
         let stacks = self.read(&name, reader, messages).with_context(|| name.clone())?;
-        self.conversion.write(stacks, &self.common.output, messages)?;
+        self.conversion.write(stacks, &Origin::default(), &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 }
@@ -88,12 +93,14 @@ impl Args {
         let format =
             self.from.map_or_else(|| Format::recognise(&head), |source| Ok(source.into()))?;
         let reader = Cursor::new(head).chain(reader);
+        ensure!(self.binary.is_none() || format == Format::BoltYaml, "--binary is for BOLT YAML");
         let import = match format {
             Format::Folded => folded::read(reader),
             Format::Pprof => pprof::read(reader),
             Format::CpuProfile => cpuprofile::read(reader),
             Format::V8Log => v8_log::read(reader, &Finder::default()),
             Format::Jfr => jfr::read(reader),
+            Format::BoltYaml => return compiler::import(reader, self.binary.as_deref(), messages),
             other => anyhow::bail!("cannot read {other}"),
         }?;
         messages.warn_all(import.warnings.iter().map(|warning| format!("{name}: {warning}")));

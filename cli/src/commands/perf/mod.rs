@@ -10,10 +10,12 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use inline_attrib::binary::Finder;
 use inline_attrib::perf::{Attribution, Settings};
 use perf_ingest::{Options, Recording, Source};
 
 pub use self::args::Args;
+use crate::compiler::Origin;
 use crate::shell::{Command, Common, Input, Messages, Outcome, Printable};
 
 const STANDARD_INPUT: &str = "-";
@@ -76,7 +78,9 @@ impl Args {
         messages.warn_all(&recording.warnings);
         let (stacks, warnings) = attribution.finish(recording)?;
         messages.report(&warnings);
-        self.convert.write(stacks, &self.common.output, messages)?;
+        let finder = Finder::new(self.search.paths(None)?);
+        let origin = Origin { finder, pseudo_probes: self.pseudo_probes };
+        self.convert.write(stacks, &origin, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 

@@ -12,7 +12,8 @@ use std::fmt::Write;
 use inline_attrib::binary::Binary;
 
 use self::names::Names;
-pub use self::read::{ImportError, MAX_YAML_SIZE, is_bolt_yaml, read_bolt_yaml};
+pub(crate) use self::read::is_bolt_yaml;
+pub use self::read::{ImportError, read_bolt_yaml};
 pub(super) use self::write::yaml;
 use super::counts::function_at;
 use super::samples::{Losses, Samples};

@@ -14,7 +14,7 @@ use super::schema::{self, Document};
 use super::tree::{Node, Tree};
 
 /// The longest YAML profile, in bytes.
-pub const MAX_YAML_SIZE: usize = 1 << 30;
+const MAX_YAML_SIZE: usize = 1 << 30;
 
 /// Why a YAML profile cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -64,7 +64,7 @@ pub(super) enum Fault {
 }
 
 /// Whether a file that starts with `head` is a BOLT YAML profile.
-pub fn is_bolt_yaml(head: &[u8]) -> bool {
+pub(crate) fn is_bolt_yaml(head: &[u8]) -> bool {
     let mut lines = head.split(|&byte| byte == b'\n');
     lines.any(|line| line.trim_ascii_start().starts_with(b"profile-version:"))
 }
