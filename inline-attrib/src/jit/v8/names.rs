@@ -10,7 +10,7 @@ use crate::stacks::Function;
 pub fn script_function(name: &str, url: &str, line: u32) -> Function {
     let name = if name.is_empty() { format!("(anonymous:{line})") } else { name.to_owned() };
     let file = match url.strip_prefix("file://") {
-        Some(path) => path.replace("%20", " "),
+        Some(path) => percent_encoding::percent_decode_str(path).decode_utf8_lossy(),
         None => url.into(),
     };
     Function { file: (!file.is_empty()).then(|| Arc::from(file)), line, ..Function::new(name) }
