@@ -15,4 +15,7 @@ pub enum Error {
     /// One part holds more values than can be numbered.
     #[error("one part holds more than {} values", u32::MAX)]
     TooLarge,
+    /// An operation would give a profile with nothing in it, for this reason.
+    #[error("{0}")]
+    NothingLeft(&'static str),
 }

@@ -21,21 +21,30 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod diff;
 mod error;
 mod event;
+mod filter;
+mod merge;
 mod model;
 mod paths;
 mod read;
+mod rewrite;
+mod stock;
 mod summary;
 mod syntax;
 mod write;
 
+pub use diff::{Change, Diff, Limit, LimitError, Pair, Presence};
 pub use error::Error;
 pub use event::{Aggregate, Event, EventError, Events, Formula, Overflow, Term, Value, Values};
+pub use filter::{Filter, Pattern, PatternError, Rename};
+pub use merge::{MergeWarning, Merger};
 pub use model::{
     Builder, Call, CallSite, FileId, Function, FunctionId, Header, Inlined, Jump, Name, Object,
     ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId, Site, Symbols,
 };
 pub use paths::{PathMap, PathMapError};
 pub use read::{MAX_LINE_LENGTH, Malformed, ReadError, Reader, Sink, Warning};
+pub use stock::StockChange;
 pub use summary::{Entry, Grouping, Inlining, Link, LookupError, Summary};

@@ -35,20 +35,20 @@ pub(super) fn could_name(query: &str, name: &Name) -> bool {
     name.as_bytes().contains_str(query) || query.as_bytes().ends_with(name.as_bytes())
 }
 
-pub(crate) fn find(entries: &[Entry], query: &str) -> Result<usize, LookupError> {
+pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError> {
     let rules: [&dyn Fn(&Entry) -> bool; 3] = [
         &|entry| entry.name.as_bytes() == query.as_bytes(),
         &|entry| is_qualified(entry, query),
         &|entry| entry.name.as_bytes().contains_str(query),
     ];
     let matches = |rule: &dyn Fn(&Entry) -> bool| -> Vec<usize> {
-        (0..entries.len()).filter(|&index| rule(&entries[index])).collect()
+        (0..entries.len()).filter(|&index| rule(entries[index])).collect()
     };
     match rules.into_iter().map(matches).find(|found| !found.is_empty()).as_deref() {
         None => Err(LookupError::NotFound(query.to_owned())),
         Some(&[only]) => Ok(only),
         Some(found) => {
-            let found = found.iter().map(|&index| &entries[index]).collect();
+            let found = found.iter().map(|&index| entries[index]).collect();
             Err(LookupError::Ambiguous { query: query.to_owned(), candidates: candidates(found) })
         }
     }

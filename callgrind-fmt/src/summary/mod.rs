@@ -2,7 +2,7 @@
 
 mod cycles;
 mod inclusive;
-mod lookup;
+pub(crate) mod lookup;
 
 use std::collections::BTreeMap;
 
@@ -154,7 +154,8 @@ impl<'a> Summary<'a> {
 
     /// The entry that a user means by `query`: see [`Summary::could_name`].
     pub fn find(&self, query: &str) -> Result<&Entry, LookupError> {
-        lookup::find(&self.entries, query).map(|index| &self.entries[index])
+        let entries: Vec<&Entry> = self.entries.iter().collect();
+        lookup::find(&entries, query).map(|index| entries[index])
     }
 
     /// Whether `query` might turn out to mean a function with this name.

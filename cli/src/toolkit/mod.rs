@@ -2,6 +2,7 @@
 
 mod costs;
 mod json;
+mod labels;
 mod load;
 mod shorten;
 mod table;
@@ -12,9 +13,10 @@ use callgrind_fmt::Profile;
 
 pub(crate) use self::costs::{Metric, grouped, percent, value_text};
 pub(crate) use self::json::{JsonRow, JsonValue, json_events, write_json};
+pub(crate) use self::labels::{inlining_mark, place};
 pub(crate) use self::load::{Load, report_warnings};
 pub(crate) use self::shorten::{shorten_name, shorten_path};
-pub(crate) use self::table::{Cell, Column, Look, Table};
+pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Look, Table, first_rows};
 use crate::shell::{Messages, Output, Printable};
 
 /// Writes callgrind text. A terminal gets it with the control characters in names escaped.

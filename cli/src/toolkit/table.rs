@@ -6,14 +6,23 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
+use super::grouped;
 use super::shorten::{shorten_name, shorten_path, shorten_text};
 use crate::shell::{Output, Printable};
+
+/// How many rows a ranking shows unless the user says otherwise.
+pub(crate) const DEFAULT_ROWS: usize = 30;
 
 const GAP: &str = "  ";
 /// Without a width to fit, a longer cell pushes the rest of its own row aside and no other.
 const MAX_PADDED_WIDTH: usize = 64;
 /// No column is squeezed below this.
 const MIN_WIDTH: usize = 12;
+
+/// The first `limit` rows, or all of them for 0.
+pub(crate) fn first_rows<T>(rows: &[T], limit: usize) -> &[T] {
+    rows.get(..limit).filter(|_| limit > 0).unwrap_or(rows)
+}
 
 /// What the output can show.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,6 +46,18 @@ impl Look {
     ) -> io::Result<()> {
         let style = if self.colour { style } else { Style::new() };
         writeln!(out, "{style}{}{style:#}", Printable(&text.to_string()))
+    }
+
+    /// Says how many rows were left out, if any were.
+    pub(crate) fn more(self, out: &mut dyn Write, hidden: usize) -> io::Result<()> {
+        if hidden == 0 {
+            return Ok(());
+        }
+        self.line(
+            out,
+            Style::new().dimmed(),
+            format!("and {} more (--top 0 shows all)", grouped(hidden as u64)),
+        )
     }
 
     /// A function's name, shortened so that a line has `spare` columns for other text.

@@ -1,1 +1,79 @@
 //! `callgrind-fmt`.
+
+use std::path::PathBuf;
+
+use callgrind_fmt::{ReadError, Sink};
+
+use crate::shell::{Command, Common, Input, Messages, Outcome};
+use crate::toolkit::{Load, report_warnings, write_profile};
+
+const EXAMPLES: &str = "\
+Examples:
+  callgrind-fmt xdebug.out.gz -o tidy.out
+  callgrind-fmt --expand callgrind.out.1234 | grep -A3 '^fn=main'
+  callgrind-fmt --check callgrind.out.1234";
+
+/// Rewrites a callgrind profile in canonical form, or checks it
+#[derive(Debug, clap::Parser)]
+#[command(name = "callgrind-fmt", version, after_help = EXAMPLES)]
+pub struct Args {
+    /// The profile [default: standard input]
+    #[arg(value_name = "FILE")]
+    input: Option<PathBuf>,
+
+    /// Spell out every name and position, for grep and snapshots
+    #[arg(long)]
+    expand: bool,
+
+    /// Remove what KCachegrind or callgrind_annotate would show wrongly, and say what that was
+    #[arg(long)]
+    stock: bool,
+
+    /// Write nothing, but exit with 1 if the profile is malformed, inconsistent or cut off
+    #[arg(long, conflicts_with_all = ["expand", "stock", "output"])]
+    check: bool,
+
+    #[command(flatten)]
+    load: Load,
+
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Command for Args {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
+        if self.check {
+            return self.check(messages);
+        }
+        let mut profile = self.load.profile(self.input.as_deref(), messages)?;
+        if self.stock {
+            let changes;
+            (profile, changes) = profile.to_stock()?;
+            changes.iter().for_each(|change| messages.note(change));
+        }
+        write_profile(&profile, self.expand, &self.common.output, messages)?;
+        Ok(Outcome::Success)
+    }
+}
+
+impl Args {
+    fn check(&self, messages: &Messages) -> anyhow::Result<Outcome> {
+        struct Discard;
+        impl Sink for Discard {}
+
+        let Input { name, reader } = Input::open(self.input.as_deref())?;
+        let read = self.load.reader().stream(reader, &mut Discard);
+        let is_clean = read.as_ref().is_ok_and(|(_, warnings)| warnings.is_empty());
+        let is_about_the_text = matches!(read, Err(ReadError::Line { .. } | ReadError::NoEvents));
+        match report_warnings(&name, read, messages) {
+            Err(error) if is_about_the_text => messages.note(error),
+            result => result.map(drop)?,
+        }
+        messages.check_strict()?;
+        Ok(if is_clean { Outcome::Success } else { Outcome::CheckFailed })
+    }
+}

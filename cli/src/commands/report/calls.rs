@@ -6,10 +6,12 @@ use anstyle::Style;
 use callgrind_fmt::{Entry, Link};
 use serde_json::json;
 
-use super::costs::{inlining_mark, place};
 use super::top::JsonEntry;
 use super::{By, Report};
-use crate::toolkit::{Cell, Column, JsonRow, Table, grouped, json_events, write_json};
+use crate::toolkit::{
+    Cell, Column, JsonRow, Table, first_rows, grouped, inlining_mark, json_events, percent, place,
+    write_json,
+};
 
 pub(super) struct Calls<'a> {
     report: &'a Report<'a>,
@@ -56,8 +58,8 @@ impl<'a> Calls<'a> {
             .column("Calls", Column::Number)
             .column(title, Column::Name)
             .column("Call site", Column::Path);
-        let limit = args.top.filter(|&top| top > 0).unwrap_or(usize::MAX);
-        for link in links.iter().take(limit) {
+        let rows = first_rows(links, args.top.unwrap_or(0));
+        for link in rows {
             let marks = [(link.is_inlined, " [inlined]"), (link.is_recursive, " [recursive]")];
             let marks: String =
                 marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect();
@@ -70,10 +72,7 @@ impl<'a> Calls<'a> {
             table.row(shown.cells(Some(&link.cost)).into_iter().chain(labels));
         }
         table.write(out, *look)?;
-        if links.len() > limit {
-            look.line(out, Style::new().dimmed(), format!("and {} more", links.len() - limit))?;
-        }
-        Ok(())
+        Ok(look.more(out, links.len() - rows.len())?)
     }
 
     fn json(&self, out: &mut dyn Write) -> anyhow::Result<()> {
@@ -118,7 +117,7 @@ impl Report<'_> {
         }
         for metric in &self.shown.metrics {
             let cost = |row| match metric.share(row) {
-                Some(share) => format!("{} ({})", metric.text(row), crate::toolkit::percent(share)),
+                Some(share) => format!("{} ({})", metric.text(row), percent(share)),
                 None => metric.text(row),
             };
             let (name, own, inclusive) =

@@ -1,8 +1,8 @@
 //! The cost columns and the labels that all views share.
 
-use callgrind_fmt::{Entry, Inlining, Name, Profile};
+use callgrind_fmt::{Entry, Name, Profile};
 
-use crate::toolkit::{Cell, Column, Metric, Table};
+use crate::toolkit::{Cell, Column, Metric, Table, inlining_mark};
 
 /// The events that the user sees.
 pub(super) struct Shown<'a> {
@@ -59,25 +59,8 @@ impl<'a> Shown<'a> {
     }
 }
 
-pub(super) fn inlining_mark(inlining: Inlining) -> &'static str {
-    match inlining {
-        Inlining::Never => "",
-        Inlining::Partly => " [partly inlined]",
-        Inlining::Always => " [inlined]",
-    }
-}
-
 pub(super) fn name_cell(entry: &Entry) -> Cell {
     Cell::from(&entry.name).between("", inlining_mark(entry.inlining))
-}
-
-/// `file:line`, or as much of it as is known.
-pub(super) fn place(file: &Name, line: u32) -> String {
-    match line {
-        0 if file.is_unknown() => String::new(),
-        0 => file.to_string(),
-        _ => format!("{file}:{line}"),
-    }
 }
 
 pub(super) fn object_cell(object: &Name) -> Cell {

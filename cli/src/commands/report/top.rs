@@ -7,11 +7,11 @@ use anstyle::Style;
 use callgrind_fmt::{Entry, Events, Inlining};
 use serde::Serialize;
 
-use super::costs::{name_cell, object_cell, place};
+use super::costs::{name_cell, object_cell};
 use super::{By, Report};
-use crate::toolkit::{Cell, Column, JsonRow, Metric, Table, grouped, json_events, write_json};
-
-const DEFAULT_ROWS: usize = 30;
+use crate::toolkit::{
+    Cell, Column, DEFAULT_ROWS, JsonRow, Metric, Table, json_events, place, write_json,
+};
 
 impl<'a> Report<'a> {
     /// The first `limit` entries, or all for 0, in the order that the user asked for.
@@ -72,15 +72,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<
         return Ok(writeln!(out, "The profile holds no costs.")?);
     }
     table.write(out, *look)?;
-    let hidden = summary.entries().len() - entries.len();
-    if hidden > 0 {
-        look.line(
-            out,
-            Style::new().dimmed(),
-            format!("and {} more (--top 0 shows all)", grouped(hidden as u64)),
-        )?;
-    }
-    Ok(())
+    Ok(look.more(out, summary.entries().len() - entries.len())?)
 }
 
 /// The command, and the total of each event with the ranking one first.

@@ -1,0 +1,100 @@
+//! Copies the records of one profile into another, which is how all operations are made.
+
+use crate::event::Columns;
+use crate::{
+    Builder, Call, Error, Events, FileId, FunctionId, Jump, Name, Object, Part, Profile, Routine,
+    RoutineId, Site, Symbols,
+};
+
+/// What changes on the way. By default, nothing does.
+pub(crate) trait Edit {
+    fn object(&self, object: &Object) -> Object {
+        object.clone()
+    }
+
+    fn file(&self, path: &Name) -> Name {
+        path.clone()
+    }
+
+    /// `routine` has the ids of `_symbols` already, and `_id` is its old id.
+    fn routine(&self, _id: RoutineId, _routine: &mut Routine, _symbols: &mut Symbols) {}
+
+    /// Whether to keep the records at a site of the old profile, which this may move.
+    fn site(&self, _site: &mut Site) -> bool {
+        true
+    }
+
+    fn call(&self, _call: &mut Call) {}
+
+    fn keeps_jumps(&self) -> bool {
+        true
+    }
+}
+
+pub(crate) struct Unchanged;
+
+impl Edit for Unchanged {}
+
+/// The way from the ids and events of a profile to those of a builder.
+pub(crate) struct Copier<'a, E> {
+    edit: &'a E,
+    pub(crate) columns: Columns,
+    files: Vec<FileId>,
+    functions: Vec<FunctionId>,
+}
+
+impl<'a, E: Edit> Copier<'a, E> {
+    /// `events` are those of `from`, under the names that the builder knows them by.
+    pub(crate) fn new(from: &Profile, events: &Events, edit: &'a E, to: &mut Builder) -> Self {
+        let columns = Columns::new(events, to.events());
+        let (old, new) = (from.symbols(), to.symbols_mut());
+        let objects: Vec<_> =
+            old.objects().map(|(_, object)| new.add_object(edit.object(object))).collect();
+        let files: Vec<_> = old.files().map(|(_, path)| new.add_file(edit.file(path))).collect();
+        let mut routines: Vec<RoutineId> = Vec::new();
+        for (id, routine) in old.routines() {
+            let mut routine = routine.clone();
+            routine.object = objects[routine.object.index()];
+            routine.file = files[routine.file.index()];
+            if let Some(inlined) = &mut routine.inlined {
+                inlined.parent = routines[inlined.parent.index()];
+                inlined.site.file = files[inlined.site.file.index()];
+            }
+            edit.routine(id, &mut routine, new);
+            routines.push(new.add_routine(routine));
+        }
+        let functions =
+            old.functions().map(|(_, f)| new.add_function(routines[f.routine.index()], f.level));
+        Self { edit, columns, files, functions: functions.collect() }
+    }
+
+    /// Adds the records of `part` to the builder's last part.
+    pub(crate) fn copy(&mut self, part: &Part, to: &mut Builder) -> Result<(), Error> {
+        for (&site, values) in part.costs() {
+            if let Some(site) = self.site(site) {
+                to.push_cost(site, self.columns.convert(values.stored)?)?;
+            }
+        }
+        for (call, values) in part.calls() {
+            if let Some(site) = self.site(call.site) {
+                let mut call = Call { site, callee: self.functions[call.callee.index()], ..*call };
+                self.edit.call(&mut call);
+                to.push_call(call, self.columns.convert(values.stored)?)?;
+            }
+        }
+        for jump in part.jumps().iter().filter(|_| self.edit.keeps_jumps()) {
+            if let (Some(site), Some(target)) = (self.site(jump.site), self.site(jump.target)) {
+                to.add_jump(Jump { site, target, ..*jump });
+            }
+        }
+        Ok(())
+    }
+
+    fn site(&self, mut site: Site) -> Option<Site> {
+        self.edit.site(&mut site).then(|| Site {
+            function: self.functions[site.function.index()],
+            file: self.files[site.file.index()],
+            position: site.position,
+        })
+    }
+}
