@@ -8,8 +8,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::MergeWarning;
 use crate::{Name, Profile};
 
-/// By address, a hash of what is there.
-type Code = FxHashMap<u64, u64>;
+/// If one address in this many has two meanings within an input, they are not machine addresses but
+/// something like bytecode indexes.
+const AMBIGUITY_RATIO: usize = 10;
+
+/// By address, a hash of what is there, or `None` if one input has several things there.
+type Code = FxHashMap<u64, Option<u64>>;
 
 #[derive(Debug, Default)]
 pub(super) struct Builds(BTreeMap<Name, Seen>);
@@ -19,20 +23,20 @@ pub(super) struct Builds(BTreeMap<Name, Seen>);
 struct Seen {
     build_ids: BTreeSet<Vec<u8>>,
     /// From the inputs that give no build id, as Valgrind's do not.
-    code: Code,
-    /// Where in that code each function was first seen.
-    functions: FxHashMap<u64, (u64, u64)>,
+    code: FxHashMap<u64, u64>,
     is_mixed: bool,
 }
 
 impl Builds {
     pub(super) fn add(&mut self, profile: &Profile) {
-        let symbols = profile.symbols();
-        for ((_, object), sample) in symbols.objects().zip(samples(profile)) {
+        for ((_, object), code) in profile.symbols().objects().zip(code_by_object(profile)) {
             let seen = self.0.entry(object.path.clone()).or_default();
             seen.build_ids.insert(object.build_id.clone());
-            if sample.is_consistent && !object.path.is_unknown() {
-                seen.compare(sample);
+            let ambiguous = code.values().filter(|what| what.is_none()).count();
+            if ambiguous * AMBIGUITY_RATIO < code.len() && !object.path.is_unknown() {
+                for (address, what) in code.into_iter().filter_map(|(at, what)| Some((at, what?))) {
+                    seen.is_mixed |= *seen.code.entry(address).or_insert(what) != what;
+                }
             }
         }
     }
@@ -46,62 +50,23 @@ impl Builds {
     }
 }
 
-impl Seen {
-    fn compare(&mut self, sample: Sample) {
-        for (address, what) in sample.code {
-            self.is_mixed |= *self.code.entry(address).or_insert(what) != what;
-        }
-        // A function that has moved need not overlap anything.
-        for (function, entries) in sample.entries {
-            let known = self.functions.entry(function).or_insert(entries);
-            self.is_mixed |= entries.1 < known.0 || known.1 < entries.0;
-        }
-    }
-}
-
-/// What one input says about the code of one object without a build id.
-#[derive(Clone)]
-struct Sample {
-    code: Code,
-    /// By a hash of each function, the lowest and highest address that calls enter it at.
-    entries: FxHashMap<u64, (u64, u64)>,
-    /// False if one address has two meanings, as a bytecode index has.
-    is_consistent: bool,
-}
-
-fn samples(profile: &Profile) -> Vec<Sample> {
+/// By object id, what a profile has at each address. Objects with a build id need no such check.
+fn code_by_object(profile: &Profile) -> Vec<Code> {
     let symbols = profile.symbols();
-    let empty =
-        Sample { code: Code::default(), entries: FxHashMap::default(), is_consistent: true };
-    let mut samples = vec![empty; symbols.objects().len()];
-    // By function id, its object and a hash that is the same for all of Valgrind's contexts of it.
-    let functions = symbols.functions().map(|(id, _)| {
-        let routine = symbols.routine_of(id);
-        let stem = routine.name.as_bytes().split(|&byte| byte == b'\'').next();
-        let is_unidentified = symbols[routine.object].build_id.is_empty();
-        is_unidentified.then(|| {
-            (routine.object.index(), FxBuildHasher.hash_one((stem, &symbols[routine.file])))
-        })
+    let names = symbols.routines().map(|(_, routine)| {
+        // The same for all of Valgrind's calling contexts of a function.
+        FxBuildHasher.hash_one(routine.name.as_bytes().split(|&byte| byte == b'\'').next())
     });
-    let functions: Vec<_> = functions.collect();
-    for part in profile.parts().iter().filter(|part| part.header().positions.instr) {
-        for (site, _) in part.costs().filter(|(site, _)| site.position.instr != 0) {
-            if let Some((object, function)) = functions[site.function.index()] {
-                // Without lines, the name is all there is to go by.
-                let what =
-                    if site.position.line == 0 { function } else { site.position.line.into() };
-                let sample = &mut samples[object];
-                sample.is_consistent &=
-                    *sample.code.entry(site.position.instr).or_insert(what) == what;
-            }
-        }
-        for (call, _) in part.calls().filter(|(call, _)| call.target.instr != 0) {
-            if let Some((object, function)) = functions[call.callee.index()] {
-                let at = call.target.instr;
-                let range = samples[object].entries.entry(function).or_insert((at, at));
-                *range = (range.0.min(at), range.1.max(at));
-            }
+    let names: Vec<u64> = names.collect();
+    let mut code = vec![Code::default(); symbols.objects().len()];
+    for (site, _) in profile.parts().iter().flat_map(|part| part.costs()) {
+        let routine = symbols[site.function].routine;
+        let object = symbols[routine].object;
+        if site.position.instr != 0 && symbols[object].build_id.is_empty() {
+            let what = Some(FxBuildHasher.hash_one((names[routine.index()], site.position.line)));
+            let known = code[object.index()].entry(site.position.instr).or_insert(what);
+            *known = known.filter(|_| *known == what);
         }
     }
-    samples
+    code
 }

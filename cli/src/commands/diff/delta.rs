@@ -68,7 +68,7 @@ impl Delta {
     pub(super) fn style(self) -> Style {
         match self.change() {
             Some(1..) => AnsiColor::Red.on_default(),
-            Some(..0) => AnsiColor::Green.on_default(),
+            Some(..=-1) => AnsiColor::Green.on_default(),
             _ => Style::new(),
         }
     }
