@@ -66,7 +66,7 @@ pub enum Error {
     /// The stacks were recorded with `--call-graph dwarf` for code that cannot be unwound here.
     #[error(
         "only x86-64 and AArch64 stacks can be unwound, and these are from {architecture}; \
-         let perf unwind them: perf script report callgrind"
+         let perf unwind them: perf script | perf callgrind"
     )]
     CannotUnwind {
         /// What the code was built for.
@@ -206,7 +206,7 @@ pub enum Warning {
     /// Some processes of a `--call-graph dwarf` recording run 32-bit code.
     #[error(
         "{count} stacks of 32-bit processes cannot be unwound, so their callers are missing; \
-         let perf unwind them: perf script report callgrind"
+         let perf unwind them: perf script | perf callgrind"
     )]
     NotUnwound {
         /// How many samples.

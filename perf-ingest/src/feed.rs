@@ -159,7 +159,7 @@ impl Feed {
         if let Some(&known) = self.events.get(sample.event) {
             return Ok(known);
         }
-        let attr = Attr::parse(&mut Cursor::new(sample.attr, Endian::NATIVE));
+        let attr = Attr::from_prefix(Cursor::new(sample.attr, Endian::NATIVE));
         let attr = attr.ok_or(Error::Header { offset: 0, cause: "an event cannot be read" })?;
         if attr.samples(PERF_SAMPLE_STACK_USER) {
             return Err(Error::StacksOutOfReach);

@@ -51,7 +51,11 @@ impl Attr {
     /// Reads an attribute of any version. The fields that an old one lacks are zero.
     pub(crate) fn parse(cursor: &mut Cursor<'_>) -> Option<Self> {
         let size = cursor.at(4)?.u32()?.max(PERF_ATTR_SIZE_VER0);
-        let attr = cursor.take(size.into())?;
+        Self::from_prefix(cursor.take(size.into())?)
+    }
+
+    /// Reads as much of an attribute as there is, whatever size it states.
+    pub(crate) fn from_prefix(attr: Cursor<'_>) -> Option<Self> {
         let word = |offset| attr.at(offset).and_then(|mut field| field.u64()).unwrap_or(0);
         Some(Self {
             kind: attr.at(0)?.u32()?,
