@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+pub mod recording;
+
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
