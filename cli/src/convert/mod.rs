@@ -112,10 +112,6 @@ impl Conversion {
         // Functions are chosen first, so that inlined ones can be whatever the mode.
         self.select(&mut stacks, messages)?;
         stacks.apply(&self.inline.inlining()?);
-        let event = match &self.by {
-            Some(name) => Events::new(stacks.events().to_vec())?.index_of(name).context("--by")?,
-            None => 0,
-        };
         let for_compiler = |format| {
             let text = self.compiler.render(&stacks, format, &origin.finder, messages)?;
             output.write(messages, |out| Ok(out.write_all(text.as_bytes())?))
@@ -127,20 +123,27 @@ impl Conversion {
             Target::BoltFdata => for_compiler(Format::BoltFdata),
             Target::LlvmProfile => for_compiler(Format::LlvmProfile),
             Target::Callgrind => write_profile(&stacks.to_profile()?, output, messages),
-            Target::Folded => output.write(messages, |out| Ok(folded::write(&stacks, event, out)?)),
+            Target::Folded => {
+                let event = self.event(&stacks)?;
+                output.write(messages, |out| Ok(folded::write(&stacks, event, out)?))
+            }
             Target::Flamegraph => {
-                terminal::write_file("flamegraph", "svg", output, messages, |out| {
-                    Ok(flame_graph::write(&stacks, event, out)?)
-                })
+                let mut svg = Vec::new();
+                flame_graph::write(&stacks, self.event(&stacks)?, &mut svg)?;
+                terminal::write_bytes(&svg, "flamegraph", "svg", output, messages)
             }
             Target::Pprof => {
                 let mut gzipped = Vec::new();
                 messages.warn_all(pprof::write(&stacks, &mut gzipped)?);
-                terminal::write_file("pprof", "pb.gz", output, messages, |out| {
-                    Ok(out.write_all(&gzipped)?)
-                })
+                terminal::write_bytes(&gzipped, "pprof", "pb.gz", output, messages)
             }
         }
+    }
+
+    /// The index of the event that a format with one value for each stack shows.
+    fn event(&self, stacks: &Stacks) -> anyhow::Result<usize> {
+        let Some(name) = &self.by else { return Ok(0) };
+        Events::new(stacks.events().to_vec())?.index_of(name).context("--by")
     }
 
     fn select(&self, stacks: &mut Stacks, messages: &Messages) -> anyhow::Result<()> {

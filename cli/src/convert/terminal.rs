@@ -3,30 +3,47 @@
 use std::io::Write;
 use std::process;
 
-use callgrind_fmt::Profile;
+use callgrind_fmt::{Entry, Grouping, Profile, Summary};
 
 use crate::shell::{Messages, Output};
+use crate::toolkit::{Cell, Column, Look, Metric, Table};
 
-/// Writes a converter's profile. Instead of a terminal it goes to `callgrind.out.<pid>`.
+const HOTTEST: usize = 10;
+
+/// Writes a converter's profile. Instead of a terminal it goes to `callgrind.out.<pid>`, and the
+/// terminal gets the hottest functions.
 pub(crate) fn write_profile(
     profile: &Profile,
     output: &Output,
     messages: &Messages,
 ) -> anyhow::Result<()> {
-    let fill = |out: &mut dyn Write| Ok(profile.write(out)?);
-    if !output.defaults_to_terminal() {
-        return output.write(messages, fill);
-    }
     let name = format!("callgrind.out.{}", process::id());
-    Output::file(name.clone().into()).write(messages, fill)?;
-    messages.note(format_args!("wrote {name}"));
+    write_file(&name, output, messages, |out| Ok(profile.write(out)?))?;
+    if output.defaults_to_terminal() {
+        let table = hottest(profile)?;
+        output.write(messages, |out| {
+            writeln!(out)?;
+            table.write(out, Look::of(output, None))?;
+            Ok(writeln!(out, "\nSee more with `callgrind-report {name}` or `kcachegrind {name}`.")?)
+        })?;
+    }
     Ok(())
 }
 
-/// Runs `fill` on the output or, instead of a terminal, on `<stem>.<pid>.<extension>`.
-pub(super) fn write_file(
+/// Writes to the output or, instead of a terminal, to `<stem>.<pid>.<extension>`.
+pub(super) fn write_bytes(
+    bytes: &[u8],
     stem: &str,
     extension: &str,
+    output: &Output,
+    messages: &Messages,
+) -> anyhow::Result<()> {
+    let name = format!("{stem}.{}.{extension}", process::id());
+    write_file(&name, output, messages, |out| Ok(out.write_all(bytes)?))
+}
+
+fn write_file(
+    name: &str,
     output: &Output,
     messages: &Messages,
     fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
@@ -34,8 +51,31 @@ pub(super) fn write_file(
     if !output.defaults_to_terminal() {
         return output.write(messages, fill);
     }
-    let name = format!("{stem}.{}.{extension}", process::id());
-    Output::file(name.clone().into()).write(messages, fill)?;
+    Output::file(name.into()).write(messages, fill)?;
     messages.note(format_args!("wrote {name}"));
     Ok(())
+}
+
+fn hottest(profile: &Profile) -> anyhow::Result<Table> {
+    let summary = Summary::new(profile, Grouping::Function)?;
+    let metric = Metric::named(profile, None)?;
+    let has_cost = |entry: &&Entry| entry.self_cost[metric.index].is_some_and(|cost| cost != 0);
+    let mut entries: Vec<&Entry> = summary.entries().iter().filter(has_cost).collect();
+    entries.sort_by(|a, b| metric.compare(&a.self_cost, &b.self_cost));
+
+    let mut table = Table::default();
+    table
+        .column(&metric.event().name, Column::Number)
+        .column("Self", Column::Number)
+        .column("Inclusive", Column::Number)
+        .column("Function", Column::Name);
+    for entry in entries.into_iter().take(HOTTEST) {
+        table.row([
+            metric.value_cell(&entry.self_cost),
+            metric.share_cell(&entry.self_cost),
+            metric.share_cell(&entry.inclusive),
+            Cell::from(&entry.name),
+        ]);
+    }
+    Ok(table)
 }

@@ -10,6 +10,7 @@ use inline_attrib::stacks::Stacks;
 
 use crate::compiler::{self, Origin};
 use crate::convert::Conversion;
+use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Input, Messages, Outcome};
 
 const EXAMPLES: &str = "\
@@ -41,6 +42,9 @@ pub struct Args {
 
     #[command(flatten)]
     conversion: Conversion,
+
+    #[command(flatten)]
+    search: SearchFlags,
 }
 
 /// The formats that `--from` offers.
@@ -98,7 +102,9 @@ impl Args {
             Format::Folded => folded::read(reader),
             Format::Pprof => pprof::read(reader),
             Format::CpuProfile => cpuprofile::read(reader),
-            Format::V8Log => v8_log::read(reader, &Finder::default()),
+            Format::V8Log => {
+                v8_log::read(reader, &Finder::new(self.search.paths(self.file.as_deref())?))
+            }
             Format::Jfr => jfr::read(reader),
             Format::BoltYaml => return compiler::import(reader, self.binary.as_deref(), messages),
             other => anyhow::bail!("cannot read {other}"),
