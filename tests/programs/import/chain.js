@@ -1,5 +1,5 @@
 // start > level1 > level2 > level3 > action, where the optimiser inlines the levels into start.
-// Run with --allow-natives-syntax.
+// Run with --allow-natives-syntax --max-inlined-bytecode-size=20, which action exceeds.
 function action(n) {
   let sum = 0;
   for (let i = 0; i < n; i++) sum = (sum + i * i) | 0;
@@ -24,9 +24,8 @@ function start(rounds) {
   return total;
 }
 
-%NeverOptimizeFunction(action);
-%PrepareFunctionForOptimization(start);
-for (const level of [level1, level2, level3]) %PrepareFunctionForOptimization(level);
+for (const f of [start, level1, level2, level3, action]) %PrepareFunctionForOptimization(f);
 start(10);
+%OptimizeFunctionOnNextCall(action);
 %OptimizeFunctionOnNextCall(start);
-console.log(start(Number(process.argv[2] ?? 8000)));
+console.log(start(Number(process.argv[2] ?? 60000)));

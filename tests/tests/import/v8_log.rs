@@ -1,0 +1,170 @@
+use std::fs;
+use std::process::Command;
+
+use converters::v8_log;
+use inline_attrib::binary::Finder;
+use inline_attrib::jit::{GeneratedCode, Warning};
+use inlinegrind_tests::{command, fixture, program, stdout_of};
+
+use crate::{
+    assert_whole_chains, chain, chains, gunzip, import, import_file, parse_folded, refusal,
+};
+
+/// `outer` with `inner` inlined from offset 0x10, which the garbage collector moves after 2 ms.
+/// At 5 ms `other` takes its first address.
+pub(crate) const LOG: &str = r"v8-version,11,3,244,8,-node.38,0
+script-source,7,/a.js,function inner() {\n  return 1;\n}\nfunction outer() {\n  inner();\n}
+code-creation,JS,10,900,0x5000,16,inner /a.js:1:15,0xa0,~
+code-source-info,0x5000,7,14,32,C0O14C4O21,,
+sfi-move,0xa0,0xb0
+code-creation,JS,13,1000,0x1000,32,outer /a.js:4:15,0xa0,*
+code-source-info,0x1000,7,47,64,C0O47C16O21I0,F0O54,S0xb0
+code-creation,RegExp,3,2000,0x3000,32,a\x2Cb
+code-move,0x1000,0x2000
+code-creation,JS,13,5000,0x1000,32,other, too /a.js:9:1,0xc0,*
+";
+
+const NODE_FLAGS: [&str; 6] = [
+    "--allow-natives-syntax",
+    "--max-inlined-bytecode-size=20",
+    "--log-source-position",
+    "--log-source-code",
+    "--no-logfile-per-isolate",
+    "--logfile=v8.log",
+];
+
+const INLINED_CHAIN: &str = ";start;level1_[i];level2_[i];level3_[i];action";
+
+/// The committed ticks, less the native libraries, which differ between machines.
+fn ticks() -> String {
+    let log = String::from_utf8(gunzip("ticks.log.gz")).unwrap();
+    log.split_inclusive('\n').filter(|line| !line.starts_with("shared-library")).collect()
+}
+
+#[test]
+fn real_ticks_expand_to_the_chain_with_its_lines() {
+    let log = ticks();
+    let stacks = v8_log::read(log.as_bytes(), &Finder::default()).unwrap().stacks;
+    let count = log.lines().filter(|line| line.starts_with("tick,")).count();
+    assert_eq!(stacks.totals().unwrap(), [Some(count as i64)]);
+
+    let stacks = chains(&stacks, 0);
+    let (hottest, _) = stacks.iter().max_by_key(|&(_, count)| count).unwrap();
+    let expected = " (anonymous:1):31 start:23+level1:18+level2:14+level3:10 action:5";
+    assert!(hottest.ends_with(expected), "{hottest}");
+}
+
+#[test]
+fn ticks_follow_moved_and_replaced_code() {
+    // The second was taken before the move, and logged after its place was reused.
+    let ticks = "tick,0x2014,6000,0,0x0,0\ntick,0x1014,1500,0,0x0,0\ntick,0x1014,6000,0,0x0,0\n";
+    // A return address is looked up at the call, but an interpreter's place as it is.
+    let callers = "tick,0x3000,6000,0,0x0,0,0x2010,0x5004\n";
+    insta::assert_snapshot!(import(format!("{LOG}{ticks}{callers}"), &[]));
+}
+
+#[test]
+fn copied_builtins_are_named_and_the_interpreter_is_its_functions_cost() {
+    let builtins = "new,CodeRange,0x40000000,0\n\
+        code-creation,Builtin,2,1,0x900000,64,Add\n\
+        code-creation,BytecodeHandler,0,1,0x900040,64,Return\n\
+        tick,0x5ffc0010,6000,0,0x0,0,0x5004\n\
+        tick,0x5ffc0050,6000,0,0x0,0,0x5004\n";
+    assert_eq!(
+        import(format!("{LOG}{builtins}"), &["--to", "folded"]),
+        "inner 1\ninner;Builtin:Add 1\n"
+    );
+}
+
+#[test]
+fn perf_times_are_aligned_with_the_log() {
+    let mut code = GeneratedCode::from_v8_log(LOG.as_bytes()).unwrap();
+    let origin = 86_400_000_000_000;
+    let mut at = |address, microseconds: u64| {
+        let place = code.locate(address, Some(origin + microseconds * 1000))?;
+        Some(chain(&code.frame(place)))
+    };
+    assert_eq!(at(0x1014, 1200).unwrap(), "outer:5+inner:2");
+    assert_eq!(at(0x3000, 2010).unwrap(), "RegExp:a,b:0");
+    assert_eq!(at(0x1004, 4900).unwrap(), "outer:4");
+    assert_eq!(at(0x1014, 5100).unwrap(), "other, too:9");
+    assert_eq!(at(0x2014, 5200).unwrap(), "outer:5+inner:2");
+    assert_eq!(at(0x2020, 5300), None);
+}
+
+#[test]
+fn what_a_log_lacks_is_named_with_the_flag_for_it() {
+    let without = |record: &str| {
+        let log: String =
+            LOG.split_inclusive('\n').filter(|line| !line.starts_with(record)).collect();
+        GeneratedCode::from_v8_log(log.as_bytes()).unwrap().warnings().to_vec()
+    };
+    assert_eq!(without("code-source-info"), [Warning::NoSourcePositions]);
+    assert_eq!(without("script-source"), [Warning::NoScripts]);
+    assert!(refusal(LOG, &[]).contains("run node with --prof"));
+}
+
+#[test]
+fn losses_are_counted() {
+    let rest = "shared-library,/no/such/node,0x400000,0x500000,0\n\
+        tick,0x400010,6000,0,0x0,0,overflow\ntick,0x9,6000,0,0x0,0\ntick,0x20";
+    let (folded, warnings) =
+        crate::import_with_warnings(format!("{LOG}{rest}"), &["--to", "folded"]);
+    insta::assert_snapshot!(folded + &warnings);
+}
+
+#[test]
+fn a_perf_recording_expands_through_the_log() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&log, gunzip("node.log.gz")).unwrap();
+    let mut convert = command("perf-callgrind");
+    convert.arg(fixture("import/node.data.gz")).arg("--v8-log").arg(log.path());
+    let folded = stdout_of(convert.args(["--to", "folded"]));
+    assert_whole_chains(&folded);
+    assert!(folded.contains(INLINED_CHAIN), "{folded}");
+}
+
+#[test]
+#[ignore = "needs node"]
+fn fresh_ticks_have_the_counts_that_node_prints() {
+    let folder = tempfile::tempdir().unwrap();
+    let node = |args: &[&str]| stdout_of(Command::new("node").args(args).current_dir(&folder));
+    node(&[&NODE_FLAGS[..], &["--prof", program("import/chain.js").to_str().unwrap()]].concat());
+    let folded = import_file(&folder.path().join("v8.log"), &["--to", "folded"]);
+    assert!(folded.contains(INLINED_CHAIN), "{folded}");
+
+    let log = fs::read(folder.path().join("v8.log")).unwrap();
+    let ticks = String::from_utf8_lossy(&log).matches("\ntick,").count();
+    let report = node(&["--prof-process", "v8.log"]);
+    let flat = report.lines().take_while(|line| !line.contains("Bottom up"));
+    let action =
+        flat.filter(|line| line.contains("action /")).map(|line| line.split_whitespace().next());
+    let action: i64 = action.map(|count| count.unwrap().parse::<i64>().unwrap()).sum();
+    let stacks = parse_folded(&folded);
+    let total = |leaf| {
+        stacks.iter().filter(|(stack, _)| stack.ends_with(leaf)).map(|(_, n)| n).sum::<i64>()
+    };
+    assert_eq!(total(""), ticks as i64);
+    // Node charges the interpreter to its handlers, and we to the function that it runs.
+    assert!((action..=action + 5).contains(&total(";action")), "{action}\n{folded}");
+}
+
+#[test]
+#[ignore = "needs node and perf"]
+fn fresh_recordings_are_named_by_each_source() {
+    let record = |flag: &str, convert: &[&str]| {
+        let folder = tempfile::tempdir().unwrap();
+        let mut perf = Command::new("perf");
+        perf.args(["record", "-qN", "-k", "mono", "-e", "cpu-clock:u", "-g", "-o", "perf.data"]);
+        perf.args(["sh", "-c", "echo $$; exec \"$@\"", "-", "node", flag]).args(NODE_FLAGS);
+        let printed = stdout_of(perf.arg(program("import/chain.js")).current_dir(&folder));
+        let folded = stdout_of(command("perf-callgrind").args(["--to", "folded"]).args(convert).current_dir(&folder));
+        fs::remove_file(format!("/tmp/perf-{}.map", printed.lines().next().unwrap())).ok();
+        folded
+    };
+    let folded = record("--log-code", &["--v8-log", "v8.log"]);
+    let whole = folded.lines().find(|stack| stack.contains(INLINED_CHAIN)).expect(&folded);
+    assert!(whole.contains("node::Start"), "{whole}");
+    assert!(record("--perf-prof", &[]).contains(";start;action "));
+    assert!(record("--perf-basic-prof", &[]).contains(";start;action "));
+}
