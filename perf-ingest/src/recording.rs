@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::Warning;
 use crate::fields::Storage;
@@ -237,6 +237,8 @@ pub struct Recording {
     pub jitdumps: Vec<Jitdump>,
     /// What was lost or looks wrong. Complete once reading has ended.
     pub warnings: Vec<Warning>,
+    /// The processes that called `exec`. `None` if the input does not show that.
+    pub(crate) execs: Option<FxHashSet<i32>>,
     pub(crate) objects: Vec<Object>,
     frames: Table<Frame>,
     stacks: Table<Box<[FrameId]>>,
@@ -278,6 +280,11 @@ impl Recording {
     /// The text that `id` names.
     pub fn symbol(&self, id: SymbolId) -> &str {
         &self.symbols[id.index()]
+    }
+
+    /// False if `pid` is known to have started its program before the recording did.
+    pub fn saw_exec(&self, pid: i32) -> bool {
+        self.execs.as_ref().is_none_or(|execs| execs.contains(&pid))
     }
 
     pub(crate) fn add_object(&mut self, object: Object) -> ObjectId {

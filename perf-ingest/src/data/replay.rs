@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use linux_perf_data::linux_perf_event_reader::constants::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::header::Header;
 use super::losses::Losses;
@@ -53,13 +53,15 @@ impl<'a> Replay<'a> {
         binaries: &'a dyn Binaries,
         sink: Sink<'a>,
     ) -> Result<Self, Error> {
+        let mut recording = Recording::default();
+        recording.execs = Some(FxHashSet::default());
         Ok(Self {
             filter: Filter::new(&options.selection, header.time_span.as_ref())?,
             header,
             losses: Losses::default(),
             header_changed: true,
             endian,
-            recording: Recording::default(),
+            recording,
             machine: Machine::default(),
             stacks: Stacks::new(binaries),
             fields: FieldReader::new(&options.fields),

@@ -25,6 +25,7 @@ pub(crate) fn apply(
             machine.rename(task, body.c_string());
             if record.misc & PERF_RECORD_MISC_COMM_EXEC != 0 {
                 machine.exec(task.pid);
+                recording.execs.get_or_insert_default().insert(task.pid);
             }
         }
         PERF_RECORD_FORK => {
