@@ -19,6 +19,8 @@ pub(super) struct Code {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Machine,
+    /// Machine code from V8's mid-tier compiler.
+    Maglev,
     Bytecode,
     /// The part of an interpreter that carries out one kind of bytecode.
     BytecodeHandler,
@@ -46,6 +48,10 @@ impl Code {
     pub(super) fn set_source(&mut self, mut sites: Vec<(u64, Site)>, calls: Vec<InlinedCall>) {
         sites.sort_by_key(|&(offset, _)| offset);
         (self.sites, self.calls) = (sites, calls);
+    }
+
+    pub(super) fn has_source(&self) -> bool {
+        !self.sites.is_empty()
     }
 
     /// The inline chain at an offset, outermost first.

@@ -60,6 +60,12 @@ pub enum Warning {
     /// V8 did not log the scripts, whose text gives the lines.
     #[error("cost is shown on the first line of each function: run node with --log-source-code")]
     NoScripts,
+    /// V8's mid-tier compiler inlines, but does not log where.
+    #[error(
+        "V8 logs no positions for code from Maglev, so stacks lack the functions inlined there: \
+         run node with --no-maglev"
+    )]
+    NoMaglevPositions,
     /// V8's buffer of ticks was full this many times.
     #[error("V8 dropped ticks {0} time(s); a longer --prof-sampling-interval avoids that")]
     DroppedTicks(u64),

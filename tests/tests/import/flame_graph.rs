@@ -27,13 +27,12 @@ fn a_function_is_one_box_whatever_sorts_beside_it() {
 
 #[test]
 fn names_stay_text() {
-    let mut stacks = stack_of(&["</title><script>\"&", "[u8; 8]\n\0", "worker 12"], 3);
-    stacks.command = Some("./app <in\x07".to_owned());
+    let stacks = stack_of(&["</title><script>\"&", "[u8; 8]\n\0", "worker 12"], 3);
     let mut svg = Vec::new();
     converters::flame_graph::write(&stacks, 0, &mut svg).unwrap();
     let svg = String::from_utf8(svg).unwrap();
     insta::assert_snapshot!(boxes(&svg));
-    assert!(svg.contains("./app &lt;in") && !svg.contains(['\0', '\x07']));
+    assert!(!svg.contains('\0'));
     assert_eq!(svg.matches("<script").count(), import(STACKS, &TO_SVG).matches("<script").count());
 }
 

@@ -24,11 +24,12 @@ code-move,0x1000,0x2000
 code-creation,JS,13,5000,0x1000,32,other, too /a.js:9:1,0xc0,*
 ";
 
-const NODE_FLAGS: [&str; 6] = [
+const NODE_FLAGS: [&str; 7] = [
     "--allow-natives-syntax",
     "--max-inlined-bytecode-size=20",
     "--log-source-position",
     "--log-source-code",
+    "--no-maglev",
     "--no-logfile-per-isolate",
     "--logfile=v8.log",
 ];
@@ -101,6 +102,8 @@ fn what_a_log_lacks_is_named_with_the_flag_for_it() {
     };
     assert_eq!(without("code-source-info"), [Warning::NoSourcePositions]);
     assert_eq!(without("script-source"), [Warning::NoScripts]);
+    let maglev = GeneratedCode::from_v8_log(LOG.replace("0xc0,*", "0xc0,+'").as_bytes()).unwrap();
+    assert_eq!(maglev.warnings(), [Warning::NoMaglevPositions]);
     assert!(refusal(LOG, &[]).contains("run node with --prof"));
 }
 
@@ -158,7 +161,9 @@ fn fresh_recordings_are_named_by_each_source() {
         perf.args(["record", "-qN", "-k", "mono", "-e", "cpu-clock:u", "-g", "-o", "perf.data"]);
         perf.args(["sh", "-c", "echo $$; exec \"$@\"", "-", "node", flag]).args(NODE_FLAGS);
         let printed = stdout_of(perf.arg(program("import/chain.js")).current_dir(&folder));
-        let folded = stdout_of(command("perf-callgrind").args(["--to", "folded"]).args(convert).current_dir(&folder));
+        let folded = stdout_of(
+            command("perf-callgrind").args(["--to", "folded"]).args(convert).current_dir(&folder),
+        );
         fs::remove_file(format!("/tmp/perf-{}.map", printed.lines().next().unwrap())).ok();
         folded
     };

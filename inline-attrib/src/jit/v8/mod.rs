@@ -58,7 +58,6 @@ struct Log {
     now: u64,
     /// The shared function info of the code created last, which the next source info is about.
     last_function: Option<u64>,
-    has_source_info: bool,
 }
 
 #[derive(Clone)]
@@ -79,7 +78,6 @@ impl Log {
             builtins: None,
             now: 0,
             last_function: None,
-            has_source_info: false,
         }
     }
 
@@ -87,13 +85,22 @@ impl Log {
         if self.generated.code.is_empty() {
             return Err(Error::NoV8Code);
         }
-        let missing = match (self.has_source_info, self.scripts.is_empty()) {
-            (false, _) => Some(Warning::NoSourcePositions),
-            (true, true) => Some(Warning::NoScripts),
-            (true, false) => None,
-        };
-        self.generated.warnings.extend(damage.into_iter().chain(missing));
+        self.generated.warnings = damage.into_iter().chain(self.missing_flags()).collect();
         Ok(self.generated)
+    }
+
+    fn missing_flags(&self) -> Vec<Warning> {
+        let code = &self.generated.code;
+        if !code.iter().any(Code::has_source) {
+            return vec![Warning::NoSourcePositions];
+        }
+        let maglev = || code.iter().filter(|code| code.kind == Kind::Maglev);
+        let hides_inlining = maglev().next().is_some() && !maglev().any(Code::has_source);
+        let missing = [
+            self.scripts.is_empty().then_some(Warning::NoScripts),
+            hides_inlining.then_some(Warning::NoMaglevPositions),
+        ];
+        missing.into_iter().flatten().collect()
     }
 
     fn time(&mut self, microseconds: &str) -> Option<u64> {
@@ -117,6 +124,7 @@ impl Log {
         code.kind = match (tag, self.last_function.and(tier)) {
             ("BytecodeHandler", _) => Kind::BytecodeHandler,
             (_, Some("" | "~")) => Kind::Bytecode,
+            (_, Some("+" | "+'")) => Kind::Maglev,
             _ => Kind::Machine,
         };
         if matches!(tag, "Builtin" | "BytecodeHandler") {
@@ -164,7 +172,6 @@ impl Log {
             })
             .collect();
         self.generated.code[code].set_source(sites, calls);
-        self.has_source_info = true;
         Some(())
     }
 
