@@ -43,8 +43,9 @@ pub fn write(stacks: &Stacks, event: usize, mut out: impl Write) -> Result<(), E
     let lines: Vec<String> = folded.iter().rev().map(line).collect();
     let mut options = Options::default();
     options.flame_chart = true;
-    options.title =
-        stacks.command.as_deref().unwrap_or("Flame graph").replace(char::is_control, " ");
+    options.title = "Flame graph".to_owned();
+    // The default is a little narrower than most monospace fonts, so that labels overflow.
+    options.font_width = 0.62;
     options.subtitle = Some(format!("Width is {event_name}. Blue functions were inlined."));
     options.count_name = event_name;
     options.palette_map = Some(&mut palette);
