@@ -132,10 +132,8 @@ impl Sink for Collector<'_> {
         if self.outline.is_some() { builder.compact() } else { Ok(()) }
     }
 
-    fn jump(&mut self, symbols: &Symbols, jump: &Jump) -> Result<(), Error> {
-        if let (true, Some((builder, _))) =
-            (self.keeps_lines(symbols, &jump.site)?, &mut self.output)
-        {
+    fn jump(&mut self, _: &Symbols, jump: &Jump) -> Result<(), Error> {
+        if let (None, Some((builder, _))) = (&self.outline, &mut self.output) {
             builder.add_jump(*jump);
         }
         Ok(())

@@ -79,11 +79,12 @@ impl Reader {
         self.collect(input, Collector::new(None))
     }
 
-    /// Reads a profile in a fraction of the time and memory, by keeping cost lines and jumps only
+    /// Reads a profile in a fraction of the time and memory, by keeping cost lines only
     /// in the functions and source files whose names `wants_lines` accepts, and in what is inlined
     /// into those functions.
     ///
-    /// Any other function gets its self cost on one line, at position 0. All calls are kept.
+    /// Any other function gets its self cost on one line, at position 0. All calls are kept,
+    /// and no jumps.
     pub fn read_outline(
         &self,
         input: impl BufRead,

@@ -1,0 +1,115 @@
+//! Malformed, cut-off and oversized input.
+
+use std::io::{self, BufReader, Read};
+
+use callgrind_fmt::{Events, Grouping, Malformed, ReadError, Reader, Summary, Warning};
+
+use crate::{read, written};
+
+fn error(text: impl AsRef<[u8]>) -> String {
+    Reader::new().read(text.as_ref()).unwrap_err().to_string()
+}
+
+#[test]
+fn a_malformed_line_is_named() {
+    let errors = [
+        "1 2 3",
+        "1 x",
+        "1 1.5",
+        "1 +2",
+        "1 9223372036854775808",
+        "1 9223372036854775807\n2 1",
+        "4294967296 1",
+        "9-3 1",
+        "nonsense",
+        "fun=f",
+        "calls=1 1\n1 1",
+        "cfn=g\ncalls=1 1\nfn=h",
+        "cfn=g\ncalls=many 1",
+        "jump=1",
+        "totals: many",
+        "positions: line instr",
+        "version: 2",
+        "#: inlinegrind 1\n#: node 4",
+    ]
+    .map(|lines| format!("{lines:?}\n    {}", error(format!("events: Ir\nfn=f\n{lines}\n"))));
+    insta::assert_snapshot!(errors.join("\n"));
+}
+
+#[test]
+fn other_files_are_refused() {
+    assert_eq!(error(""), "the file is empty");
+    assert_eq!(error("\u{feff}\r\n"), "the file is empty");
+    assert!(error("# only a comment\n").contains("no `events:` line"));
+    assert!(error("fn=f\n1 1\n").starts_with("line 1: the body starts before"));
+    assert!(error(b"PERFILE2h\0\0\0").contains("perf-callgrind"));
+}
+
+#[test]
+fn a_file_cut_anywhere_in_its_body_gives_what_it_holds_and_a_warning() {
+    let whole = read(
+        "positions: instr line\nevents: Ir\nfl=a.c\nfn=f'2\n0x10 1 100\ncfn=g\ncalls=1 0x20 2\n\
+         0x14 2 50\njcnd=1/2 0x10 1\n0x18 3\nfn=g\n0x20 2 50\n",
+    );
+    let text = String::from_utf8(written(&whole)).unwrap();
+    let (start, end) = (text.find("fl=").unwrap(), text.rfind("\n\ntotals").unwrap());
+    let mut last_total = 0;
+    for cut in start..end {
+        let (profile, warnings) = Reader::new().read(&text.as_bytes()[..cut]).unwrap();
+        let says_so = |w: &Warning| matches!(w, Warning::CutOff { .. } | Warning::NoTotals { .. });
+        assert!(warnings.iter().any(says_so), "{:?}", &text[..cut]);
+        assert!(profile.totals().get(0) >= Some(last_total));
+        last_total = profile.totals().get(0).unwrap();
+    }
+    assert_eq!(last_total, 105);
+}
+
+#[test]
+fn oddities_are_counted_and_said_once() {
+    let text = "events: Ir\nfn=(1)\n1 1\nfn=(2)\n-5 1\n#: inlinegrind 9\n#: node 1\ntotals: 7\n";
+    let (profile, warnings) = Reader::new().read(text.as_bytes()).unwrap();
+    let expected = [
+        Warning::UndefinedIds { line: 2, count: 2 },
+        Warning::NegativeLines { line: 5, count: 1 },
+        Warning::ExtensionVersion { line: 6, version: 9 },
+        Warning::TotalsDiffer { line: 8, event: "Ir".into(), stated: 7, found: 2 },
+    ];
+    assert_eq!(warnings, expected);
+    assert_eq!(profile.symbols().functions().len(), 2);
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let endless = BufReader::new(b"events: Ir\nfn=".chain(io::repeat(b'x')));
+    let error = Reader::new().read(endless).unwrap_err();
+    assert!(matches!(error, ReadError::Line { line: 2, cause: Malformed::TooLong }), "{error}");
+}
+
+#[test]
+fn too_many_events_are_refused() {
+    let names: String = (0..=Events::MAX).map(|number| format!(" e{number}")).collect();
+    assert_eq!(error(format!("events:{names}\n")), "line 1: there are more than 1024 events");
+}
+
+#[test]
+fn names_that_double_are_refused() {
+    let doublings: String = (1..60).map(|id| format!("fn=({}) ({id})'({id})\n", id + 1)).collect();
+    assert!(
+        error(format!("events: Ir\nfn=(1) long_name\n{doublings}")).contains("grow past the limit")
+    );
+}
+
+#[test]
+fn deep_graphs_and_inline_trees_need_no_stack() {
+    const DEPTH: usize = 20_000;
+    let mut text = "events: Ir\n#: inlinegrind 1\n#: object 1 name=o\n#: file 1 name=f\n\
+                    #: routine 0 object=1 file=1 name=f0\n"
+        .to_owned();
+    for id in 1..=DEPTH {
+        let parent = id - 1;
+        text += &format!("#: routine {id} object=1 file=1 parent={parent} site=1:1:0 name=f{id}\n");
+        text += &format!("#: node {parent}\nfn=x\n#: node {id}\ncfn=x\ncalls=1 1\n1 5\n");
+    }
+    let profile = read(written(&read(text)));
+    assert_eq!(Summary::new(&profile, Grouping::Function).unwrap().entries().len(), DEPTH + 1);
+}

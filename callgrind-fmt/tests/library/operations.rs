@@ -1,0 +1,143 @@
+//! Merging, filtering and comparing.
+
+use callgrind_fmt::{
+    Diff, Error, Filter, Limit, MergeWarning, Merger, Name, PathMap, Presence, Profile, Rename,
+    Value,
+};
+
+use crate::{costs, lines_starting, read, row};
+
+fn merge(texts: &[&str]) -> Result<(Profile, Vec<MergeWarning>), Error> {
+    let mut merger = Merger::new();
+    texts.iter().try_for_each(|text| merger.add(&read(text)))?;
+    merger.finish()
+}
+
+/// A profile with a copy of `mix` in `work` for each pair of a call-site line and a cost.
+fn copies(build: &str, copies: &[(u32, i64)]) -> String {
+    let mut text = format!(
+        "events: Ir\n#: inlinegrind 1\n#: object 1 build={build} name=app\n#: file 1 name=a.c\n\
+         #: routine 0 object=1 file=1 name=work\n"
+    );
+    for (line, cost) in copies {
+        text += &format!("#: routine {line} object=1 file=1 parent=0 site=1:{line}:0 name=mix\n");
+        text += &format!("fl=a.c\n#: node {line}\nfn=mix'work\n1 {cost}\n");
+    }
+    text
+}
+
+#[test]
+fn inlined_copies_are_matched_by_call_site_and_not_by_name() {
+    let (merged, _) =
+        merge(&[&copies("aa", &[(20, 1)]), &copies("aa", &[(10, 100), (20, 2)])]).unwrap();
+    assert_eq!(
+        lines_starting(&merged, &["fn=", "1 "]),
+        ["fn=mix'work", "1 100", "fn=mix'work [2]", "1 3"]
+    );
+}
+
+#[test]
+fn builds_are_kept_apart_until_addresses_are_dropped() {
+    let (merged, warnings) =
+        merge(&[&copies("aa", &[(20, 1)]), &copies("bb", &[(20, 2)])]).unwrap();
+    assert_eq!(warnings, [MergeWarning::SeveralBuilds("app".into())]);
+    assert_eq!(lines_starting(&merged, &["1 "]), ["1 1", "1 2"]);
+    let mut filter = Filter::default();
+    filter.drop_addresses = true;
+    assert_eq!(lines_starting(&filter.apply(&merged).unwrap(), &["1 "]), ["1 3"]);
+}
+
+#[test]
+fn builds_without_ids_are_noticed_by_their_code() {
+    let build = |line| {
+        format!("positions: instr line\nevents: Ir\nob=app\nfn=f\n0x10 1 1\n0x14 {line} 1\n")
+    };
+    assert_eq!(merge(&[&build(2), &build(2)]).unwrap().1, []);
+    assert_eq!(
+        merge(&[&build(2), &build(3)]).unwrap().1,
+        [MergeWarning::MixedAddresses("app".into())]
+    );
+}
+
+#[test]
+fn events_are_matched_by_name_and_conflicts_refused() {
+    let (merged, _) =
+        merge(&["events: Dr Ir\nfn=f\n1 1 10\n", "events: Ir Dw\nfn=f\n1 20 2\n"]).unwrap();
+    assert_eq!(lines_starting(&merged, &["events", "1 "]), ["events: Ir Dr Dw", "1 30 1 2"]);
+    let conflict = merge(&["events: a\n", "event: a(max)\nevents: a\n"]).unwrap_err();
+    assert!(
+        conflict.to_string().starts_with("the event `a(max)` conflicts with the earlier `a(sum)`")
+    );
+}
+
+#[test]
+fn a_sum_that_overflows_is_an_error() {
+    let large = format!("events: Ir\nfn=f\n1 {}\n", i64::MAX);
+    assert!(matches!(merge(&[&large, &large]), Err(Error::Overflow(_))));
+}
+
+#[test]
+fn a_chosen_event_keeps_its_values_without_its_terms() {
+    let mut filter = Filter::default();
+    filter.events = vec!["range".into()];
+    let profile = read("event: range(max) = b - a\nevents: a b\nfn=f\n1 10 20\n1 70 80\n");
+    assert_eq!(
+        lines_starting(&filter.apply(&profile).unwrap(), &["events", "1 "]),
+        ["events: range", "1 10"]
+    );
+}
+
+#[test]
+fn substitutions_follow_sed() {
+    let renamed = |substitution: &str, name: &str| {
+        Rename::apply(&[substitution.parse().unwrap()], &name.into()).to_string()
+    };
+    assert_eq!(renamed("s/a/b/", "aAa"), "bAa");
+    assert_eq!(renamed("s/a/b/gi", "aAa"), "bbb");
+    assert_eq!(renamed(r"s/^\/(\w+)/\1_$1\//", "/usr"), "usr_usr/");
+    assert_eq!(renamed("s|/x||", "/x/y"), "/y");
+    assert!(["a/b", "s/a/b", "s/a/b/x", "s/(/b/"].iter().all(|bad| bad.parse::<Rename>().is_err()));
+}
+
+#[test]
+fn paths_move_by_whole_components() {
+    let maps = ["/build/=/src", "/opt="].map(|text| text.parse::<PathMap>().unwrap());
+    let moved =
+        ["/build/a.c", "/builder/a.c", "/opt/b.c"].map(|path| PathMap::apply(&maps, &path.into()));
+    assert_eq!(moved, ["/src/a.c", "/builder/a.c", "b.c"].map(Name::from));
+}
+
+#[test]
+fn functions_are_matched_across_builds() {
+    let old = read(
+        "events: Ir\nob=/old/app-11\nfl=/old/a.rs\nfn=run::h0123456789abcdef\n1 10\nfn=same.llvm.1\n1 5\n\
+         fn=new\n1 1\nfn=gone\n1 3\nfl=/old/b.rs\nfn=new\n1 2\n",
+    );
+    let new = read(
+        "events: Ir\nob=/new/app-22\nfl=/new/a.rs\nfn=run::hfedcba9876543210\n9 12\nfn=same.llvm.2\n1 5\n\
+         fn=new\n1 1\nfl=/new/b.rs\nfn=new\n1 2\nfn=fresh\n1 4\n",
+    );
+    let diff = Diff::new(&old, &new).unwrap();
+    let changes = diff
+        .changes()
+        .map(|c| (c.function.name.to_string(), c.presence, c.self_cost.old[0], c.self_cost.new[0]));
+    let expected = [
+        ("run".into(), Presence::Both, Some(10), Some(12)),
+        ("fresh".into(), Presence::Added, Some(0), Some(4)),
+        ("gone".into(), Presence::Removed, Some(3), Some(0)),
+    ];
+    assert_eq!(changes.collect::<Vec<_>>(), expected);
+    assert_eq!(costs(&diff.to_profile().unwrap(), "run")[0], row([10, 12]));
+}
+
+#[test]
+fn a_limit_is_exceeded_only_above_it() {
+    let exceeds = |limit: &str, old, new| {
+        limit.parse::<Limit>().unwrap().is_exceeded(Value::Integer(old), Value::Integer(new))
+    };
+    assert!(!exceeds("2.3%", 1000, 1023) && exceeds("2.3%", 1000, 1024));
+    assert!(!exceeds("0%", 5, 5) && exceeds("0%", 1 << 60, (1 << 60) + 1) && exceeds("500%", 0, 1));
+    assert!(!exceeds("10", 5, 15) && exceeds("10", 5, 16) && !exceeds("0", 5, 4));
+    assert_eq!("operator===1%".parse::<Limit>().unwrap().function.as_deref(), Some("operator=="));
+    assert!(["", "-1%", "NaN", "=2%", "f="].iter().all(|bad| bad.parse::<Limit>().is_err()));
+}

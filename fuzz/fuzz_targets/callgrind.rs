@@ -1,0 +1,16 @@
+//! Whatever the callgrind reader accepts must come back equal from the writer.
+
+#![no_main]
+
+use callgrind_fmt::{Grouping, Reader, Summary};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let Ok((profile, _)) = Reader::new().read(data) else { return };
+    let _ = Summary::new(&profile, Grouping::Function);
+    let _ = profile.to_stock();
+
+    let mut text = Vec::new();
+    profile.write(&mut text).expect("a vector takes any text");
+    let (back, warnings) = Reader::new().read(&text[..]).expect("what was written can be read");
+    assert_eq!((back, warnings), (profile, Vec::new()));
+});
