@@ -69,6 +69,14 @@ impl<'a> Cursor<'a> {
         std::iter::from_fn(move || self.u64())
     }
 
+    /// Brings the bytes at `offsets` into the processor's cache. Reads that do not depend on each
+    /// other wait for memory together, where those that follow would each wait in turn.
+    #[inline]
+    pub(crate) fn warm(self, offsets: impl IntoIterator<Item = u64>) {
+        let bytes = offsets.into_iter().filter_map(|offset| self.at(offset)?.u8());
+        std::hint::black_box(bytes.fold(0, |all, byte| all ^ byte));
+    }
+
     /// The bytes up to a NUL, or to the end.
     pub(crate) fn c_string(&mut self) -> &'a [u8] {
         let (string, rest) = self.rest.split_once_str(b"\0").unwrap_or((self.rest, b""));

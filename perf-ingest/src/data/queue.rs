@@ -5,6 +5,7 @@
 //! than any that came before the last round but one.
 
 use std::rc::Rc;
+use std::vec::Drain;
 
 use super::blocks::{Block, Usage};
 
@@ -46,14 +47,14 @@ impl Queue {
     }
 
     /// The records that the end of a round shows to be next.
-    pub(crate) fn end_round(&mut self) -> impl Iterator<Item = Waiting> {
+    pub(crate) fn end_round(&mut self) -> Drain<'_, Waiting> {
         let limit = std::mem::replace(&mut self.latest_of_last_round, self.latest);
         self.sort();
         self.release(self.waiting.partition_point(|record| record.time <= limit))
     }
 
     /// The records that must go to keep memory in bounds.
-    pub(crate) fn overflow(&mut self, usage: &Usage) -> impl Iterator<Item = Waiting> + use<'_> {
+    pub(crate) fn overflow(&mut self, usage: &Usage) -> Drain<'_, Waiting> {
         let is_full = usage.heap.get() > MOST_HEAP || self.waiting.len() > MOST_RECORDS;
         if is_full {
             self.sort();
@@ -61,7 +62,7 @@ impl Queue {
         self.release(if is_full { self.waiting.len().div_ceil(2) } else { 0 })
     }
 
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Waiting> {
+    pub(crate) fn drain(&mut self) -> Drain<'_, Waiting> {
         self.sort();
         self.release(self.waiting.len())
     }
@@ -74,7 +75,7 @@ impl Queue {
         }
     }
 
-    fn release(&mut self, count: usize) -> std::vec::Drain<'_, Waiting> {
+    fn release(&mut self, count: usize) -> Drain<'_, Waiting> {
         self.sorted -= count;
         self.waiting.drain(..count)
     }

@@ -1,6 +1,7 @@
 //! Plays the kernel's records in order of time, and gives the samples to the sink.
 
 use std::collections::BTreeMap;
+use std::vec::Drain;
 
 use linux_perf_data::linux_perf_event_reader::constants::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +18,9 @@ use crate::fields::{FieldReader, Payload};
 use crate::filter::Filter;
 use crate::machine::Machine;
 use crate::{Binaries, Error, Options, Recording, Sample, Sink};
+
+/// How many records are fetched from memory together.
+const BATCH_SIZE: usize = 16;
 
 /// At most this many samples wait for the user's part of their call chains.
 const MOST_DEFERRED: usize = 1 << 16;
@@ -71,19 +75,30 @@ impl<'a> Replay<'a> {
         })
     }
 
-    pub(crate) fn play(&mut self, records: impl Iterator<Item = Waiting>) -> Result<(), Error> {
-        for waiting in records {
-            let Some(record) = self.record(&waiting) else { continue };
-            let understood = match record.kind {
-                PERF_RECORD_SAMPLE => self.sample(&waiting, &record)?,
-                CALLCHAIN_DEFERRED => self.user_chain(record.body)?,
-                _ => side_band::apply(&record, &mut self.machine, &mut self.recording)
-                    .and(self.losses.add(&record, &self.header.attrs[waiting.event as usize])),
-            };
-            if understood.is_none() {
-                self.losses
-                    .skip("records that are too short for what they should hold", waiting.offset());
+    pub(crate) fn play(&mut self, mut records: Drain<'_, Waiting>) -> Result<(), Error> {
+        while records.len() > 0 {
+            for waiting in records.as_slice().iter().take(BATCH_SIZE) {
+                let start = u64::from(waiting.position);
+                Cursor::new(waiting.block.bytes(), self.endian)
+                    .warm([0, 64, 128, 192].map(|at| start + at));
             }
+            records.by_ref().take(BATCH_SIZE).try_for_each(|waiting| self.play_one(&waiting))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn play_one(&mut self, waiting: &Waiting) -> Result<(), Error> {
+        let Some(record) = self.record(waiting) else { return Ok(()) };
+        let understood = match record.kind {
+            PERF_RECORD_SAMPLE => self.sample(waiting, &record)?,
+            CALLCHAIN_DEFERRED => self.user_chain(record.body)?,
+            _ => side_band::apply(&record, &mut self.machine, &mut self.recording)
+                .and(self.losses.add(&record, &self.header.attrs[waiting.event as usize])),
+        };
+        if understood.is_none() {
+            self.losses
+                .skip("records that are too short for what they should hold", waiting.offset());
         }
         Ok(())
     }

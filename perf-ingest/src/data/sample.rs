@@ -80,7 +80,7 @@ impl<'a> Counters<'a> {
 impl<'a> RawSample<'a> {
     /// The parts come in the order of `PERF_RECORD_SAMPLE` in `linux/perf_event.h`. Those after
     /// the weight are of no use here.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(record: &Record<'a>, attr: &Attr) -> Option<Self> {
         let mut body = record.body;
         let nothing = Cursor { rest: &[], ..body };

@@ -57,19 +57,19 @@ impl<'a> Stacks<'a> {
         resolver: &mut Resolver<'_>,
         recording: &mut Recording,
     ) -> Built {
-        let all = sites(sample.leaf(), sample.chain.words());
+        let all = || sites(sample.leaf(), sample.chain.words());
         if let Some(user) = &sample.user {
-            let mut all = Vec::from_iter(all);
+            let mut all = Vec::from_iter(all());
             self.unwinder.add_caller_of_leaf(&mut all, user, resolver, recording);
             return self.build(all.into_iter(), resolver, recording);
         }
         let starts_at_leaf =
             sample.chain.words().nth(1).is_some_and(|first| Some(first) == sample.ip);
         if !starts_at_leaf {
-            return self.build(all, resolver, recording);
+            return self.build(all(), resolver, recording);
         }
         resolver.known_stack(sample.chain.rest).unwrap_or_else(|| {
-            let built = self.build(all, resolver, recording);
+            let built = self.build(all(), resolver, recording);
             resolver.remember_stack(sample.chain.rest, built);
             built
         })

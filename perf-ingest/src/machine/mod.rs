@@ -88,6 +88,8 @@ pub(crate) struct Machine {
     kernel: KernelSpace,
     processes: FxHashMap<i32, Process>,
     threads: FxHashMap<Task, ThreadState>,
+    /// The thread of the last sample, which is usually that of the next.
+    running: Option<(Task, ThreadId)>,
     exited: VecDeque<Task>,
     jitdumps: FxHashSet<(i32, Vec<u8>)>,
     cached_bytes: usize,
@@ -193,8 +195,8 @@ impl Machine {
         }
     }
 
-    #[inline]
     fn state(&mut self, task: Task) -> &mut ThreadState {
+        self.running = None;
         self.threads.entry(task).or_insert_with(|| {
             self.processes.entry(task.pid).or_default().threads += 1;
             ThreadState::default()
@@ -204,15 +206,24 @@ impl Machine {
     /// The thread under its present name, or the one that perf gives a thread without.
     #[inline]
     pub(crate) fn thread(&mut self, recording: &mut Recording, task: Task) -> ThreadId {
+        match self.running {
+            Some((running, id)) if running == task => id,
+            _ => self.switch_to(recording, task),
+        }
+    }
+
+    fn switch_to(&mut self, recording: &mut Recording, task: Task) -> ThreadId {
         let state = self.state(task);
-        *state.id.get_or_insert_with(|| {
+        let id = *state.id.get_or_insert_with(|| {
             let comm = match &state.comm {
                 Some(comm) => comm.to_string(),
                 None if task.tid == 0 => "swapper".to_owned(),
                 None => format!(":{}", task.tid),
             };
             recording.intern_thread(Thread { pid: task.pid, tid: task.tid, comm })
-        })
+        });
+        self.running = Some((task, id));
+        id
     }
 
     /// The thread under the name that perf gives with a sample.

@@ -29,6 +29,8 @@ pub(crate) struct Unwinder<'a> {
     /// By frame.
     rules: Vec<Option<Rule>>,
     context: UnwindContext<usize>,
+    /// The stack pointers of the last walk. The next one mostly passes the same frames.
+    trail: Vec<u64>,
     stacks: u64,
     short_stacks: u64,
     copy_size: u64,
@@ -42,6 +44,7 @@ impl<'a> Unwinder<'a> {
             tables: FxHashMap::default(),
             rules: Vec::new(),
             context: UnwindContext::new(),
+            trail: Vec::new(),
             stacks: 0,
             short_stacks: 0,
             copy_size: 0,
@@ -83,6 +86,7 @@ impl<'a> Unwinder<'a> {
         recording: &mut Recording,
         builder: &mut StackBuilder,
     ) -> Result<(), Stop> {
+        walk.warm(self.trail.drain(..));
         let mut site = Site::exact(walk.registers[PC], Mode::User);
         for depth in 0..MAX_STACK_DEPTH {
             let frame = resolver.frame(recording, site).ok_or(Stop::Other)?;
@@ -101,6 +105,7 @@ impl<'a> Unwinder<'a> {
                 builder.push(recording, site, exact.unwrap_or(Some(frame)));
             }
             stepped?;
+            self.trail.push(walk.sp());
             // Only an interrupted function can be without a frame, and a handler's stack can be anywhere.
             if !was_signal && (walk.sp() < sp || walk.sp() == sp && site.is_return_address) {
                 return Err(Stop::Other);

@@ -80,6 +80,13 @@ impl<'a> Walk<'a> {
         self.stack.at(offset).and_then(|mut word| word.u64()).ok_or(Stop::PastCopy)
     }
 
+    /// Fetches the top of the stack, and the registers that are saved below each of `frames`.
+    pub(super) fn warm(&self, frames: impl Iterator<Item = u64>) {
+        let ends = frames.map(|frame| frame.wrapping_sub(self.stack_start));
+        self.stack.warm((0..512).step_by(64));
+        self.stack.warm(ends.flat_map(|end| [end.wrapping_sub(8), end.wrapping_sub(56)]));
+    }
+
     #[inline]
     pub(super) fn by_offsets(
         &mut self,
