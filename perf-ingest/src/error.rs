@@ -165,7 +165,7 @@ pub enum Warning {
 
     /// Some lines of text are not part of any sample.
     #[error(
-        "{count} lines that are not `perf script` output were skipped, the first is line {line}"
+        "skipped lines that are not `perf script` output: {count}, the first is line {line}"
     )]
     SkippedLines {
         /// How many.

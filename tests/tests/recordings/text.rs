@@ -1,0 +1,118 @@
+//! The text of `perf script`.
+
+use crate::read;
+
+const CHAINS: &str = "\
+my app 2  7   923.770670:      25000 cpu-clock:u: 
+\tffffffff81341cc4 vfs_read+0x184 ([kernel.kallsyms])
+\t            1139 Vec<int, (char)1>::push+0x19 (/opt/my example/app)
+\t    41d589495541 [unknown] ([unknown])
+\t    7f0000001010 Lcom/Example;run (/tmp/perf-7.map)
+\t            1187 main+0x27 (/opt/my example/app)
+
+# tool     8   923.770700:          3  page-faults: 
+\t            1187 main+0x27 (/opt/my example/app)
+";
+
+pub(crate) const WITH_MAPPINGS: &str = "\
+# os release : 6.1.0
+         swapper     0     0.000000: PERF_RECORD_MMAP -1/0: [0xffffffff81000000(0x13fbb20) @ 0xffffffff81000000]: x [kernel.kallsyms]_text
+             app     7     1.000000: PERF_RECORD_MMAP2 7/7: [0x555500001000(0x2000) @ 0x1000 <0a1b>]: r-xp /opt/example/app
+             app     7     1.000001: PERF_RECORD_FORK(8:9):(7:7)
+             app     9     1.000002:         10 cycles:      555500001139 parse+0x19 (/opt/example/app)
+             app     7     1.000003:         20 cycles:      555500001200
+             app     7     1.000004: PERF_RECORD_LOST lost 2
+app     7     1.000005:         30 cycles: 
+\t    555500001139 parse+0x19 (/opt/example/app)
+\t    555500001187 main+0x27 (/opt/example/app)
+
+";
+
+#[test]
+fn call_chains_however_the_file_was_saved() {
+    let expected = [
+        "cpu-clock:u 25000 my app 2: [kernel.kallsyms]@ffffffff81341cc4=vfs_read \
+         app+1139=Vec<int, (char)1>::push ?@0 ^[anon]7@7f0000001010=Lcom/Example;run ^app+1187=main",
+        "page-faults 3 # tool: app+1187=main",
+    ];
+    for text in [
+        CHAINS.to_owned(),
+        CHAINS.replace('\n', "\r\n"),
+        CHAINS.replace('\n', "  \n"),
+        CHAINS.replace('\t', "    "),
+        CHAINS.replace("\n\n", "\n"),
+        CHAINS.trim_end().to_owned(),
+        format!("\u{feff}{CHAINS}"),
+    ] {
+        let read = read(&text);
+        assert_eq!(read.samples, expected, "{text}");
+        assert_eq!(read.warnings, [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn mappings_place_runtime_addresses() {
+    let read = read(WITH_MAPPINGS);
+    assert_eq!(
+        read.samples,
+        [
+            "cycles 10 app: app+1139=parse",
+            "cycles 20 app: app+1200",
+            "cycles 30 app: app+1139=parse ^app+1187=main",
+        ]
+    );
+    assert_eq!(read.recording.objects().next().unwrap().1.build_id, Some(vec![0x0a, 0x1b]));
+    assert_eq!(read.recording.kernel.release.as_deref(), Some("6.1.0"));
+    assert!(read.warnings[0].starts_with("2 samples (40.0%) were lost"));
+}
+
+#[test]
+fn names_alone_make_stacks() {
+    let read = read("\n\t    1139 parse\n\t    1187 main\n\n\n\t    1139 parse\n\n");
+    assert_eq!(read.samples, ["events 1 : ?@1139=parse ^?@1187=main", "events 1 : ?@1139=parse"]);
+    assert!(matches!(&read.warnings[..], [only] if only.contains("no periods")));
+}
+
+#[test]
+fn lines_that_perf_adds_to_a_frame_are_not_frames() {
+    let text = "\
+app 7 1.0: 5 cycles: 
+\t    1139 mix+0x19 (inlined)
+\t    1139 parse+0x19 (/opt/example/app)
+  app.c:12
+\t    1186 main+0x26 (/opt/example/app)
+  app[1186]
+
+app 7 [000] 1.1: sys:write: text=two
+lines
+
+\t    1139 parse+0x19 (/opt/example/app)
+
+";
+    let read = read(text);
+    assert_eq!(
+        read.samples,
+        ["cycles 5 app: app+1139=parse ^app+1186=main", "sys:write 1 app: app+1139=parse"]
+    );
+    assert_eq!(read.warnings, [""; 0]);
+}
+
+#[test]
+fn stray_and_cut_lines_are_reported() {
+    let stray = read(format!("Warning: something\n\n{CHAINS}"));
+    assert_eq!(stray.samples.len(), 2);
+    assert_eq!(
+        stray.warnings,
+        ["skipped lines that are not `perf script` output: 1, the first is line 1"]
+    );
+
+    let cut = read(&CHAINS[..CHAINS.len() - 8]);
+    let offset = CHAINS.rfind('\t').unwrap();
+    assert_eq!(cut.samples.len(), 1);
+    assert_eq!(
+        cut.warnings,
+        [format!(
+            "the recording is cut off at offset {offset}; every whole sample before that is used"
+        )]
+    );
+}
