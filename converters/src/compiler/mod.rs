@@ -102,6 +102,7 @@ pub fn write(
     let probes = || ProbeTable::read(&binary).map_err(|cause| Error::Probes(path(), cause));
 
     let mut losses = samples::Losses::default();
+    let mut warnings = Vec::new();
     let text = match format {
         Format::BoltFdata => bolt::fdata(&binary, &samples, &mut losses),
         Format::BoltYaml { pseudo_probes } => {
@@ -113,7 +114,11 @@ pub fn write(
         Format::LlvmProfile => {
             let functions = counts::estimate(&binary, &samples, &mut losses);
             match probes()? {
-                Some(table) => llvm::by_probes(&table, &functions, &mut losses),
+                Some(table) => {
+                    warnings
+                        .extend(table.problem().map(|problem| format!("{}: {problem}", path())));
+                    llvm::by_probes(&table, &functions, &mut losses)
+                }
                 None => {
                     let code = functions.iter().flat_map(|f| &f.blocks).map(|block| &block.code);
                     let chains = blocks::source_of(&binary, finder, code);
@@ -127,11 +132,12 @@ pub fn write(
         return Err(Error::NothingUsable(path(), losses.causes().join("; ")));
     }
     let left_out = |cause| format!("left out of the profile of {}: {cause}", path());
+    warnings.extend(losses.causes().into_iter().map(left_out));
     Ok(Written {
         text,
         object: path(),
         samples: samples.total(),
         samples_elsewhere: samples.elsewhere,
-        warnings: losses.causes().into_iter().map(left_out).collect(),
+        warnings,
     })
 }

@@ -23,8 +23,8 @@ fn control(address: ElfAddress, word: u32) -> Control {
         _ if is(0x7e00_0000, 0x3600_0000) => Control::Branch(target(5, 14)),     // tbz, tbnz
         _ if is(0xfeff_0000, 0xd61f_0000) => Control::Jump(None),                // br
         _ if is(0xfeff_0000, 0xd63f_0000) => Control::Call(None),                // blr
-        _ if is(0xffff_0000, 0xd65f_0000) => Control::Stop,                      // ret
-        _ if is(0xffe0_001f, 0xd420_0000) => Control::Stop,                      // brk
+        _ if is(0xffff_0000, 0xd65f_0000) => Control::Return,                    // ret
+        _ if is(0xffe0_001f, 0xd420_0000) => Control::Trap,                      // brk
         _ => Control::Next,
     }
 }

@@ -29,8 +29,10 @@ pub enum Control {
     Branch(ElfAddress),
     /// It jumps to one of the addresses in a table.
     Switch(Vec<ElfAddress>),
-    /// It returns or traps.
-    Stop,
+    /// It returns.
+    Return,
+    /// It ends the program.
+    Trap,
 }
 
 impl Control {
@@ -43,7 +45,7 @@ impl Control {
     }
 
     fn goes_on(&self) -> bool {
-        !matches!(self, Self::Jump(_) | Self::Switch(_) | Self::Stop)
+        !matches!(self, Self::Jump(_) | Self::Switch(_) | Self::Return | Self::Trap)
     }
 }
 
@@ -104,6 +106,12 @@ pub fn source_of<'a>(
     Some(addresses.into_iter().zip(chains.scopes).collect())
 }
 
+/// The function that the code generator split `symbol` off from, if it did.
+pub fn whole_of(symbol: &str) -> Option<&str> {
+    let numbered = || Some(symbol.split_once(".__part.")?.0);
+    symbol.strip_suffix(".cold").or_else(|| symbol.strip_suffix(".eh")).or_else(numbered)
+}
+
 fn split(steps: Vec<Step>, end: ElfAddress) -> Vec<Block> {
     let labels: BTreeSet<_> = steps.iter().flat_map(|s| s.control.targets()).copied().collect();
     let mut blocks: Vec<Block> = Vec::new();
@@ -137,10 +145,12 @@ fn connect(mut blocks: Vec<Block>) -> Vec<Block> {
     let starts: Vec<_> = blocks.iter().map(|block| block.start).collect();
     for block in &mut blocks {
         let last = block.steps.last().map_or(&Control::Next, |step| &step.control);
-        let jumps = block.steps.iter().flat_map(|step| step.control.targets()).copied();
-        let ways: BTreeSet<_> = jumps.chain(last.goes_on().then_some(block.end)).collect();
+        let mut jumps = block.steps.iter().flat_map(|step| step.control.targets()).copied();
+        let ways: BTreeSet<_> = jumps.clone().chain(last.goes_on().then_some(block.end)).collect();
         block.successors = ways.iter().filter_map(|way| starts.binary_search(way).ok()).collect();
-        block.leaves = ways.is_empty() || block.successors.len() < ways.len();
+        // Running off the end means that the last call does not return.
+        let jumps_out = jumps.any(|target| starts.binary_search(&target).is_err());
+        block.leaves = jumps_out || matches!(last, Control::Return | Control::Jump(None));
     }
     blocks
 }

@@ -47,6 +47,12 @@ fn a_relative_jump_table_ends_at_its_first_foreign_entry() {
 }
 
 #[test]
+fn a_trap_and_a_call_that_does_not_return_are_no_ways_out() {
+    let code = [0x74, 0x02, 0x0f, 0x0b, 0xff, 0xd0]; // je 4; ud2; call *%rax
+    assert_eq!(outline(InstructionSet::X86_64, &code, &[]), ["0: [1, 2]", "2: []", "4: []"]);
+}
+
+#[test]
 fn an_absolute_jump_table_is_followed() {
     let code = [0xff, 0x24, 0xfd, 0x00, 0x20, 0x00, 0x00, 0x50, 0xc3]; // jmp *0x2000(,%rdi,8)
     let table = [START + 8, START + 7].map(u64::to_le_bytes).concat();

@@ -64,7 +64,8 @@ fn control(instruction: &Instruction) -> Control {
         (Mnemonic::Nop, _) => Control::Padding,
         (Mnemonic::Call, _) => Control::Call(target),
         (Mnemonic::Jmp, _) => Control::Jump(target),
-        (Mnemonic::Ret | Mnemonic::Ud2 | Mnemonic::Hlt, _) => Control::Stop,
+        (Mnemonic::Ret, _) => Control::Return,
+        (Mnemonic::Ud2 | Mnemonic::Hlt, _) => Control::Trap,
         (_, Some(target)) => Control::Branch(target),
         _ => Control::Next,
     }

@@ -11,7 +11,8 @@ mod tests;
 
 pub(crate) use self::source::Probes;
 pub use self::table::{Descriptor, Node, NodeId, Probe, ProbeKind, ProbeTable, guid_of};
-use crate::binary::{Binary, DamagedSection};
+use crate::binary::{Binary, DamagedSection, Symbol};
+use crate::blocks::whole_of;
 
 const PROBE_SECTION: &str = ".pseudo_probe";
 const DESCRIPTOR_SECTION: &str = ".pseudo_probe_desc";
@@ -72,6 +73,14 @@ impl ProbeTable {
         }
         let symbols = binary.symbols().iter().map(|s| (s.name, s.start.0..s.end.0));
         let (probes, names) = (binary.section(PROBE_SECTION)?, binary.section(DESCRIPTOR_SECTION)?);
-        Self::decode(probes, names, symbols).map(Some)
+        let mut table = Self::decode(probes, names, symbols)?;
+        table.has_split_sections = binary.symbols().iter().any(|s| table.is_unmarked_part(s));
+        Ok(Some(table))
+    }
+
+    /// clang 19 counts the probes of such a part from the symbol of the whole function.
+    fn is_unmarked_part(&self, symbol: Symbol<'_>) -> bool {
+        whole_of(symbol.name).is_some_and(|whole| self.descriptor(guid_of(whole)).is_some())
+            && self.probes_in(symbol.start.0..symbol.end.0).is_empty()
     }
 }

@@ -27,7 +27,9 @@ impl InlineSource for Probes<'_> {
                 None => scopes.extend(group.iter().map(|_| Vec::new())),
             }
         }
-        let unknown_sites = resolver.lacks_call_sites.then(|| {
+        // Optimisation loses a few call sites in any build.
+        let has_none = resolver.lacks_call_sites && self.table.nodes.iter().all(|n| n.depth == 0);
+        let unknown_sites = has_none.then(|| {
             "its pseudo probes do not say where functions were inlined; compile with -g".to_owned()
         });
         Chains { scopes, problems: self.table.problem().into_iter().chain(unknown_sites).collect() }

@@ -77,6 +77,8 @@ pub struct ProbeTable {
     pub(super) probes: Vec<Probe>,
     /// How many probes lay outside the symbol that they count from, or had no such symbol.
     pub(super) strays: usize,
+    /// Whether a function with probes has a part in another section, and that part has none.
+    pub(super) has_split_sections: bool,
 }
 
 impl ProbeTable {
@@ -96,15 +98,23 @@ impl ProbeTable {
         function
     }
 
-    /// Says how many probes have no place in the binary, if there are any.
+    /// What makes the probes less than reliable, if anything does.
     pub fn problem(&self) -> Option<String> {
         let (strays, all) = (self.strays, self.strays + self.probes.len());
-        (strays > 0).then(|| {
-            format!(
-                "{strays} of its {all} pseudo probes lie in no symbol and are ignored; \
-                 probes need the symbol table, so strip with --strip-debug only"
+        if self.has_split_sections {
+            Some(
+                "clang misplaces the pseudo probes of functions that it splits into sections; \
+                 compile without -fsplit-machine-functions and -fbasic-block-sections"
+                    .to_owned(),
             )
-        })
+        } else {
+            (strays > 0).then(|| {
+                format!(
+                    "{strays} of its {all} pseudo probes lie in no symbol and are ignored; \
+                     probes need the symbol table, so strip with --strip-debug only"
+                )
+            })
+        }
     }
 
     /// The node that `id` names.

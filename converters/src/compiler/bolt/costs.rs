@@ -102,21 +102,17 @@ pub(super) fn of(function: &Function, tree: &mut Tree<'_>) -> Result<Vec<Charge>
 
 /// perf2bolt gives most blocks no count of their own, only those of their edges and calls.
 fn runs(block: &Block, arrivals: u64) -> u64 {
-    if block.exec > 0 {
-        return block.exec;
-    }
     let departures = block.succ.iter().map(|edge| edge.cnt).fold(0, u64::saturating_add);
     let sites = block.calls.chunk_by(|a, b| a.off == b.off);
     let calls = sites.map(|site| site.iter().map(|call| call.cnt).fold(0, u64::saturating_add));
-    calls.fold(arrivals.max(departures), u64::max)
+    calls.fold(block.exec.max(arrivals).max(departures), u64::max)
 }
 
 /// The file does not say which instructions are whose, so each probe of a block gets a like part.
 fn share(cost: Cost, block: &Block, present: &BTreeMap<usize, Presence>) -> Vec<Charge> {
     let offset = u64::from(block.hash as u16);
     let charge = |node, probe, cost| Charge { node, probe, offset, callee: None, cost };
-    // BOLT 22 lists no call probes among those of a block, so they count only where there is
-    // nothing else to go by.
+    // Call probes count only where there are no others, so that all schemas give like shares.
     let has_blocks = present.values().any(|presence| presence.blocks > 0);
     let weight = |p: &Presence| u128::from(if has_blocks { p.blocks } else { p.calls });
     let whole: u128 = present.values().map(weight).sum();

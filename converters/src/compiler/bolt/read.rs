@@ -162,8 +162,8 @@ impl<'a> Build<'a> {
     }
 
     fn check(&self, node: &Node) -> Result<(), ImportError> {
-        let descriptor = self.table.as_ref().and_then(|table| table.descriptor(node.guid));
-        match (descriptor, node.hash) {
+        let lacking = || self.differs("the binary has no pseudo probes".to_owned());
+        match (self.table.as_ref().ok_or_else(lacking)?.descriptor(node.guid), node.hash) {
             (Some(own), Some(hash)) if own.hash != hash => Err(self.differs(format!(
                 "its probe hash for {} is {hash:#x}, and the binary's is {:#x}",
                 own.name, own.hash
@@ -189,7 +189,8 @@ struct Importer<'a> {
     object: Arc<Object>,
     build: Option<&'a Build<'a>>,
     table: &'a ProbeTable,
-    by_id: FxHashMap<u32, Arc<Function>>,
+    /// The frame of each function as a callee.
+    by_id: FxHashMap<u32, Frame>,
     by_guid: FxHashMap<u64, Arc<Function>>,
     unnamed: usize,
     columns: Columns,
@@ -213,7 +214,10 @@ impl<'a> Importer<'a> {
         function.probe =
             tree.nodes().first().map(|n| ProbeDescriptor { guid: n.guid, hash: n.hash });
         let function = Arc::new(function);
-        self.by_id.insert(entry.fid, Arc::clone(&function));
+        let (object, start) = (Arc::clone(&self.object), symbol.map(|symbol| symbol.start.0));
+        let mut callee = Frame::new(Some(object), start, vec![Scope::of(Arc::clone(&function))]);
+        callee.entry = start;
+        self.by_id.insert(entry.fid, callee);
         if function.probe.is_some() {
             self.by_guid.insert(guid_of(name), Arc::clone(&function));
         }
@@ -223,10 +227,10 @@ impl<'a> Importer<'a> {
     fn charge(&mut self, mut host: Host<'_>) -> Result<(), Fault> {
         for charge in costs::of(host.entry, &mut host.tree)? {
             let mut stack = vec![self.frame(&host, &charge)];
-            stack.extend(charge.callee.map(|id| {
-                let scopes = self.by_id.get(&id).map(|callee| Scope::of(Arc::clone(callee)));
-                Frame::new(Some(Arc::clone(&self.object)), None, Vec::from_iter(scopes))
-            }));
+            let unknown = || Frame::new(None, None, Vec::new());
+            stack.extend(
+                charge.callee.map(|id| self.by_id.get(&id).map_or_else(unknown, Frame::clone)),
+            );
             let stack: Vec<_> = stack.into_iter().map(|f| self.stacks.add_frame(f)).collect();
             let added = self.stacks.add(&stack, &self.columns.row(charge.cost)?);
             added.or(Err(Fault::Overflow))?;

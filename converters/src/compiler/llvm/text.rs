@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use inline_attrib::blocks::whole_of;
+
 use crate::compiler::counts::{Call, CountedFunction};
 
 /// A place in a function: a probe id or a line offset, and a discriminator.
@@ -58,7 +60,7 @@ impl Body {
 
     pub(super) fn add_entries(&mut self, function: &CountedFunction<'_>) {
         // Control enters a split-off part from the function itself.
-        if !function.symbol.name.split('.').skip(1).any(|s| matches!(s, "cold" | "eh" | "__part")) {
+        if whole_of(function.symbol.name).is_none() {
             self.entries += function.entries;
         }
     }
