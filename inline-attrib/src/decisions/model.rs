@@ -1,0 +1,216 @@
+//! The one model that every log is read into: a tree of call sites for each compilation.
+
+use std::sync::OnceLock;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::names;
+use super::tree::Outcome;
+
+/// An interned name, path or message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Text(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct CompilationId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct SiteId(usize);
+
+/// Who decided, which settles how names are spelled and what a site is joined on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Compiler {
+    Llvm,
+    Gcc,
+    HotSpot(Task),
+    V8,
+}
+
+/// What tells one of HotSpot's compilations of a method from the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Task {
+    pub(super) id: u32,
+    /// 1 to 3 for C1, 4 for C2.
+    pub(super) tier: u8,
+    pub(super) on_stack_replacement: bool,
+}
+
+impl Task {
+    pub(super) const C2: u8 = 4;
+
+    pub(super) fn describe(self) -> String {
+        let compiler = if self.tier == Self::C2 { "C2" } else { "C1" };
+        let kind = if self.on_stack_replacement { ", OSR" } else { "" };
+        format!("{compiler} compilation {}{kind}", self.id)
+    }
+}
+
+/// One run of an inliner over one function.
+#[derive(Debug)]
+pub(super) struct Compilation {
+    pub(super) compiler: Compiler,
+    /// `None` gathers the messages that name no caller.
+    pub(super) function: Option<Text>,
+    /// The sites of the whole tree, in the order of their first message.
+    pub(super) sites: Vec<SiteId>,
+}
+
+/// A place in a source file. Column 0 means that there is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SourcePoint {
+    pub(super) file: Text,
+    pub(super) line: u32,
+    pub(super) column: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Position {
+    Source(SourcePoint),
+    Bytecode(u32),
+    Unknown,
+}
+
+/// What a site hangs from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Parent {
+    /// The compiled function itself.
+    Root,
+    Site(SiteId),
+    /// Some inlined copy of this function, but the log does not say which.
+    CopyOf(Text),
+    /// The compiled function or anything inlined into it.
+    Unknown,
+}
+
+/// A call that the compiler looked at.
+#[derive(Debug)]
+pub(super) struct Site {
+    pub(super) compilation: CompilationId,
+    pub(super) parent: Parent,
+    pub(super) position: Position,
+    pub(super) callee: Text,
+    /// What the messages add up to.
+    pub(super) outcome: Outcome,
+    /// Every message, in the order of the log.
+    pub(super) messages: Vec<Text>,
+}
+
+/// The inlining decisions of any number of logs.
+#[derive(Debug, Default)]
+pub struct Decisions {
+    texts: IndexSet<Box<str>, FxBuildHasher>,
+    /// For each text that is a function's name, the name that profiles use. Few are ever needed.
+    readable: Vec<OnceLock<Box<str>>>,
+    compilations: Vec<Compilation>,
+    sites: Vec<Site>,
+}
+
+impl Decisions {
+    /// No decisions yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether no log has held a decision.
+    pub fn is_empty(&self) -> bool {
+        self.sites.is_empty()
+    }
+
+    pub(super) fn intern(&mut self, text: &str) -> Text {
+        Text(self.texts.get_index_of(text).unwrap_or_else(|| {
+            self.readable.push(OnceLock::new());
+            self.texts.insert_full(text.into()).0
+        }))
+    }
+
+    pub(super) fn text(&self, text: Text) -> &str {
+        &self.texts[text.0]
+    }
+
+    /// A function's name as profiles spell it, as far as the log allows.
+    pub(super) fn name(&self, name: Text, compiler: Compiler) -> &str {
+        self.readable[name.0].get_or_init(|| names::readable(self.text(name), compiler).into())
+    }
+
+    pub(super) fn add_compilation(
+        &mut self,
+        compiler: Compiler,
+        function: Option<Text>,
+    ) -> CompilationId {
+        self.compilations.push(Compilation { compiler, function, sites: Vec::new() });
+        CompilationId(self.compilations.len() - 1)
+    }
+
+    /// Adds a site that is a call until a message says otherwise.
+    pub(super) fn add_site(
+        &mut self,
+        compilation: CompilationId,
+        parent: Parent,
+        position: Position,
+        callee: Text,
+    ) -> SiteId {
+        let id = SiteId(self.sites.len());
+        let (outcome, messages) = (Outcome::Called, Vec::new());
+        self.sites.push(Site { compilation, parent, position, callee, outcome, messages });
+        self.compilations[compilation.0].sites.push(id);
+        id
+    }
+
+    /// Appends a message to a site, and notes the outcome that it leaves the site with.
+    pub(super) fn record(&mut self, site: SiteId, message: &str, outcome: Outcome) {
+        let message = self.intern(message);
+        let site = self.site_mut(site);
+        site.messages.push(message);
+        site.outcome = outcome;
+    }
+
+    pub(super) fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.0]
+    }
+
+    pub(super) fn site_mut(&mut self, id: SiteId) -> &mut Site {
+        &mut self.sites[id.0]
+    }
+
+    pub(super) fn site_count(&self) -> usize {
+        self.sites.len()
+    }
+
+    pub(super) fn compilation(&self, id: CompilationId) -> &Compilation {
+        &self.compilations[id.0]
+    }
+
+    pub(super) fn compilations(&self) -> impl Iterator<Item = (CompilationId, &Compilation)> {
+        self.compilations.iter().enumerate().map(|(index, it)| (CompilationId(index), it))
+    }
+
+    /// The name of the function that a compilation compiled.
+    pub(super) fn function(&self, id: CompilationId) -> Option<&str> {
+        let compilation = self.compilation(id);
+        Some(self.name(compilation.function?, compilation.compiler))
+    }
+
+    pub(super) fn compiler(&self, site: SiteId) -> Compiler {
+        self.compilation(self.site(site).compilation).compiler
+    }
+
+    pub(super) fn callee(&self, site: SiteId) -> &str {
+        self.name(self.site(site).callee, self.compiler(site))
+    }
+
+    /// The function in whose source a site's call is written.
+    pub(super) fn caller(&self, id: SiteId) -> Option<&str> {
+        let site = self.site(id);
+        match site.parent {
+            Parent::Root => self.function(site.compilation),
+            Parent::Site(parent) => Some(self.callee(parent)),
+            Parent::CopyOf(function) => Some(self.name(function, self.compiler(id))),
+            Parent::Unknown => None,
+        }
+    }
+
+    pub(super) fn messages(&self, site: SiteId) -> impl Iterator<Item = &str> {
+        self.site(site).messages.iter().map(|&message| self.text(message))
+    }
+}

@@ -1,0 +1,93 @@
+//! The trees of the logs alone.
+
+use rustc_hash::FxHashMap;
+
+use super::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId};
+use super::tree::{Call, Cause, Place, Tree};
+
+/// The sites of one compilation, under their parents. Those without a known one are at the top.
+pub(super) struct Outline(FxHashMap<Option<SiteId>, Vec<SiteId>>);
+
+impl Outline {
+    pub(super) fn of(compilation: CompilationId, decisions: &Decisions) -> Self {
+        let mut children: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for &site in &decisions.compilation(compilation).sites {
+            let parent = match decisions.site(site).parent {
+                Parent::Site(parent) => Some(parent),
+                _ => None,
+            };
+            children.entry(parent).or_default().push(site);
+        }
+        Self(children)
+    }
+
+    pub(super) fn children(&self, parent: Option<SiteId>) -> &[SiteId] {
+        self.0.get(&parent).map_or(&[], Vec::as_slice)
+    }
+
+    /// A site at some depth, and all below it.
+    pub(super) fn subtree(
+        &self,
+        top: SiteId,
+        depth: usize,
+    ) -> impl Iterator<Item = (SiteId, usize)> {
+        let mut waiting = vec![(top, depth)];
+        std::iter::from_fn(move || {
+            let (site, depth) = waiting.pop()?;
+            waiting.extend(self.children(Some(site)).iter().rev().map(|&it| (it, depth + 1)));
+            Some((site, depth))
+        })
+    }
+}
+
+impl Decisions {
+    /// A tree for each compilation, in the order of the logs.
+    pub fn trees(&self) -> impl Iterator<Item = Tree> {
+        self.compilations().map(|(id, _)| {
+            let outline = Outline::of(id, self);
+            let sites = outline.children(None).iter().flat_map(|&top| outline.subtree(top, 0));
+            Tree {
+                function: self.function(id).map(str::to_owned),
+                compilation: self.jit_compilation(id),
+                cost: None,
+                calls: sites.map(|(site, depth)| self.call(site, depth)).collect(),
+            }
+        })
+    }
+
+    /// Names one of HotSpot's compilations.
+    pub(super) fn jit_compilation(&self, id: CompilationId) -> Option<String> {
+        let compilation = self.compilation(id);
+        match compilation.compiler {
+            Compiler::HotSpot(task) if compilation.function.is_some() => Some(task.describe()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn call(&self, id: SiteId, depth: usize) -> Call {
+        let site = self.site(id);
+        let place = match site.position {
+            Position::Source(point) => Place {
+                file: Some(self.text(point.file).to_owned()),
+                line: Some(point.line),
+                column: Some(point.column).filter(|&column| column != 0),
+                bytecode_index: None,
+            },
+            Position::Bytecode(index) => Place { bytecode_index: Some(index), ..Place::default() },
+            Position::Unknown => Place::default(),
+        };
+        Call {
+            caller: self.caller(id).map(str::to_owned),
+            host: self.function(site.compilation).map(str::to_owned),
+            callee: self.callee(id).to_owned(),
+            place,
+            depth,
+            outcome: site.outcome,
+            messages: self.messages(id).map(str::to_owned).collect(),
+            cost: None,
+            join: None,
+            source: None,
+            cause: site.messages.is_empty().then_some(Cause::InlinedWithCaller),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! `callgrind-why`, and the readers of inlining logs.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod bad_input;
+mod costs;
+mod joined;
+mod live;
+mod logs;
+mod torn;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Read;
+use std::process::{Command, Output};
+
+use flate2::read::GzDecoder;
+use inline_attrib::decisions::{Decisions, Tree, Warning};
+use inlinegrind_tests::{command, fixture, stdout_of};
+use serde_json::Value;
+
+/// Each committed log, and the profile of the code that it is about.
+const LOGS: [(&str, &str); 13] = [
+    ("clang.txt", "clang.callgrind.gz"),
+    ("clang.yaml.gz", "clang.callgrind.gz"),
+    ("gcc.txt", "gcc.callgrind.gz"),
+    ("gcc.json.gz", "gcc.callgrind.gz"),
+    ("rustc.txt.gz", "rustc.callgrind.gz"),
+    ("jdk17.txt.gz", "jdk17.callgrind.gz"),
+    ("jdk17.xlog.gz", "jdk17.callgrind.gz"),
+    ("jdk17.xml.gz", "jdk17.callgrind.gz"),
+    ("jdk25.txt.gz", "jdk25.callgrind.gz"),
+    ("jdk25.xlog.gz", "jdk25.callgrind.gz"),
+    ("jdk25.xml.gz", "jdk25.callgrind.gz"),
+    ("node20.txt", "node20.callgrind.gz"),
+    ("node24.txt", "node24.callgrind.gz"),
+];
+
+/// The command, run among the fixtures.
+fn why(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    let mut why = command("callgrind-why");
+    why.current_dir(fixture("why")).args(arguments);
+    why
+}
+
+fn json(why: &mut Command) -> Value {
+    serde_json::from_str(&stdout_of(why.arg("--json"))).unwrap()
+}
+
+fn sites(why: &mut Command) -> Vec<Value> {
+    json(why)["sites"].as_array().unwrap().clone()
+}
+
+fn errors(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+fn text_of(name: &str) -> String {
+    let bytes = fs::read(fixture("why").join(name)).unwrap();
+    if !name.ends_with(".gz") {
+        return String::from_utf8(bytes).unwrap();
+    }
+    let mut text = String::new();
+    GzDecoder::new(&bytes[..]).read_to_string(&mut text).unwrap();
+    text
+}
+
+fn read(log: impl AsRef<[u8]>) -> (Vec<Tree>, Vec<Warning>) {
+    let mut decisions = Decisions::new();
+    let summary = decisions.read(log.as_ref()).unwrap();
+    (decisions.trees().collect(), summary.warnings)
+}
+
+/// Each site that has a known host, as `compilation host > index method > ...`. Classes are left
+/// out, since HotSpot's formats name different ones for a virtual call.
+fn java_paths(trees: &[Tree]) -> Vec<String> {
+    let mut paths = Vec::new();
+    for tree in trees.iter().filter(|tree| tree.function.is_some()) {
+        let mut path =
+            vec![[&tree.compilation, &tree.function].map(|it| it.clone().unwrap()).join(" ")];
+        for call in &tree.calls {
+            let method = call.callee.rsplit('.').next().unwrap();
+            path.truncate(call.depth + 1);
+            path.push(format!("{} {method}", call.place.bytecode_index.unwrap()));
+            paths.push(path.join(" > "));
+        }
+    }
+    paths
+}

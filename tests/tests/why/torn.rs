@@ -1,0 +1,121 @@
+//! Logs that other output and other threads have got into.
+
+use std::collections::HashSet;
+
+use inline_attrib::decisions::Warning;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::{java_paths, read, text_of};
+
+/// A log in which lines that start with `@` or spaces are indented to the margin.
+fn paths(lines: &[&str]) -> (Vec<String>, Vec<Warning>) {
+    let indent = |line: &&str| {
+        if line.starts_with(['@', ' ']) {
+            format!("{:30}{line}\n", "")
+        } else {
+            format!("{line}\n")
+        }
+    };
+    let (trees, warnings) = read(lines.iter().map(indent).collect::<String>());
+    (java_paths(&trees), warnings)
+}
+
+#[test]
+fn a_programs_output_is_counted_and_changes_nothing() {
+    for name in ["clang.txt", "gcc.txt", "rustc.txt.gz", "jdk25.txt.gz", "node20.txt"] {
+        let log = text_of(name);
+        let (clean, warnings) = read(&log);
+        let own = warnings
+            .iter()
+            .map(|it| if let Warning::SkippedLines { count, .. } = it { *count } else { 0 });
+        let count = own.sum::<u64>() + log.lines().count() as u64;
+        let (mixed, warnings) = read(log.replace('\n', "\nprogress: 50%\n"));
+        assert_eq!(mixed, clean, "{name}");
+        assert_eq!(warnings[0], Warning::SkippedLines { count, first: 2 }, "{name}");
+    }
+}
+
+#[test]
+fn the_children_of_a_torn_site_do_not_go_to_its_sibling() {
+    let (paths, warnings) = paths(&[
+        "90   7       3       A::run (99 bytes)",
+        "@ 3   A::first (30 bytes)   inline",
+        "@ 9   A::sec91   2       3       B::old (5 bytes)   made not entrant",
+        "ond (30 bytes)   inline",
+        "  @ 1   A::child (5 bytes)   inline",
+    ]);
+    assert_eq!(paths, ["C1 compilation 7 A.run > 3 first"]);
+    assert_eq!(
+        warnings,
+        [Warning::SkippedLines { count: 2, first: 3 }, Warning::Unplaced { count: 1 }]
+    );
+}
+
+#[test]
+fn c2s_tree_finds_its_heading_behind_those_of_c1() {
+    let (paths, _) = paths(&[
+        "90   7       4       A::hot (99 bytes)",
+        "91   8       3       A::warm (99 bytes)",
+        "@ 3   A::f (9 bytes)   inline",
+        "@ 5   A::g (9 bytes)   inline (hot)",
+        "  @ 1   A::h (9 bytes)   force inline by annotation",
+        "@ 20   A::i (9 bytes)   accessor",
+        "  @ 2   A::j (9 bytes)   inline",
+    ]);
+    let (warm, hot) = ("C1 compilation 8 A.warm", "C2 compilation 7 A.hot");
+    let expected =
+        [(warm, "3 f"), (warm, "3 f > 2 j"), (hot, "5 g"), (hot, "5 g > 1 h"), (hot, "20 i")];
+    assert_eq!(paths, expected.map(|(host, path)| format!("{host} > {path}")));
+}
+
+#[test]
+fn an_overtaken_tree_goes_to_the_method_that_is_known_to_make_its_calls() {
+    let (paths, warnings) = paths(&[
+        "80   5       3       A::slow (99 bytes)",
+        "@ 3   A::f (9 bytes)   inline",
+        "90   7       4       A::slow (99 bytes)",
+        "91   8       4       A::quick (99 bytes)",
+        "@ 3   A::f (9 bytes)   inline (hot)",
+        "@ 8   A::unheard (9 bytes)   inline (hot)",
+    ]);
+    assert_eq!(paths, ["C1 compilation 5 A.slow > 3 f", "C2 compilation 7 A.slow > 3 f"]);
+    assert_eq!(warnings, [Warning::Unplaced { count: 1 }]);
+}
+
+#[test]
+fn xlog_keeps_threads_apart() {
+    let site = |thread, text| format!("[0.1s][{thread}][jit,inlining   ] {:30}{text}\n", "");
+    let log = "[0.1s][11][jit,compilation]    7       3       A::one (99 bytes)\n\
+               [0.1s][12][jit,compilation]    8       3       A::two (99 bytes)\n"
+        .to_owned()
+        + &site(11, "@ 3   A::f (9 bytes)   inline")
+        + &site(12, "@ 4   A::g (9 bytes)   inline")
+        + &site(11, "  @ 1   A::h (9 bytes)   inline");
+    let expected = [
+        "C1 compilation 7 A.one > 3 f",
+        "C1 compilation 7 A.one > 3 f > 1 h",
+        "C1 compilation 8 A.two > 4 g",
+    ];
+    assert_eq!(java_paths(&read(log).0), expected);
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+
+    /// HotSpot prints a line in pieces, and another thread's line can come between any two.
+    #[test]
+    fn tearing_a_real_log_never_moves_a_site(tears in prop::collection::vec(any::<prop::sample::Index>(), 1..40)) {
+        let mut log = text_of("jdk25.txt.gz");
+        let truth: HashSet<_> = java_paths(&read(&log).0).into_iter().collect();
+        let mut places: Vec<_> = tears.iter().map(|tear| tear.index(log.len())).collect();
+        places.sort_unstable();
+        for place in places.into_iter().rev() {
+            log.insert_str(place, "912   33       3       Other::old (5 bytes)   made not entrant: not used\n");
+        }
+        let paths = java_paths(&read(&log).0);
+        prop_assert!(paths.len() > truth.len() / 2);
+        let moved: Vec<_> = paths.iter().filter(|path| !truth.contains(*path)).collect();
+        prop_assert!(moved.is_empty(), "{moved:#?}");
+    }
+}
