@@ -36,7 +36,6 @@ pub(super) fn match_entries(old: &[Entry], new: &[Entry]) -> Vec<Option<usize>> 
         Matcher { old, new, is_taken: vec![false; old.len()], matches: vec![None; new.len()] };
     matcher.round(usize::MAX, |entry| (&entry.file, &entry.object));
     matcher.round(usize::MAX, |entry| (&entry.file, entry.object.basename()));
-    matcher.round(1, |entry| (&entry.file, &entry.object, entry.line));
     matcher.round(usize::MAX, |entry| (entry.file.basename(), entry.object.basename()));
     matcher.round(usize::MAX, |entry| &entry.file);
     matcher.round(usize::MAX, |entry| entry.file.basename());
@@ -68,8 +67,8 @@ impl<'a> Matcher<'a> {
         }
         for (mut old, mut new) in groups.into_values() {
             if old.len() == new.len() && old.len() <= largest_group {
-                old.sort_by_key(|&index| (&self.old[index].file, self.old[index].line));
-                new.sort_by_key(|&index| (&self.new[index].file, self.new[index].line));
+                old.sort_by_key(|&index| (&self.old[index].file, &self.old[index].object));
+                new.sort_by_key(|&index| (&self.new[index].file, &self.new[index].object));
                 for (old, new) in old.into_iter().zip(new) {
                     self.is_taken[old] = true;
                     self.matches[new] = Some(old);

@@ -1,6 +1,9 @@
 //! Finds the function that a user names.
 
+use std::cmp::Reverse;
+
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
 use super::Entry;
 use crate::Name;
@@ -55,11 +58,8 @@ pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError
 }
 
 /// The ways to say where a function is, of which a query may give the end.
-fn places(entry: &Entry) -> [String; 4] {
-    let Entry { file, object, line, .. } = entry;
-    let on_line = format!("{file}:{}", line.unwrap_or(0));
-    let in_object = format!("{object}:{on_line}");
-    [file.to_string(), object.to_string(), on_line, in_object]
+fn places(Entry { file, object, .. }: &Entry) -> [String; 3] {
+    [file.to_string(), object.to_string(), format!("{object}:{file}")]
 }
 
 fn is_qualified(entry: &Entry, query: &str) -> bool {
@@ -79,14 +79,13 @@ fn candidates(mut found: Vec<&Entry>) -> Vec<String> {
     for namesakes in found.chunk_by(|a, b| a.name == b.name) {
         let all: Vec<_> = namesakes.iter().map(|entry| places(entry)).collect();
         let tells_apart = |&kind: &usize| {
-            all.iter().map(|places| &places[kind]).collect::<rustc_hash::FxHashSet<_>>().len()
-                == all.len()
+            all.iter().map(|places| &places[kind]).collect::<FxHashSet<_>>().len() == all.len()
         };
-        let kind = (0..3).find(tells_apart).unwrap_or(3);
+        let kind = (0..2).find(tells_apart).unwrap_or(2);
         for (entry, places) in namesakes.iter().zip(&all) {
             let place =
                 if namesakes.len() > 1 { format!("{}:", places[kind]) } else { String::new() };
-            queries.push((std::cmp::Reverse(&entry.inclusive), format!("{place}{}", entry.name)));
+            queries.push((Reverse(&entry.inclusive), format!("{place}{}", entry.name)));
         }
     }
     queries.sort();

@@ -44,7 +44,7 @@ pub struct Entry {
     pub name: Name,
     /// The file that declares a function.
     pub file: Name,
-    /// The line that declares a function, which tells apart namesakes in one file.
+    /// The line that declares a function, or the first of them if its copies disagree.
     pub line: Option<u32>,
     /// The object that holds a function.
     pub object: Name,
@@ -108,9 +108,9 @@ impl<'a> Summary<'a> {
         let key = |routine: &Routine| {
             let (file, object) = (&symbols[routine.file], &symbols[routine.object].path);
             match grouping {
-                Grouping::Function => (rename(&routine.name), file, routine.line, object),
-                Grouping::File => (file.clone(), &unknown, None, &unknown),
-                Grouping::Object => (object.clone(), &unknown, None, &unknown),
+                Grouping::Function => (rename(&routine.name), file, object),
+                Grouping::File => (file.clone(), &unknown, &unknown),
+                Grouping::Object => (object.clone(), &unknown, &unknown),
             }
         };
         let mut groups = IndexMap::<_, Vec<FunctionId>, FxBuildHasher>::default();
@@ -121,7 +121,9 @@ impl<'a> Summary<'a> {
             entry_of.push(group.index());
             group.or_default().push(id);
         }
-        let entries = groups.into_iter().map(|((name, file, line, object), functions)| {
+        let entries = groups.into_iter().map(|((name, file, object), functions)| {
+            let lines = functions.iter().filter_map(|&id| symbols.routine_of(id).line);
+            let line = lines.min().filter(|_| grouping == Grouping::Function);
             let copies = functions.iter().filter(|&&id| symbols.routine_of(id).inlined.is_some());
             let inlining = match copies.count() {
                 0 => Inlining::Never,
@@ -160,8 +162,8 @@ impl<'a> Summary<'a> {
 
     /// Whether `query` might turn out to mean a function with this name.
     ///
-    /// A query is an exact name, else `PLACE:NAME` with the end of the function's file, `file:line`
-    /// or object, else part of a name.
+    /// A query is an exact name, else `PLACE:NAME` with the end of the function's file or
+    /// object, else part of a name.
     pub fn could_name(query: &str, name: &Name) -> bool {
         lookup::could_name(query, name)
     }

@@ -1,9 +1,9 @@
 //! Reads a profile for a command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::anyhow;
-use callgrind_fmt::{Event, Name, Profile, ReadError, Reader, Warning};
+use anyhow::{Context, anyhow};
+use callgrind_fmt::{Event, Merger, Name, Profile, ReadError, Reader, Warning};
 
 use crate::shell::{Input, Messages};
 
@@ -12,7 +12,7 @@ use crate::shell::{Input, Messages};
 pub(crate) struct Load {
     /// Add or redefine an event, as in 'IPC(ratio) = instructions / cycles' or 'depth(max)'
     #[arg(long = "event", value_name = "DEFINITION")]
-    pub(crate) definitions: Vec<Event>,
+    definitions: Vec<Event>,
 }
 
 impl Load {
@@ -40,6 +40,46 @@ impl Load {
     ) -> anyhow::Result<Profile> {
         let Input { name, reader } = Input::open(path)?;
         report_warnings(&name, self.reader().read_outline(reader, wants_lines), messages)
+    }
+
+    /// Reads one profile as it is, with its parts, or adds up several.
+    pub(crate) fn merged(&self, paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Profile> {
+        match paths {
+            [] | [_] => self.profile(paths.first().map(PathBuf::as_path), messages),
+            _ => self.merge(paths, None, messages),
+        }
+    }
+
+    /// Adds up the files, or else standard input, into one part. With `wants_lines`, it reads
+    /// outlines of them.
+    pub(crate) fn merge(
+        &self,
+        paths: &[PathBuf],
+        wants_lines: Option<&dyn Fn(&Name) -> bool>,
+        messages: &Messages,
+    ) -> anyhow::Result<Profile> {
+        let parser = self.reader().skip_inapplicable_definitions();
+        let mut merger = Merger::new();
+        let paths =
+            paths.iter().map(|path| Some(path.as_path())).chain(paths.is_empty().then_some(None));
+        for path in paths {
+            let Input { name, reader } = Input::open(path)?;
+            let read = match wants_lines {
+                Some(wants_lines) => parser.read_outline(reader, wants_lines),
+                None => parser.read(reader),
+            };
+            match read {
+                // Valgrind leaves one with --separate-threads.
+                Err(ReadError::Empty) => {
+                    messages.warn(format_args!("{name}: skipped, since it is empty"))
+                }
+                read => merger.add(&report_warnings(&name, read, messages)?).context(name)?,
+            }
+        }
+        merger.define(&self.definitions)?;
+        let (profile, warnings) = merger.finish()?;
+        messages.warn_all(warnings);
+        Ok(profile)
     }
 }
 
