@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds and records the workloads of the main job's benchmark. Keeps whatever is there already.
-# Needs perf, g++ and Debian's fonts-dejavu-core.
+# Needs perf, g++, and Debian's fonts-dejavu-core, libc6-dbg and openjdk-17-dbg.
 set -euo pipefail
 . "$(dirname "$0")/common.sh"
 
@@ -35,3 +35,7 @@ record cpp-dwarf-tenth.data -c 250000 --call-graph dwarf -- "${shape[@]}" 1.01
 record rg-g.data -c 25000 -g -- "${search[@]}" 10
 record rg-g-tenth.data -c 25000 -g -- "${search[@]}" 1
 record rg-dwarf.data -c 250000 --call-graph dwarf -- "${search[@]}" 10
+
+# HotSpot, with openjdk-17-dbg, is the binary with several hundred MB of debug info.
+record jvm-g.data -c 100000 -g -- /usr/lib/jvm/java-17-openjdk-"$(dpkg --print-architecture)"/bin/jdeps \
+    -J-XX:+PreserveFramePointer -v -m java.base

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::stacks::Scope;
 
-/// System headers, the Rust standard library and its dependencies, and registry crates.
-const LIBRARIES: [&str; 10] = [
+/// System headers, standard libraries, and what package managers install.
+const LIBRARIES: [&str; 14] = [
     "/usr/include/**",
     "/usr/*/include/**",
     "**/include/c++/**",
@@ -21,6 +21,10 @@ const LIBRARIES: [&str; 10] = [
     "library/{core,alloc,std}/src/**",
     "**/lib/rustlib/src/**",
     "**/registry/src/*/*/**",
+    "{java,javax,jdk,sun}/**",
+    "node:*",
+    "**/node_modules/**",
+    "**/pkg/mod/**",
 ];
 
 /// How inlined code appears in a profile. Every mode keeps every total.

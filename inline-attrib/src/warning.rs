@@ -32,6 +32,11 @@ impl Display for Warning {
     }
 }
 
+/// A fraction as a percentage that never reads as none at all.
+pub(crate) fn percent(fraction: f64) -> String {
+    if fraction < 0.0005 { "under 0.1%".to_owned() } else { format!("{:.1}%", fraction * 100.0) }
+}
+
 /// Why an object's code lacks names, lines or inlined calls.
 #[derive(PartialEq)]
 pub(crate) enum Cause {
@@ -57,7 +62,7 @@ impl Cause {
             Self::Unmapped if fraction == 0.0 => return None,
             Self::NotFound(why) => format!("{object}: no names for {share}: {why}; {BINARIES}"),
             Self::NamedByInput(why) => {
-                format!("{object}: no inlined calls for {share}: {why}; {BINARIES}")
+                format!("{object}: only what the input says for {share}: {why}; {BINARIES}")
             }
             Self::Stripped => format!(
                 "{object}: no names for {share}: it is stripped; \

@@ -183,9 +183,7 @@ impl Finder {
         build_id: &'a [u8],
         content: Content,
     ) -> impl Iterator<Item = PathBuf> + 'a {
-        let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
-        let (first, rest) = hex.split_at(hex.len().min(2));
-        let entry = Path::new(".build-id").join(first).join(rest);
+        let entry = build_id_entry(build_id);
 
         let system = PathBuf::from(SYSTEM_DEBUG_FOLDER);
         let mut folders = self.paths.folders.clone();
@@ -199,7 +197,7 @@ impl Finder {
             let files = self.listed.get_or_init(|| list_build_ids(&self.paths.folders));
             files.iter().filter(move |(id, _)| id.starts_with(build_id) || build_id.starts_with(id))
         });
-        let fetched = self.paths.debuginfod.then_some(hex).into_iter();
+        let fetched = self.paths.debuginfod.then(|| hex(build_id)).into_iter();
         let fetched = fetched.filter_map(move |hex| debuginfod_find(content, &hex));
         stored.filter(|path| !path.is_dir()).chain(listed.map(|(_, p)| p.clone())).chain(fetched)
     }
@@ -222,6 +220,22 @@ fn is_absent(error: &io::Error) -> bool {
 
 fn is_debug_only(elf: &Elf) -> bool {
     elf.parse().section_by_name(".text").is_some() && !elf.has_section(".text")
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Where a folder that is indexed by build id keeps this one.
+fn build_id_entry(build_id: &[u8]) -> PathBuf {
+    let (first, rest) = build_id.split_at(build_id.len().min(1));
+    Path::new(".build-id").join(hex(first)).join(hex(rest))
+}
+
+/// The copy of this kernel's kallsyms in perf's build-id cache.
+pub(crate) fn cached_kallsyms(build_id: &[u8]) -> Option<PathBuf> {
+    Some(perf_cache()?.join(build_id_entry(build_id)).join("kallsyms"))
+        .filter(|path| path.is_file())
 }
 
 fn perf_cache() -> Option<PathBuf> {

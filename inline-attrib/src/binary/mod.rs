@@ -15,8 +15,8 @@ use object::{Object, ObjectSection, ObjectSegment, SectionKind};
 
 pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError};
-pub(crate) use self::finder::Wanted;
 pub use self::finder::{Finder, NotFound, SearchPaths};
+pub(crate) use self::finder::{Wanted, cached_kallsyms};
 pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};
 pub use self::symbols::{Symbol, Symbols};
 use crate::code::{Code, InstructionSet};

@@ -23,29 +23,35 @@ const NEEDED: [SectionId; 12] = [
     SectionId::DebugTuIndex,
 ];
 
+/// A package's index has an offset into each of these, which gimli checks.
+const INDEXED: [SectionId; 5] = [
+    SectionId::DebugLoc,
+    SectionId::DebugLocLists,
+    SectionId::DebugMacinfo,
+    SectionId::DebugMacro,
+    SectionId::DebugTypes,
+];
+
 /// The decompressed DWARF of one file.
 pub(super) struct Sections<'elf> {
-    contents: Vec<&'elf [u8]>,
+    contents: Vec<(SectionId, &'elf [u8])>,
     endian: RunTimeEndian,
 }
 
 impl<'elf> Sections<'elf> {
     pub(super) fn load(elf: &'elf Elf) -> Result<Self, Problem> {
-        Self::load_named(elf, |id| Some(id.name()))
+        Self::load_named(elf, NEEDED.iter().map(|&id| (id, id.name())).collect())
     }
 
     /// Loads a `.dwo` or `.dwp` file, whose sections have other names.
     pub(super) fn load_split(elf: &'elf Elf) -> Result<Self, Problem> {
-        Self::load_named(elf, SectionId::dwo_name)
+        let all = NEEDED.iter().chain(&INDEXED);
+        Self::load_named(elf, all.filter_map(|&id| Some((id, id.dwo_name()?))).collect())
     }
 
-    fn load_named(
-        elf: &'elf Elf,
-        name_of: fn(SectionId) -> Option<&'static str>,
-    ) -> Result<Self, Problem> {
-        let load = |id| name_of(id).map_or(Ok(&[][..]), |name| elf.section(name));
-        let contents =
-            NEEDED.into_par_iter().with_max_len(1).map(load).collect::<Result<_, _>>()?;
+    fn load_named(elf: &'elf Elf, names: Vec<(SectionId, &str)>) -> Result<Self, Problem> {
+        let load = |(id, name)| elf.section(name).map(|bytes| (id, bytes));
+        let contents = names.into_par_iter().with_max_len(1).map(load).collect::<Result<_, _>>()?;
         let is_little = elf.parse().is_little_endian();
         let endian = if is_little { RunTimeEndian::Little } else { RunTimeEndian::Big };
         Ok(Self { contents, endian })
@@ -60,7 +66,7 @@ impl<'elf> Sections<'elf> {
     }
 
     fn reader(&self, id: SectionId) -> Reader<'_> {
-        let index = NEEDED.iter().position(|&needed| needed == id);
-        EndianSlice::new(index.map_or(&[], |index| self.contents[index]), self.endian)
+        let found = self.contents.iter().find(|(loaded, _)| *loaded == id);
+        EndianSlice::new(found.map_or(&[], |(_, bytes)| bytes), self.endian)
     }
 }

@@ -3,9 +3,9 @@
 //! Stacks arrive in sorted order, so each shares its outer frames with the one before. The path of
 //! shared calls stays open, and a call is charged once, on leaving it, with all that was under it.
 
-use callgrind_fmt::{Builder, Call, Error, Event, FunctionId, Site};
+use callgrind_fmt::{Builder, Call, Error, Event, FileId, FunctionId, Name, Site};
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{StepTable, sample_counter};
 use crate::stacks::{FrameId, combine};
@@ -37,6 +37,9 @@ pub(super) struct PartGraph<'a> {
     path_values: Vec<Option<i64>>,
     /// For each identity, how often it is on the open path.
     appearances: Vec<u32>,
+    /// Self costs on no line, which wait until the files that have others are known.
+    lineless: Vec<(Site, &'a [Option<i64>])>,
+    files_with_lines: FxHashSet<FileId>,
 }
 
 impl<'a> PartGraph<'a> {
@@ -53,13 +56,15 @@ impl<'a> PartGraph<'a> {
             path: Vec::new(),
             path_values: Vec::new(),
             appearances: vec![0; table.identities],
+            lineless: Vec::new(),
+            files_with_lines: FxHashSet::default(),
         }
     }
 
     pub(super) fn add(
         &mut self,
         stack: &'a [FrameId],
-        values: &[Option<i64>],
+        values: &'a [Option<i64>],
     ) -> Result<(), Error> {
         let shared = self.frames.iter().zip(stack).take_while(|(a, b)| a == b).count();
         for &frame in &self.frames[shared..] {
@@ -69,7 +74,13 @@ impl<'a> PartGraph<'a> {
             self.table.of(frame).for_each(|step| self.enter(step));
         }
         self.frames = stack;
-        self.builder.add_cost(self.site(), values)?;
+        let site = self.site();
+        if site.position.line == 0 {
+            self.lineless.push((site, values));
+        } else {
+            self.files_with_lines.insert(site.file);
+            self.builder.add_cost(site, values)?;
+        }
         if let Some(last) = self.path.len().checked_sub(1) {
             combine(self.events, &mut self.path_values[last * self.events.len()..], values)?;
         }
@@ -79,6 +90,14 @@ impl<'a> PartGraph<'a> {
     pub(super) fn finish(mut self) -> Result<(), Error> {
         while !self.path.is_empty() {
             self.leave()?;
+        }
+        let unknown = self.builder.symbols_mut().add_file(Name::unknown());
+        for (mut site, values) in self.lineless {
+            // callgrind_annotate trips over a source file whose only cost is on line 0.
+            if !self.files_with_lines.contains(&site.file) {
+                site.file = unknown;
+            }
+            self.builder.add_cost(site, values)?;
         }
         let counter = sample_counter(self.events);
         let rows = self.edge_values.chunks(self.events.len());

@@ -5,7 +5,7 @@ use std::iter;
 use callgrind_fmt::{Aggregate, Overflow};
 
 use crate::stacks::{FrameId, Stacks, combine};
-use crate::warning::{Cause, Warning};
+use crate::warning::{Cause, Warning, percent};
 
 /// The frames of one object that lack names or lines.
 pub(super) struct Gap {
@@ -48,9 +48,9 @@ pub(super) fn warnings(gaps: Vec<Gap>, stacks: &Stacks) -> Result<Vec<Warning>, 
             row[event].unwrap_or(0) as f64 / totals[event].unwrap_or(1) as f64
         };
         let (own, inclusive) = (share(&own), share(&inclusive));
-        let mut text = format!("{:.1}% of {}", own * 100.0, events[event].name);
+        let mut text = format!("{} of {}", percent(own), events[event].name);
         if inclusive - own >= 0.001 {
-            text += &format!(" ({:.1}% with callees)", inclusive * 100.0);
+            text += &format!(" ({} with callees)", percent(inclusive));
         }
         warnings.extend(gap.cause.warning(&gap.object, own, &text).map(|warning| (own, warning)));
     }

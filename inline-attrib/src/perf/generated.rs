@@ -10,7 +10,6 @@ use indexmap::{IndexMap, IndexSet};
 use perf_ingest::{Place, Recording, Sample};
 use rustc_hash::FxBuildHasher;
 
-use super::Error;
 use crate::Warning;
 use crate::binary::Finder;
 use crate::jit::{self, CodePlace, GeneratedCode};
@@ -41,14 +40,8 @@ pub(super) struct Generated {
 }
 
 impl Generated {
-    pub(super) fn new(v8_log: Option<&Path>) -> Result<Self, Error> {
-        let mut generated = Self::default();
-        if let Some(path) = v8_log {
-            let code = read(Origin::V8Log, path);
-            let code = code.map_err(|cause| Error::Unusable { path: path.to_owned(), cause })?;
-            generated.files.insert(Origin::V8Log, Some((path.to_owned(), code)));
-        }
-        Ok(generated)
+    pub(super) fn new(v8_log: Option<(PathBuf, GeneratedCode)>) -> Self {
+        Self { files: IndexMap::from_iter([(Origin::V8Log, v8_log)]), ..Self::default() }
     }
 
     /// What the anonymous frames of `sample` were running.
@@ -73,7 +66,10 @@ impl Generated {
                 [Origin::V8Log, Origin::Jitdump { pid }, Origin::PerfMap { pid }].into_iter();
             let found = origins.find_map(|origin| {
                 let code = self.file(origin, recording, finder)?;
-                Some((origin, code.locate(address, sample.time)?))
+                // V8's clock can be aligned with perf's only from the start of the process.
+                let time =
+                    sample.time.filter(|_| origin != Origin::V8Log || recording.saw_exec(pid));
+                Some((origin, code.locate(address, time)?))
             });
             list.extend(found.map(|place| (depth, self.places.insert_full(place).0)));
         }
@@ -130,9 +126,8 @@ impl Generated {
 fn read(origin: Origin, path: &Path) -> Result<GeneratedCode, String> {
     let file = BufReader::new(File::open(path).map_err(|error| error.to_string())?);
     let code = match origin {
-        Origin::V8Log => GeneratedCode::from_v8_log(file),
         Origin::Jitdump { .. } => GeneratedCode::from_jitdump(file),
-        Origin::PerfMap { .. } => GeneratedCode::from_perf_map(file),
+        _ => GeneratedCode::from_perf_map(file),
     };
     code.map_err(|error: jit::Error| error.to_string())
 }

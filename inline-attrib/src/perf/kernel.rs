@@ -9,7 +9,9 @@ use object::{Object, ObjectSymbol};
 use perf_ingest::{Kernel, ObjectKind, RuntimeAddress};
 
 use super::{Error, Settings};
-use crate::binary::{Binary, Binding, ElfAddress, Extent, Finder, Symbols, SymbolsBuilder};
+use crate::binary::{
+    Binary, Binding, ElfAddress, Extent, Finder, Symbols, SymbolsBuilder, cached_kallsyms,
+};
 
 const RUNNING_KALLSYMS: &str = "/proc/kallsyms";
 /// kallsyms gives no sizes, so a symbol reaches to the next one, but never further than this.
@@ -106,11 +108,17 @@ pub(super) struct Kallsyms {
 }
 
 impl Kallsyms {
-    /// The file that the user named, or the running kernel's if that is the recorded one.
+    /// The file that the user named or else, if they are the recorded kernel's, the copy in perf's
+    /// build-id cache or the running kernel's. The kernel is slow to print its own.
     fn load(kernel: &Kernel, named: Option<&Path>) -> Result<Option<Self>, Error> {
         let Some(path) = named else {
-            let text = is_running(kernel).then(|| fs::read(RUNNING_KALLSYMS).ok()).flatten();
-            return Ok(text.and_then(|text| Self::parse(&text, kernel)));
+            let read = |path: PathBuf| Self::parse(&fs::read(path).ok()?, kernel);
+            let cached = kernel.build_id.as_deref().and_then(cached_kallsyms).and_then(read);
+            // perf keeps the first copy that it makes, which may be from an earlier boot.
+            if cached.as_ref().is_some_and(|table| table.slide == Slide(0)) || !is_running(kernel) {
+                return Ok(cached);
+            }
+            return Ok(read(RUNNING_KALLSYMS.into()).or(cached));
         };
         let unusable = |cause: String| Error::Unusable { path: PathBuf::from(path), cause };
         let text = fs::read(path).map_err(|error| unusable(error.to_string()))?;
@@ -121,15 +129,17 @@ impl Kallsyms {
 
     /// Nothing if there are no addresses, which the kernel hides from most users.
     fn parse(text: &[u8], kernel: &Kernel) -> Option<Self> {
+        let (mut symbols, mut anchor) = (SymbolsBuilder::default(), None);
+        let anchor_name = kernel.relocation.as_ref().map(|(name, _)| name.as_str());
         let text = text.to_str_lossy();
-        let entries = || text.trim_start_matches('\u{feff}').lines().filter_map(parse_line);
-        entries().next()?;
-        let mut symbols = SymbolsBuilder::default();
-        for (start, binding, name) in entries() {
+        let mut entries =
+            text.trim_start_matches('\u{feff}').lines().filter_map(parse_line).peekable();
+        entries.peek()?;
+        for (start, binding, name) in entries {
+            anchor = anchor.or((Some(name) == anchor_name).then_some(start.0));
             symbols.add(name, start, Extent::OpenUntil(start.plus(MAX_SYMBOL_SIZE)), binding);
         }
-        let address_of = |wanted: &str| Some(entries().find(|entry| entry.2 == wanted)?.0.0);
-        Some(Self { symbols: symbols.finish(), slide: Slide::between(kernel, address_of) })
+        Some(Self { symbols: symbols.finish(), slide: Slide::between(kernel, |_| anchor) })
     }
 }
 

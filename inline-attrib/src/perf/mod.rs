@@ -24,6 +24,7 @@ use self::sources::Sources;
 use self::tally::Tally;
 use crate::Warning;
 use crate::binary::SearchPaths;
+use crate::jit::GeneratedCode;
 use crate::stacks::Stacks;
 
 /// What to make of a recording.
@@ -38,8 +39,8 @@ pub struct Settings {
     pub vmlinux: Option<PathBuf>,
     /// A copy of the recorded kernel's `/proc/kallsyms`.
     pub kallsyms: Option<PathBuf>,
-    /// V8's log of the code that it generated.
-    pub v8_log: Option<PathBuf>,
+    /// The name of V8's code log, and what it holds.
+    pub v8_log: Option<(PathBuf, GeneratedCode)>,
     /// Whether pseudo probes go before DWARF in a binary that has both.
     pub pseudo_probes: bool,
     /// Further events, whose formulas are over the fields of samples.
@@ -98,9 +99,9 @@ pub struct Attribution {
 
 impl Attribution {
     /// Checks the settings.
-    pub fn new(settings: Settings) -> Result<Self, Error> {
+    pub fn new(mut settings: Settings) -> Result<Self, Error> {
         Ok(Self {
-            generated: Generated::new(settings.v8_log.as_deref())?,
+            generated: Generated::new(settings.v8_log.take()),
             tally: Tally::new(Columns::new(&settings.events)?, settings.split),
             sources: Arc::new(Sources::new(settings)),
             frames_seen: 0,

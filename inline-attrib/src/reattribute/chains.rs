@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::binary::{Binary, ElfAddress, Finder, NotFound};
 use crate::stacks::{Function, Index, Location, ProbeDescriptor, Scope};
-use crate::warning::{Cause, Warning};
+use crate::warning::{Cause, Warning, percent};
 use crate::{Inlining, symbolize};
 
 /// The chains that a profile's sites will have, already reduced to what the mode shows.
@@ -48,7 +48,7 @@ impl SiteChains {
                 .from_binaries
                 .extend(found.into_iter().map(|(at, chain)| ((object, at.0), chain)));
             let fraction = usages[&object].cost / total.max(1.0);
-            let share = format!("{:.1}% of {}", fraction * 100.0, profile.events()[0].name);
+            let share = format!("{} of {}", percent(fraction), profile.events()[0].name);
             let path = symbols[object].path.to_str();
             warnings.extend(cause.and_then(|cause| cause.warning(&path, fraction, &share)));
         }

@@ -4,12 +4,12 @@
 //! The graph then says how much came through each, but not which records. The first level gets its
 //! exact amount, from the records of first-level copies as far as they go.
 
-use callgrind_fmt::{Aggregate, Events, FunctionId, Part, RoutineId, Symbols};
+use callgrind_fmt::{Aggregate, Events, FunctionId, Part, RoutineId, Site, Symbols};
 use rustc_hash::FxHashMap;
 
 type Row = Vec<Option<i64>>;
 
-/// How the levels of a host share one copy that is inlined directly into it.
+/// How the levels of a host share one instruction of a copy that is inlined directly into it.
 #[derive(Default)]
 struct Shares {
     /// What the first level has still to get, if it calls the copy.
@@ -27,7 +27,7 @@ pub(super) struct Portion {
 pub(super) struct Hosts<'a> {
     symbols: &'a Symbols,
     events: &'a Events,
-    shares: FxHashMap<RoutineId, Shares>,
+    shares: FxHashMap<(RoutineId, u64), Shares>,
 }
 
 impl<'a> Hosts<'a> {
@@ -39,8 +39,10 @@ impl<'a> Hosts<'a> {
         let mut shares = FxHashMap::<_, Shares>::default();
         let is_copy = |function| symbols.routine_of(function).inlined.is_some();
         for (call, values) in part.calls() {
-            if is_copy(call.callee) && !is_copy(call.site.function) {
-                let shares = shares.entry(symbols[call.callee].routine).or_default();
+            if !is_copy(call.site.function)
+                && let Some(key) = key(symbols, call.callee, call.site.position.instr)
+            {
+                let shares = shares.entry(key).or_default();
                 match symbols[call.site.function].level {
                     1 => events.combine(
                         shares.first.get_or_insert_with(|| events.empty_row()),
@@ -53,25 +55,24 @@ impl<'a> Hosts<'a> {
         Ok(Self { symbols, events, shares })
     }
 
-    /// A level of the host that runs `function`, for records that have no cost to share.
-    pub(super) fn level(&self, function: FunctionId) -> u32 {
-        match self.outermost_copy(function).and_then(|copy| self.shares.get(&copy)) {
+    /// A level of the host that runs `site`, for records that have no cost to share.
+    pub(super) fn level(&self, site: &Site) -> u32 {
+        match key(self.symbols, site.function, site.position.instr)
+            .and_then(|key| self.shares.get(&key))
+        {
             Some(Shares { first: None, deeper: Some(level) }) => *level,
             Some(Shares { deeper: None, .. }) => 1,
-            _ => self.symbols[function].level,
+            _ => self.symbols[site.function].level,
         }
     }
 
-    /// Takes from `values` what belongs to the first level, if a deeper one shares `function`.
+    /// Takes from `values` what belongs to the first level, if a deeper one shares `site`.
     /// Gives the level for what is left.
-    pub(super) fn share(
-        &mut self,
-        function: FunctionId,
-        values: &mut Row,
-    ) -> (Option<Portion>, u32) {
-        let shares = self.outermost_copy(function).and_then(|copy| self.shares.get_mut(&copy));
+    pub(super) fn share(&mut self, site: &Site, values: &mut Row) -> (Option<Portion>, u32) {
+        let shares = key(self.symbols, site.function, site.position.instr)
+            .and_then(|key| self.shares.get_mut(&key));
         let Some(Shares { first: Some(owed), deeper: Some(deeper) }) = shares else {
-            return (None, self.level(function));
+            return (None, self.level(site));
         };
         // A minimum or a maximum cannot be divided, so both levels get it.
         let (mut taken, mut takes_any, mut leaves_any) = (values.clone(), false, false);
@@ -89,9 +90,13 @@ impl<'a> Hosts<'a> {
         }
         (takes_any.then_some(Portion { level: 1, values: taken }), *deeper)
     }
+}
 
-    fn outermost_copy(&self, function: FunctionId) -> Option<RoutineId> {
-        let chain = self.symbols.inline_chain(self.symbols[function].routine);
-        chain.filter(|&routine| self.symbols[routine].inlined.is_some()).last()
-    }
+/// The outermost inlined copy around `function`, and the address at which the host calls it.
+fn key(symbols: &Symbols, function: FunctionId, instr: u64) -> Option<(RoutineId, u64)> {
+    let chain = symbols.inline_chain(symbols[function].routine);
+    let (copy, inlined) = chain.filter_map(|id| Some((id, symbols[id].inlined?))).last()?;
+    // Bytecode is numbered within each function, so the host calls a copy from one index only.
+    let bytecode = inlined.site.index.filter(|_| symbols[copy].probe.is_none());
+    Some((copy, bytecode.map_or(instr, u64::from)))
 }

@@ -129,7 +129,7 @@ impl<'a> Rewriter<'a> {
                 }
                 row.clear();
                 row.extend(values.iter());
-                let (portion, level) = hosts.share(site.function, &mut row);
+                let (portion, level) = hosts.share(site, &mut row);
                 if let Some(portion) = portion {
                     let share = call.as_mut().map(|call| split_count(call, &portion.values, &row));
                     self.add_record(site, portion.level, share, &portion.values)?;
@@ -138,8 +138,8 @@ impl<'a> Rewriter<'a> {
             }
         }
         for mut jump in part.jumps().iter().copied() {
-            jump.site = self.walk(&jump.site, hosts.level(jump.site.function));
-            jump.target = self.walk(&jump.target, hosts.level(jump.target.function));
+            jump.site = self.walk(&jump.site, hosts.level(&jump.site));
+            jump.target = self.walk(&jump.target, hosts.level(&jump.target));
             self.builder.add_jump(jump);
         }
         Ok(())

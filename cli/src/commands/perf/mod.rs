@@ -7,10 +7,11 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use inline_attrib::binary::Finder;
+use inline_attrib::jit::GeneratedCode;
 use inline_attrib::perf::{Attribution, Settings};
 use perf_ingest::{Options, Recording, Source};
 
@@ -56,7 +57,7 @@ impl Args {
             recording.and_then(regular_file).and_then(|file| file.modified().ok());
         settings.vmlinux = self.vmlinux.clone();
         settings.kallsyms = self.kallsyms.clone();
-        settings.v8_log = self.v8_log.clone();
+        settings.v8_log = self.v8_log.as_deref().map(read_v8_log).transpose()?;
         settings.pseudo_probes = self.pseudo_probes;
         settings.events = self.events.clone();
         settings.split = self.split.map(Into::into);
@@ -107,6 +108,11 @@ fn open(path: &Path) -> anyhow::Result<(String, Source<'_>)> {
     }
     let input = Input::open(Some(path))?;
     Ok((input.name, Source::Stream(input.reader)))
+}
+
+fn read_v8_log(path: &Path) -> anyhow::Result<(PathBuf, GeneratedCode)> {
+    let Input { name, reader } = Input::open(Some(path))?;
+    Ok((path.to_owned(), GeneratedCode::from_v8_log(reader).context(name)?))
 }
 
 fn regular_file(path: &Path) -> Option<fs::Metadata> {

@@ -1,0 +1,246 @@
+//! Every place where a binary's symbols may live gives the same profile, and no wrong file does.
+
+use std::fs;
+use std::process::Output;
+
+use inlinegrind_tests::{command, piped, program};
+use tempfile::TempDir;
+
+use crate::support::{LineCosts, RECORDED_PATH, build_id, parse, run, sample_every_byte};
+
+/// A folder with `built/app`, a recording of it, and an empty `here`.
+struct Scene {
+    folder: TempDir,
+    recording: Vec<u8>,
+}
+
+impl Scene {
+    fn new(flags: &str) -> Self {
+        Self::built_by(&format!("cc -O2 -Wl,--build-id {flags} app.c -o app"), ".text")
+    }
+
+    fn built_by(script: &str, section: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let [c, cpp] = ["convert/chain.c", "convert/containers.cc"].map(program);
+        let copy = format!("cp '{}' app.c; cp '{}' app.cc", c.display(), cpp.display());
+        run(folder.path(), &format!("mkdir built here; cd built; {copy}; {script}"));
+        let recording = sample_every_byte(&folder.path().join("built/app"), section);
+        Self { folder, recording }
+    }
+
+    /// Runs `script`, in which `$ID` is the build id and `$ENTRY` its path in a `.build-id` folder.
+    fn arrange(&self, script: &str) -> &Self {
+        let id = build_id(&self.folder.path().join("built/app"));
+        let id: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let (first, rest) = id.split_at(2);
+        let names = format!("ID={id} ENTRY=.build-id/{first}/{rest}");
+        run(self.folder.path(), &format!("rm -r here; mkdir here; {names}; {script}"));
+        self
+    }
+
+    fn convert(&self, flags: &str) -> Output {
+        let mut convert = command("perf-callgrind");
+        convert.current_dir(&self.folder).env("PERF_BUILDID_DIR", "here/cache");
+        convert.env("DEBUGINFOD_URLS", format!("file://{}/here", self.folder.path().display()));
+        convert.env("DEBUGINFOD_CACHE_PATH", self.folder.path().join("here/fetched"));
+        piped(convert.args(flags.split_whitespace()), &self.recording)
+    }
+
+    #[track_caller]
+    fn profile(&self, flags: &str) -> String {
+        let output = self.convert(flags);
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Each inline chain by name, with its number of bytes, and the costs of the lines.
+    fn chains(&self, flags: &str) -> (String, LineCosts) {
+        (
+            self.profile(&format!("{flags} --to folded")),
+            LineCosts::of(&parse(self.profile(flags)), ""),
+        )
+    }
+
+    /// The one warning, after checking that all cost is under the object's unknown function.
+    #[track_caller]
+    fn unresolved(&self, flags: &str) -> String {
+        let output = self.convert(flags);
+        let profile = parse(output.stdout);
+        let total = profile.totals().get(0).unwrap();
+        assert_eq!(total, parse(self.profile("--binaries built")).totals().get(0).unwrap());
+        assert_eq!(profile.parts()[0].costs().len() as i64, total, "each address keeps its cost");
+        let names: Vec<_> = profile.symbols().routines().map(|r| r.1.name.to_str()).collect();
+        assert!(names.len() == 2 && names.contains(&"[unknown in app]".into()), "{names:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+}
+
+const SPLIT_OFF: &str =
+    "objcopy --only-keep-debug built/app here/debug; strip built/app -o here/app";
+
+#[test]
+fn binaries_and_debug_files_are_found_wherever_they_are() {
+    let scene = Scene::new("-g");
+    let expected = scene.profile("--binaries built");
+    assert!(expected.contains("level3'start"));
+    let link = "objcopy --add-gnu-debuglink=here/debug here/app";
+    let sysroot =
+        "mkdir -p here/opt/example here/usr/lib/debug/$ENTRY; rmdir here/usr/lib/debug/$ENTRY";
+    for (script, flags) in [
+        ("cp built/app here/renamed".to_owned(), "--binaries here"),
+        ("objcopy --compress-debug-sections=zlib built/app here/app".to_owned(), "--binaries here"),
+        (
+            "objcopy --compress-debug-sections=zlib-gnu built/app here/app".to_owned(),
+            "--binaries here",
+        ),
+        ("mkdir -p here/cache/$ENTRY; cp built/app here/cache/$ENTRY/elf".to_owned(), ""),
+        (SPLIT_OFF.to_owned(), "--binaries here"),
+        (
+            format!("{SPLIT_OFF}; {link}; mkdir here/.debug; mv here/debug here/.debug"),
+            "--binaries here",
+        ),
+        (format!("{sysroot}; cp built/app here{RECORDED_PATH}"), "--sysroot here"),
+        (
+            format!(
+                "{SPLIT_OFF}; {sysroot}; mv here/app here/opt/example; mv here/debug here/usr/lib/debug/$ENTRY.debug"
+            ),
+            "--sysroot here",
+        ),
+        // A wrong build in the first place does not hide the right one in the next.
+        ("cc -O1 -g built/app.c -o here/app".to_owned(), "--binaries here --binaries built"),
+    ] {
+        assert_eq!(scene.arrange(&script).profile(flags), expected, "{script}");
+    }
+}
+
+#[test]
+fn without_build_ids_a_debug_link_goes_by_its_checksum() {
+    let scene = Scene::new("-g -Wl,--build-id=none");
+    run(
+        scene.folder.path(),
+        &format!("{SPLIT_OFF}; objcopy --add-gnu-debuglink=here/debug here/app"),
+    );
+    assert_eq!(scene.profile("--binaries here"), scene.profile("--binaries built"));
+    run(scene.folder.path(), "echo >> here/debug");
+    assert!(scene.unresolved("--binaries here").contains("it is stripped"));
+}
+
+#[test]
+fn every_layout_of_dwarf_gives_the_same_chains() {
+    let expected = Scene::new("-g").chains("--binaries built");
+    for flags in ["-gdwarf-4", "-gdwarf-5 -gsplit-dwarf", "-gdwarf-4 -gsplit-dwarf"] {
+        assert_eq!(Scene::new(flags).chains("--binaries built"), expected, "{flags}");
+    }
+}
+
+#[test]
+fn missing_stripped_and_rebuilt_binaries_keep_their_cost() {
+    let scene = Scene::new("-g");
+    let warnings = [
+        "true",
+        "strip built/app -o here/app",
+        "cc -O1 -g -Wl,--build-id built/app.c -o here/app",
+        "cc -O1 -g -Wl,--build-id built/app.c -o here/debug; strip built/app -o here/app; objcopy --add-gnu-debuglink=here/debug here/app",
+        "mkfifo here/app",
+    ]
+    .map(|script| scene.arrange(script).unresolved("--binaries here"));
+    insta::assert_snapshot!(warnings.concat());
+}
+
+#[test]
+fn missing_split_dwarf_leaves_the_lines() {
+    let scene = Scene::new("-g -gsplit-dwarf");
+    let whole = parse(scene.profile("--binaries built"));
+    let output = scene.arrange("rm built/*.dwo").convert("--binaries built");
+    assert_eq!(LineCosts::of(&parse(output.stdout), "").own, LineCosts::of(&whole, "").own);
+    insta::assert_snapshot!(String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn symbols_name_code_that_has_no_dwarf() {
+    let output = Scene::new("").convert("--binaries built --strict --to folded");
+    assert!(String::from_utf8_lossy(&output.stdout).contains(";descend "));
+    insta::assert_snapshot!(String::from_utf8_lossy(&output.stderr));
+}
+
+fn assert_stubs_are_named(compiler: &str, section: &str) {
+    let source = "printf '#include <stdio.h>\\nint main(int n, char **words) { return puts(*words); }' > app.c";
+    let scene = Scene::built_by(&format!("{source}; {compiler} -g app.c -o app"), section);
+    let folded = scene.profile("--binaries built --to folded");
+    assert!(folded.contains(";puts@plt 16\n"), "{compiler}: {folded}");
+}
+
+#[test]
+fn plt_stubs_have_the_names_of_their_targets() {
+    assert_stubs_are_named("cc -fcf-protection=none", ".plt");
+}
+
+#[test]
+#[ignore = "needs lld-19 and aarch64-linux-gnu-gcc"]
+fn other_linkers_stubs_have_names_too() {
+    assert_stubs_are_named("clang-19 -fuse-ld=lld", ".plt");
+    assert_stubs_are_named("gcc -fcf-protection -Wl,-z,ibtplt", ".plt.sec");
+    assert_stubs_are_named("aarch64-linux-gnu-gcc", ".plt");
+}
+
+#[test]
+#[ignore = "needs g++, clang-19, llvm-19 and dwz"]
+fn packages_and_dwz_give_the_same_chains() {
+    let chains = |script: &str| Scene::built_by(script, ".text").chains("--binaries built");
+    let gcc = "g++ -O2 -g app.cc -o app";
+    let expected = chains(gcc);
+    assert!(expected.0.contains(";std::sort<"), "local types do not cost a name its namespace");
+    assert_eq!(chains(&format!("{gcc}; cp app twin; dwz -m shared app twin; rm twin")), expected);
+    assert_eq!(chains(&format!("{gcc}; objcopy --compress-debug-sections=zstd app")), expected);
+    assert_eq!(
+        chains(&format!("{gcc} -gdwarf-4 -gsplit-dwarf; llvm-dwp-19 -e app -o app.dwp; rm *.dwo")),
+        expected
+    );
+
+    let clang = "clang++-19 -O2 -g app.cc -o app";
+    let packaged = format!("{clang} -gsplit-dwarf; llvm-dwp-19 -e app -o app.dwp; rm *.dwo");
+    assert_eq!(chains(&packaged), chains(clang));
+}
+
+#[test]
+#[ignore = "needs xz"]
+fn mini_debug_info_names_a_stripped_binary() {
+    let scene = Scene::new("");
+    let pack = format!(
+        "{SPLIT_OFF}; xz here/debug; objcopy --add-section .gnu_debugdata=here/debug.xz here/app"
+    );
+    assert_eq!(
+        scene.arrange(&pack).convert("--binaries here").stdout,
+        scene.convert("--binaries built").stdout
+    );
+}
+
+#[test]
+#[ignore = "needs debuginfod-find"]
+fn debuginfod_is_asked_only_on_request() {
+    let scene = Scene::new("-g");
+    scene.arrange(&format!("{SPLIT_OFF}; mkdir -p here/buildid/$ID; cd here; mv app buildid/$ID/executable; mv debug buildid/$ID/debuginfo"));
+    assert!(scene.unresolved("").contains("it was not found"));
+    assert_eq!(scene.profile("--debuginfod"), scene.profile("--binaries built"));
+}
+
+#[test]
+fn damaged_binaries_lose_no_cost() {
+    let scene = Scene::new("-g");
+    let totals = parse(scene.profile("--binaries built")).totals().to_vec();
+    let whole = fs::read(scene.folder.path().join("built/app")).unwrap();
+    let mut state = 1_usize;
+    let mut random = |below: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) % below
+    };
+    for _ in 0..100 {
+        let mut damaged = whole.clone();
+        // Debug info, symbols and section headers are at the end.
+        (0..8).for_each(|_| damaged[whole.len() - 1 - random(whole.len() / 3)] = random(256) as u8);
+        fs::write(scene.folder.path().join("here/app"), damaged).unwrap();
+        let output = scene.convert("--binaries here");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert_eq!(parse(output.stdout).totals().to_vec(), totals);
+    }
+}

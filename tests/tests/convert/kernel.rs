@@ -1,0 +1,117 @@
+//! Kernel frames, in constructed recordings. The chain program stands in for a kernel's image.
+
+use std::fs;
+use std::process::Output;
+
+use callgrind_fmt::Profile;
+use inlinegrind_tests::recording::{Builder, Event, Sample};
+use inlinegrind_tests::{command, piped, program};
+use object::{Object, ObjectSymbol};
+use tempfile::TempDir;
+
+use crate::support::{build_id, converted, run};
+
+const TEXT: u64 = 0xffff_ffff_9a00_0000;
+const MODULE: u64 = 0xffff_ffff_c010_0000;
+const MODULE_PATH: &str = "/lib/modules/6.1.0-example/chain.ko";
+
+fn kernel() -> Builder {
+    let mut recording = Builder::new([Event::new("cycles")]);
+    recording.kernel(TEXT, 0x100_0000).module(MODULE, 0x1000, MODULE_PATH).exec(1, "app");
+    recording
+}
+
+fn convert(folder: &TempDir, recording: &Builder, flags: &str) -> Output {
+    piped(command("perf-callgrind").current_dir(folder).args(flags.split(' ')), recording.file())
+}
+
+fn text(output: Output) -> String {
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+fn address_of(folder: &TempDir, file: &str, symbol: &str) -> u64 {
+    let bytes = fs::read(folder.path().join(file)).unwrap();
+    object::File::parse(&*bytes).unwrap().symbol_by_name(symbol).unwrap().address()
+}
+
+#[test]
+fn kallsyms_from_any_boot_names_the_kernel_and_from_the_same_boot_its_modules() {
+    let mut recording = kernel();
+    // The caller's return address is the first byte of the next function.
+    recording.sample(&Sample::new(1, 7, &[MODULE + 0x20, TEXT + 0x200]));
+    let folder = TempDir::new().unwrap();
+    let with = |table: String| {
+        fs::write(folder.path().join("kallsyms"), table).unwrap();
+        text(convert(&folder, &recording, "--to folded --kallsyms kallsyms"))
+    };
+    let table = |text: u64| {
+        let (caller, next) = (text + 0x100, text + 0x200);
+        format!(
+            "{text:x} T _text\n{caller:x} t vfs_read\n{next:x} T next\n{MODULE:x} t chain_read\t[chain]\n"
+        )
+    };
+    assert_eq!(with(table(TEXT)), "vfs_read;chain_read 7\n");
+    assert_eq!(
+        with(format!("\u{feff}{}", table(TEXT).replace('\n', " \r\n"))),
+        "vfs_read;chain_read 7\n"
+    );
+    insta::assert_snapshot!("another_boot", with(table(TEXT - 0x20_0000)));
+    insta::assert_snapshot!("hidden", with("0000000000000000 T _text\n".to_owned()));
+    insta::assert_snapshot!("another_kernel", text(convert(&folder, &recording, "--to folded")));
+}
+
+#[test]
+fn vmlinux_gives_inlined_calls_and_a_module_file_gives_names() {
+    let folder = TempDir::new().unwrap();
+    let compile = format!("cc -O2 -g '{}'", program("convert/chain.c").display());
+    run(
+        folder.path(),
+        &format!(
+            "{compile} -Wl,--build-id,--defsym,_text=main -o vmlinux; {compile} -c -o chain.ko"
+        ),
+    );
+    let at = |symbol| {
+        TEXT + address_of(&folder, "vmlinux", symbol) - address_of(&folder, "vmlinux", "_text")
+    };
+    let mut recording = kernel();
+    for address in at("start")..at("descend") {
+        recording.sample(&Sample::new(1, 1, &[address]));
+    }
+    recording.sample(&Sample::new(1, 1000, &[MODULE + address_of(&folder, "chain.ko", "action")]));
+
+    let mut right = recording.clone();
+    right.build_id("[kernel.kallsyms]", &build_id(&folder.path().join("vmlinux")));
+    let folded = text(convert(&folder, &right, "--to folded --vmlinux vmlinux --binaries ."));
+    assert!(
+        folded.contains("start;level1_[i];level2_[i];level3_[i] ")
+            && folded.contains("action 1000\n"),
+        "{folded}"
+    );
+
+    recording.build_id("[kernel.kallsyms]", &[1; 20]);
+    insta::assert_snapshot!(text(convert(&folder, &recording, "--vmlinux vmlinux")));
+}
+
+#[test]
+#[ignore = "needs perf, and the right to profile the kernel"]
+fn the_running_kernel_has_the_names_that_perf_gives() {
+    let folder = TempDir::new().unwrap();
+    run(folder.path(), "perf record -q -N -e kmem:kmalloc -o perf.data ls / >/dev/null");
+    let by_perf = run(
+        folder.path(),
+        "perf script -i perf.data -F ip,sym,dso | awk '/kernel.kallsyms/ { print $2 }' | sort -u",
+    );
+    let in_kernel = |profile: Profile| {
+        let symbols = profile.symbols();
+        let routines =
+            symbols.routines().filter(|r| symbols[r.1.object].path.to_str() == "[kernel.kallsyms]");
+        let mut names: Vec<_> =
+            routines.map(|(_, routine)| routine.name.to_str().into_owned()).collect();
+        names.sort();
+        names
+    };
+    let mut expected: Vec<_> = by_perf.lines().collect();
+    expected.sort_unstable();
+    assert!(!expected.is_empty());
+    assert_eq!(in_kernel(converted(command("perf-callgrind").current_dir(&folder))), expected);
+}

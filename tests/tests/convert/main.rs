@@ -1,0 +1,12 @@
+//! `perf-callgrind` and `callgrind-inline`: from addresses to lines and inlined calls.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod behaviour;
+mod chain;
+mod finding;
+mod kernel;
+mod laws;
+mod oracles;
+mod support;
+mod tasks;
