@@ -25,19 +25,15 @@ pub fn read(mut reader: impl BufRead) -> Result<Import, Error> {
     let limit = MAX_LINE_MIB << 20;
     for number in 1.. {
         line.clear();
-        match reader.by_ref().take(limit).read_until(b'\n', &mut line)? as u64 {
-            0 => break,
-            length if length < limit => {
-                folded.line(number, &String::from_utf8_lossy(without_bom(&line)))?
-            }
-            _ => {
-                return Err(Error::Limit {
-                    what: format!("line {number}"),
-                    limit: MAX_LINE_MIB,
-                    unit: "MiB",
-                });
-            }
+        let length = reader.by_ref().take(limit).read_until(b'\n', &mut line)? as u64;
+        if length == 0 {
+            break;
+        } else if length == limit {
+            let what = format!("line {number}");
+            return Err(Error::Limit { what, limit: MAX_LINE_MIB, unit: "MiB" });
         }
+        let text = String::from_utf8_lossy(without_bom(&line));
+        text.split('\r').try_for_each(|text| folded.line(number, text))?;
     }
     folded.finish()
 }

@@ -18,6 +18,9 @@ pub fn read(reader: impl Read) -> Result<Import, Error> {
     let profile = proto::Profile::decode(read_document(reader)?.as_slice());
     let profile = profile
         .map_err(|error| Format::Pprof.invalid(format_args!("cut off or damaged ({error})")))?;
+    if profile.samples.is_empty() {
+        return Err(Error::NoSamples { advice: "profile a longer run" });
+    }
     let tables = Tables::new(&profile)?;
     let columns = columns(&profile);
     let events = columns.iter().map(|&column| tables.event(&profile.sample_types[column]));

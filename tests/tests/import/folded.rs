@@ -48,6 +48,7 @@ fn is_written_sorted_and_merged() {
 fn reads_the_same_however_it_was_saved() {
     for saved in [
         STACKS.replace('\n', "\r\n"),
+        STACKS.replace('\n', "\r"),
         STACKS.replace('\n', "  \n\n"),
         STACKS.replace(' ', "\t"),
         STACKS.replace('\n', ".0\n"),

@@ -58,7 +58,9 @@ fn a_maximum_is_left_out_with_a_warning() {
     let mut largest = Event::new("largest");
     largest.aggregate = Aggregate::Max;
     let mut gzipped = Vec::new();
-    let warnings = pprof::write(&Stacks::new(vec![largest, Event::new("Samples")]), &mut gzipped);
+    let mut stacks = Stacks::new(vec![largest, Event::new("Samples")]);
+    stacks.add(&[], &[Some(9), Some(1)]).unwrap();
+    let warnings = pprof::write(&stacks, &mut gzipped);
     assert_eq!(warnings.unwrap(), [Warning::EventLeftOut("largest".to_owned())]);
     assert_eq!(
         pprof::read(&decompress(&gzipped)[..]).unwrap().stacks.events(),

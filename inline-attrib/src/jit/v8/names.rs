@@ -8,7 +8,11 @@ use crate::stacks::Function;
 ///
 /// One without a name is called after its line, to keep it apart from its script's others.
 pub fn script_function(name: &str, url: &str, line: u32) -> Function {
-    let name = if name.is_empty() { format!("(anonymous:{line})") } else { name.to_owned() };
+    let name = match (name, line) {
+        ("", 0) => "(anonymous)".to_owned(),
+        ("", line) => format!("(anonymous:{line})"),
+        (name, _) => name.to_owned(),
+    };
     let file = match url.strip_prefix("file://") {
         Some(path) => percent_encoding::percent_decode_str(path).decode_utf8_lossy(),
         None => url.into(),
