@@ -15,7 +15,7 @@ pub(crate) const MAX_EVENT_IDS: usize = 1 << 24;
 pub(crate) const MAX_TRACING_DATA: usize = 64 * MIB;
 
 /// What one compressed record may expand to.
-pub(crate) const MAX_EXPANSION: usize = 512 * MIB;
+pub(crate) const MAX_EXPANSION: usize = 256 * MIB;
 
 /// A perf.data file that arrives as a stream, and so has to be copied to a temporary file.
 pub(crate) const MAX_SPOOLED_SIZE: u64 = 64 << 30;

@@ -160,7 +160,10 @@ impl Writer {
     }
 
     fn record(&mut self, kind: u32, misc: u16, body: &[u8]) -> &mut Self {
-        self.u32s(&[kind]).int(misc.into(), 2).int(body.len() as u64 + 8, 2).raw(body)
+        self.u32s(&[kind])
+            .int(misc.into(), 2)
+            .int(u16::try_from(body.len() + 8).unwrap().into(), 2)
+            .raw(body)
     }
 }
 

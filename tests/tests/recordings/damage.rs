@@ -135,9 +135,9 @@ fn limits_are_refused_by_name() {
 fn a_compressed_record_cannot_expand_without_end() {
     let padding =
         [&70_u32.to_le_bytes()[..], &[0, 0], &0x8000_u16.to_le_bytes(), &[0; 0x7ff8]].concat();
-    let frame = zstd::encode_all(&padding.repeat(256)[..], 1).unwrap();
-    let bomb = app(cycles()).own_record(81, &frame.repeat(65)).pipe();
-    assert_eq!(error(bomb), "the decompressed size of a record is over the limit of 536870912");
+    let frame = zstd::encode_all(&padding.repeat(256)[..], 9).unwrap();
+    let bomb = app(cycles()).own_record(81, &frame.repeat(33)).pipe();
+    assert_eq!(error(bomb), "the decompressed size of a record is over the limit of 268435456");
 }
 
 /// Inputs that between them use every part of a sample.

@@ -105,7 +105,7 @@ fn every_kind_of_recording_gives_the_totals_of_perf() {
         "-e cpu-clock:u --call-graph dwarf -z",
         "-e cpu-clock:u,page-faults:u -g -d -W --sample-cpu",
         "-e {cpu-clock,page-faults}:Su -g",
-        "-e cpu-clock:Su",
+        "-e cpu-clock:Su --no-inherit",
         "-e syscalls:sys_enter_write -e cpu-clock:u -g",
         "-e syscalls:sys_enter_write -o -",
     ] {
@@ -182,4 +182,24 @@ fn a_tracepoint_gives_the_range_of_its_field() {
     for flags in ["-e syscalls:sys_enter_write -g", "-e syscalls:sys_enter_write -o -"] {
         assert_eq!(range_of("count", &busy.record(flags)), [100, 700]);
     }
+}
+
+/// A uprobe, which is removed again.
+struct Probe(String);
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        Command::new("perf").args(["probe", "-q", "-d", &self.0]).status().ok();
+    }
+}
+
+#[test]
+#[ignore = "needs perf, and the right to trace"]
+fn a_uprobe_gives_the_range_of_a_signed_variable() {
+    let busy = Busy::build("-fno-omit-frame-pointer");
+    let probe = Probe(format!("inlinegrind:observe{}", std::process::id()));
+    // perf probe cannot take a path with a space.
+    fs::hard_link(busy.folder().join("busy app"), busy.folder().join("busy")).unwrap();
+    stdout_of(busy.perf("probe -q -x ./busy").arg(format!("{}=observe level", probe.0)));
+    assert_eq!(range_of("level", &busy.record(&format!("-g -e {}", probe.0))), [-400, 200]);
 }

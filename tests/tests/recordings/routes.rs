@@ -30,8 +30,8 @@ fn plugin(busy: &Busy, arguments: &[&str]) -> Command {
     perf
 }
 
-fn convert(text: &str) -> String {
-    let output = piped(&mut command("perf-callgrind"), text);
+fn convert(text: &str, flags: &[&str]) -> String {
+    let output = piped(command("perf-callgrind").args(flags), text);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -60,7 +60,7 @@ fn all_routes_give_the_same_line_costs() {
     for flags in ["-fno-omit-frame-pointer", "-fno-omit-frame-pointer -no-pie"] {
         let busy = Busy::build(flags);
         let direct = stdout_of(command("perf-callgrind").arg(busy.record("-e cpu-clock -g")));
-        let text = |words| convert(&stdout_of(&mut perf(&busy, words)));
+        let text = |words| convert(&stdout_of(&mut perf(&busy, words)), &[]);
         let with_calls = [
             ("subcommand", stdout_of(&mut perf(&busy, "callgrind"))),
             ("report", stdout_of(&mut perf(&busy, "script report callgrind"))),
@@ -88,10 +88,11 @@ fn all_routes_give_the_same_line_costs() {
 #[ignore = "needs perf"]
 fn stacks_that_perf_unwound_give_the_same_line_costs() {
     let busy = Busy::build("-fomit-frame-pointer");
-    let direct = stdout_of(
-        command("perf-callgrind").arg(busy.record("-e cpu-clock:u --call-graph dwarf,16384")),
-    );
-    let text = convert(&stdout_of(&mut perf(&busy, "script --no-inline")));
+    let recording = busy.record("-e cpu-clock:u --call-graph dwarf,16384");
+    // perf loses its way in the vDSO and after exec, so those samples are left out.
+    let focus = ["--focus", "^(worker|handler|run_library)$"];
+    let direct = stdout_of(command("perf-callgrind").args(focus).arg(recording));
+    let text = convert(&stdout_of(&mut perf(&busy, "script --no-inline")), &focus);
     assert_eq!(line_costs(&text, true), line_costs(&direct, true));
 }
 
