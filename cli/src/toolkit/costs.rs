@@ -46,6 +46,12 @@ impl<'a> Metric<'a> {
         value_text(self.value(row))
     }
 
+    /// `1,234 (5.6%)`.
+    pub(crate) fn text_with_share(self, row: &[Option<i64>]) -> String {
+        let share = self.share(row).map(|share| format!(" ({})", percent(share)));
+        self.text(row) + &share.unwrap_or_default()
+    }
+
     /// The fraction of the total, for a sum whose total is not 0.
     pub(crate) fn share(self, row: &[Option<i64>]) -> Option<f64> {
         let total =

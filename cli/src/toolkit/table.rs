@@ -90,6 +90,8 @@ pub(crate) struct Cell {
     suffix: String,
     style: Style,
     is_name: bool,
+    /// The style of the prefix and the suffix.
+    surround: Style,
 }
 
 impl Cell {
@@ -101,11 +103,16 @@ impl Cell {
         Self::styled(text, Style::new().dimmed())
     }
 
-    /// Puts text around a name. It is never shortened, and what follows the name is dimmed.
+    /// Puts text around a name. It is dimmed, and never shortened.
     pub(crate) fn between(self, prefix: impl Display, suffix: impl Display) -> Self {
         let [prefix, suffix] =
             [prefix.to_string(), suffix.to_string()].map(|s| Printable(&s).to_string());
-        Self { prefix, suffix, is_name: true, ..self }
+        Self { prefix, suffix, is_name: true, surround: Style::new().dimmed(), ..self }
+    }
+
+    /// Keeps the text around the name from being dimmed.
+    pub(crate) fn plain(self) -> Self {
+        Self { surround: Style::new(), ..self }
     }
 
     fn width(&self) -> usize {
@@ -211,10 +218,11 @@ fn write_row(
         spaces += before;
         if cell.width() > 0 {
             write!(out, "{}", " ".repeat(std::mem::take(&mut spaces)))?;
-            let dim = Style::new().dimmed();
-            for (text, style) in
-                [(&cell.prefix, dim), (&cell.text, cell.style), (&cell.suffix, dim)]
-            {
+            for (text, style) in [
+                (&cell.prefix, cell.surround),
+                (&cell.text, cell.style),
+                (&cell.suffix, cell.surround),
+            ] {
                 let style = if look.colour && !text.is_empty() { style } else { Style::new() };
                 write!(out, "{style}{text}{style:#}")?;
             }

@@ -2,26 +2,20 @@
 
 use std::io::Write;
 
-use anstyle::Style;
 use callgrind_fmt::{Entry, Link};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::top::JsonEntry;
-use super::{By, Report};
-use crate::toolkit::{
-    Cell, Column, JsonRow, Table, first_rows, grouped, inlining_mark, json_events, percent, place,
-    write_json,
-};
+use super::{Report, View};
+use crate::toolkit::{Cell, Column, JsonRow, Table, first_rows, grouped, place};
 
 pub(super) struct Calls<'a> {
-    report: &'a Report<'a>,
     entry: &'a Entry,
     callers: Vec<Link<'a>>,
     callees: Vec<Link<'a>>,
 }
 
 impl<'a> Calls<'a> {
-    pub(super) fn find(report: &'a Report<'a>, query: &str) -> anyhow::Result<Self> {
+    pub(super) fn find(report: &Report<'a>, query: &str) -> anyhow::Result<Self> {
         let entry = report.summary.find(query)?;
         let ranked = |mut links: Vec<Link<'a>>| {
             let rank = report.shown.rank;
@@ -31,53 +25,26 @@ impl<'a> Calls<'a> {
             links
         };
         let (callers, callees) = (report.summary.callers(entry)?, report.summary.callees(entry)?);
-        Ok(Self { report, entry, callers: ranked(callers), callees: ranked(callees) })
+        Ok(Self { entry, callers: ranked(callers), callees: ranked(callees) })
     }
+}
 
-    pub(super) fn write(&self, out: &mut dyn Write) -> anyhow::Result<()> {
-        if self.report.args.json {
-            return self.json(out);
-        }
-        self.report.function_heading(self.entry, out)?;
+impl View for Calls<'_> {
+    fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
+        report.function_heading(self.entry, out)?;
         for (title, links) in [("Caller", &self.callers), ("Callee", &self.callees)] {
             writeln!(out)?;
             if links.is_empty() {
                 writeln!(out, "No {}s.", title.to_lowercase())?;
             } else {
-                self.table(title, links, out)?;
+                table(report, title, links, out)?;
             }
         }
         Ok(())
     }
 
-    fn table(&self, title: &str, links: &[Link<'_>], out: &mut dyn Write) -> anyhow::Result<()> {
-        let Report { args, summary, shown, look } = self.report;
-        let mut table = Table::default();
-        shown.add_columns(&mut table, "Cost");
-        table
-            .column("Calls", Column::Number)
-            .column(title, Column::Name)
-            .column("Call site", Column::Path);
-        let rows = first_rows(links, args.top.unwrap_or(0));
-        for link in rows {
-            let marks = [(link.is_inlined, " [inlined]"), (link.is_recursive, " [recursive]")];
-            let marks: String =
-                marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect();
-            let site = place(&summary.profile().symbols()[link.file], link.line);
-            let labels = [
-                grouped(link.count).into(),
-                Cell::from(&link.other.name).between("", marks),
-                Cell::dim(site),
-            ];
-            table.row(shown.cells(Some(&link.cost)).into_iter().chain(labels));
-        }
-        table.write(out, *look)?;
-        Ok(look.more(out, links.len() - rows.len())?)
-    }
-
-    fn json(&self, out: &mut dyn Write) -> anyhow::Result<()> {
-        let profile = self.report.summary.profile();
-        let events = profile.events();
+    fn json(&self, report: &Report<'_>) -> Value {
+        let profile = report.summary.profile();
         let link = |link: &Link<'_>| {
             json!({
                 "name": link.other.name.to_str(),
@@ -87,47 +54,41 @@ impl<'a> Calls<'a> {
                 "inlined": link.is_inlined,
                 "recursive": link.is_recursive,
                 "calls": link.count,
-                "cost": JsonRow(events, &link.cost),
+                "cost": JsonRow(profile.events(), &link.cost),
             })
         };
-        let document = json!({
-            "events": json_events(events),
-            "totals": JsonRow(events, &profile.totals().to_vec()),
-            "function": JsonEntry::new(self.entry, events, By::Function),
-            "callers": self.callers.iter().map(link).collect::<Vec<_>>(),
-            "callees": self.callees.iter().map(link).collect::<Vec<_>>(),
-        });
-        write_json(out, &document)
+        json!({
+            "function": report.entry_json(self.entry),
+            "callers": self.callers.iter().map(link).collect::<Value>(),
+            "callees": self.callees.iter().map(link).collect::<Value>(),
+        })
     }
 }
 
-impl Report<'_> {
-    /// The name of a function, where it is, and its costs.
-    pub(super) fn function_heading(
-        &self,
-        entry: &Entry,
-        out: &mut dyn Write,
-    ) -> anyhow::Result<()> {
-        let mark = inlining_mark(entry.inlining);
-        self.look.line(out, Style::new().bold(), self.look.name(&entry.name, mark.len()) + mark)?;
-        let places = [place(&entry.file, entry.line.unwrap_or(0)), place(&entry.object, 0)];
-        let places: Vec<_> = places.into_iter().filter(|place| !place.is_empty()).collect();
-        if !places.is_empty() {
-            self.look.line(out, Style::new().dimmed(), places.join(" in "))?;
-        }
-        for metric in &self.shown.metrics {
-            let cost = |row| match metric.share(row) {
-                Some(share) => format!("{} ({})", metric.text(row), percent(share)),
-                None => metric.text(row),
-            };
-            let (name, own, inclusive) =
-                (&metric.event().name, cost(&entry.self_cost), cost(&entry.inclusive));
-            self.look.line(
-                out,
-                Style::new(),
-                format!("{name}: self {own}, inclusive {inclusive}"),
-            )?;
-        }
-        Ok(())
+fn table(
+    report: &Report<'_>,
+    title: &str,
+    links: &[Link<'_>],
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
+    let Report { summary, shown, look, .. } = report;
+    let mut table = Table::default();
+    shown.add_columns(&mut table, "Cost");
+    table.column(if shown.is_sampled { "Samples" } else { "Calls" }, Column::Number);
+    table.column(title, Column::Name).column("Call site", Column::Path);
+    let rows = first_rows(links, report.limit(0));
+    for link in rows {
+        let marks = [(link.is_inlined, " [inlined]"), (link.is_recursive, " [recursive]")];
+        let marks: String =
+            marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect();
+        let site = place(&summary.profile().symbols()[link.file], link.line);
+        let labels = [
+            grouped(link.count).into(),
+            Cell::from(&link.other.name).between("", marks),
+            Cell::dim(site),
+        ];
+        table.row(shown.cells(Some(&link.cost)).into_iter().chain(labels));
     }
+    table.write(out, *look)?;
+    Ok(look.more(out, links.len() - rows.len())?)
 }

@@ -1,5 +1,6 @@
 //! The cost columns and the labels that all views share.
 
+use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Entry, Name, Profile};
 
 use crate::toolkit::{Cell, Column, Metric, Table, inlining_mark};
@@ -9,6 +10,8 @@ pub(super) struct Shown<'a> {
     /// The event that rows are ranked by.
     pub(super) rank: Metric<'a>,
     pub(super) metrics: Vec<Metric<'a>>,
+    /// Whether `calls=` holds numbers of samples, since sampling cannot count calls.
+    pub(super) is_sampled: bool,
 }
 
 impl<'a> Shown<'a> {
@@ -34,7 +37,23 @@ impl<'a> Shown<'a> {
         } else {
             metrics
         };
-        Ok(Self { rank, metrics })
+        let is_sampled =
+            profile.events().iter().any(|event| event.name.eq_ignore_ascii_case("samples"));
+        Ok(Self { rank, metrics, is_sampled })
+    }
+
+    /// Whether a row has anything to show.
+    pub(super) fn has_cost(&self, row: &[Option<i64>]) -> bool {
+        let has_value = |metric: &Metric<'_>| {
+            metric.value(row).is_some_and(|value| !metric.is_sum() || value.as_f64() != 0.0)
+        };
+        self.metrics.iter().chain([&self.rank]).any(has_value)
+    }
+
+    /// Whether a row has a cost of at least `percent` of `whole`. Only sums have percentages.
+    pub(super) fn reaches(&self, row: &[Option<i64>], whole: &[Option<i64>], percent: f64) -> bool {
+        let size = |row| self.rank.value(row).map_or(0.0, |value| value.as_f64().abs());
+        self.has_cost(row) && (!self.rank.is_sum() || size(row) * 100.0 >= size(whole) * percent)
     }
 
     /// Adds a column for each event, and one for the percentage of the ranking event.
@@ -69,4 +88,9 @@ pub(super) fn object_cell(object: &Name) -> Cell {
     } else {
         Cell::dim(String::from_utf8_lossy(object.basename()))
     }
+}
+
+/// The colour that tells inlined calls from real ones.
+pub(super) fn callee_style(is_inlined: bool) -> Style {
+    if is_inlined { AnsiColor::Cyan } else { AnsiColor::Magenta }.on_default()
 }

@@ -10,7 +10,8 @@ use serde::Serialize;
 use super::costs::{name_cell, object_cell};
 use super::{By, Report};
 use crate::toolkit::{
-    Cell, Column, DEFAULT_ROWS, JsonRow, Metric, Table, json_events, place, write_json,
+    Cell, Column, DEFAULT_ROWS, JsonRow, Metric, Table, inlining_mark, json_events, place,
+    write_json,
 };
 
 impl<'a> Report<'a> {
@@ -34,6 +35,35 @@ impl<'a> Report<'a> {
         }
         entries.sort_unstable_by(order);
         entries
+    }
+
+    /// The name of a function, where it is, and its costs.
+    pub(super) fn function_heading(
+        &self,
+        entry: &Entry,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<()> {
+        let mark = inlining_mark(entry.inlining);
+        self.look.line(out, Style::new().bold(), self.look.name(&entry.name, mark.len()) + mark)?;
+        let places = [place(&entry.file, entry.line.unwrap_or(0)), place(&entry.object, 0)];
+        let places: Vec<_> = places.into_iter().filter(|place| !place.is_empty()).collect();
+        if !places.is_empty() {
+            self.look.line(out, Style::new().dimmed(), places.join(" in "))?;
+        }
+        for metric in &self.shown.metrics {
+            let [own, inclusive] =
+                [&entry.self_cost, &entry.inclusive].map(|row| metric.text_with_share(row));
+            self.look.line(
+                out,
+                Style::new(),
+                format!("{}: self {own}, inclusive {inclusive}", metric.event().name),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn entry_json<'e>(&'e self, entry: &'e Entry) -> impl Serialize + 'e {
+        JsonEntry::new(entry, self.summary.profile().events(), self.args.by)
     }
 }
 
@@ -115,7 +145,7 @@ enum Rows<'a> {
 }
 
 #[derive(Serialize)]
-pub(super) struct JsonEntry<'a> {
+struct JsonEntry<'a> {
     name: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<Cow<'a, str>>,
@@ -131,7 +161,7 @@ pub(super) struct JsonEntry<'a> {
 }
 
 impl<'a> JsonEntry<'a> {
-    pub(super) fn new(entry: &'a Entry, events: &'a Events, by: By) -> Self {
+    fn new(entry: &'a Entry, events: &'a Events, by: By) -> Self {
         let is_function = by == By::Function;
         Self {
             name: entry.name.to_str(),
