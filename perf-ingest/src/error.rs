@@ -164,9 +164,7 @@ pub enum Warning {
     },
 
     /// Some lines of text are not part of any sample.
-    #[error(
-        "skipped lines that are not `perf script` output: {count}, the first is line {line}"
-    )]
+    #[error("skipped lines that are not `perf script` output: {count}, the first is line {line}")]
     SkippedLines {
         /// How many.
         count: u64,
@@ -214,7 +212,7 @@ pub enum Warning {
     },
 
     /// Unsigned values of a field did not fit a signed cost.
-    #[error("{count} values of `{field}` are above {} and count as that", i64::MAX)]
+    #[error("values of `{field}` above {} count as that number: {count}", i64::MAX)]
     ValuesClamped {
         /// The field.
         field: String,

@@ -107,6 +107,9 @@ impl FieldReader {
 
     /// Fails if one of the names is neither an event nor a field of one.
     pub(crate) fn check(&self, events: &[Event]) -> Result<(), Error> {
+        if self.names.is_empty() {
+            return Ok(());
+        }
         let fields = events.iter().flat_map(|event| &event.fields);
         let known: IndexSet<&String> = fields.map(|field| &field.name).collect();
         let is_event = |name: &str| events.iter().any(|event| event.answers_to(name));

@@ -64,6 +64,7 @@ pub(crate) struct Header {
     pub(crate) is_directory: bool,
     names: Vec<Option<String>>,
     events_by_id: FxHashMap<u64, usize>,
+    id_count: usize,
     tracepoints: FxHashMap<u64, Tracepoint>,
     build_ids: Vec<BuildId>,
     architecture: Option<String>,
@@ -116,8 +117,8 @@ impl Header {
 
     pub(crate) fn add_event(&mut self, attr: Attr, ids: Cursor<'_>) -> Result<(), Error> {
         limits::check("the number of events", self.attrs.len() + 1, MAX_EVENTS)?;
-        let all_ids = self.events_by_id.len() + ids.rest.len() / 8;
-        limits::check("the number of event ids", all_ids, MAX_EVENT_IDS)?;
+        self.id_count += ids.rest.len() / 8;
+        limits::check("the number of event ids", self.id_count, MAX_EVENT_IDS)?;
         self.events_by_id.extend(ids.words().map(|id| (id, self.attrs.len())));
         self.attrs.push(attr);
         self.names.push(None);

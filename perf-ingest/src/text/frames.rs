@@ -50,6 +50,7 @@ pub(super) struct Frames<'a> {
     known_size: usize,
     /// The locations of the sample that is being read, innermost first.
     chain: Vec<usize>,
+    names_objects: bool,
     callers_are_one_less: bool,
     builder: StackBuilder,
 }
@@ -63,6 +64,7 @@ impl<'a> Frames<'a> {
             known: IndexMap::default(),
             known_size: 0,
             chain: Vec::new(),
+            names_objects: false,
             callers_are_one_less: false,
             builder: StackBuilder::default(),
         }
@@ -79,9 +81,40 @@ impl<'a> Frames<'a> {
     }
 
     /// Adds the next location outwards. Gives false if `line` is not one.
-    pub(super) fn push(&mut self, line: &[u8], in_chain: bool, context: &mut Context<'_>) -> bool {
-        let Some(location) = Location::parse(line) else { return false };
-        let frame = self.frame(&location, in_chain, context);
+    pub(super) fn push_caller(&mut self, line: &[u8], context: &mut Context<'_>) -> bool {
+        self.push_known(line)
+            || Location::parse(line)
+                .map(|location| self.learn(line, &location, true, context))
+                .is_some()
+    }
+
+    /// Adds the one location of a sample without a call chain.
+    pub(super) fn push_leaf(&mut self, text: &[u8], context: &mut Context<'_>) {
+        // No line of a chain has a newline. The same address can differ from process to process.
+        let key = [b"\n", &context.pid.to_ne_bytes()[..], text].concat();
+        // Without an object, its meaning changes with the mappings.
+        let is_settled = text.trim_ascii_end().ends_with(b")");
+        if !(is_settled && self.push_known(&key))
+            && let Some(location) = Location::parse(text)
+        {
+            self.learn(&key, &location, false, context);
+        }
+    }
+
+    /// Whether the text says which object each location is in.
+    pub(super) fn names_objects(&self) -> bool {
+        self.names_objects
+    }
+
+    fn learn(
+        &mut self,
+        key: &[u8],
+        location: &Location<'_>,
+        in_chain: bool,
+        context: &mut Context<'_>,
+    ) {
+        self.names_objects |= location.object.is_some();
+        let frame = self.frame(location, in_chain, context);
         let in_kernel = match frame.and_then(|frame| frame.object) {
             Some(id) => matches!(
                 context.recording.object(id).kind,
@@ -89,15 +122,11 @@ impl<'a> Frames<'a> {
             ),
             None => is_kernel_address(location.address),
         };
-        let Location { address, symbol_offset, is_inlined, .. } = location;
+        let Location { address, symbol_offset, is_inlined, .. } = *location;
         let mode = if in_kernel { Mode::Kernel } else { Mode::User };
         let known = Known { address, symbol_offset, mode, is_inlined, frame, ids: [None; 2] };
-        // Without an object, the same line can mean something else in another process.
-        let is_reusable = in_chain || location.object.is_some();
-        let key = if is_reusable { line.into() } else { [b"\n", line].concat().into() };
-        self.known_size += line.len() + size_of::<Known>();
-        self.chain.push(self.known.insert_full(key, known).0);
-        true
+        self.known_size += key.len() + size_of::<Known>();
+        self.chain.push(self.known.insert_full(key.into(), known).0);
     }
 
     /// Ends the sample.

@@ -126,7 +126,11 @@ impl<'a> Head<'a> {
     fn take_location(&mut self, text: &'a [u8], from: usize) -> &'a [u8] {
         let (mut end, mut found) = (from, None);
         while let Some(word) = word_after(text, end) {
-            if word.end - end >= ADDRESS_WIDTH && hex(&text[word.clone()]).is_some() {
+            // A physical address can follow the object.
+            let is_trailing =
+                word.end == text.len() && text[..end].ends_with(b")") && found.is_some();
+            if word.end - end >= ADDRESS_WIDTH && hex(&text[word.clone()]).is_some() && !is_trailing
+            {
                 found = Some(end);
             }
             end = word.end;
@@ -196,9 +200,10 @@ impl<'a> Location<'a> {
     }
 }
 
-/// Splits off ` (/opt/app)`. Both the symbol before it and the path can hold parentheses.
+/// Splits off ` (/opt/app)`. Both the symbol before it and the path can hold parentheses, and
+/// further fields can follow.
 fn split_object(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let text = text.strip_suffix(b")")?;
+    let text = &text[..text.rfind_byte(b')')?];
     let is_object =
         |name: &[u8]| name.starts_with(b"/") || name.starts_with(b"[") || name == b"inlined";
     let opening = (1..text.len()).find(|&at| {

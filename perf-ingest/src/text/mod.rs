@@ -81,6 +81,8 @@ struct Open {
     cpu: Option<u32>,
     time: Option<u64>,
     period: Option<u64>,
+    /// The sampled instruction, unless a call chain follows: then it was the address of the data.
+    location: Option<Vec<u8>>,
     is_certain: bool,
     /// A tracepoint's payload can go on for several lines, empty ones among them.
     has_trace: bool,
@@ -101,7 +103,6 @@ struct Reader<'a> {
     open: Option<Open>,
     line: u64,
     last_was_location: bool,
-    names_objects: bool,
     lacks_periods: bool,
     lost: u64,
     /// The count of lines that made no sense, and the first.
@@ -124,7 +125,6 @@ impl<'a> Reader<'a> {
             open: None,
             line: 0,
             last_was_location: false,
-            names_objects: false,
             lacks_periods: false,
             lost: 0,
             strays: None,
@@ -152,6 +152,7 @@ impl<'a> Reader<'a> {
         limits::check("the length of a line", whole.len(), MAX_LINE_LENGTH)?;
         let line = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).trim_ascii_end();
         let after_location = std::mem::take(&mut self.last_was_location);
+        let awaits_frames = self.open.as_ref().is_some_and(|open| open.location.is_none());
         let in_trace =
             self.frames.depth() == 0 && self.open.as_ref().is_some_and(|open| open.has_trace);
         if line.is_empty() {
@@ -165,14 +166,18 @@ impl<'a> Reader<'a> {
         if let Some(record) = side_band_record(line, &head) {
             self.close()?;
             self.side_band(record);
-        } else if head.time.is_some() {
-            self.open(&head)?;
-        } else if self.open.is_some()
-            && !in_trace
-            && line[0].is_ascii_whitespace()
-            && self.push_caller(whole)?
-        {
-        } else if line.starts_with(b"#") {
+            return Ok(());
+        }
+        if head.time.is_some() {
+            return self.open(&head);
+        }
+        // An editor may have turned the tab before a frame into spaces.
+        let may_be_frame =
+            awaits_frames && line.starts_with(b" ") && !(after_location && is_source_line(line));
+        if may_be_frame && self.push_caller(whole)? {
+            return Ok(());
+        }
+        if line.starts_with(b"#") {
             side_band::describe(line, &mut self.recording);
         } else if !(in_trace || after_location && is_source_line(line)) {
             self.open(&head)?;
@@ -198,17 +203,10 @@ impl<'a> Reader<'a> {
             self.open(&Head::default())?;
         }
         limits::check("the depth of a stack", self.frames.depth() + 1, MAX_STACK_DEPTH)?;
-        Ok(self.push_location(line, true))
-    }
-
-    fn push_location(&mut self, text: &[u8], in_chain: bool) -> bool {
         let pid = self.open.as_ref().map_or(-1, |open| open.pid);
-        let mut context =
-            Context { recording: &mut self.recording, machine: &mut self.machine, pid };
-        self.last_was_location =
-            self.frames.push_known(text) || self.frames.push(text, in_chain, &mut context);
-        self.names_objects |= self.last_was_location && text.trim_ascii_end().ends_with(b")");
-        self.last_was_location
+        let Self { recording, machine, frames, .. } = self;
+        self.last_was_location = frames.push_caller(line, &mut Context { recording, machine, pid });
+        Ok(self.last_was_location)
     }
 
     fn open(&mut self, head: &Head<'_>) -> Result<(), Error> {
@@ -227,23 +225,26 @@ impl<'a> Reader<'a> {
             cpu: head.cpu,
             time: head.time,
             period: head.period,
+            location: head.location.map(<[u8]>::to_vec),
             is_certain: head.is_certain(),
             has_trace: head.time.is_some() && !head.trace.is_empty(),
             line: self.line,
         });
-        if let Some(location) = head.location {
-            self.push_location(location, false);
-            self.deliver(false)?;
-        }
+        self.last_was_location = head.location.is_some();
         Ok(())
     }
 
     fn close(&mut self) -> Result<(), Error> {
-        self.deliver(self.frames.depth() > 0)
+        let Some(open) = self.open.take() else { return Ok(()) };
+        let has_chain = self.frames.depth() > 0;
+        if let Some(location) = open.location.as_deref().filter(|_| !has_chain) {
+            let Self { recording, machine, frames, .. } = self;
+            frames.push_leaf(location, &mut Context { recording, machine, pid: open.pid });
+        }
+        self.deliver(open, has_chain)
     }
 
-    fn deliver(&mut self, has_chain: bool) -> Result<(), Error> {
-        let Some(open) = self.open.take() else { return Ok(()) };
+    fn deliver(&mut self, open: Open, has_chain: bool) -> Result<(), Error> {
         if !open.is_certain && !has_chain {
             let (count, _) = self.strays.get_or_insert((0, open.line));
             *count += 1;
@@ -258,7 +259,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         let built = self.frames.finish(&mut self.recording);
-        if has_chain && self.names_objects {
+        if has_chain && self.frames.names_objects() {
             self.quality.add(built);
         }
         let period = open.period.unwrap_or(1);
@@ -296,7 +297,7 @@ impl<'a> Reader<'a> {
     /// Whether a last line without a newline stops short of the object that others have.
     fn is_cut_location(&self, line: &[u8]) -> bool {
         let is_whole = line.trim_ascii().is_empty() || line.trim_ascii_end().ends_with(b")");
-        self.names_objects
+        self.frames.names_objects()
             && !is_whole
             && line.len() <= MAX_LINE_LENGTH
             && (line.starts_with(b"\t") || !Head::parse(line).is_certain())

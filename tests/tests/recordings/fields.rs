@@ -55,7 +55,7 @@ fn a_value_too_large_for_a_cost_is_clamped_and_reported() {
     assert_eq!(read.values[1], [Some(i64::MAX)]);
     assert_eq!(
         read.warnings,
-        ["1 values of `buf` are above 9223372036854775807 and count as that"]
+        ["values of `buf` above 9223372036854775807 count as that number: 1"]
     );
 }
 

@@ -98,6 +98,20 @@ lines
 }
 
 #[test]
+fn the_address_of_the_data_is_not_the_instruction() {
+    let text = "\
+app 7 1.0: 5 loads:     7ffc00001000               312
+\t    1139 parse+0x19 (/opt/example/app)
+
+app 7 1.1: 6 loads:     7ffc00001000               312 ffffffff81341cc4 copy+0x4 ([kernel.kallsyms])       1a2b3c000
+";
+    assert_eq!(
+        read(text).samples,
+        ["loads 5 app: app+1139=parse", "loads 6 app: [kernel.kallsyms]@ffffffff81341cc4=copy"]
+    );
+}
+
+#[test]
 fn stray_and_cut_lines_are_reported() {
     let stray = read(format!("Warning: something\n\n{CHAINS}"));
     assert_eq!(stray.samples.len(), 2);
