@@ -25,6 +25,10 @@ pub enum Error {
     #[error("it is neither a perf.data file nor the output of `perf script`")]
     NotARecording,
 
+    /// The lines of a text end in carriage returns alone.
+    #[error("its lines end in carriage returns; convert them with tr '\\r' '\\n'")]
+    CarriageReturns,
+
     /// A part of a `perf record --threads` directory cannot be read.
     #[error("cannot read {}, a part of a `perf record --threads` directory", path.display())]
     Part {

@@ -149,6 +149,9 @@ impl<'a> Reader<'a> {
         if self.line == 1 && whole.contains(&0) {
             return Err(Error::NotARecording);
         }
+        if self.line == 1 && whole.trim_ascii_end().contains(&b'\r') {
+            return Err(Error::CarriageReturns);
+        }
         limits::check("the length of a line", whole.len(), MAX_LINE_LENGTH)?;
         let line = whole.strip_prefix(BYTE_ORDER_MARK).unwrap_or(whole).trim_ascii_end();
         let after_location = std::mem::take(&mut self.last_was_location);

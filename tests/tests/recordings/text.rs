@@ -1,6 +1,6 @@
 //! The text of `perf script`.
 
-use crate::read;
+use crate::{error, read};
 
 const CHAINS: &str = "\
 my app 2  7   923.770670:      25000 cpu-clock:u: 
@@ -48,6 +48,7 @@ fn call_chains_however_the_file_was_saved() {
         assert_eq!(read.samples, expected, "{text}");
         assert_eq!(read.warnings, [""; 0], "{text}");
     }
+    assert!(error(CHAINS.replace('\n', "\r")).contains("carriage returns"));
 }
 
 #[test]
