@@ -1,0 +1,159 @@
+//! The output of each command.
+
+use std::fs;
+use std::process::Command;
+
+use inlinegrind_tests::{built, piped, stdout_of};
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::{Folder, find};
+
+#[test]
+fn help() {
+    let lines = ["fmt --help", "merge --help", "filter --help", "diff --help", "report --help"];
+    assert_snapshot!(Folder::new().transcript(&lines));
+}
+
+#[test]
+fn fmt() {
+    assert_snapshot!(Folder::new().transcript(&[
+        "fmt threads.out",
+        "fmt --expand depths.out",
+        "fmt --stock depths.out",
+        "fmt --stock --expand threads.out",
+        "fmt --check threads.out",
+    ]));
+}
+
+#[test]
+fn fmt_is_a_fixed_point_from_either_form() {
+    let folder = Folder::new();
+    for file in ["inlined.out", "checksum.out", "depths.out", "names.out", "threads.out"] {
+        let canonical = folder.stdout(&format!("fmt {file}"));
+        for form in [canonical.clone(), folder.stdout(&format!("fmt --expand {file}"))] {
+            assert_eq!(
+                piped(&mut folder.command("fmt"), form).stdout,
+                canonical.as_bytes(),
+                "{file}"
+            );
+        }
+    }
+}
+
+#[test]
+fn merge() {
+    let folder = Folder::new();
+    folder.write("empty.out", "");
+    folder.write("cycles.out", "events: cycles\nfn=f\n1 8\n");
+    folder.write("instructions.out", "events: instructions\nfn=f\n1 20\n");
+    folder.write("summed.out", "events: largest\nfn=f\n1 20\n");
+    assert_snapshot!(folder.transcript(&[
+        "merge depths.out empty.out depths.out",
+        "merge instructions.out cycles.out --event IPC(ratio)~=~instructions~/~cycles",
+        "merge depths.out summed.out",
+        "merge empty.out",
+        "merge cycles.out instructions.out --event x=nothing",
+    ]));
+}
+
+/// The recipe of docs/toolkit.md.
+#[test]
+fn a_tree_of_merges_gives_the_bytes_of_one() {
+    let folder = Folder::new();
+    let inputs = ["inlined.out", "depths.out", "checksum-slower.out", "threads.out", "names.out"];
+    fs::create_dir(folder.path("fleet")).unwrap();
+    for (number, input) in inputs.iter().cycle().take(23).enumerate() {
+        fs::copy(folder.path(input), folder.path(&format!("fleet/{number}.out"))).unwrap();
+    }
+    let script = r#"
+        mkdir partial
+        find fleet -name '*.out' -print0 | xargs -0 -n 4 -P 3 sh -c 'callgrind-merge "$@" -o "$(mktemp partial/XXXXXX)"' sh
+        callgrind-merge partial/* -o tree.out
+        callgrind-merge fleet/*.out | cmp - tree.out
+        ls partial | wc -l"#;
+    let path = format!("{}:{}", built().display(), std::env::var("PATH").unwrap());
+    let mut shell = Command::new("sh");
+    let partials =
+        stdout_of(shell.args(["-ec", script]).env("PATH", path).current_dir(folder.path("")));
+    assert_eq!(partials.trim(), "6");
+}
+
+#[test]
+fn filter() {
+    assert_snapshot!(Folder::new().transcript(&[
+        "filter threads.out --drop addresses,jumps --rename-function s/<.*>// --remap /build=/home --thread 1",
+        "filter threads.out --part 2 --events cpu(ms) --drop lines --rename-object s|.*/|| --rename-file s/main/m/",
+        "filter depths.out --events spread,mean --function ^main$",
+        "filter depths.out --exclude-function flush --events bytes",
+        "filter depths.out --events nothing",
+        "filter depths.out --function nothing",
+        "filter threads.out --thread 9",
+        "filter depths.out --rename-function a=b",
+    ]));
+}
+
+#[test]
+fn diff() {
+    let folder = Folder::new();
+    let slower = folder.stdout("inline checksum-slower.out");
+    folder.write("slower.out", slower);
+    folder.write(
+        "deeper.out",
+        fs::read_to_string(folder.path("depths.out"))
+            .unwrap()
+            .replace("900", "950")
+            .replace("=send", "=post"),
+    );
+    assert_snapshot!(folder.transcript(&[
+        "diff inlined.out slower.out",
+        "diff inlined.out inlined.out --fail-above 0%",
+        "diff inlined.out slower.out --top 1 --inclusive --fail-above 2%",
+        "diff inlined.out slower.out -n 1 --fail-above 50% --fail-above depth=0% --fail-above fold=100",
+        "diff inlined.out slower.out --fail-above nothing=1%",
+        "diff depths.out deeper.out --sort largest",
+        "diff depths.out deeper.out --json -n 1",
+        "diff depths.out checksum.out",
+        "diff - -",
+    ]));
+}
+
+#[test]
+fn a_diff_as_a_profile_has_both_sides_of_each_function() {
+    let folder = Folder::new();
+    folder.stdout("diff checksum.out checksum-slower.out --profile -o both.out");
+    let [old, new, both] = ["checksum", "checksum-slower", "both"].map(|name| {
+        find(&folder.json(&format!("report {name}.out"))["functions"], "name", "digest")["inclusive"].clone()
+    });
+    assert_ne!(old, new);
+    assert_eq!(both, json!({"Ir_old": old["Ir"], "Ir_new": new["Ir"]}));
+}
+
+#[test]
+fn report() {
+    assert_snapshot!(Folder::new().transcript(&[
+        "report inlined.out",
+        "report inlined.out checksum-slower.out --inclusive --top 2",
+        "report depths.out",
+        "report depths.out --by file --show writes,bytes",
+        "report depths.out --sort smallest --show smallest",
+        "report threads.out --by object --show all",
+        "report threads.out --event worst(max)=cpu(ms) --json",
+        "report names.out",
+        "report names.out --width 80",
+        "report inlined.out --calls depth",
+        "report inlined.out --calls mix",
+        "report inlined.out --calls fold --json",
+        "report inlined.out --calls d",
+        "report inlined.out --calls nothing",
+        "report inlined.out --sort nothing",
+    ]));
+}
+
+#[test]
+fn json_has_exact_integers_and_null_for_no_value() {
+    let text = "event: low(min)\nevent: r(ratio) = n / zero\nevents: n zero low\nfn=f\n1 9007199254740993\n";
+    let output = piped(&mut Folder::new().command("report --json"), text);
+    let totals = r#""totals":{"n":9007199254740993,"zero":0,"low":null,"r":null}"#;
+    assert!(String::from_utf8(output.stdout).unwrap().contains(totals));
+}
