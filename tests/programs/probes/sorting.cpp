@@ -15,7 +15,7 @@ struct Congruential : Source {
     __attribute__((noinline)) unsigned next() override { return state = state * 1664525 + 1013904223; }
 };
 
-static unsigned vary(unsigned x) {
+__attribute__((noinline)) static unsigned vary(unsigned x) {
     switch (x >> 29) {
     case 0: return x / 3;
     case 1: return x ^ 0x5555;
