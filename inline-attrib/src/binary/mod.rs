@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use object::{Object, ObjectSection, ObjectSegment, SectionKind};
+use object::{Object, ObjectSection, ObjectSegment};
 
 pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError};
@@ -189,13 +189,6 @@ impl Binary {
             }));
         }
         calls
-    }
-
-    /// The address ranges of the sections that hold code.
-    pub(crate) fn text_ranges(&self) -> Vec<Range<ElfAddress>> {
-        let file = self.elf.parse();
-        let text = file.sections().filter(|section| section.kind() == SectionKind::Text);
-        text.map(|s| ElfAddress(s.address())..ElfAddress(s.address()).plus(s.size())).collect()
     }
 
     /// The symbols that Fedora and its kin keep in stripped binaries.

@@ -107,7 +107,7 @@ impl SymbolsBuilder {
             let is_open = matches!(entry.extent, Extent::OpenUntil(_));
             Reverse((is_open, entry.binding, underscores, name))
         };
-        entries.sort_unstable_by(|a, b| a.start.cmp(&b.start).then_with(|| rank(a).cmp(&rank(b))));
+        entries.sort_by(|a, b| a.start.cmp(&b.start).then_with(|| rank(a).cmp(&rank(b))));
         // A label inside a function of known size must not hide that function.
         let mut covered = ElfAddress(0);
         entries.retain(|entry| match entry.extent {

@@ -1,10 +1,20 @@
-//! Which namespace, class or function an entry is declared in. DWARF has no links to parents.
+//! Which namespace, class or function an entry is declared in.
+//!
+//! DWARF has no links to parents, so this descends from the root, and remembers the children of
+//! each entry that it passes through.
+
+use std::collections::hash_map;
 
 use gimli::{UnitOffset, UnitRef};
+use rustc_hash::FxHashMap;
 
 use super::Reader;
+use super::walk::Walk;
 
-/// A namespace, class or function with entries inside it.
+/// Entries are not looked for below this depth. Real ones stay above 30.
+const MAX_DEPTH: usize = 256;
+
+/// An entry with others inside it.
 #[derive(Clone, Copy)]
 pub(super) struct Enclosure {
     pub(super) offset: UnitOffset,
@@ -12,58 +22,60 @@ pub(super) struct Enclosure {
     /// For a class without a name, such as a lambda's: which of those in its parent, from 1.
     pub(super) ordinal: u32,
     end: UnitOffset,
-    parent: Option<usize>,
 }
 
-/// The enclosures of one unit, in order of offset.
-pub(super) struct Enclosures(Vec<Enclosure>);
-
-struct Open {
-    index: usize,
-    depth: isize,
-    unnamed_classes: u32,
-}
+/// For some entries of one unit, the children that have children.
+#[derive(Default)]
+pub(super) struct Enclosures(FxHashMap<UnitOffset, Vec<Enclosure>>);
 
 impl Enclosures {
-    pub(super) fn scan(unit: UnitRef<'_, Reader<'_>>) -> gimli::Result<Self> {
-        let mut all: Vec<Enclosure> = Vec::new();
-        let mut open: Vec<Open> = Vec::new();
-        let mut entries = unit.unit.entries_raw(None)?;
-        while !entries.is_empty() {
-            let (offset, depth) = (entries.next_offset(), entries.next_depth());
-            while let Some(closed) = open.pop_if(|open| open.depth >= depth) {
-                all[closed.index].end = offset;
-            }
-            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
-            entries.skip_attributes(abbreviation.attributes())?;
-            let tag = abbreviation.tag();
-            let encloses =
-                is_class(tag) || matches!(tag, gimli::DW_TAG_namespace | gimli::DW_TAG_subprogram);
-            if !encloses || !abbreviation.has_children() {
-                continue;
-            }
-            let is_named =
-                || abbreviation.attributes().iter().any(|a| a.name() == gimli::DW_AT_name);
-            let ordinal = match open.last_mut() {
-                Some(parent) if is_class(tag) && !is_named() => {
-                    parent.unnamed_classes += 1;
-                    parent.unnamed_classes
-                }
-                _ => 1,
+    /// The innermost namespace, class or function around the entry at `offset`.
+    pub(super) fn around(
+        &mut self,
+        unit: UnitRef<'_, Reader<'_>>,
+        offset: UnitOffset,
+    ) -> gimli::Result<Option<Enclosure>> {
+        let (mut parent, mut innermost) = (unit.header.root_offset(), None);
+        for _ in 0..MAX_DEPTH {
+            let children = match self.0.entry(parent) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(slot) => slot.insert(children_of(unit, parent)?),
             };
-            let parent = open.last().map(|open| open.index);
-            open.push(Open { index: all.len(), depth, unnamed_classes: 0 });
-            all.push(Enclosure { offset, tag, ordinal, end: UnitOffset(usize::MAX), parent });
+            let before = &children[..children.partition_point(|child| child.offset < offset)];
+            let Some(&child) = before.last().filter(|child| offset < child.end) else { break };
+            if is_class(child.tag)
+                || matches!(child.tag, gimli::DW_TAG_namespace | gimli::DW_TAG_subprogram)
+            {
+                innermost = Some(child);
+            }
+            parent = child.offset;
         }
-        Ok(Self(all))
+        Ok(innermost)
     }
+}
 
-    /// The innermost enclosure around the entry at `offset`.
-    pub(super) fn around(&self, offset: UnitOffset) -> Option<Enclosure> {
-        let last = self.0.partition_point(|enclosure| enclosure.offset < offset).checked_sub(1);
-        let mut outwards = std::iter::successors(last, |&index| self.0[index].parent);
-        outwards.find(|&index| offset < self.0[index].end).map(|index| self.0[index])
+fn children_of(unit: UnitRef<'_, Reader<'_>>, parent: UnitOffset) -> gimli::Result<Vec<Enclosure>> {
+    const OPEN: UnitOffset = UnitOffset(usize::MAX);
+    let mut walk = Walk::new(unit, parent)?;
+    if let Some(parent) = walk.next_below(-1)? {
+        walk.skip_attributes(parent)?;
     }
+    // At the top level, the count would depend on which headers the unit includes.
+    let is_counted = parent != unit.header.root_offset();
+    let (mut children, mut ordinal) = (Vec::<Enclosure>::new(), u32::from(!is_counted));
+    while let Some(child) = walk.next_below(0)? {
+        if let Some(last) = children.last_mut().filter(|last| last.end == OPEN) {
+            last.end = child.offset;
+        }
+        let sibling = walk.skip_attributes(child)?;
+        if child.abbreviation.has_children() {
+            let tag = child.abbreviation.tag();
+            ordinal += u32::from(is_counted && is_class(tag) && !child.has(gimli::DW_AT_name));
+            children.push(Enclosure { offset: child.offset, tag, ordinal, end: OPEN });
+            walk.skip_children(child, sibling)?;
+        }
+    }
+    Ok(children)
 }
 
 fn is_class(tag: gimli::DwTag) -> bool {

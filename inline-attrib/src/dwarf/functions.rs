@@ -122,7 +122,7 @@ fn qualify(name: String, declaration: &mut Declaration<'_, '_>) -> gimli::Result
     let mut parts = vec![name];
     let mut inner = declaration.last;
     while parts.len() <= MAX_QUALIFIERS
-        && let Some(enclosure) = inner.unit.enclosures()?.around(inner.offset)
+        && let Some(enclosure) = inner.enclosure()?
     {
         let outer = Declaration::read(Die { offset: enclosure.offset, ..inner })?;
         if declaration.file.is_none() && enclosure.tag != gimli::DW_TAG_namespace {

@@ -16,12 +16,16 @@ pub(super) fn locate(
     let mut previous: Option<gimli::LineRow> = None;
     // The first address that the sequence has not passed yet.
     let mut next = 0;
-    while let Some((_, row)) = rows.next_row()? {
+    let mut missing = addresses.len();
+    while missing > 0
+        && let Some((_, row)) = rows.next_row()?
+    {
         match previous {
             None if is_discarded(row.address()) => next = addresses.len(),
             None => next = covered(addresses, row.address()..u64::MAX).start,
             Some(previous) => {
                 while addresses.get(next).is_some_and(|address| address.0 < row.address()) {
+                    missing -= usize::from(locations[next].is_none());
                     locations[next].get_or_insert_with(|| location(unit, &previous));
                     next += 1;
                 }

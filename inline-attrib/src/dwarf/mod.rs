@@ -10,6 +10,7 @@ mod sections;
 mod split;
 mod tree;
 mod units;
+mod walk;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset, UnitRef};
+use gimli::{Attribute, AttributeValue, UnitOffset, UnitRef};
 
 use super::lines::narrow;
 use super::units::Unit;
+use super::walk::Walk;
 use super::{Reader, covered};
 use crate::binary::ElfAddress;
 use crate::stacks::Location;
@@ -28,61 +29,92 @@ pub(super) struct Tree {
     pub(super) innermost: Vec<Option<usize>>,
 }
 
+/// How much of a unit a walk looks at.
+#[derive(Clone, Copy, PartialEq)]
+enum Search {
+    /// Jumps over the children of each entry that covers no address, where the DWARF allows it.
+    Quick,
+    Thorough,
+}
+
 impl Tree {
     pub(super) fn find(unit: &Unit<'_>, addresses: &[ElfAddress]) -> gimli::Result<Self> {
         let mut tree = Self { instances: Vec::new(), innermost: vec![None; addresses.len()] };
-        // The instances around the current entry, each with its depth.
-        let mut open: Vec<(isize, usize)> = Vec::new();
-        let unit_ref = unit.gimli();
-        let mut entries = unit_ref.unit.entries_raw(None)?;
-        while !entries.is_empty() {
-            let (offset, depth) = (entries.next_offset(), entries.next_depth());
-            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
-            open.truncate(open.partition_point(|&(open_depth, _)| open_depth < depth));
-            let parent = match (abbreviation.tag(), open.last()) {
-                (gimli::DW_TAG_subprogram, _) if has_code(abbreviation) => None,
-                (gimli::DW_TAG_inlined_subroutine, Some(&(_, parent))) => Some(parent),
-                _ => {
-                    entries.skip_attributes(abbreviation.attributes())?;
-                    continue;
-                }
-            };
-            let attributes = Attributes::read(&mut entries, abbreviation)?;
-            let index = tree.instances.len();
-            let mut is_hit = false;
-            attributes.for_each_range(unit_ref, |range| {
-                // Only the first of several claims counts, as for identical functions folded
-                // into one.
-                let owners = tree.innermost[covered(addresses, range)].iter_mut();
-                for owner in owners.filter(|owner| **owner == parent) {
-                    *owner = Some(index);
-                    is_hit = true;
-                }
-            })?;
-            if is_hit {
-                let call_site = attributes.call_site(unit);
-                tree.instances.push(Instance { offset, parent, call_site });
-                open.push((depth, index));
-            } else if parent.is_some() {
-                skip_children(&mut entries, depth)?;
-            }
+        // GCC puts nearly all code at the top level, but a lambda's inside its function.
+        let has_jumped = tree.walk(unit, addresses, Search::Quick)?;
+        if has_jumped && tree.innermost.contains(&None) {
+            tree.walk(unit, addresses, Search::Thorough)?;
         }
         Ok(tree)
     }
-}
 
-fn has_code(abbreviation: &Abbreviation) -> bool {
-    let mut names = abbreviation.attributes().iter().map(gimli::AttributeSpecification::name);
-    names.any(|name| name == gimli::DW_AT_low_pc || name == gimli::DW_AT_ranges)
-}
-
-fn skip_children(entries: &mut EntriesRaw<'_, Reader<'_>>, depth: isize) -> gimli::Result<()> {
-    while entries.next_depth() > depth {
-        if let Some(abbreviation) = entries.read_abbreviation()? {
-            entries.skip_attributes(abbreviation.attributes())?;
+    /// Gives the addresses that have no instance yet theirs. Says whether it jumped over entries
+    /// that might have covered some.
+    fn walk(
+        &mut self,
+        unit: &Unit<'_>,
+        addresses: &[ElfAddress],
+        search: Search,
+    ) -> gimli::Result<bool> {
+        // The instances around the current entry, each with its depth.
+        let mut open: Vec<(isize, usize)> = Vec::new();
+        let mut unclaimed = self.innermost.iter().filter(|owner| owner.is_none()).count();
+        let mut has_jumped = false;
+        let mut walk = Walk::new(unit.gimli(), unit.gimli().header.root_offset())?;
+        while let Some(entry) = walk.next_below(-1)? {
+            while open.pop_if(|(depth, _)| *depth >= entry.depth).is_some() {}
+            if open.is_empty() && unclaimed == 0 {
+                break;
+            }
+            let tag = entry.abbreviation.tag();
+            let parent =
+                open.last().filter(|_| tag == gimli::DW_TAG_inlined_subroutine).map(|open| open.1);
+            let is_real = tag == gimli::DW_TAG_subprogram
+                && (entry.has(gimli::DW_AT_low_pc) || entry.has(gimli::DW_AT_ranges));
+            let sibling = if is_real || parent.is_some() {
+                let mut attributes = Attributes::default();
+                let sibling =
+                    walk.read_attributes(entry, |attribute| attributes.take(&attribute))?;
+                let claimed = self.claim(unit, addresses, &attributes, parent)?;
+                if claimed > 0 {
+                    unclaimed -= if is_real { claimed } else { 0 };
+                    open.push((entry.depth, self.instances.len()));
+                    let call_site = attributes.call_site(unit);
+                    self.instances.push(Instance { offset: entry.offset, parent, call_site });
+                    continue;
+                }
+                sibling
+            } else {
+                walk.skip_attributes(entry)?
+            };
+            if parent.is_some() || (search == Search::Quick && open.is_empty() && sibling.is_some())
+            {
+                has_jumped |= parent.is_none();
+                walk.skip_children(entry, sibling)?;
+            }
         }
+        Ok(has_jumped)
     }
-    Ok(())
+
+    /// Moves the addresses that the next instance covers from `parent` to it, and counts them.
+    /// So only the first of several claims holds, as for identical functions folded into one.
+    fn claim<'d>(
+        &mut self,
+        unit: &Unit<'d>,
+        addresses: &[ElfAddress],
+        attributes: &Attributes<'d>,
+        parent: Option<usize>,
+    ) -> gimli::Result<usize> {
+        let mut claimed = 0;
+        attributes.for_each_range(unit.gimli(), |range| {
+            let owners = self.innermost[covered(addresses, range)].iter_mut();
+            for owner in owners.filter(|owner| **owner == parent) {
+                *owner = Some(self.instances.len());
+                claimed += 1;
+            }
+        })?;
+        Ok(claimed)
+    }
 }
 
 #[derive(Default)]
@@ -97,26 +129,19 @@ struct Attributes<'d> {
 }
 
 impl<'d> Attributes<'d> {
-    fn read(
-        entries: &mut EntriesRaw<'_, Reader<'d>>,
-        abbreviation: &Abbreviation,
-    ) -> gimli::Result<Self> {
-        let mut found = Self::default();
-        for &specification in abbreviation.attributes() {
-            let attribute = entries.read_attribute(specification)?;
-            let number = || attribute.udata_value().unwrap_or(0);
-            match attribute.name() {
-                gimli::DW_AT_low_pc => found.low = Some(attribute.value()),
-                gimli::DW_AT_high_pc => found.high = Some(attribute.value()),
-                gimli::DW_AT_ranges => found.ranges = Some(attribute.value()),
-                gimli::DW_AT_call_file => found.file = attribute.udata_value(),
-                gimli::DW_AT_call_line => found.line = number(),
-                gimli::DW_AT_call_column => found.column = number(),
-                DW_AT_GNU_DISCRIMINATOR => found.discriminator = number(),
-                _ => {}
-            }
+    #[inline]
+    fn take(&mut self, attribute: &Attribute<Reader<'d>>) {
+        let number = || attribute.udata_value().unwrap_or(0);
+        match attribute.name() {
+            gimli::DW_AT_low_pc => self.low = Some(attribute.value()),
+            gimli::DW_AT_high_pc => self.high = Some(attribute.value()),
+            gimli::DW_AT_ranges => self.ranges = Some(attribute.value()),
+            gimli::DW_AT_call_file => self.file = attribute.udata_value(),
+            gimli::DW_AT_call_line => self.line = number(),
+            gimli::DW_AT_call_column => self.column = number(),
+            DW_AT_GNU_DISCRIMINATOR => self.discriminator = number(),
+            _ => {}
         }
-        Ok(found)
     }
 
     fn for_each_range(

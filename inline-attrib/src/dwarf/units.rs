@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gimli::{AttributeValue, DebugInfoOffset, UnitHeader, UnitOffset, UnitRef};
 use rayon::prelude::*;
 
 use super::Reader;
-use super::enclosing::Enclosures;
+use super::enclosing::{Enclosure, Enclosures};
 
 pub(super) struct Units<'d> {
     dwarf: &'d gimli::Dwarf<Reader<'d>>,
@@ -26,7 +26,7 @@ pub(super) struct Unit<'d> {
     unit: gimli::Unit<Reader<'d>, usize>,
     skeleton: Option<&'d Unit<'d>>,
     files: Vec<OnceLock<Option<Arc<str>>>>,
-    enclosures: OnceLock<gimli::Result<Enclosures>>,
+    enclosures: Mutex<Enclosures>,
 }
 
 /// A debugging information entry, in any unit of any file.
@@ -116,6 +116,12 @@ impl<'u, 'd> Die<'u, 'd> {
         self.unit.unit.entry(self.offset)
     }
 
+    /// The namespace, class or function that this entry is declared in.
+    pub(super) fn enclosure(self) -> gimli::Result<Option<Enclosure>> {
+        let mut enclosures = self.unit.enclosures.lock().unwrap_or_else(PoisonError::into_inner);
+        enclosures.around(self.unit.gimli(), self.offset)
+    }
+
     /// Tells this entry from all others for as long as its unit lives.
     pub(super) fn key(self) -> (usize, UnitOffset) {
         (std::ptr::from_ref(self.unit).addr(), self.offset)
@@ -135,16 +141,11 @@ impl<'d> Unit<'d> {
         // Files count from 1 before DWARF 5.
         let count = unit.line_program.as_ref().map_or(0, |p| p.header().file_names().len() + 1);
         let files = vec![OnceLock::new(); count];
-        Ok(Self { dwarf, unit, skeleton, files, enclosures: OnceLock::new() })
+        Ok(Self { dwarf, unit, skeleton, files, enclosures: Mutex::default() })
     }
 
     pub(super) fn gimli(&self) -> UnitRef<'_, Reader<'d>> {
         self.unit.unit_ref(self.dwarf)
-    }
-
-    pub(super) fn enclosures(&self) -> gimli::Result<&Enclosures> {
-        let enclosures = self.enclosures.get_or_init(|| Enclosures::scan(self.gimli()));
-        enclosures.as_ref().map_err(|error| *error)
     }
 
     pub(super) fn text(&self, value: AttributeValue<Reader<'d>>) -> Option<String> {

@@ -23,6 +23,8 @@ pub(super) struct Tally {
     columns: Columns,
     split: Option<Split>,
     keys: IndexSet<Key, FxBuildHasher>,
+    /// By stack, the key that it last had and that key's row. It saves most samples a hash.
+    last_rows: Vec<Option<(Key, usize)>>,
     /// By event and then by key, since text input names an event only with its first sample.
     periods: Vec<Vec<i64>>,
     samples: Vec<i64>,
@@ -32,8 +34,8 @@ pub(super) struct Tally {
 
 impl Tally {
     pub(super) fn new(columns: Columns, split: Option<Split>) -> Self {
-        let (keys, periods, samples, computed) = Default::default();
-        Self { columns, split, keys, periods, samples, computed }
+        let (keys, last_rows, periods, samples, computed) = Default::default();
+        Self { columns, split, keys, last_rows, periods, samples, computed }
     }
 
     pub(super) fn columns(&self) -> &Columns {
@@ -42,7 +44,10 @@ impl Tally {
 
     pub(super) fn add(&mut self, sample: &Sample<'_>, code: CodeList) -> Result<(), Overflow> {
         let key = Key { stack: sample.stack, thread: self.split.map(|_| sample.thread), code };
-        let row = self.keys.insert_full(key).0;
+        let row = match grown_to(&mut self.last_rows, sample.stack.index()) {
+            Some((last, row)) if *last == key => *row,
+            other => other.insert((key, self.keys.insert_full(key).0)).1,
+        };
         *grown_to(&mut self.samples, row) += 1;
         let period = grown_to(grown_to(&mut self.periods, sample.event), row);
         *period = period.checked_add_unsigned(sample.period).ok_or(Overflow)?;
