@@ -18,7 +18,7 @@ build() {
 # train NAME FLAGS...: builds train-NAME to be sampled, and records three runs in train-NAME.data
 train() {
     build "train-$1" -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer "${@:2}"
-    record "sqlite/train-$1.data" -g -F 10000 -- \
+    record "sqlite/train-$1.data" --all-user -g -F 10000 -- \
         sh -c 'for _ in 1 2 3; do "$@" <"$0"; done' "$script" "./train-$1" "${training[@]}"
 }
 

@@ -27,7 +27,7 @@ pub(crate) fn try_chains(
     addresses: &[ElfAddress],
 ) -> Result<Chains, probes::Error> {
     let wants_probes = prefer_probes || !binary.has_dwarf();
-    let table = if wants_probes { ProbeTable::read(binary)? } else { None };
+    let table = if wants_probes { ProbeTable::read_around(binary, addresses)? } else { None };
     let mut chains = match table {
         Some(table) => Probes { table: &table, symbols: binary.symbols() }.chains(addresses),
         None if binary.has_dwarf() => Dwarf { binary, finder }.chains(addresses),

@@ -38,9 +38,18 @@ impl ProbeTable {
         descriptors: &[u8],
         symbols: impl IntoIterator<Item = (&'a str, Range<u64>)>,
     ) -> Result<Self, Error> {
+        Self::decode_some(probes, descriptors, symbols.into_iter().map(|(n, at)| (n, at, true)))
+    }
+
+    /// Checks every probe, but keeps only those of the symbols that come with `true`.
+    pub(super) fn decode_some<'a>(
+        probes: &[u8],
+        descriptors: &[u8],
+        symbols: impl Iterator<Item = (&'a str, Range<u64>, bool)>,
+    ) -> Result<Self, Error> {
         let mut decoder = Decoder::default();
-        for (name, addresses) in symbols {
-            decoder.symbols.entry(guid_of(name)).or_default().push(addresses);
+        for (name, addresses, is_wanted) in symbols {
+            decoder.symbols.entry(guid_of(name)).or_default().push(Place { addresses, is_wanted });
         }
         each_record(DESCRIPTOR_SECTION, descriptors, |bytes| decoder.descriptor(bytes))?;
         each_record(PROBE_SECTION, probes, |bytes| decoder.tree(bytes))?;
@@ -64,13 +73,20 @@ fn each_record(
     Ok(())
 }
 
+/// Where a symbol is.
+#[derive(Clone)]
+struct Place {
+    addresses: Range<u64>,
+    is_wanted: bool,
+}
+
 /// What the address deltas of a tree count from.
 #[derive(Default)]
 enum Origin {
     /// The symbol of the tree's root, unless a sentinel names another first.
     #[default]
     Pending,
-    Symbol(Range<u64>),
+    Symbol(Place),
     /// A symbol that the binary does not have.
     Missing,
     /// An absolute address, which LLVM up to 15 and BOLT write once, for all later trees too.
@@ -80,7 +96,7 @@ enum Origin {
 #[derive(Default)]
 struct Decoder {
     table: ProbeTable,
-    symbols: FxHashMap<u64, Vec<Range<u64>>>,
+    symbols: FxHashMap<u64, Vec<Place>>,
     /// How many trees of each function have been placed in symbols of each name.
     placed: FxHashMap<(u64, u64), usize>,
     root_guid: u64,
@@ -159,15 +175,20 @@ impl Decoder {
             return Ok(());
         }
         let address = self.last_address;
-        let fits = match &self.origin {
-            Origin::Symbol(symbol) => (symbol.start..=symbol.end).contains(&address),
+        let is_wanted = match &self.origin {
+            Origin::Symbol(Place { addresses, is_wanted })
+                if (addresses.start..=addresses.end).contains(&address) =>
+            {
+                *is_wanted
+            }
             Origin::Absolute => true,
-            Origin::Pending | Origin::Missing => false,
+            _ => {
+                self.table.strays += 1;
+                false
+            }
         };
-        if fits {
+        if is_wanted {
             self.table.probes.push(Probe { address, node, id, discriminator, kind });
-        } else {
-            self.table.strays += 1;
         }
         Ok(())
     }
@@ -194,7 +215,7 @@ impl Decoder {
         let namesakes = self.symbols.get(&symbol_guid).map_or(&[][..], Vec::as_slice);
         self.origin = match namesakes.get(*placed).or(namesakes.last()) {
             Some(symbol) => {
-                self.last_address = symbol.start;
+                self.last_address = symbol.addresses.start;
                 Origin::Symbol(symbol.clone())
             }
             None => Origin::Missing,

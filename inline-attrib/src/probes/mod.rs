@@ -11,7 +11,7 @@ mod tests;
 
 pub(crate) use self::source::Probes;
 pub use self::table::{Descriptor, Node, NodeId, Probe, ProbeKind, ProbeTable, guid_of};
-use crate::binary::{Binary, DamagedSection, Symbol};
+use crate::binary::{Binary, DamagedSection, ElfAddress, Symbol};
 use crate::blocks::whole_of;
 
 const PROBE_SECTION: &str = ".pseudo_probe";
@@ -68,12 +68,30 @@ pub(crate) fn are_in(binary: &Binary) -> bool {
 impl ProbeTable {
     /// The probes of `binary`, if it has any.
     pub fn read(binary: &Binary) -> Result<Option<Self>, Error> {
+        Self::read_some(binary, |_| true)
+    }
+
+    /// The probes of the functions that hold any of `addresses`, which are sorted.
+    pub(crate) fn read_around(
+        binary: &Binary,
+        addresses: &[ElfAddress],
+    ) -> Result<Option<Self>, Error> {
+        Self::read_some(binary, |symbol| {
+            let next = addresses.get(addresses.partition_point(|&at| at < symbol.start));
+            next.is_some_and(|&at| at < symbol.end) || whole_of(symbol.name).is_some()
+        })
+    }
+
+    fn read_some(
+        binary: &Binary,
+        is_wanted: impl Fn(Symbol<'_>) -> bool,
+    ) -> Result<Option<Self>, Error> {
         if !are_in(binary) {
             return Ok(None);
         }
-        let symbols = binary.symbols().iter().map(|s| (s.name, s.start.0..s.end.0));
+        let symbols = binary.symbols().iter().map(|s| (s.name, s.start.0..s.end.0, is_wanted(s)));
         let (probes, names) = (binary.section(PROBE_SECTION)?, binary.section(DESCRIPTOR_SECTION)?);
-        let mut table = Self::decode(probes, names, symbols)?;
+        let mut table = Self::decode_some(probes, names, symbols)?;
         table.has_split_sections = binary.symbols().iter().any(|s| table.is_unmarked_part(s));
         Ok(Some(table))
     }

@@ -100,7 +100,7 @@ impl ProbeTable {
 
     /// What makes the probes less than reliable, if anything does.
     pub fn problem(&self) -> Option<String> {
-        let (strays, all) = (self.strays, self.strays + self.probes.len());
+        let strays = self.strays;
         if self.has_split_sections {
             Some(
                 "clang misplaces the pseudo probes of functions that it splits into sections; \
@@ -110,7 +110,7 @@ impl ProbeTable {
         } else {
             (strays > 0).then(|| {
                 format!(
-                    "{strays} of its {all} pseudo probes lie in no symbol and are ignored; \
+                    "{strays} of its pseudo probes lie in no symbol and are ignored; \
                      probes need the symbol table, so strip with --strip-debug only"
                 )
             })

@@ -126,7 +126,7 @@ fn probes_outside_their_symbol_are_counted() {
     ];
     let lines = chains(&section.concat(), &[0x11f]);
     assert_eq!(lines[0], "host:1");
-    assert!(lines[1].starts_with("2 of its 3 pseudo probes lie in no symbol"), "{lines:?}");
+    assert!(lines[1].starts_with("2 of its pseudo probes lie in no symbol"), "{lines:?}");
 }
 
 #[test]
