@@ -1,5 +1,6 @@
 //! Recognises a function in another build.
 
+use std::borrow::Cow;
 use std::hash::Hash;
 use std::sync::LazyLock;
 
@@ -10,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 use crate::{Entry, Name};
 
 /// `name` without the parts that change from one build to the next.
-pub(super) fn stable_name(name: &Name) -> Name {
+pub(super) fn stable_name(name: &Name) -> Cow<'_, Name> {
     static UNSTABLE: LazyLock<Regex> = LazyLock::new(|| {
         let parts = [
             r"::h[0-9a-f]{16}\b",                  // Rust's hash
@@ -22,8 +23,8 @@ pub(super) fn stable_name(name: &Name) -> Name {
         Regex::new(&format!("(?-u){}", parts.join("|"))).expect("the pattern is constant")
     });
     match UNSTABLE.replace_all(name.as_bytes(), b"${end}${path}") {
-        std::borrow::Cow::Borrowed(_) => name.clone(),
-        changed => Name::from(&*changed),
+        Cow::Borrowed(_) => Cow::Borrowed(name),
+        changed => Cow::Owned(Name::from(&*changed)),
     }
 }
 
@@ -95,7 +96,7 @@ mod tests {
             ("hash::hello", "hash::hello"),
             ("f<int[12345678]>", "f<int[12345678]>"),
         ] {
-            assert_eq!(stable_name(&name.into()), Name::from(stable));
+            assert_eq!(*stable_name(&name.into()), Name::from(stable));
         }
     }
 }

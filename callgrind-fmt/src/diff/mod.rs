@@ -135,7 +135,7 @@ impl<'a> Diff<'a> {
     /// The function that a user means by `query`, changed or not. See [`Summary::could_name`].
     pub fn find(&self, query: &str) -> Result<&Change, LookupError> {
         let entries: Vec<&Entry> = self.rows.iter().map(|row| &row.function).collect();
-        let query = matching::stable_name(&query.into());
+        let query = matching::stable_name(&query.into()).into_owned();
         lookup::find(&entries, &query.to_str()).map(|index| &self.rows[index])
     }
 }

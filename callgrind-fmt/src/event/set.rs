@@ -74,6 +74,15 @@ impl Events {
         Ok(())
     }
 
+    /// Lowers the sums in `row` to those in `bound`, where these are positive.
+    pub fn cap(&self, row: &mut [Option<i64>], bound: &[Option<i64>]) {
+        for ((value, &bound), &aggregate) in row.iter_mut().zip(bound).zip(&self.0.aggregates) {
+            if aggregate == Aggregate::Sum && bound > Some(0) {
+                *value = bound.min(*value);
+            }
+        }
+    }
+
     /// Fills in the derived events of a single measurement from its recorded ones.
     ///
     /// Do this before rows are combined, since a formula holds for each line and not for their

@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use super::renumber::renumber;
 use super::rows::Rows;
 use super::{Call, Header, Jump, Part, Positions, Profile, Site, Symbols, canonical};
 use crate::event::Columns;
@@ -80,7 +81,7 @@ impl Builder {
         self.part();
         self.set_events(self.events.in_column_order()?)?;
         let Self { events, symbols, mut parts, .. } = self;
-        let symbols = canonical::renumber(&symbols, &mut parts);
+        let symbols = renumber(symbols, &mut parts);
         let mut totals = Vec::new();
         for part in &mut parts {
             if part.header.positions == (Positions { instr: false, bb: false, line: false }) {

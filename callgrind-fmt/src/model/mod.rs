@@ -5,8 +5,10 @@ mod canonical;
 mod name;
 mod part;
 mod record;
+mod renumber;
 mod rows;
 mod symbols;
+mod table;
 
 pub use builder::Builder;
 pub use name::Name;

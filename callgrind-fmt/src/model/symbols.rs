@@ -1,13 +1,10 @@
 //! The objects, files and functions that records refer to.
 
-use std::hash::Hash;
 use std::iter;
 use std::ops::Index;
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-
 use super::Name;
+use super::table::Table;
 
 /// An executable or a library.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,13 +97,11 @@ pub struct Function {
     pub level: u32,
 }
 
-type Table<T> = IndexSet<T, FxBuildHasher>;
-
 /// Numbers objects, files, routines and functions. Adding one twice gives the same id.
 ///
 /// Index it with an id to get the thing back. An id means something only to the table that gave it
 /// out, and using it with another may panic.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Symbols {
     pub(super) objects: Table<Object>,
     pub(super) files: Table<Name>,
@@ -130,6 +125,7 @@ macro_rules! id {
         impl Index<$id> for Symbols {
             type Output = $item;
 
+            #[inline]
             fn index(&self, id: $id) -> &$item {
                 &self.$table[id.index()]
             }
@@ -152,22 +148,22 @@ id!(FunctionId, Function, functions);
 impl Symbols {
     /// The id of an object.
     pub fn add_object(&mut self, object: Object) -> ObjectId {
-        ObjectId(intern(&mut self.objects, object))
+        ObjectId(self.objects.intern(object))
     }
 
     /// The id of a source file.
     pub fn add_file(&mut self, path: impl Into<Name>) -> FileId {
-        FileId(intern(&mut self.files, path.into()))
+        FileId(self.files.intern(path.into()))
     }
 
     /// The id of a routine, which is above that of its parent.
     pub fn add_routine(&mut self, routine: Routine) -> RoutineId {
-        RoutineId(intern(&mut self.routines, routine))
+        RoutineId(self.routines.intern(routine))
     }
 
     /// The id of a routine's node at a recursion level, counted from 1.
     pub fn add_function(&mut self, routine: RoutineId, level: u32) -> FunctionId {
-        FunctionId(intern(&mut self.functions, Function { routine, level: level.max(1) }))
+        FunctionId(self.functions.intern(Function { routine, level: level.max(1) }))
     }
 
     /// The routine that a function runs.
@@ -185,20 +181,3 @@ impl Symbols {
         self.inline_chain(routine).last().unwrap_or(routine)
     }
 }
-
-/// Memory runs out long before a table has 2³² entries.
-fn intern<T: Hash + Eq>(table: &mut Table<T>, item: T) -> u32 {
-    table.insert_full(item).0 as u32
-}
-
-impl PartialEq for Symbols {
-    /// Unlike the equality of sets, this minds the ids.
-    fn eq(&self, other: &Self) -> bool {
-        self.objects.as_slice() == other.objects.as_slice()
-            && self.files.as_slice() == other.files.as_slice()
-            && self.routines.as_slice() == other.routines.as_slice()
-            && self.functions.as_slice() == other.functions.as_slice()
-    }
-}
-
-impl Eq for Symbols {}

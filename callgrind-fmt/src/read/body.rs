@@ -7,6 +7,7 @@ use super::cursor::Cursor;
 use super::diagnostics::{Malformed, Parsed, Tally};
 use super::extension::Extension;
 use super::header::Layout;
+use super::key::Key;
 use super::names::{FunctionName, Names};
 use crate::{Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site};
 
@@ -36,6 +37,17 @@ pub(super) struct Body {
     jump_target: Target,
     pending: Option<Pending>,
     row: Vec<i64>,
+    run: Option<Run>,
+    /// The aggregate of the run so far, if the sink does not want its lines.
+    sum: Vec<i64>,
+}
+
+/// Cost lines of one function in one file, with no others between them.
+#[derive(Clone, Copy)]
+struct Run {
+    function: FunctionId,
+    file: FileId,
+    wants_lines: bool,
 }
 
 /// What has been said about the target of the next call or jump.
@@ -52,17 +64,10 @@ enum Pending {
     Jump(Jump),
 }
 
-/// The keys that `=` follows.
-pub(super) const KEYS: [&str; 15] = [
-    "ob", "fl", "fi", "fe", "fn", "cob", "cfi", "cfl", "cfn", "calls", "rcalls", "jfi", "jfn",
-    "jump", "jcnd",
-];
-
 impl Body {
     pub(super) fn new(layout: Layout, header: &Header, names: &mut Names) -> Self {
         let (object, file) = (names.object(b"", 0), names.file(b"", 0));
-        let unknown = FunctionName::Plain { name: crate::Name::unknown(), level: 1 };
-        let function = names.resolve(unknown, object, file);
+        let function = names.unknown_function(object, file);
         Self {
             layout,
             totals: Vec::new(),
@@ -75,6 +80,8 @@ impl Body {
             jump_target: Target::default(),
             pending: None,
             row: Vec::new(),
+            run: None,
+            sum: Vec::new(),
         }
     }
 
@@ -87,14 +94,22 @@ impl Body {
         }
     }
 
-    /// Reads a line that starts with a position, and moves past it.
+    /// Reads the next line, which starts with a position, and perhaps more lines like it.
     #[inline(always)]
-    pub(super) fn cost_line(
+    pub(super) fn cost_lines(
         &mut self,
         cursor: &mut Cursor<'_>,
         context: &mut Context,
         sink: &mut impl Sink,
     ) -> Parsed<()> {
+        if self.pending.is_none()
+            && !self.wants_lines(context, sink)?
+            && self.layout.is_all_sums
+            && context.extension.values.is_empty()
+        {
+            *cursor = self.add_up_lines(*cursor, context)?;
+            return Ok(());
+        }
         let position = self.position(cursor, context)?;
         cursor.values(&self.layout.columns, &mut self.row)?;
         cursor.take_line();
@@ -105,12 +120,67 @@ impl Body {
         self.self_cost(context, sink)
     }
 
+    /// The fast path of a report, which has no use for single lines.
+    #[inline(never)]
+    fn add_up_lines<'a>(
+        &mut self,
+        mut cursor: Cursor<'a>,
+        context: &mut Context,
+    ) -> Parsed<Cursor<'a>> {
+        let sums = &mut self.sum[..self.layout.columns.len()];
+        let mut base = self.site.position;
+        loop {
+            base = context.position(&mut cursor, self.positions, &base)?;
+            cursor.add_values(sums)?;
+            cursor.take_line();
+            if !cursor.at_position() {
+                self.site.position = base;
+                return Ok(cursor);
+            }
+            context.line += 1;
+        }
+    }
+
     #[inline(always)]
     fn self_cost(&mut self, context: &mut Context, sink: &mut impl Sink) -> Parsed<()> {
         self.complete_row(&mut context.extension)?;
+        if !self.wants_lines(context, sink)? {
+            return Ok(self.layout.events.combine_stored(&mut self.sum, &self.row)?);
+        }
         let events = &self.layout.events;
         events.combine_stored(&mut self.totals, &self.row)?;
         Ok(sink.cost(&context.names.symbols, &self.site, events.values(&self.row))?)
+    }
+
+    /// Whether the sink wants the cost line that comes next. It is asked once for each run.
+    #[inline(always)]
+    fn wants_lines(&mut self, context: &Context, sink: &mut impl Sink) -> Parsed<bool> {
+        let Site { function, file, .. } = self.site;
+        if let Some(run) = self.run.filter(|run| (run.function, run.file) == (function, file)) {
+            return Ok(run.wants_lines);
+        }
+        self.end_run(context, sink)?;
+        let wants_lines = sink.wants_lines(&context.names.symbols, function, file);
+        self.run = Some(Run { function, file, wants_lines });
+        Ok(wants_lines)
+    }
+
+    /// Hands over the lines that have been added up.
+    #[inline(never)]
+    pub(super) fn end_run(&mut self, context: &Context, sink: &mut impl Sink) -> Parsed<()> {
+        let (symbols, events) = (&context.names.symbols, &self.layout.events);
+        if let Some(Run { function, wants_lines: false, .. }) = self.run.take() {
+            events.combine_stored(&mut self.totals, &self.sum)?;
+            let site = Site {
+                function,
+                file: symbols.routine_of(function).file,
+                position: Position::default(),
+            };
+            sink.cost(symbols, &site, events.values(&self.sum))?;
+        }
+        self.sum.clear();
+        events.widen(&mut self.sum, events.len());
+        Ok(())
     }
 
     #[inline(never)]
@@ -153,35 +223,30 @@ impl Body {
         Ok(())
     }
 
-    /// Takes in a line such as `fn=main`, whose key is one of [`KEYS`].
-    pub(super) fn key_line(
-        &mut self,
-        key: &[u8],
-        value: &[u8],
-        context: &mut Context,
-    ) -> Parsed<()> {
+    /// Takes in a line such as `fn=main`.
+    pub(super) fn key_line(&mut self, key: Key, value: &[u8], context: &mut Context) -> Parsed<()> {
         self.check_complete()?;
         let Context { names, extension, line, .. } = context;
+        let mut function = || names.function(value, extension.node.take(), *line);
         match key {
-            b"jump" | b"jcnd" => self.jump(key == b"jcnd", Cursor(value), context)?,
-            b"calls" | b"rcalls" => self.call(Cursor(value), context)?,
-            b"ob" => self.object = names.object(value, *line),
-            b"cob" => self.callee.object = Some(names.object(value, *line)),
-            b"fl" => {
+            Key::Function => {
+                let name = function()?;
+                self.enter(name, names);
+            }
+            Key::Callee => self.callee.name = Some(function()?),
+            Key::JumpFunction => self.jump_target.name = Some(function()?),
+            Key::Object => self.object = names.object(value, *line),
+            Key::CalleeObject => self.callee.object = Some(names.object(value, *line)),
+            Key::FunctionFile => {
                 self.site.file = names.file(value, *line);
                 self.function_file = Some(self.site.file);
             }
-            b"fi" | b"fe" => self.site.file = names.file(value, *line),
-            b"cfi" | b"cfl" => self.callee.file = Some(names.file(value, *line)),
-            b"jfi" => self.jump_target.file = Some(names.file(value, *line)),
-            _ => {
-                let name = names.function(value, extension.node.take(), *line)?;
-                match key {
-                    b"cfn" => self.callee.name = Some(name),
-                    b"jfn" => self.jump_target.name = Some(name),
-                    _ => self.enter(name, names),
-                }
-            }
+            Key::File => self.site.file = names.file(value, *line),
+            Key::CalleeFile => self.callee.file = Some(names.file(value, *line)),
+            Key::JumpFile => self.jump_target.file = Some(names.file(value, *line)),
+            Key::Calls => self.call(Cursor(value), context)?,
+            Key::Jump => self.jump(false, Cursor(value), context)?,
+            Key::ConditionalJump => self.jump(true, Cursor(value), context)?,
         }
         Ok(())
     }
@@ -199,7 +264,7 @@ impl Body {
         let has_target = !cursor.at_line_end();
         let target =
             if has_target { self.position(&mut cursor, context)? } else { Position::default() };
-        let name = self.callee.name.clone().ok_or(Malformed::NoCallee)?;
+        let name = self.callee.name.ok_or(Malformed::NoCallee)?;
         let object = self.callee.object.take().unwrap_or(self.object);
         let file = self.callee.file.take().unwrap_or(self.site.file);
         let callee = context.names.resolve(name, object, file);
@@ -236,9 +301,21 @@ impl Body {
 
     #[inline(always)]
     fn position(&self, cursor: &mut Cursor<'_>, context: &mut Context) -> Parsed<Position> {
-        let located = cursor.position(self.positions, &self.site.position)?;
+        context.position(cursor, self.positions, &self.site.position)
+    }
+}
+
+impl Context {
+    #[inline(always)]
+    fn position(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        kinds: Positions,
+        base: &Position,
+    ) -> Parsed<Position> {
+        let located = cursor.position(kinds, base)?;
         if located.was_negative {
-            context.negative_lines.add(context.line);
+            self.negative_lines.add(self.line);
         }
         Ok(located.position)
     }

@@ -46,6 +46,12 @@ impl<'a> Cursor<'a> {
         matches!(self.peek(), b'\n' | b'#')
     }
 
+    /// Whether a cost line starts here.
+    #[inline(always)]
+    pub(super) fn at_position(&self) -> bool {
+        matches!(self.peek(), b'+' | b'*' | b'-' | b'0'..=b'9')
+    }
+
     /// Moves past the next newline, and gives what came before it.
     #[inline(always)]
     pub(super) fn take_line(&mut self) -> &'a [u8] {
@@ -61,6 +67,11 @@ impl<'a> Cursor<'a> {
     /// A decimal or hexadecimal number.
     #[inline(always)]
     pub(super) fn number(&mut self, expected: &'static str) -> Parsed<u64> {
+        // Most numbers have one digit.
+        if let [digit @ b'0'..=b'9', ..=b' ', ..] = self.0 {
+            self.advance();
+            return Ok(u64::from(digit - b'0'));
+        }
         let start = *self;
         let mut value = 0u64;
         while let [digit @ b'0'..=b'9', rest @ ..] = self.0 {
@@ -104,15 +115,13 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn end_field(&mut self, start: Self, expected: &'static str) -> Parsed<()> {
-        match self.peek() {
-            b' ' | b'\t' | b'\r' => {
-                self.advance();
-                self.skip_blanks();
-                Ok(())
-            }
-            b'\n' | b'#' => Ok(()),
-            _ => Err(start.unexpected(expected)),
+        match self.0 {
+            [b' ', b'!'..=u8::MAX, ..] => self.advance(),
+            [] | [b'\n' | b'#', ..] => {}
+            [b' ' | b'\t' | b'\r', ..] => self.skip_blanks(),
+            _ => return Err(start.unexpected(expected)),
         }
+        Ok(())
     }
 
     /// A position with these kinds, each of which may be relative to `base`.
@@ -182,6 +191,18 @@ impl<'a> Cursor<'a> {
             row.push(self.value(aggregate)?);
         }
         Ok(())
+    }
+
+    /// Adds the values up to the end of the line to `sums`.
+    #[inline(always)]
+    pub(super) fn add_values(&mut self, sums: &mut [i64]) -> Parsed<()> {
+        for sum in sums.iter_mut() {
+            if self.at_line_end() {
+                return Ok(());
+            }
+            *sum = Aggregate::Sum.combine_stored(*sum, self.value(Aggregate::Sum)?)?;
+        }
+        if self.at_line_end() { Ok(()) } else { Err(Malformed::TooManyValues(sums.len()).into()) }
     }
 
     /// One value in stored form.

@@ -101,6 +101,10 @@ impl HeaderLines {
         let is_as_written = |event: &Event| as_written.iter().any(|e| e.is_defined_like(event));
         Ok(Layout {
             columns: events[..names.len()].iter().map(|event| event.aggregate).collect(),
+            is_all_sums: events.iter().enumerate().all(|(index, event)| match event.aggregate {
+                Aggregate::Sum => event.is_recorded(),
+                aggregate => aggregate == Aggregate::Ratio && index >= names.len(),
+            }),
             as_written: events.iter().map(is_as_written).collect(),
             events,
         })
@@ -113,6 +117,8 @@ pub(super) struct Layout {
     pub(super) columns: Vec<Aggregate>,
     /// For each event, whether the file's own definition of it holds.
     pub(super) as_written: Vec<bool>,
+    /// Whether lines can be combined by adding up their columns.
+    pub(super) is_all_sums: bool,
 }
 
 impl Layout {

@@ -6,6 +6,7 @@ mod cursor;
 mod diagnostics;
 mod extension;
 mod header;
+mod key;
 mod lines;
 mod names;
 mod parser;
@@ -16,16 +17,25 @@ use self::collect::Collector;
 pub use self::diagnostics::{Malformed, ReadError, Warning};
 pub use self::lines::MAX_LINE_LENGTH;
 use self::parser::Parser;
-use crate::{Call, Error, Event, Events, Header, Jump, Name, Profile, Site, Symbols, Values};
+use crate::{
+    Call, Error, Event, Events, FileId, FunctionId, Header, Jump, Name, Profile, Site, Symbols,
+    Values,
+};
 
 /// Takes the records of a profile in the order of the file, for [`Reader::stream`].
 ///
-/// Each method does nothing unless it is overridden.
+/// Unless it is overridden, each method ignores what it is given.
 #[allow(unused_variables, reason = "the names document the arguments")]
 pub trait Sink {
     /// A part begins. Its values follow the order of `events`.
     fn start_part(&mut self, header: &Header, events: &Events) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// Whether the cost lines of `function` in `file` are wanted one by one. If not, each run of them
+    /// arrives as one line at position 0, which is much faster.
+    fn wants_lines(&mut self, symbols: &Symbols, function: FunctionId, file: FileId) -> bool {
+        true
     }
 
     /// A line of self cost.

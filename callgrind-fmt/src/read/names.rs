@@ -10,12 +10,19 @@ use crate::{FileId, FunctionId, Name, Object, ObjectId, Routine, Symbols};
 const MAX_NESTED_NAME_BYTES: usize = 1 << 30;
 
 /// What follows `fn=`, `cfn=` or `jfn=`.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) enum FunctionName {
-    /// A name, whose object and file come from the lines around it.
-    Plain { name: Name, level: u32 },
+    /// The index of a [`PlainName`], whose object and file come from the lines around it.
+    Plain(usize),
     /// A function that the extension has identified.
     Node(FunctionId),
+}
+
+struct PlainName {
+    name: Name,
+    level: u32,
+    /// What it stood for last time, which spares hashing a long name on each use.
+    resolved: Option<(ObjectId, FileId, FunctionId)>,
 }
 
 /// The symbols so far, and what the file's ids stand for. Ids hold across parts.
@@ -26,8 +33,10 @@ pub(super) struct Names {
     objects: FxHashMap<u64, ObjectId>,
     files: FxHashMap<u64, FileId>,
     functions: FxHashMap<u64, FunctionName>,
+    plain_names: Vec<PlainName>,
     /// Names without ids, so that repeating one allocates nothing.
     spelled_out: FxHashSet<Name>,
+    spelled_out_functions: FxHashMap<Box<[u8]>, FunctionName>,
     nested_bytes: usize,
 }
 
@@ -61,24 +70,26 @@ impl Names {
         let function = match (node, id, name.trim_ascii_start()) {
             (Some(node), ..) => FunctionName::Node(node),
             (None, None, name) => {
-                let (name, level) = split_level(name);
-                FunctionName::Plain { name: self.spelled_out(name), level }
+                self.spelled_out_functions.get(name).copied().unwrap_or_else(|| {
+                    let function = self.add_plain(name);
+                    self.spelled_out_functions.insert(name.into(), function);
+                    function
+                })
             }
             (None, Some(id), []) => {
-                if let Some(function) = self.functions.get(&id) {
-                    return Ok(function.clone());
+                if let Some(&function) = self.functions.get(&id) {
+                    return Ok(function);
                 }
                 self.undefined.add(line);
-                FunctionName::Plain { name: format!("??? ({id})").into(), level: 1 }
+                self.add_plain(format!("??? ({id})").as_bytes())
             }
             (None, Some(_), name) => {
                 let nested = self.expand_nested(name)?;
-                let (name, level) = split_level(nested.as_deref().unwrap_or(name));
-                FunctionName::Plain { name: name.into(), level }
+                self.add_plain(nested.as_deref().unwrap_or(name))
             }
         };
         if let Some(id) = id {
-            self.functions.insert(id, function.clone());
+            self.functions.insert(id, function);
         }
         Ok(function)
     }
@@ -89,13 +100,31 @@ impl Names {
         object: ObjectId,
         file: FileId,
     ) -> FunctionId {
-        match name {
-            FunctionName::Node(function) => function,
-            FunctionName::Plain { name, level } => {
-                let routine = self.symbols.add_routine(Routine::new(object, file, name));
-                self.symbols.add_function(routine, level)
-            }
+        let plain = match name {
+            FunctionName::Node(function) => return function,
+            FunctionName::Plain(index) => &mut self.plain_names[index],
+        };
+        if let Some((.., function)) =
+            plain.resolved.filter(|last| (last.0, last.1) == (object, file))
+        {
+            return function;
         }
+        let routine = self.symbols.add_routine(Routine::new(object, file, plain.name.clone()));
+        let function = self.symbols.add_function(routine, plain.level);
+        plain.resolved = Some((object, file, function));
+        function
+    }
+
+    /// The function of the cost lines that come before any `fn=`.
+    pub(super) fn unknown_function(&mut self, object: ObjectId, file: FileId) -> FunctionId {
+        let routine = self.symbols.add_routine(Routine::new(object, file, Name::unknown()));
+        self.symbols.add_function(routine, 1)
+    }
+
+    fn add_plain(&mut self, text: &[u8]) -> FunctionName {
+        let (name, level) = split_level(text);
+        self.plain_names.push(PlainName { name: name.into(), level, resolved: None });
+        FunctionName::Plain(self.plain_names.len() - 1)
     }
 
     fn spelled_out(&mut self, text: &[u8]) -> Name {
@@ -119,7 +148,7 @@ impl Names {
                 _ => None,
             };
             pieces.push(match known {
-                Some(FunctionName::Plain { name, .. }) => name.as_bytes(),
+                Some(&FunctionName::Plain(index)) => self.plain_names[index].name.as_bytes(),
                 _ if piece.iter().all(u8::is_ascii_digit) => piece,
                 _ => return Ok(None),
             });

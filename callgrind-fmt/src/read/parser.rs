@@ -2,10 +2,11 @@
 
 use std::io::BufRead;
 
-use super::body::{Body, Context, KEYS, is_by_valgrind};
+use super::body::{Body, Context, is_by_valgrind};
 use super::cursor::Cursor;
 use super::diagnostics::{Fault, Malformed, Parsed, excerpt};
 use super::header::HeaderLines;
+use super::key::Key;
 use super::lines::{End, for_each_block};
 use super::{ReadError, Reader, Sink, Warning};
 use crate::syntax::EXTENSION_PREFIX;
@@ -84,8 +85,8 @@ impl<'a, S: Sink> Parser<'a, S> {
         while !cursor.0.is_empty() {
             self.context.line += 1;
             match &mut self.body {
-                Some(body) if starts_position(cursor.peek()) => {
-                    let read = body.cost_line(&mut cursor, &mut self.context, self.sink);
+                Some(body) if cursor.at_position() => {
+                    let read = body.cost_lines(&mut cursor, &mut self.context, self.sink);
                     read.map_err(at(self.context.line))?;
                 }
                 _ => self.other_line(cursor.take_line())?,
@@ -100,19 +101,19 @@ impl<'a, S: Sink> Parser<'a, S> {
         let Some(&first) = line.first() else { return Ok(()) };
         self.has_text = true;
         let here = at(self.context.line);
+        if let Some((key, value)) = Key::split(line) {
+            self.require_body()?;
+            let Some(body) = &mut self.body else { return Ok(()) };
+            return body.key_line(key, value, &mut self.context).map_err(here);
+        }
         let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         let (key, rest) = line.split_at(line.iter().take_while(is_word).count());
         match rest {
             _ if first == b'#' => self.comment(line).map_err(here),
-            _ if starts_position(first) => {
+            _ if Cursor(line).at_position() => {
                 self.require_body()?;
                 let Some(body) = &mut self.body else { return Ok(()) };
-                body.cost_line(&mut Cursor(line), &mut self.context, self.sink).map_err(here)
-            }
-            [b'=', value @ ..] if KEYS.iter().any(|known| known.as_bytes() == key) => {
-                self.require_body()?;
-                let Some(body) = &mut self.body else { return Ok(()) };
-                body.key_line(key, value.trim_ascii_start(), &mut self.context).map_err(here)
+                body.cost_lines(&mut Cursor(line), &mut self.context, self.sink).map_err(here)
             }
             [b':', value @ ..] if !key.is_empty() => {
                 self.header_line(key, value.trim_ascii_start())
@@ -178,7 +179,8 @@ impl<'a, S: Sink> Parser<'a, S> {
     }
 
     fn end_part(&mut self, is_cut: bool) -> Result<(), ReadError> {
-        let Some(body) = self.body.take() else { return Ok(()) };
+        let Some(mut body) = self.body.take() else { return Ok(()) };
+        body.end_run(&self.context, self.sink).map_err(at(self.context.line))?;
         let row = |(text, line): (Vec<u8>, u64)| match body.layout.header_row(&text) {
             Ok(row) => Ok((row, line)),
             Err(fault) => Err(at(line)(fault)),
@@ -220,35 +222,17 @@ fn first_difference(body: &Body, stated: &[Option<i64>], line: u64) -> Option<Wa
     })
 }
 
-#[inline(always)]
-fn starts_position(byte: u8) -> bool {
-    matches!(byte, b'+' | b'*' | b'-' | b'0'..=b'9')
-}
-
 fn at(line: u64) -> impl Fn(Fault) -> ReadError {
     move |fault| ReadError::Line { line, cause: *fault.0 }
 }
 
 /// Whether a last line with this fault could be the start of a good one.
 fn could_be_cut(cause: &Malformed) -> bool {
-    const HEADER_KEYS: [&str; 11] = [
-        "version",
-        "creator",
-        "pid",
-        "cmd",
-        "part",
-        "thread",
-        "desc",
-        "positions",
-        "events",
-        "summary",
-        "totals",
-    ];
+    const KEYS: &str = "ob fl fi fe fn cob cfi cfl cfn calls rcalls jfi jfn jump jcnd \
+                        version creator pid cmd part thread desc positions events summary totals";
     match cause {
         Malformed::Missing(_) | Malformed::Undeclared { .. } => true,
-        Malformed::UnknownLine(text) => {
-            KEYS.iter().chain(&HEADER_KEYS).any(|key| key.starts_with(text))
-        }
+        Malformed::UnknownLine(text) => KEYS.split(' ').any(|key| key.starts_with(text)),
         Malformed::Unexpected { found, .. } => {
             ["instr", "bb", "line"].iter().any(|p| p.starts_with(found))
         }

@@ -4,13 +4,13 @@ mod cycles;
 mod inclusive;
 pub(crate) mod lookup;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 pub use self::lookup::LookupError;
-use crate::{FileId, FunctionId, Name, Overflow, Profile, Routine};
+use crate::{FileId, FunctionId, Name, ObjectId, Overflow, Profile, Routine, Symbols};
 
 /// What the entries of a [`Summary`] stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,6 +34,12 @@ pub enum Inlining {
     Partly,
     /// It has inlined copies only.
     Always,
+}
+
+impl Inlining {
+    fn of(routine: &Routine) -> Self {
+        if routine.inlined.is_some() { Self::Always } else { Self::Never }
+    }
 }
 
 /// The costs of one function, file or object over all parts.
@@ -61,6 +67,31 @@ pub struct Entry {
     pub inclusive: Vec<Option<i64>>,
 }
 
+impl Entry {
+    /// An entry without functions or costs, of which `routine` will be the first member.
+    fn new(symbols: &Symbols, routine: &Routine, grouping: Grouping, name: Option<&Name>) -> Self {
+        let (file, object) = (symbols[routine.file].clone(), symbols[routine.object].path.clone());
+        let (name, file, object) = match (name, grouping) {
+            (Some(name), _) => (name.clone(), file, object),
+            (None, Grouping::File) => (file, Name::unknown(), Name::unknown()),
+            (None, _) => (object, Name::unknown(), Name::unknown()),
+        };
+        let inlining = Inlining::of(routine);
+        let (functions, self_cost, inclusive) = Default::default();
+        Self { name, file, line: None, object, inlining, functions, self_cost, inclusive }
+    }
+
+    fn add(&mut self, function: FunctionId, routine: &Routine, grouping: Grouping) {
+        self.functions.push(function);
+        if self.inlining != Inlining::of(routine) {
+            self.inlining = Inlining::Partly;
+        }
+        if grouping == Grouping::Function {
+            self.line = self.line.into_iter().chain(routine.line).min();
+        }
+    }
+}
+
 /// The calls between two entries from one source line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -78,7 +109,7 @@ pub struct Link<'a> {
     pub is_recursive: bool,
     /// The number of calls.
     pub count: u64,
-    /// Their inclusive cost, by event.
+    /// Their inclusive cost, by event, but at most that of the entry.
     pub cost: Vec<Option<i64>>,
 }
 
@@ -94,47 +125,44 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     /// Adds up `profile`.
     pub fn new(profile: &'a Profile, grouping: Grouping) -> Result<Self, Overflow> {
-        Self::with_names(profile, grouping, Name::clone)
+        Self::with_names(profile, grouping, |name| Cow::Borrowed(name))
     }
 
     /// Adds up `profile` as if its functions had other names.
     pub(crate) fn with_names(
         profile: &'a Profile,
         grouping: Grouping,
-        rename: impl Fn(&Name) -> Name,
+        rename: impl Fn(&Name) -> Cow<'_, Name>,
     ) -> Result<Self, Overflow> {
         let symbols = profile.symbols();
-        let unknown = Name::unknown();
-        let key = |routine: &Routine| {
-            let (file, object) = (&symbols[routine.file], &symbols[routine.object].path);
-            match grouping {
-                Grouping::Function => (rename(&routine.name), file, object),
-                Grouping::File => (file.clone(), &unknown, &unknown),
-                Grouping::Object => (object.clone(), &unknown, &unknown),
-            }
-        };
-        let mut groups = IndexMap::<_, Vec<FunctionId>, FxBuildHasher>::default();
+        let mut entries: Vec<Entry> = Vec::with_capacity(symbols.routines().len());
+        let mut indexes = FxHashMap::default();
         let mut entry_of = Vec::with_capacity(symbols.functions().len());
-        groups.reserve(symbols.functions().len());
-        for (id, _) in symbols.functions() {
-            let group = groups.entry(key(symbols.routine_of(id)));
-            entry_of.push(group.index());
-            group.or_default().push(id);
+        // Builds of one object count as one, and are side by side.
+        let mut objects: Vec<usize> = Vec::new();
+        for (id, object) in symbols.objects() {
+            let previous = objects
+                .last()
+                .filter(|&&first| symbols[ObjectId(first as u32)].path == object.path);
+            objects.push(previous.copied().unwrap_or(id.index()));
         }
-        let entries = groups.into_iter().map(|((name, file, object), functions)| {
-            let lines = functions.iter().filter_map(|&id| symbols.routine_of(id).line);
-            let line = lines.min().filter(|_| grouping == Grouping::Function);
-            let copies = functions.iter().filter(|&&id| symbols.routine_of(id).inlined.is_some());
-            let inlining = match copies.count() {
-                0 => Inlining::Never,
-                copies if copies == functions.len() => Inlining::Always,
-                _ => Inlining::Partly,
+        indexes.reserve(entries.capacity());
+        for (id, _) in symbols.functions() {
+            let routine = symbols.routine_of(id);
+            let (file, object) = (routine.file.index(), objects[routine.object.index()]);
+            let key = match grouping {
+                Grouping::Function => (Some(rename(&routine.name)), file, object),
+                Grouping::File => (None, file, 0),
+                Grouping::Object => (None, 0, object),
             };
-            let (file, object, self_cost, inclusive) =
-                (file.clone(), object.clone(), vec![], vec![]);
-            Entry { name, file, line, object, inlining, functions, self_cost, inclusive }
-        });
-        let mut entries: Vec<Entry> = entries.collect();
+            let index = *indexes.entry(key).or_insert_with_key(|(name, ..)| {
+                entries.push(Entry::new(symbols, routine, grouping, name.as_deref()));
+                entries.len() - 1
+            });
+            entries[index].add(id, routine, grouping);
+            entry_of.push(index);
+        }
+        drop(indexes);
         inclusive::fill_costs(profile, grouping, &entry_of, &mut entries)?;
         Ok(Self { profile, entries, entry_of })
     }
@@ -202,6 +230,8 @@ impl<'a> Summary<'a> {
             link.count = link.count.checked_add(call.count).ok_or(Overflow)?;
             events.combine(&mut link.cost, values.iter())?;
         }
+        // Each round of a recursion counts the same cost again.
+        links.values_mut().for_each(|link| events.cap(&mut link.cost, &entry.inclusive));
         Ok(links.into_values().collect())
     }
 }

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use callgrind_fmt::{Entry, Overflow, Summary};
 
-use super::tally::cap;
-
 /// All inlined calls, or all real calls, from one function to another.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -40,8 +38,8 @@ impl Edge {
             }
         }
         let edges = costs.into_iter().map(|(((from, to), is_inlined), mut cost)| {
-            cap(events, &mut cost, &nodes[from].inclusive);
-            cap(events, &mut cost, &nodes[to].inclusive);
+            events.cap(&mut cost, &nodes[from].inclusive);
+            events.cap(&mut cost, &nodes[to].inclusive);
             Self { from, to, is_inlined, cost }
         });
         Ok(edges.collect())

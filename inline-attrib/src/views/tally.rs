@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use callgrind_fmt::{Aggregate, Call, Entry, Events, Overflow, Summary, Values};
+use callgrind_fmt::{Call, Entry, Events, Overflow, Summary, Values};
 
 /// The cost of a line, an instruction or an inlined copy, by event.
 #[derive(Clone, Debug)]
@@ -83,16 +83,7 @@ impl<'a> Cost<'a> {
     /// Calls that recurse count the same cost once for each round. This holds them to `bound`, the
     /// cost of the function around the place.
     pub(super) fn cap(&mut self, events: &Events, bound: &[Option<i64>]) {
-        cap(events, &mut self.inclusive, bound);
-        self.callees.iter_mut().for_each(|callee| cap(events, &mut callee.cost, bound));
-    }
-}
-
-/// Lowers the sums in `row` to those in `bound`.
-pub(super) fn cap(events: &Events, row: &mut [Option<i64>], bound: &[Option<i64>]) {
-    for ((value, &bound), event) in row.iter_mut().zip(bound).zip(events.iter()) {
-        if event.aggregate == Aggregate::Sum && bound > Some(0) {
-            *value = bound.min(*value);
-        }
+        events.cap(&mut self.inclusive, bound);
+        self.callees.iter_mut().for_each(|callee| events.cap(&mut callee.cost, bound));
     }
 }

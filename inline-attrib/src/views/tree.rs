@@ -6,7 +6,6 @@ use callgrind_fmt::{Entry, ObjectId, Overflow, Profile, RoutineId, Site, Summary
 
 use super::Files;
 use super::layout::Marks;
-use super::tally::cap;
 
 /// A real function and the copies that were inlined into it.
 #[derive(Clone, Debug)]
@@ -52,13 +51,13 @@ impl InlineTree {
         for mut node in nodes(summary.profile(), &is_shown)? {
             let routine = node.routine;
             bounds[routine.index()]
-                .inspect(|entry| cap(events, &mut node.inclusive, &entry.inclusive));
+                .inspect(|entry| events.cap(&mut node.inclusive, &entry.inclusive));
             match (symbols[routine].inlined, trees.last_mut()) {
                 (Some(copy), Some(tree)) => {
                     places[routine.index()] = tree.nodes.len();
                     let parent = &mut tree.nodes[places[copy.parent.index()]];
                     parent.children.push(places[routine.index()]);
-                    cap(events, &mut node.inclusive, &parent.inclusive);
+                    events.cap(&mut node.inclusive, &parent.inclusive);
                     events.combine(&mut tree.own, node.own.iter().copied())?;
                     tree.nodes.push(node);
                 }

@@ -78,12 +78,15 @@ fn table(
     table.column(title, Column::Name).column("Call site", Column::Path);
     let rows = first_rows(links, report.limit(0));
     for link in rows {
-        let marks = [(link.is_inlined, " [inlined]"), (link.is_recursive, " [recursive]")];
+        let inlined = if title == "Caller" { " [inlined here]" } else { " [inlined]" };
+        let marks = [(link.is_inlined, inlined), (link.is_recursive, " [recursive]")];
         let marks: String =
             marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect();
+        // Nothing counts how often inlined code is entered.
+        let count = Some(link.count).filter(|_| shown.is_sampled || !link.is_inlined);
         let site = place(&summary.profile().symbols()[link.file], link.line);
         let labels = [
-            grouped(link.count).into(),
+            count.map(grouped).unwrap_or_default().into(),
             Cell::from(&link.other.name).between("", marks),
             Cell::dim(site),
         ];

@@ -175,6 +175,10 @@ impl Command for Args {
             None if self.graph => graph::write(&report, out),
             None => top::write(&report, out),
         })?;
+        // The process is about to end, and freeing a large profile takes as long as ranking it.
+        drop(files);
+        std::mem::forget(summary);
+        std::mem::forget(profile);
         Ok(Outcome::Success)
     }
 }
@@ -206,6 +210,10 @@ impl<'a> Report<'a> {
     ) -> anyhow::Result<Option<Box<dyn View + 'a>>> {
         Ok(Some(match self.args {
             Args { calls: Some(query), .. } => Box::new(calls::Calls::find(self, query)?),
+            Args { asm: Some(_), .. } if !self.summary.profile().positions().instr => {
+                messages.warn("the profile has no addresses, so this shows lines; give Valgrind --dump-instr=yes");
+                Box::new(source::Source::find(self, query, files)?)
+            }
             Args { asm: Some(query), .. } => Box::new(asm::Asm::find(self, query, files)?),
             Args { source: Some(_), .. } => Box::new(source::Source::find(self, query, files)?),
             Args { inlines: Some(_), .. } => {
