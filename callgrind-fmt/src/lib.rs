@@ -1,5 +1,21 @@
 //! Reads, writes, merges and compares callgrind profiles without loss.
 //!
+//! A [`Reader`] reads the dialect of any profiler, into a [`Profile`] or record by record into a
+//! [`Sink`]. A [`Summary`] gives self and inclusive costs, and [`Merger`], [`Filter`] and [`Diff`] work
+//! on whole profiles. An [`Event`] can take a minimum, a maximum or a ratio instead of a sum.
+//!
+//! ```
+//! use callgrind_fmt::{Grouping, Reader, Summary};
+//!
+//! let text = "events: Ir\nfn=main\n16 20\ncfn=parse\ncalls=1 50\n17 400\nfn=parse\n51 400\n";
+//! let (profile, warnings) = Reader::new().read(text.as_bytes())?;
+//! assert!(warnings.is_empty());
+//!
+//! let summary = Summary::new(&profile, Grouping::Function)?;
+//! assert_eq!(summary.find("main")?.inclusive, [Some(420)]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
 //! A [`Profile`] is always in canonical form: equal profiles compare equal and are written as the
 //! same bytes, in whatever order they were put together. A [`Builder`] makes one.
 //!

@@ -33,13 +33,11 @@ pub(super) fn fill_costs(
         calls().map(|(call, _)| (entry(call.site.function), entry(call.callee))).collect();
     let cycle_of = cycles::components(entries.len(), &edges);
     let [mut own, mut outer, mut cycle] = [(); 3].map(|()| Table::new(events, entries.len()));
-    let mut may_shrink = vec![false; events.len()];
     for (site, values) in costs() {
         let index = entry(site.function);
         own.add(index, values, true)?;
         outer.add(index, values, is_outer(site.function))?;
         cycle.add(cycle_of[index], values, true)?;
-        values.stored.iter().zip(&mut may_shrink).for_each(|(&value, seen)| *seen |= value < 0);
     }
     let mut whole = profile.totals().to_vec();
     for ((call, values), &(from, to)) in calls().zip(&edges) {
@@ -54,6 +52,12 @@ pub(super) fn fill_costs(
         }
     }
 
+    // Where costs can be negative, a part may well cost more than the whole.
+    let mut may_shrink = vec![false; events.len()];
+    let rows = (0..entries.len()).map(|index| own.row(index));
+    for values in rows.chain(calls().map(|(_, values)| values)) {
+        values.stored.iter().zip(&mut may_shrink).for_each(|(&value, seen)| *seen |= value < 0);
+    }
     for (index, entry) in entries.iter_mut().enumerate() {
         entry.self_cost = own.row(index).to_vec();
         entry.inclusive = outer.row(index).to_vec();

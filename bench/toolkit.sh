@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# The callgrind toolkit and its views beside callgrind_annotate. Needs valgrind, python3, hyperfine,
+# GNU time, and the C library's debug package.
+set -euo pipefail
+. "$(dirname "$0")/common.sh"
+cd "$work"
+
+if [ ! -f python.callgrind ]; then
+    PYTHONHASHSEED=0 valgrind --quiet --tool=callgrind --callgrind-out-file=python.part \
+        --dump-instr=yes --collect-jumps=yes --cache-sim=yes --separate-callers=6 /usr/bin/python3 -c '
+import argparse, asyncio, csv, decimal, difflib, email.parser, json, logging, pydoc, re, sqlite3, unittest, xml.dom.minidom
+json.loads(json.dumps([{"n": n, "s": str(decimal.Decimal(n) / 7)} for n in range(2000)]))'
+    mv python.part python.callgrind
+fi
+# Each copy has functions of its own, so that the names grow tenfold along with the lines.
+if [ ! -f python-tenfold.callgrind ]; then
+    for copy in {0..9}; do
+        LC_ALL=C sed "/^c\?fn=([0-9]*) /s/) /) copy$copy./" python.callgrind
+    done >python.part
+    mv python.part python-tenfold.callgrind
+fi
+# Ten runs of one program, each of them a hundred times.
+if [ ! -f fleet/999.out ]; then
+    mkdir -p fleet
+    for run in {0..9}; do
+        seq $((run * 500 + 100)) | valgrind --quiet --tool=callgrind --dump-instr=yes \
+            --callgrind-out-file="fleet/00$run.out" sort -r >/dev/null
+        for copy in {01..99}; do ln -f "fleet/00$run.out" "fleet/$copy$run.out"; done
+    done
+fi
+
+# measure LABEL RUNS COMMAND...: prints and sets the median wall and mean CPU seconds, and peak MB.
+measure() {
+    local label=$1 runs=$2
+    shift 2
+    hyperfine -N --style none --runs "$runs" --export-csv times.csv --command-name run \
+        "/usr/bin/time -f %M -o peak.txt ${*@Q}" 2>/dev/null
+    read -r wall cpu < <(awk -F, 'NR == 2 { print $4, $5 + $6 }' times.csv)
+    peak=$(awk '{ print $1 / 1000 }' peak.txt)
+    printf '%-34s %8.3f s %8.3f s CPU %6.0f MB\n' "$label" "$wall" "$cpu" "$peak"
+}
+
+# compare TARGET WALL CPU PEAK: the last measurement, divided by an earlier one.
+compare() {
+    awk "BEGIN { printf \"    %.2f times the time, %.2f the CPU, %.2f the memory (%s)\n\",
+        $wall / $2, $cpu / $3, $peak / $4, \"$1\" }"
+}
+
+echo "python.callgrind has $(($(stat -c %s python.callgrind) / 1000000)) MB."
+measure callgrind-report 15 "$bin/callgrind-report" python.callgrind
+report=("$wall" "$cpu" "$peak")
+measure callgrind_annotate 1 callgrind_annotate --auto=no python.callgrind
+compare "at least 75 times the time and twice the memory" "${report[@]}"
+measure "callgrind-report, tenfold" 5 "$bin/callgrind-report" python-tenfold.callgrind
+compare "at most 12 times the time" "${report[@]}"
+measure callgrind-fmt 5 "$bin/callgrind-fmt" python.callgrind
+
+# The hottest function in the C library, which has debug info.
+function=$("$bin/callgrind-report" python.callgrind --top 0 | awk '/libc\.so/ && !found++ { print $5 }')
+for view in --calls --source --asm --inlines; do
+    measure "callgrind-report $view" 15 "$bin/callgrind-report" python.callgrind "$view" "$function"
+    compare "at most 1.5 times the time" "${report[@]}"
+done
+
+measure "callgrind-merge of 10" 5 "$bin/callgrind-merge" fleet/00?.out
+ten=("$wall" "$cpu" "$peak")
+measure "callgrind-merge of 1,000" 1 "$bin/callgrind-merge" fleet/*.out
+compare "about the same memory" "${ten[@]}"
