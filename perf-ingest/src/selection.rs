@@ -123,7 +123,9 @@ impl FromStr for TimeRanges {
 
 fn seconds_span(text: &str) -> Option<RangeInclusive<u64>> {
     let (start, stop) = text.split_once(',').unwrap_or((text, ""));
-    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { parse_seconds(text) };
+    let bound = |text: &str, open| {
+        if text.is_empty() { Some(open) } else { parse_seconds(text.as_bytes()) }
+    };
     Some(bound(start, 0)?..=bound(stop, u64::MAX)?).filter(|span| !span.is_empty())
 }
 
@@ -140,11 +142,18 @@ fn percent_span(text: &str) -> Option<(f64, f64)> {
 }
 
 /// Reads `12.5` as nanoseconds, without the rounding of floating point.
-pub(crate) fn parse_seconds(text: &str) -> Option<u64> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+pub(crate) fn parse_seconds(text: &[u8]) -> Option<u64> {
+    let mut parts = text.splitn(2, |&byte| byte == b'.');
+    let (whole, fraction) = (parts.next()?, parts.next().unwrap_or_default());
     let scale = 10_u64.pow(9_u32.checked_sub(fraction.len().try_into().ok()?)?);
-    let fraction = if fraction.is_empty() { 0 } else { fraction.parse::<u64>().ok()? };
-    whole.parse::<u64>().ok()?.checked_mul(NANOSECONDS)?.checked_add(fraction * scale)
+    let fraction = if fraction.is_empty() { 0 } else { parse_digits(fraction)? };
+    parse_digits(whole)?.checked_mul(NANOSECONDS)?.checked_add(fraction * scale)
+}
+
+pub(crate) fn parse_digits(text: &[u8]) -> Option<u64> {
+    let add =
+        |sum: u64, &digit| sum.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into());
+    if text.is_empty() { None } else { text.iter().try_fold(0, add) }
 }
 
 /// Shows nanoseconds as `--time` takes them.

@@ -16,7 +16,7 @@ use crate::{
     Binaries, FileOffset, Frame, FrameId, ObjectId, ObjectKind, Place, Recording, RuntimeAddress,
 };
 
-/// The lines are forgotten at this size. Only junk call chains get that far.
+/// The lines, or the chains, are forgotten at this size. Only junk call chains get that far.
 const CACHE_BUDGET: usize = 32 << 20;
 
 /// No file is this large, so a number from here up is an address.
@@ -48,6 +48,9 @@ pub(super) struct Frames<'a> {
     load_biases: FxHashMap<(i32, ObjectId), u64>,
     known: IndexMap<Box<[u8]>, Known, FxBuildHasher>,
     known_size: usize,
+    /// The stack and the number of lines of whole call chains, by their text.
+    chains: FxHashMap<Box<[u8]>, (Built, usize)>,
+    chains_size: usize,
     /// The locations of the sample that is being read, innermost first.
     chain: Vec<usize>,
     names_objects: bool,
@@ -63,6 +66,8 @@ impl<'a> Frames<'a> {
             load_biases: FxHashMap::default(),
             known: IndexMap::default(),
             known_size: 0,
+            chains: FxHashMap::default(),
+            chains_size: 0,
             chain: Vec::new(),
             names_objects: false,
             callers_are_one_less: false,
@@ -129,6 +134,26 @@ impl<'a> Frames<'a> {
         self.chain.push(self.known.insert_full(key.into(), known).0);
     }
 
+    #[inline]
+    pub(super) fn known_chain(&self, text: &[u8]) -> Option<(Built, usize)> {
+        self.chains.get(text).copied()
+    }
+
+    /// Whether the chain so far would give the same stack if it came again. A line without its
+    /// object may find one later.
+    pub(super) fn is_settled(&self) -> bool {
+        self.known_size <= CACHE_BUDGET
+            && self.chain.iter().all(|&index| !self.known[index].is_inlined)
+    }
+
+    pub(super) fn remember_chain(&mut self, text: &[u8], built: Built, lines: usize) {
+        if self.chains_size > CACHE_BUDGET {
+            (self.chains, self.chains_size) = Default::default();
+        }
+        self.chains_size += text.len();
+        self.chains.insert(text.into(), (built, lines));
+    }
+
     /// Ends the sample.
     pub(super) fn finish(&mut self, recording: &mut Recording) -> Built {
         let mut inner: Option<Site> = None;
@@ -161,7 +186,7 @@ impl<'a> Frames<'a> {
     pub(super) fn discard(&mut self) {
         self.chain.clear();
         if self.known_size > CACHE_BUDGET {
-            (self.known, self.known_size) = Default::default();
+            (self.known, self.known_size, self.chains, self.chains_size) = Default::default();
         }
     }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use crate::selection::parse_seconds;
+use crate::selection::{parse_digits, parse_seconds};
 
 /// The width of an address, and of a period, with the space before it.
 const ADDRESS_WIDTH: usize = 17;
@@ -28,6 +28,30 @@ pub(super) struct Head<'a> {
     pub(super) trace: &'a [u8],
     /// The sampled instruction, when there is no call chain.
     pub(super) location: Option<&'a [u8]>,
+}
+
+/// A [`Head`] with a time, cut into the numbers that change from sample to sample and the rest.
+pub(super) struct Stamped<'a> {
+    pub(super) before: &'a [u8],
+    pub(super) time: u64,
+    pub(super) period: Option<u64>,
+    pub(super) after: &'a [u8],
+}
+
+impl<'a> Stamped<'a> {
+    #[inline]
+    pub(super) fn parse(line: &'a [u8]) -> Option<Self> {
+        let (mut before, after) = line.split_at(memchr::memchr(b':', line)? + 1);
+        let time = pop(&mut before, time)?;
+        let word = word_after(after, 0).filter(|word| word.start > 0)?;
+        let period = parse_digits(&after[word.clone()]);
+        Some(Self {
+            before,
+            time,
+            period,
+            after: if period.is_some() { &after[word.end..] } else { after },
+        })
+    }
 }
 
 /// `1139 parse+0x19 (/opt/app)`, of which all but the address can be missing.
@@ -73,7 +97,7 @@ fn pop<T>(text: &mut &[u8], parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<T>
 
 fn time(word: &[u8]) -> Option<u64> {
     let seconds = word.strip_suffix(b":").filter(|seconds| seconds.contains(&b'.'))?;
-    parse_seconds(str::from_utf8(seconds).ok()?)
+    parse_seconds(seconds)
 }
 
 pub(super) fn task(word: &[u8]) -> Option<(Option<i32>, i32)> {

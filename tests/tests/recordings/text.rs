@@ -1,6 +1,10 @@
 //! The text of `perf script`.
 
-use crate::{error, read};
+use std::io::BufReader;
+
+use perf_ingest::{Options, Source};
+
+use crate::{error, read, try_read};
 
 const CHAINS: &str = "\
 my app 2  7   923.770670:      25000 cpu-clock:u: 
@@ -49,6 +53,28 @@ fn call_chains_however_the_file_was_saved() {
         assert_eq!(read.warnings, [""; 0], "{text}");
     }
     assert!(error(CHAINS.replace('\n', "\r")).contains("carriage returns"));
+}
+
+#[test]
+fn repeated_text_reads_the_same_in_buffers_of_any_size() {
+    let chain = "\t1139 parse+0x19 (/app)\n\t1187 main+0x27 (/app)\n\n";
+    let heads = [
+        "app 7 1.5: 10 cycles: ",
+        "app 7 2.5: 20 cycles: ",
+        "app 7 3.5: 30 faults: ",
+        "tool 7 4.5: 40 faults: ",
+    ];
+    let text = heads.map(|head| format!("{head}\n{chain}")).concat() + "stray\n";
+    let costs = ["cycles 10 app", "cycles 20 app", "faults 30 app", "faults 40 tool"];
+    for size in 1..text.len() {
+        let source = Source::Stream(Box::new(BufReader::with_capacity(size, text.as_bytes())));
+        let read = try_read(source, &Options::default()).unwrap();
+        assert_eq!(
+            read.samples,
+            costs.map(|cost| format!("{cost}: app+1139=parse ^app+1187=main"))
+        );
+        assert!(read.warnings[0].ends_with("the first is line 17"), "{:?}", read.warnings);
+    }
 }
 
 #[test]
