@@ -57,6 +57,8 @@ pub enum Warning {
         /// What is wrong, and where.
         cause: String,
     },
+    /// The file is binary, or text in UTF-16.
+    NotText,
     /// No function of the profile is in the logs.
     NothingInCommon,
     /// The logs have many of one file's calls at another position, or with the other outcome.
@@ -87,6 +89,7 @@ impl fmt::Display for Warning {
                 if *count == 1 { "" } else { "s" }
             ),
             Self::Damaged { cause } => write!(f, "read only up to the damage: {cause}"),
+            Self::NotText => f.write_str("it is binary or UTF-16, and a log must be UTF-8 text"),
             Self::NothingInCommon => f.write_str(
                 "no call in the profile is in the logs: they seem to be from another build \
                  or program",

@@ -89,7 +89,7 @@ fn hotspot() {
 #[ignore = "needs node"]
 fn v8() {
     let folder = folder_with("hot.js");
-    let flags = "--trace-turbo-inlining --prof --log-source-position --log-source-code \
+    let flags = "--trace-turbo-inlining --no-maglev --prof --log-source-position --log-source-code \
                  --no-logfile-per-isolate --logfile=v8.log hot.js 200000";
     run(folder.path(), "log", "node", flags);
     let sites = explain(folder.path(), "callgrind-import", "v8.log", "log");

@@ -18,7 +18,8 @@ pub(super) fn read(paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Dec
             read_folder(path, &mut decisions, messages)?
         } else {
             let (name, summary) = read_file(path, &mut decisions)?;
-            report(&name, &summary, messages)
+            warn(&name, &summary, messages);
+            summary.sites > 0
         };
         if !found {
             without_decisions.push(path.display().to_string());
@@ -41,7 +42,11 @@ fn read_folder(
     let mut found = false;
     for file in regular_files(folder)? {
         match read_file(&file, decisions) {
-            Ok((name, summary)) => found |= report(&name, &summary, messages),
+            Ok((_, summary)) if summary.sites == 0 => {}
+            Ok((name, summary)) => {
+                warn(&name, &summary, messages);
+                found = true;
+            }
             Err(error) => messages.warn(format_args!("{error:#}")),
         }
     }
@@ -54,12 +59,8 @@ fn read_file(path: &Path, decisions: &mut Decisions) -> anyhow::Result<(String, 
     Ok((name, summary))
 }
 
-/// Gives a file's warnings if it is a log, and tells whether it is.
-fn report(name: &str, summary: &Summary, messages: &Messages) -> bool {
-    if summary.sites > 0 {
-        messages.warn_all(summary.warnings.iter().map(|warning| format!("{name}: {warning}")));
-    }
-    summary.sites > 0
+fn warn(name: &str, summary: &Summary, messages: &Messages) {
+    messages.warn_all(summary.warnings.iter().map(|warning| format!("{name}: {warning}")));
 }
 
 /// The regular files in and below a folder, in order. Links to folders are not followed.

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use callgrind_fmt::Profile;
-use inline_attrib::binary::{Finder, SearchPaths};
+use inline_attrib::binary::Finder;
 use inline_attrib::decisions::{Decisions, Explanation, Tree};
 
+use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Input, Messages, Outcome};
 use crate::toolkit::{Load, Look, Metric, report_warnings};
 
@@ -65,6 +66,9 @@ pub struct Args {
 
     #[command(flatten)]
     common: Common,
+
+    #[command(flatten)]
+    search: SearchFlags,
 }
 
 const DEFAULT_TOP: usize = 20;
@@ -102,7 +106,8 @@ impl Args {
         if self.profile.is_none() && start.is_empty() {
             return Ok(None);
         }
-        report_warnings(&name, self.load.reader().read(reader), messages).map(Some)
+        let profile = self.load.reader().read_outline(reader, &|_| false);
+        report_warnings(&name, profile, messages).map(Some)
     }
 
     fn explain(
@@ -118,9 +123,8 @@ impl Args {
             "{event} is not a sum, so calls have no share of it; use --sort EVENT"
         );
 
-        let mut paths = SearchPaths::default();
-        paths.beside = self.profile.as_deref().and_then(Path::parent).map(Path::to_owned);
-        let explanation = Explanation::new(profile, metric.index, decisions, &Finder::new(paths));
+        let finder = Finder::new(self.search.paths(self.profile.as_deref())?);
+        let explanation = Explanation::new(profile, metric.index, decisions, &finder);
         messages.warn_all(explanation.warnings());
 
         let coverage = explanation.coverage();

@@ -28,7 +28,8 @@ impl Page<'_> {
         top: usize,
     ) -> io::Result<()> {
         let mut table = self.table("Callee, site and reasons");
-        for call in calls.filter(|call| call.outcome == Outcome::Called).take(top) {
+        let mut calls = calls.filter(|call| call.outcome == Outcome::Called);
+        for call in calls.by_ref().take(top) {
             let callee = Cell::styled(self.name(&call.callee, 0), Style::new().bold());
             self.row(&mut table, call.cost, Cell::default(), callee);
             let mut line = |cell| self.row(&mut table, None, Cell::default(), cell);
@@ -52,7 +53,8 @@ impl Page<'_> {
             format_args!("Calls that were not inlined, by {event}"),
         )?;
         writeln!(out)?;
-        table.write(out, self.look)
+        table.write(out, self.look)?;
+        self.look.more(out, calls.count())
     }
 
     pub(super) fn write_trees(&self, out: &mut dyn Write, trees: &[Tree]) -> io::Result<()> {

@@ -3,20 +3,21 @@
 mod hotspot;
 mod instruction;
 mod native;
+mod quality;
 mod ran;
 mod trees;
 mod v8;
 
 use std::cmp::{Ordering, Reverse};
 
-use callgrind_fmt::{FileId, ObjectId, Profile, RoutineId, Symbols};
+use callgrind_fmt::{ObjectId, Profile, RoutineId, Symbols};
 use indexmap::IndexSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::error::Warning;
 use super::model::{Decisions, SiteId};
 use super::tree::{Call, Cause, Cost, Join, Outcome, Place};
 use crate::binary::Finder;
+pub use quality::Coverage;
 use ran::{Graph, JVM, Ran};
 
 /// What the logs say about a call that ran.
@@ -45,20 +46,6 @@ impl Verdict {
 struct Judged {
     ran: Ran,
     verdict: Verdict,
-}
-
-/// How much of the cost of real calls the logs account for.
-///
-/// It adds up [`Cost::own`] over the direct calls within each object that the logs are about.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Coverage {
-    /// Calls with a reason from the compiler.
-    pub with_reason: i64,
-    /// Calls with a known [`Cause`] for having none.
-    pub with_cause: i64,
-    /// The other calls.
-    pub unexplained: i64,
 }
 
 /// The calls of a profile, each with what the logs say about it.
@@ -123,48 +110,6 @@ impl<'a> Explanation<'a> {
     /// Every call, inlined or not, the one whose callee has the most own cost first.
     pub fn calls(&self) -> impl Iterator<Item = Call> {
         self.calls.iter().map(|call| self.call(call))
-    }
-
-    /// How much the logs could explain.
-    pub fn coverage(&self) -> Coverage {
-        let mut coverage = Coverage::default();
-        for Judged { ran, verdict } in &self.calls {
-            let is_within = self.symbols[ran.caller].object == self.symbols[ran.callee].object;
-            let share = match (&verdict.cause, verdict.join) {
-                _ if ran.is_inlined || !is_within => continue,
-                (Some(Cause::Indirect | Cause::OtherObject), _) => continue,
-                (Some(Cause::Contradicted), _) | (None, None) => &mut coverage.unexplained,
-                (Some(_), _) => &mut coverage.with_cause,
-                (None, Some(_)) => &mut coverage.with_reason,
-            };
-            *share = share.saturating_add(ran.cost.own);
-        }
-        coverage
-    }
-
-    /// Signs that the logs are from another build than the profile.
-    pub fn warnings(&self) -> Vec<Warning> {
-        // An edit moves the calls of one file only, so each is counted by itself.
-        let mut files: FxHashMap<FileId, (usize, usize)> = FxHashMap::default();
-        for Judged { ran, verdict } in self.calls.iter().filter(|it| it.verdict.join.is_some()) {
-            let (differing, shared) = files.entry(ran.site.file).or_default();
-            *differing +=
-                usize::from(verdict.has_moved || verdict.cause == Some(Cause::Contradicted));
-            *shared += 1;
-        }
-        if files.is_empty() {
-            return if self.calls.is_empty() { Vec::new() } else { vec![Warning::NothingInCommon] };
-        }
-        let suspects = files.into_iter().filter(|&(_, (differing, shared))| {
-            differing * 2 >= shared && (differing > 1 || self.calls.len() < 16)
-        });
-        let worst = suspects.max_by_key(|&(file, (differing, _))| (differing, file));
-        let warning = worst.map(|(file, (differing, shared))| Warning::OtherBuild {
-            file: self.symbols[file].to_str().into_owned(),
-            differing,
-            shared,
-        });
-        warning.into_iter().collect()
     }
 
     fn call(&self, Judged { ran, verdict }: &Judged) -> Call {

@@ -44,7 +44,7 @@ impl Decisions {
 
         let sites_before = self.site_count();
         let warnings = match Format::of(head) {
-            Format::Binary => Vec::new(),
+            Format::Binary => vec![Warning::NotText],
             Format::GccJson => gcc_json::read(&mut log, self)?,
             Format::LlvmYaml => llvm_yaml::read(Lines::new(&mut log), self)?,
             Format::HotSpotXml => hotspot::xml::read(Lines::new(&mut log), self)?,

@@ -11,6 +11,9 @@ use crate::decisions::model::{Decisions, Task, Text};
 use crate::decisions::read::split_at;
 use crate::decisions::tree::Outcome;
 
+/// The most targets that one call may have. C2 has two receivers and a fallback.
+pub(super) const MAX_TARGETS: usize = 8;
+
 const MESSAGE_SEPARATOR: &str = "   ";
 const FAILED: &str = "failed to inline: ";
 const TYPE_PROFILE: &str = "\\-> TypeProfile ";
@@ -208,6 +211,9 @@ impl SiteLine {
         let mut current = 0;
         let mut messages = Messages(Some(text)).peekable();
         while let Some(message) = messages.next() {
+            if self.targets.len() > MAX_TARGETS {
+                return None;
+            }
             if let Some(changed) = message.strip_prefix("callee changed to ") {
                 let (method, "") = take_method(changed.trim_start(), decisions)? else {
                     return None;

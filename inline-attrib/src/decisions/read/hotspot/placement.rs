@@ -6,7 +6,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::line::{self, Jit, Method, Target};
+use super::line::{self, Jit, MAX_TARGETS, Method, Target};
 use crate::decisions::error::Warning;
 use crate::decisions::model::{
     CompilationId, Compiler, Decisions, Parent, Position, SiteId, Task, Text,
@@ -15,8 +15,6 @@ use crate::decisions::tree::Outcome;
 
 /// How many headings back a tree's own may be.
 const HEADING_WINDOW: usize = 24;
-/// How many targets of one call are looked at. C2 inlines two at most.
-const MAX_TARGETS: usize = 4;
 
 /// What a line stands beneath.
 #[derive(Clone, Copy, PartialEq, Eq)]
