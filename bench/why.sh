@@ -29,7 +29,8 @@ if [ ! -f v8.txt ]; then
     repeat once hotspot.txt
     repeat once.xml hotspot.xml
     node --trace-turbo-inlining "$root/tests/programs/why/hot.js" 20000 >once
-    repeat once v8.txt
+    # Each copy gets compilations of its own, by way of their addresses.
+    repeat once /dev/stdout | awk '/^[0-9]+$/ { copy++; next } { sub(/ into 0x/, sprintf(" into 0x%x", copy)); print }' >v8.txt
 fi
 
 echo 'Reading a whole log and printing one tree (best CPU time of 5):'

@@ -66,6 +66,8 @@ pub enum Cause {
     NoPosition,
     /// No log has the caller.
     CallerNotLogged,
+    /// The caller is outside the program, and the real one is probably missing from the stacks.
+    CallerLost,
     /// rustc inlined it in MIR, which makes no remarks.
     InlinedByRustc,
     /// The compiler lacked the callee's body, and link-time optimisation inlined it later.
@@ -90,6 +92,9 @@ impl fmt::Display for Cause {
             Self::Indirect => "the call is indirect",
             Self::NoPosition => "the call has no source line",
             Self::CallerNotLogged => "the caller is not in the logs",
+            Self::CallerLost => {
+                "the stacks may lack the real caller, if the callee sets up no frame"
+            }
             Self::InlinedByRustc => "rustc inlined it before LLVM ran",
             Self::InlinedAtLinkTime => "inlined afterwards, by link-time optimisation",
             Self::InlinedWithCaller => "it was part of its caller when that was inlined",

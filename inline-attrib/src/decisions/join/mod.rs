@@ -90,18 +90,15 @@ impl<'a> Explanation<'a> {
         let is_logged = |it: RoutineId| logged.is_empty() || logged.contains(&symbols[it].object);
         calls.retain(|call| is_logged(call.ran.caller) || is_logged(call.ran.callee));
         for Judged { ran, verdict } in &mut calls {
-            if verdict.join.is_some() || ran.is_inlined {
-                continue;
+            if verdict.join.is_none() && !ran.is_inlined {
+                verdict.cause = instruction::cause(ran, symbols, finder).or(verdict.cause.take());
+                let is_foreign = !logged.contains(&symbols[ran.caller].object);
+                native.look_for_lost_caller(
+                    verdict,
+                    &symbols[ran.callee].name.to_str(),
+                    is_foreign,
+                );
             }
-            let cause = instruction::cause(ran, symbols, finder).or(verdict.cause.take());
-            // A function that sets up no frame hides its caller from a walk of frame pointers.
-            let callee = symbols[ran.callee].name.to_str();
-            let guess = match &cause {
-                Some(Cause::Through(caller)) => native.of_lost_caller(&callee, Some(caller)),
-                _ if logged.contains(&symbols[ran.caller].object) => None,
-                _ => native.of_lost_caller(&callee, None),
-            };
-            *verdict = Verdict { cause, ..guess.unwrap_or_default() };
         }
         calls.sort_by_key(|call| Reverse((call.ran.cost.own, call.ran.cost.inclusive)));
         Self { symbols, decisions, calls, costs }

@@ -29,14 +29,14 @@ fn split_line(line: &str) -> Option<(&str, &str, &str)> {
     let is_kind = |word| matches!(word, "note" | "missed" | "optimized");
     let (first, rest) = split_at(line, ": ")?;
     if is_kind(first) {
-        return Some(("", first, rest.trim_start()));
+        return Some(("", first, rest.trim_ascii_start()));
     }
     let (kind, text) = rest.split_once(':')?;
-    is_kind(kind).then_some((first, kind, text.trim_start()))
+    is_kind(kind).then_some((first, kind, text.trim_ascii_start()))
 }
 
 fn is_statistics(line: &str) -> bool {
-    let after_inlined = line.trim_start().strip_prefix("Inlined ");
+    let after_inlined = line.trim_ascii_start().strip_prefix("Inlined ");
     line.starts_with("Unit growth for small function inlining:")
         || after_inlined.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
@@ -63,7 +63,8 @@ impl<'a> Sentence<'a> {
         match verdict {
             "not inlinable" | "will not early inline" | "will not inline" => {
                 let (caller, rest) = take_name(rest)?;
-                let (callee, rest) = take_name(rest.trim_start().strip_prefix("->")?.trim_start())?;
+                let (callee, rest) =
+                    take_name(rest.trim_ascii_start().strip_prefix("->")?.trim_ascii_start())?;
                 let reason = rest.strip_prefix(", ").filter(|reason| is_whole(reason))?;
                 let message = [verdict, ": ", reason].concat();
                 Some(Self { caller: Some(caller), callee, outcome, message })

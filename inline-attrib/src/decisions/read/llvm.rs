@@ -20,12 +20,13 @@ pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisio
 }
 
 /// Whether a line is one that clang prints around a remark: the source, the way to a header, or
-/// a note from the cost model that the remark repeats.
+/// a note that adds nothing to it.
 pub(super) fn is_context(line: &str) -> bool {
     let after_number = line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
     (after_number.starts_with('|') && after_number.len() < line.len())
         || line.starts_with("In file included from ")
         || line.ends_with("=inline-cost]")
+        || line.contains("note: could not determine the original source location")
 }
 
 fn split_rustc(line: &str) -> Option<(&str, &str)> {
@@ -109,8 +110,8 @@ impl<'a> Sentence<'a> {
 /// Splits off a leading symbol, which most kinds of remark put in quotes.
 fn take_name(text: &str) -> Option<(&str, &str)> {
     match text.strip_prefix('\'') {
-        Some(quoted) => quoted.split_once('\''),
-        None => Some(text.split_at(text.find(' ')?)),
+        Some(quoted) => split_at(quoted, "'"),
+        None => Some(text.split_at(memchr::memchr(b' ', text.as_bytes())?)),
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) fn read(
     let mut document = String::new();
     let mut state = State::Between;
     while let Some((number, line)) = lines.next()? {
-        state = match (state, &*line) {
+        state = match (state, line) {
             (_, line) if line.starts_with("--- !") => {
                 if let State::Inliner { start } = state {
                     skipped.add(start, number - start);
@@ -69,7 +69,8 @@ enum State {
 
 /// The inliner's passes are `inline`, `always-inline` and `sample-profile-inline`.
 fn names_other_pass(line: &str) -> bool {
-    line.strip_prefix("Pass:").is_some_and(|pass| !pass.ends_with("inline"))
+    let pass = line.strip_prefix("Pass:").and_then(|value| value.split_ascii_whitespace().next());
+    pass.is_some_and(|pass| !pass.trim_end_matches(['"', '\'']).ends_with("inline"))
 }
 
 fn read_document(document: &str, log: &mut NativeLog, decisions: &mut Decisions) -> Option<()> {

@@ -92,7 +92,6 @@ fn read_text(
     let mut v8 = v8::Reader::default();
     let mut skipped = Skipped::default();
     while let Some((number, line)) = lines.next()? {
-        let line = &*line;
         let understood = line.is_empty()
             || hotspot.read_line(line, decisions)
             || v8.read_line(line, decisions)
@@ -129,8 +128,12 @@ impl Skipped {
     }
 }
 
-/// [`str::split_once`] for the long lines of logs, on which it is several times as fast.
+/// [`str::split_once`] for a short ASCII separator, without the cost of preparing a search.
+#[inline(always)]
 fn split_at<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let start = memchr::memmem::find(text.as_bytes(), separator.as_bytes())?;
+    let (bytes, separator) = (text.as_bytes(), separator.as_bytes());
+    let anchor = separator.iter().position(u8::is_ascii_punctuation).unwrap_or(0);
+    let mut starts = memchr::memchr_iter(separator[anchor], bytes.get(anchor..)?);
+    let start = starts.find(|&start| bytes[start..].starts_with(separator))?;
     Some((&text[..start], &text[start + separator.len()..]))
 }

@@ -76,12 +76,14 @@ impl Reader {
         if let Some(rest) = line.strip_prefix("Considering ") {
             let (callee, rest) = take_function(rest, decisions)?;
             let feedback = rest.strip_prefix(" for inlining with ")?;
-            (feedback.ends_with(">}") && feedback.matches('{').count() == 1).then_some(())?;
+            (feedback.ends_with(">}")
+                && memchr::memchr_iter(b'{', feedback.as_bytes()).count() == 1)
+                .then_some(())?;
             self.candidates.entry(callee).or_default().waiting += 1;
         } else if let Some(rest) = line.strip_prefix("Inlining ") {
             let (callee, host, rest) = take_pair(rest, decisions)?;
             matches!(rest, "" | " (inside try-block)").then_some(())?;
-            let message = format!("inlined{}{rest}", self.settle(callee));
+            let message = ["inlined", self.settle(callee), rest].concat();
             self.record(Some(host), callee, &message, Outcome::Inlined, decisions);
         } else if let Some(rest) = line.strip_prefix("Not inlining ") {
             let (callee, host, rest) = take_pair(rest, decisions)?;
@@ -93,13 +95,10 @@ impl Reader {
             let reason = rest.strip_prefix(" for inlining (")?.strip_suffix(')')?;
             self.record(None, callee, &refusal(reason)?, Outcome::Called, decisions);
         } else if let Some(rest) = line.strip_prefix("- candidate: ") {
-            split_at(rest, " with frequency ")?
-                .1
-                .split_once(',')?
-                .0
-                .clone_into(&mut self.frequency);
+            let (_, rest) = split_at(rest, " with frequency ")?;
+            split_at(rest, ",")?.0.clone_into(&mut self.frequency);
         } else {
-            let target = line.trim_start().strip_prefix("- target: ")?;
+            let target = line.trim_ascii_start().strip_prefix("- target: ")?;
             let (callee, rest) = take_function(target, decisions)?;
             let size = rest.strip_prefix(", ")?.split(',').next()?.replace(':', "");
             let weight = format!(" (frequency {}, {size})", self.frequency);
@@ -152,9 +151,10 @@ fn take_pair<'a>(
 
 /// Splits off `0x58 {0x69 <SharedFunctionInfo NAME>}`.
 fn take_function<'a>(text: &'a str, decisions: &mut Decisions) -> Option<(Function, &'a str)> {
-    let (record, rest) = text.strip_prefix("0x")?.split_once(' ')?;
-    let (_heap_address, rest) = rest.strip_prefix("{0x")?.split_once(' ')?;
+    let text = text.strip_prefix("0x")?;
+    let (record, rest) = split_at(text, " {0x")?;
+    let (_heap_address, rest) = split_at(rest, " ")?;
     let (name, rest) = split_at(rest.strip_prefix("<SharedFunctionInfo")?, ">}")?;
     let record = u64::from_str_radix(record, 16).ok().filter(|_| !name.contains('{'))?;
-    Some((Function { record, name: decisions.intern(name.trim_start()) }, rest))
+    Some((Function { record, name: decisions.intern(name.trim_ascii_start()) }, rest))
 }

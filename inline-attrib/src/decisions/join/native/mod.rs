@@ -66,16 +66,31 @@ impl Index<'_> {
         })
     }
 
-    /// For a call whose real caller is missing from the stacks, what one of the callee's callers
-    /// was told: `caller`, if that is known.
-    pub(super) fn of_lost_caller(&self, callee: &str, caller: Option<&str>) -> Option<Verdict> {
-        let caller = caller.map(Function::new);
+    /// A function that sets up no frame hides its caller from a walk of frame pointers. If a call
+    /// leads through another function, or comes from outside the program, this gives it what one
+    /// of the callee's logged callers was told.
+    pub(super) fn look_for_lost_caller(
+        &self,
+        verdict: &mut Verdict,
+        callee: &str,
+        is_foreign: bool,
+    ) {
+        let (caller, cause) = match &verdict.cause {
+            Some(through @ Cause::Through(caller)) => {
+                (Some(Function::new(caller)), through.clone())
+            }
+            _ if is_foreign => (None, Cause::CallerLost),
+            _ => return,
+        };
         let ranked = self.refusals_of(&Function::new(callee)).into_iter().filter_map(|site| {
             let compilation = self.decisions.site(site).compilation;
             let fits = caller.as_ref().is_none_or(|caller| self.compiles(compilation, caller));
             fits.then_some((site, compilation))
         });
-        Some(from_elsewhere(best(ranked)?.0, Join::Name, self.decisions))
+        if let Some((sites, _)) = best(ranked) {
+            *verdict =
+                Verdict { cause: Some(cause), ..from_elsewhere(sites, Join::Name, self.decisions) };
+        }
     }
 }
 

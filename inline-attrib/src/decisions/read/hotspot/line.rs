@@ -73,7 +73,7 @@ impl Jit {
             | "already compiled into a medium method"
             | "executed < MinInliningThreshold times"
             | "unloaded signature classes" => Some(Self::C2),
-            other => other.starts_with("late ").then_some(Self::C2),
+            other => (other.starts_with("late ") && !is_torn(other)).then_some(Self::C2),
         }
     }
 }
@@ -83,7 +83,7 @@ pub(super) fn undecorate(line: &str) -> (Option<u64>, &str) {
     let (mut thread, mut rest) = (None, line);
     while let Some((decoration, after)) = rest.strip_prefix('[').and_then(|it| it.split_once(']')) {
         // Only the process and the thread are plain numbers, and the thread comes last.
-        thread = decoration.trim_end().parse().ok().or(thread);
+        thread = decoration.trim_ascii_end().parse().ok().or(thread);
         rest = after;
     }
     (thread, rest.strip_prefix(' ').filter(|_| rest.len() < line.len()).unwrap_or(rest))
@@ -113,10 +113,13 @@ impl Heading {
     pub(super) fn parse(line: &str, decisions: &mut Decisions) -> Option<Self> {
         const GAP: &str = "       ";
         const TIME_WIDTH: usize = 7;
-        let name_start = line[..line.rfind("::")?].rfind(' ')? + 1;
+        let bytes = line.as_bytes();
+        let colons =
+            memchr::memrchr_iter(b':', bytes).find(|&at| bytes[at..].starts_with(b"::"))?;
+        let name_start = memchr::memrchr(b' ', &bytes[..colons])? + 1;
         let (front, back) = line.split_at(name_start);
         let (name, size, news) = split_method(back)?;
-        let (name, entry) = name.split_once(" @ ").map_or((name, None), |(a, b)| (a, Some(b)));
+        let (name, entry) = split_at(name, " @ ").map_or((name, None), |(a, b)| (a, Some(b)));
 
         let front = front.strip_suffix(GAP)?;
         let (front, tier) = match front.as_bytes() {
@@ -127,8 +130,8 @@ impl Heading {
         let flags = &front[before_flags.len()..];
         let time = before_flags.trim_end_matches(|c: char| c.is_ascii_digit());
         let id = before_flags[time.len()..].parse().ok()?;
-        let digits = time.trim_start().split(' ').next().unwrap_or_default();
-        let padding = time.len() - time.trim_start().len();
+        let digits = time.trim_ascii_start().split(' ').next().unwrap_or_default();
+        let padding = time.len() - time.trim_ascii_start().len();
         let is_padded = padding > 0 && !digits.is_empty();
         let has_known_width = !is_padded || padding + digits.len() == TIME_WIDTH;
         let is_clean = |text: &str| text.chars().all(|c| c.is_ascii_digit() || " C:".contains(c));
@@ -198,9 +201,11 @@ pub(super) struct SiteLine {
 
 impl SiteLine {
     pub(super) fn parse(line: &str, decisions: &mut Decisions) -> Option<Self> {
-        let column = line.bytes().position(|byte| !matches!(byte, b' ' | b's' | b'!' | b'm'))?;
-        let (index, rest) = line[column..].strip_prefix("@ ")?.split_once(' ')?;
-        let (method, messages) = take_method(rest.trim_start(), decisions)?;
+        let (indent, rest) = split_at(line, "@ ")?;
+        let flags = indent.trim_ascii().as_bytes();
+        flags.iter().all(|flag| b" s!m".contains(flag)).then_some(())?;
+        let (column, (index, rest)) = (indent.len(), split_at(rest, " ")?);
+        let (method, messages) = take_method(rest.trim_ascii_start(), decisions)?;
         let targets = vec![Target::new(method)];
         let mut site = Self { column, index: index.parse().ok()?, targets, author: None };
         site.read_messages(messages.strip_prefix(MESSAGE_SEPARATOR)?, decisions)?;
@@ -215,7 +220,7 @@ impl SiteLine {
                 return None;
             }
             if let Some(changed) = message.strip_prefix("callee changed to ") {
-                let (method, "") = take_method(changed.trim_start(), decisions)? else {
+                let (method, "") = take_method(changed.trim_ascii_start(), decisions)? else {
                     return None;
                 };
                 // A type profile is filed under the compiled method, which is no target.
@@ -226,10 +231,12 @@ impl SiteLine {
                 let targets = self.targets.iter().map(|target| target.method);
                 let receiver = receiver_of(message, targets, decisions).unwrap_or(current);
                 self.targets[receiver].messages.push(intern_type_profile(message, decisions));
-            } else if is_torn(message) {
-                return None;
             } else {
-                self.author = self.author.or(Jit::of_message(message));
+                let author = Jit::of_message(message);
+                if author.is_none() && is_torn(message) {
+                    return None;
+                }
+                self.author = self.author.or(author);
                 self.targets[current].add(message, decisions);
             }
         }
@@ -264,20 +271,20 @@ impl<'a> Iterator for Messages<'a> {
     fn next(&mut self) -> Option<&'a str> {
         let text = self.0.take()?;
         let Some((first, rest)) = split_at(text, MESSAGE_SEPARATOR) else {
-            return Some(text.trim_start());
+            return Some(text.trim_ascii_start());
         };
         self.0 = Some(rest);
-        Some(first.trim_start())
+        Some(first.trim_ascii_start())
     }
 }
 
 /// Whether a line says how often the site above it saw one class of receiver.
 pub(super) fn is_type_profile(line: &str) -> bool {
-    line.trim_start().strip_prefix(TYPE_PROFILE).is_some_and(|rest| !is_torn(rest))
+    line.trim_ascii_start().strip_prefix(TYPE_PROFILE).is_some_and(|rest| !is_torn(rest))
 }
 
 pub(super) fn intern_type_profile(message: &str, decisions: &mut Decisions) -> Text {
-    decisions.intern(message.trim_start().trim_start_matches("\\-> "))
+    decisions.intern(message.trim_ascii_start().trim_start_matches("\\-> "))
 }
 
 /// Finds the method that belongs to the class of a type profile.
@@ -294,7 +301,7 @@ pub(super) fn receiver_of(
 fn is_torn(message: &str) -> bool {
     message.is_empty()
         || message.ends_with(|c: char| c.is_ascii_digit()) && !message.contains(" = ")
-        || message.contains('@')
+        || split_at(message, "@").is_some()
         || split_at(message, "::").is_some()
 }
 
@@ -302,13 +309,13 @@ fn is_torn(message: &str) -> bool {
 fn take_method<'a>(text: &'a str, decisions: &mut Decisions) -> Option<(Method, &'a str)> {
     let (name, size, rest) = split_method(text)?;
     let (_, member) = split_at(name, "::")?;
-    let is_whole = !name.contains(' ') && !member.contains(':');
+    let is_whole = split_at(name, " ").or(split_at(member, ":")).is_none();
     is_whole.then(|| (Method { name: decisions.intern(name), size }, rest))
 }
 
 fn split_method(text: &str) -> Option<(&str, u32, &str)> {
     let (name, rest) = split_at(text, " (")?;
-    let (size, rest) = rest.split_once(')')?;
+    let (size, rest) = split_at(rest, ")")?;
     let size = match size {
         "native" | "not loaded" => 0,
         _ => size.strip_suffix(" bytes")?.parse().ok()?,

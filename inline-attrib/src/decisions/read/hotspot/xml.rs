@@ -27,7 +27,7 @@ pub(crate) fn read(
     let mut task: Option<TaskLog> = None;
     let mut skipped = Skipped::default();
     while let Some((number, line)) = lines.next()? {
-        let line = line.trim_start();
+        let line = line.trim_ascii_start();
         let understood = match (line.split([' ', '>']).next().unwrap_or_default(), &mut task) {
             ("<task", _) => {
                 task = Tag::parse(line).and_then(|tag| TaskLog::new(&tag, decisions));
