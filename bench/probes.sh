@@ -20,7 +20,8 @@ summarise by-dwarf by-probes
 if [[ ! -f exact.out ]]; then
     objcopy --strip-debug train-probes counted # Valgrind 3.19 cannot read clang's DWARF 5
     valgrind -q --tool=callgrind --dump-instr=yes --compress-pos=no --compress-strings=no \
-        --callgrind-out-file=exact.out ./counted "${training[@]}" <"$script" >/dev/null
+        --callgrind-out-file=exact.part ./counted "${training[@]}" <"$script" >/dev/null
+    mv exact.part exact.out
 fi
 convert() { "$bin/perf-callgrind" train-probes.data "$@" 2>errors.txt; }
 convert --to bolt-yaml -o estimate.yaml
