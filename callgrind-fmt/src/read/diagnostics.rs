@@ -36,6 +36,8 @@ pub enum Malformed {
     UnknownLine(String),
     #[error("this is a perf recording: convert it with perf-callgrind first")]
     PerfData,
+    #[error("the lines end in carriage returns alone: convert them with `tr '\\r' '\\n'`")]
+    CarriageReturns,
     #[error("expected {expected}, found `{found}`")]
     Unexpected { expected: &'static str, found: String },
     #[error("the line ends where {0} should be")]

@@ -2,6 +2,8 @@
 
 use std::io::BufRead;
 
+use bstr::ByteSlice;
+
 use super::body::{Body, Context, is_by_valgrind};
 use super::cursor::Cursor;
 use super::diagnostics::{Fault, Malformed, Parsed, excerpt};
@@ -101,6 +103,9 @@ impl<'a, S: Sink> Parser<'a, S> {
         let Some(&first) = line.first() else { return Ok(()) };
         self.has_text = true;
         let here = at(self.context.line);
+        if self.context.line == 1 && line.contains_str("\r") && line.contains_str("events:") {
+            return Err(here(Malformed::CarriageReturns.into()));
+        }
         if let Some((key, value)) = Key::split(line) {
             self.require_body()?;
             let Some(body) = &mut self.body else { return Ok(()) };

@@ -42,6 +42,7 @@ fn other_files_are_refused() {
     assert_eq!(error("\u{feff}\r\n"), "the file is empty");
     assert!(error("# only a comment\n").contains("no `events:` line"));
     assert!(error("fn=f\n1 1\n").starts_with("line 1: the body starts before"));
+    assert!(error("events: Ir\rfn=f\r1 1\r").contains("carriage returns"));
     assert!(error(b"PERFILE2h\0\0\0").contains("perf-callgrind"));
 }
 
