@@ -60,6 +60,11 @@ impl Look {
         )
     }
 
+    /// As much of `text` as fits on a line.
+    pub(crate) fn cut(self, text: impl Display) -> String {
+        shorten_text(&Printable(&text.to_string()).to_string(), self.width.unwrap_or(usize::MAX))
+    }
+
     /// A function's name, shortened so that a line has `spare` columns for other text.
     pub(crate) fn name(self, name: impl Display, spare: usize) -> String {
         let room =

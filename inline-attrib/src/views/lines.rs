@@ -81,8 +81,12 @@ fn gather<'a>(
     let (symbols, events) = (profile.symbols(), profile.events());
     // Each function's share of a line is kept apart at first, since it has a bound of its own.
     let mut shares = BTreeMap::<(FileId, u32, FunctionId), Cost<'a>>::new();
-    let key =
-        |site: &Site| (site.file, site.position.line, summary.entry_of(site.function).functions[0]);
+    let key = |site: &Site| {
+        // A file means nothing without a line, so a function's unknown lines go together.
+        let is_adrift = site.position.line == 0 && matches!(subject, Subject::Function(_));
+        let file = if is_adrift { symbols.routine_of(site.function).file } else { site.file };
+        (file, site.position.line, summary.entry_of(site.function).functions[0])
+    };
     let empty = || Cost::new(events);
     for part in profile.parts() {
         for (site, values) in part.costs().filter(|(site, _)| subject.holds(site)) {

@@ -139,7 +139,10 @@ fn table(
     let whole = function.map_or(&totals, |entry| &entry.inclusive);
     let is_hot =
         |cost: &[_]| report.shown.reaches(cost, whole, report.args.min_percent.unwrap_or(0.0));
-    let hot = listing.lines.iter().filter(|(_, cost)| is_hot(&cost.inclusive) || is_hot(&cost.own));
+    let hot = listing
+        .lines
+        .iter()
+        .filter(|(line, cost)| **line == 0 || is_hot(&cost.inclusive) || is_hot(&cost.own));
     let mut hot: Vec<usize> =
         hot.map(|(&line, _)| line).chain(first_line).map(|line| line as usize).collect();
     hot.sort_unstable();
@@ -159,9 +162,10 @@ fn table(
     {
         let start = *stretch.start();
         if (next > 1 && !text.is_empty()) || costs_in(next, start).next().is_some() {
-            table.row(
-                report.elision_row(counted(start - next.max(1), "line"), costs_in(next, start))?,
-            );
+            table.row(report.elision_row(
+                counted(start.saturating_sub(next.max(1)), "line"),
+                costs_in(next, start),
+            )?);
         }
         next = stretch.end() + 1;
         stretch.for_each(|line| add_line(report, &mut table, listing, text, line));

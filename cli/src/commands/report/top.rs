@@ -110,7 +110,7 @@ fn heading(report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
     const TOTAL: &str = "Total: ";
     let profile = report.summary.profile();
     if let Some(command) = profile.parts().iter().find_map(|part| part.header().command.as_ref()) {
-        report.look.line(out, Style::new(), format!("Command: {command}"))?;
+        report.look.line(out, Style::new(), report.look.cut(format!("Command: {command}")))?;
     }
     let totals = profile.totals().to_vec();
     let rank = report.shown.rank;
