@@ -7,6 +7,8 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
 
+use super::pipe::Batched;
+
 const BUFFER_SIZE: usize = 256 * 1024;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -31,7 +33,7 @@ impl Input {
                     path.is_some() || !io::stdin().is_terminal(),
                     "no input: name a file or pipe one in (see --help)"
                 );
-                Self::new("standard input".to_owned(), io::stdin())
+                Self::new("standard input".to_owned(), Batched::new(io::stdin()))
             }
         }
     }

@@ -3,6 +3,7 @@
 mod input;
 mod messages;
 mod output;
+mod pipe;
 
 use std::io;
 use std::process::ExitCode;

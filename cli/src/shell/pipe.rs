@@ -1,0 +1,36 @@
+//! Reads standard input in large pieces, however small those are that its writer sends.
+
+use std::io::{self, Read, Stdin};
+use std::thread;
+use std::time::Duration;
+
+/// The most that Linux allows an ordinary user by default.
+const PIPE_SIZE: usize = 1 << 20;
+const SMALL_READ: usize = 64 << 10;
+const PAUSE: Duration = Duration::from_millis(1);
+
+/// `perf script` writes 4 kB at a time, and waking up for each costs more than parsing it.
+pub(super) struct Batched {
+    stdin: Stdin,
+    /// Whether it is a pipe with room for all that can come during a pause.
+    can_pause: bool,
+    is_ahead: bool,
+}
+
+impl Batched {
+    pub(super) fn new(stdin: Stdin) -> Self {
+        let can_pause = rustix::pipe::fcntl_setpipe_size(&stdin, PIPE_SIZE).is_ok();
+        Self { stdin, can_pause, is_ahead: false }
+    }
+}
+
+impl Read for Batched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.can_pause && self.is_ahead {
+            thread::sleep(PAUSE);
+        }
+        let count = self.stdin.read(buffer)?;
+        self.is_ahead = count < buffer.len().min(SMALL_READ);
+        Ok(count)
+    }
+}
