@@ -100,6 +100,16 @@ fn xlog_keeps_threads_apart() {
     assert_eq!(java_paths(&read(log).0), expected);
 }
 
+#[test]
+fn the_inside_of_a_late_inline_does_not_go_to_the_last_site() {
+    let site = |text| format!("[11][jit,inlining] {:30}{text}\n", "");
+    let log = "[11][jit,compilation]    7       4       A::run (99 bytes)\n".to_owned()
+        + &site("@ 3   java.lang.StringBuilder::append (8 bytes)   inline (hot)")
+        + &site("@ 9   java.lang.StringBuilder::toString (35 bytes)   inline (hot)")
+        + &site("  @ 2   A::inside (9 bytes)   inline (hot)");
+    assert_eq!(read(log).1, [Warning::Unplaced { count: 1 }]);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
 

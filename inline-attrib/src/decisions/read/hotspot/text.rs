@@ -29,9 +29,9 @@ struct Progress {
     has_sites: bool,
     /// A torn line may have held the next heading.
     may_have_moved_on: bool,
-    /// At each depth, the largest draft that may be inlined late. `-Xlog` prints what is in such a
-    /// method at the end of the tree.
-    deferred: FxHashMap<usize, usize>,
+    /// At each depth, the two largest drafts that may be inlined late. `-Xlog` prints what is in
+    /// such a method at the end of the tree.
+    deferred: FxHashMap<usize, Vec<usize>>,
 }
 
 impl Progress {
@@ -45,13 +45,16 @@ impl Progress {
     /// Whether a site might belong to something other than what it stands under.
     fn doubts(&self, depth: usize, index: u32, drafts: &Drafts) -> bool {
         let Some(above) = depth.checked_sub(1) else { return self.may_have_moved_on };
-        let rival = self.deferred.get(&above).filter(|&draft| Some(draft) != self.path.get(above));
-        rival.is_some_and(|&draft| drafts.method(draft).has_room_for_call_at(index))
+        self.deferred.get(&above).into_iter().flatten().any(|draft| {
+            Some(draft) != self.path.get(above) && drafts.method(*draft).has_room_for_call_at(index)
+        })
     }
 
     fn defer(&mut self, depth: usize, draft: usize, drafts: &Drafts) {
-        let largest = self.deferred.entry(depth).or_insert(draft);
-        *largest = std::cmp::max_by_key(*largest, draft, |&it| drafts.method(it).size);
+        let largest = self.deferred.entry(depth).or_default();
+        largest.push(draft);
+        largest.sort_by_key(|&it| std::cmp::Reverse(drafts.method(it).size));
+        largest.truncate(2);
     }
 
     fn descend(&mut self, depth: usize, draft: Option<usize>) {
