@@ -54,14 +54,17 @@ pub(super) struct Slot {
     copies: Vec<usize>,
 }
 
+/// What tells copies apart: the number of the parent with the call site in it, and the function.
+type CopyKey = (Option<(usize, Location)>, Arc<Function>);
+
 /// The instructions of the symbols that hold some marks.
 pub(super) struct Layout {
     pub(super) binary: Arc<Binary>,
     pub(super) slots: BTreeMap<ElfAddress, Slot>,
     /// The stretches that were decoded, each from its start.
     stretches: Vec<Range<ElfAddress>>,
-    /// The size of each copy, by its parent, its call site and its function.
-    sizes: IndexMap<(Option<(usize, Location)>, Arc<Function>), u64, FxBuildHasher>,
+    /// The size of each copy, whose number is its index here.
+    sizes: IndexMap<CopyKey, u64, FxBuildHasher>,
 }
 
 impl Layout {
