@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use flate2::write::GzEncoder;
 use inlinegrind_tests::{command, fixture, piped, root, stdout_of};
-use insta_cmd::{SpawnExt, assert_cmd_snapshot};
+use insta_cmd::assert_cmd_snapshot;
 use tempfile::TempDir;
 
 const CHAIN: &str = "tests/fixtures/convert/chain.data";

@@ -1,6 +1,7 @@
 //! `perf-callgrind`, and the two halves of it that the perf plugin calls.
 
 mod args;
+mod interrupt;
 mod progress;
 
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use inline_attrib::perf::{Attribution, Settings};
 use perf_ingest::{Options, Recording, Source};
 
 pub use self::args::Args;
+use self::interrupt::FirstInterruptIgnored;
 use crate::compiler::Origin;
 use crate::shell::{Command, Common, Input, Messages, Outcome, Printable};
 
@@ -38,11 +40,13 @@ impl Command for Args {
         let (mut attribution, mut options) = self.start(Some(path))?;
         let size = matches!(source, Source::Path(_)).then(|| regular_file(path)).flatten();
         options.progress = Some(progress::reporter(size.map(|file| file.len())));
+        let is_piped = path == Path::new(STANDARD_INPUT);
+        let interrupt = if is_piped { FirstInterruptIgnored::on_terminal()? } else { None };
         let binaries = attribution.binaries();
         let recording = perf_ingest::read(source, &options, &*binaries, |sample, recording| {
             attribution.add(sample, recording);
         });
-        drop(options);
+        drop((options, interrupt));
         self.finish(attribution, &recording.context(name)?, messages)
     }
 }
