@@ -32,7 +32,7 @@ mod dwarf;
 mod graph;
 pub mod jit;
 mod mode;
-pub mod names;
+mod names;
 pub mod perf;
 pub mod probes;
 mod reattribute;
@@ -42,6 +42,6 @@ mod symbolize;
 pub mod views;
 mod warning;
 
-pub use mode::{InlineMode, Inlining, PatternError};
+pub use mode::{InlineMode, Inlining, ModeError};
 pub use reattribute::reattribute;
 pub use warning::Warning;

@@ -62,18 +62,18 @@ impl fmt::Display for InlineMode {
 }
 
 impl FromStr for InlineMode {
-    type Err = PatternError;
+    type Err = ModeError;
 
-    fn from_str(name: &str) -> Result<Self, PatternError> {
+    fn from_str(name: &str) -> Result<Self, ModeError> {
         let known = Self::ALL.into_iter().find(|mode| mode.name() == name);
-        known.ok_or_else(|| PatternError("expected frames, own, caller or off".to_owned()))
+        known.ok_or_else(|| ModeError("expected frames, own, caller or off".to_owned()))
     }
 }
 
-/// A mode, glob or regular expression that cannot be understood.
+/// A mode or a glob that cannot be understood.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct PatternError(pub(crate) String);
+pub struct ModeError(String);
 
 /// An [`InlineMode`], and which source files it takes for library code.
 #[derive(Clone, Debug, Default)]
@@ -86,8 +86,8 @@ impl Inlining {
     /// `libraries` are globs that [`InlineMode::Own`] folds besides the system's own. One that
     /// does not start with `/` may match from any folder down, and one that matches a folder
     /// takes all that is in it.
-    pub fn new(mode: InlineMode, libraries: &[String]) -> Result<Self, PatternError> {
-        let invalid = |error: globset::Error| PatternError(error.to_string());
+    pub fn new(mode: InlineMode, libraries: &[String]) -> Result<Self, ModeError> {
+        let invalid = |error: globset::Error| ModeError(error.to_string());
         let mut globs = GlobSetBuilder::new();
         if mode == InlineMode::Own {
             let added = libraries.iter().flat_map(|glob| {

@@ -8,16 +8,7 @@ const UNSTABLE_SUFFIXES: [&str; 3] = [".llvm.", ".__uniq.", ".lto_priv."];
 /// Demangles a Rust or C++ symbol, and drops what differs between builds of one function: Rust's
 /// hash, `.llvm.N` and its kin, and the symbol version. C++ names keep their parameters, which
 /// tell overloads apart, and lose their return type.
-///
-/// ```
-/// use inline_attrib::names::demangle;
-///
-/// assert_eq!(demangle("_ZN4core3ptr4read17h0123456789abcdefE.llvm.42"), "core::ptr::read");
-/// assert_eq!(demangle("_Z3maxIiET_S0_S0_"), "max<int>(int, int)");
-/// assert_eq!(demangle("memcpy@@GLIBC_2.14"), "memcpy");
-/// assert_eq!(demangle("_Znwm@plt"), "operator new(unsigned long)@plt");
-/// ```
-pub fn demangle(symbol: &str) -> Cow<'_, str> {
+pub(crate) fn demangle(symbol: &str) -> Cow<'_, str> {
     if let Some(target) = symbol.strip_suffix("@plt") {
         return format!("{}@plt", demangle_stem(stem(target))).into();
     }
@@ -50,4 +41,18 @@ fn demangle_cpp(symbol: &str) -> Option<String> {
     let printing = cpp_demangle::DemangleOptions::new().no_return_type().recursion_limit(NESTING);
     let parsed = cpp_demangle::Symbol::new_with_options(symbol, &parsing).ok()?;
     parsed.demangle_with_options(&printing).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::demangle;
+
+    #[test]
+    fn names_lose_what_differs_between_builds() {
+        assert_eq!(demangle("_ZN4core3ptr4read17h0123456789abcdefE.llvm.42"), "core::ptr::read");
+        assert_eq!(demangle("_Z3maxIiET_S0_S0_"), "max<int>(int, int)");
+        assert_eq!(demangle("_ZL6level1m.__uniq.123"), "level1(unsigned long)");
+        assert_eq!(demangle("memcpy@@GLIBC_2.14"), "memcpy");
+        assert_eq!(demangle("_Znwm@plt"), "operator new(unsigned long)@plt");
+    }
 }

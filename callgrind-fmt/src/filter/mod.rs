@@ -87,7 +87,8 @@ impl Filter {
     fn kept_routines(&self, symbols: &Symbols) -> Vec<bool> {
         let mut is_kept: Vec<bool> = Vec::new();
         for (_, routine) in symbols.routines() {
-            let matches = |patterns: &[Pattern]| patterns.iter().any(|p| p.matches(&routine.name));
+            let matches =
+                |patterns: &[Pattern]| patterns.iter().any(|p| p.matches(routine.name.as_bytes()));
             let inherited = routine.inlined.map(|inlined| is_kept[inlined.parent.index()]);
             let is_chosen =
                 matches(&self.functions) || inherited.unwrap_or(self.functions.is_empty());

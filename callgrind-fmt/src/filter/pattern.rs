@@ -26,8 +26,8 @@ pub struct PatternError(String);
 
 impl Pattern {
     /// Whether the expression matches somewhere in `name`.
-    pub fn matches(&self, name: &Name) -> bool {
-        self.0.is_match(name.as_bytes())
+    pub fn matches(&self, name: impl AsRef<[u8]>) -> bool {
+        self.0.is_match(name.as_ref())
     }
 }
 

@@ -3,10 +3,10 @@
 mod terminal;
 
 use anyhow::{Context, ensure};
-use callgrind_fmt::Events;
+use callgrind_fmt::{Events, Pattern};
 use converters::compiler::Format;
 use converters::{flame_graph, folded, pprof};
-use inline_attrib::stacks::{Pattern, Stacks};
+use inline_attrib::stacks::Stacks;
 use inline_attrib::{InlineMode, Inlining};
 pub(crate) use terminal::write_profile;
 

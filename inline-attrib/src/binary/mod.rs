@@ -2,6 +2,7 @@
 
 mod elf;
 mod finder;
+mod fit;
 mod plt;
 mod symbols;
 mod vdso;
@@ -17,6 +18,7 @@ pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError};
 pub use self::finder::{Finder, NotFound, SearchPaths};
 pub(crate) use self::finder::{Wanted, cached_kallsyms};
+pub(crate) use self::fit::Fit;
 pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};
 pub use self::symbols::{Symbol, Symbols};
 use crate::code::{Code, InstructionSet};
@@ -24,7 +26,7 @@ use crate::code::{Code, InstructionSet};
 /// The most that `.gnu_debugdata`, a compressed symbol table, may expand to.
 const MAX_MINI_DEBUG_INFO: usize = 256 << 20;
 /// The longest x86 instruction.
-const MAX_INSTRUCTION: u64 = 15;
+pub(crate) const MAX_INSTRUCTION: u64 = 15;
 
 /// A virtual address as the linker assigned it and objdump prints it. It is neither an address in
 /// a running process nor an offset in the file.

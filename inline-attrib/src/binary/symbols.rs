@@ -107,7 +107,11 @@ impl SymbolsBuilder {
             let is_open = matches!(entry.extent, Extent::OpenUntil(_));
             Reverse((is_open, entry.binding, underscores, name))
         };
-        entries.sort_by(|a, b| a.start.cmp(&b.start).then_with(|| rank(a).cmp(&rank(b))));
+        // kallsyms is long and in order already, which this sort notices at once.
+        entries.sort_unstable_by_key(|entry| entry.start);
+        for aliases in entries.chunk_by_mut(|a, b| a.start == b.start) {
+            aliases.sort_unstable_by_key(rank);
+        }
         // A label inside a function of known size must not hide that function.
         let mut covered = ElfAddress(0);
         entries.retain(|entry| match entry.extent {

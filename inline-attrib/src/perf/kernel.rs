@@ -1,10 +1,12 @@
 //! Finds the symbols of the recorded kernel: in a `vmlinux`, or else in kallsyms.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
+use bstr::io::BufReadExt;
 use object::{Object, ObjectSymbol};
 use perf_ingest::{Kernel, ObjectKind, RuntimeAddress};
 
@@ -112,7 +114,7 @@ impl Kallsyms {
     /// build-id cache or the running kernel's. The kernel is slow to print its own.
     fn load(kernel: &Kernel, named: Option<&Path>) -> Result<Option<Self>, Error> {
         let Some(path) = named else {
-            let read = |path: PathBuf| Self::parse(&fs::read(path).ok()?, kernel);
+            let read = |path: PathBuf| Self::read(&path, kernel).ok().flatten();
             let cached = kernel.build_id.as_deref().and_then(cached_kallsyms).and_then(read);
             // perf keeps the first copy that it makes, which may be from an earlier boot.
             if cached.as_ref().is_some_and(|table| table.slide == Slide(0)) || !is_running(kernel) {
@@ -121,38 +123,42 @@ impl Kallsyms {
             return Ok(read(RUNNING_KALLSYMS.into()).or(cached));
         };
         let unusable = |cause: String| Error::Unusable { path: PathBuf::from(path), cause };
-        let text = fs::read(path).map_err(|error| unusable(error.to_string()))?;
-        let parsed = Self::parse(&text, kernel).map(Some);
+        let parsed =
+            Self::read(path, kernel).map_err(|error| unusable(error.to_string()))?.map(Some);
         parsed
             .ok_or_else(|| unusable("it has no addresses; copy /proc/kallsyms as root".to_owned()))
     }
 
     /// Nothing if there are no addresses, which the kernel hides from most users.
-    fn parse(text: &[u8], kernel: &Kernel) -> Option<Self> {
-        let (mut symbols, mut anchor) = (SymbolsBuilder::default(), None);
+    fn read(path: &Path, kernel: &Kernel) -> io::Result<Option<Self>> {
+        let (mut symbols, mut anchor, mut is_empty) = (SymbolsBuilder::default(), None, true);
         let anchor_name = kernel.relocation.as_ref().map(|(name, _)| name.as_str());
-        let text = text.to_str_lossy();
-        let mut entries =
-            text.trim_start_matches('\u{feff}').lines().filter_map(parse_line).peekable();
-        entries.peek()?;
-        for (start, binding, name) in entries {
-            anchor = anchor.or((Some(name) == anchor_name).then_some(start.0));
-            symbols.add(name, start, Extent::OpenUntil(start.plus(MAX_SYMBOL_SIZE)), binding);
-        }
-        Some(Self { symbols: symbols.finish(), slide: Slide::between(kernel, |_| anchor) })
+        BufReader::new(File::open(path)?).for_byte_line(|line| {
+            if let Some((start, binding, name)) = parse_line(line) {
+                anchor = anchor.or((Some(name) == anchor_name).then_some(start.0));
+                symbols.add(name, start, Extent::OpenUntil(start.plus(MAX_SYMBOL_SIZE)), binding);
+                is_empty = false;
+            }
+            Ok(true)
+        })?;
+        let slide = Slide::between(kernel, |_| anchor);
+        Ok((!is_empty).then(|| Self { symbols: symbols.finish(), slide }))
     }
 }
 
-fn parse_line(line: &str) -> Option<(ElfAddress, Binding, &str)> {
-    let mut fields = line.split_ascii_whitespace();
-    let address = u64::from_str_radix(fields.next()?, 16).ok().filter(|&address| address != 0)?;
-    let binding = match fields.next()? {
+/// `ADDRESS KIND NAME`, and for a module a tab and its name.
+fn parse_line(line: &[u8]) -> Option<(ElfAddress, Binding, &str)> {
+    let (address, rest) = line.to_str().ok()?.trim_start_matches('\u{feff}').split_once(' ')?;
+    let address = u64::from_str_radix(address, 16).ok().filter(|&address| address != 0)?;
+    let (kind, name) = rest.split_at_checked(1)?;
+    let binding = match kind {
         "T" => Binding::Global,
         "W" | "w" => Binding::Weak,
         "t" => Binding::Local,
         _ => return None,
     };
-    Some((ElfAddress(address), binding, fields.next()?))
+    let name = name.split_once('\t').map_or(name, |(name, _module)| name);
+    Some((ElfAddress(address), binding, name.trim_ascii()))
 }
 
 /// Whether the recorded kernel is the one that runs here: by build id, or else by release.

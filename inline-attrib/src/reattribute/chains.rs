@@ -8,7 +8,7 @@ use callgrind_fmt::{FileId, ObjectId, Profile, RoutineId, Site, Symbols};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::binary::{Binary, ElfAddress, Finder, NotFound};
+use crate::binary::{Binary, ElfAddress, Finder, Fit, NotFound};
 use crate::stacks::{Function, Index, Location, ProbeDescriptor, Scope};
 use crate::warning::{Cause, Warning, percent};
 use crate::{Inlining, symbolize};
@@ -137,18 +137,15 @@ fn read_binary(
     (iter::zip(addresses, chains.scopes).filter(says_more).collect(), cause)
 }
 
-/// Whether `binary` can be the one that ran. Valgrind records no build id, but in the right binary
-/// its addresses start instructions, and its lines are mostly those of the line table.
+/// Whether `binary` can be the one that ran.
 fn fits(binary: &Binary, usage: &Usage, addresses: &[ElfAddress], chains: &[Vec<Scope>]) -> bool {
     let afters: Vec<_> = addresses.iter().map(|address| address.plus(1)).collect();
-    let starts = iter::zip(addresses, binary.calls_before(&afters));
-    let misplaced = starts.filter(|(address, start)| *address != start).count();
-    let has_line = |(address, chain): &(&ElfAddress, &Vec<Scope>)| {
-        let line = usage.lines[&address.0];
-        line == 0 || chain.iter().any(|scope| [0, line].contains(&scope.location.line))
-    };
-    let moved = iter::zip(addresses, chains).filter(|site| !has_line(site)).count();
-    misplaced * 100 <= addresses.len() && moved * 2 <= addresses.len()
+    let starts = binary.calls_before(&afters);
+    let mut fit = Fit::default();
+    for ((address, start), chain) in iter::zip(addresses, starts).zip(chains) {
+        fit.add(usage.lines[&address.0], (*address == start).then_some(chain));
+    }
+    fit.holds()
 }
 
 /// Reads chains back from the inlined copies of a profile.

@@ -10,7 +10,6 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use self::frame::{Frame, Function, Index, Location, Object, ProbeDescriptor, Scope};
-pub use self::select::Pattern;
 use crate::{InlineMode, Inlining};
 
 /// Names a [`Frame`] of the [`Stacks`] that it was added to.

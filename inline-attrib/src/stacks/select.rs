@@ -1,29 +1,8 @@
 //! Keeps, drops and folds stacks by the names of their functions.
 
-use std::str::FromStr;
+use callgrind_fmt::Pattern;
 
-use regex::Regex;
-
-use super::{Frame, FrameId, Overflow, Scope, Stacks};
-use crate::PatternError;
-
-/// A regular expression that is searched for in the names of functions, real or inlined.
-#[derive(Clone, Debug)]
-pub struct Pattern(Regex);
-
-impl FromStr for Pattern {
-    type Err = PatternError;
-
-    fn from_str(text: &str) -> Result<Self, PatternError> {
-        Regex::new(text).map(Self).map_err(|error| PatternError(error.to_string()))
-    }
-}
-
-impl Pattern {
-    fn matches(&self, scope: &Scope) -> bool {
-        self.0.is_match(&scope.function.name)
-    }
-}
+use super::{Frame, FrameId, Overflow, Stacks};
 
 impl Stacks {
     /// Keeps only the stacks that hold a matching function.
@@ -42,11 +21,11 @@ impl Stacks {
         let mut vanishes = Vec::with_capacity(self.frames.len());
         for (id, frame) in self.frames.iter_mut().enumerate() {
             let is_task = self.tasks.contains_key(&FrameId::new(id));
-            let all_match = frame.scopes.iter().all(|scope| pattern.matches(scope));
+            let all_match = frame.scopes.iter().all(|scope| pattern.matches(&scope.function.name));
             if all_match {
                 frame.scopes.truncate(1);
             } else {
-                frame.scopes.retain(|scope| !pattern.matches(scope));
+                frame.scopes.retain(|scope| !pattern.matches(&scope.function.name));
             }
             vanishes.push(all_match && !is_task);
         }
@@ -61,7 +40,8 @@ impl Stacks {
     }
 
     fn retain_matching(&mut self, pattern: &Pattern, wanted: bool) {
-        let matches = |frame: &Frame| frame.scopes.iter().any(|scope| pattern.matches(scope));
+        let matches =
+            |frame: &Frame| frame.scopes.iter().any(|scope| pattern.matches(&scope.function.name));
         let matching: Vec<bool> = self.frames.iter().map(matches).collect();
         self.retain(|stack| stack.iter().any(|frame| matching[frame.index()]) == wanted);
     }

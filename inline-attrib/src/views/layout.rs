@@ -9,13 +9,10 @@ use callgrind_fmt::{FunctionId, Profile, RoutineId, Site, Symbols};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::binary::{Binary, ElfAddress, Finder};
+use crate::binary::{Binary, ElfAddress, Finder, Fit, MAX_INSTRUCTION};
 use crate::code::Code;
 use crate::stacks::{Function, Location, Scope};
 use crate::symbolize;
-
-/// The longest x86 instruction.
-const MAX_INSTRUCTION: u64 = 15;
 
 /// Addresses at which a profile has records, with their lines.
 #[derive(Debug, Default)]
@@ -106,22 +103,13 @@ impl Layout {
         copies.collect()
     }
 
-    /// Whether this can be the binary that ran. Valgrind records no build id, but in the right binary
-    /// its addresses start instructions, and its lines are mostly those of the line table.
+    /// Whether this can be the binary that ran.
     pub(super) fn fits(&self, marks: &Marks) -> bool {
-        let (mut misplaced, mut moved) = (0, 0);
+        let mut fit = Fit::default();
         for (&address, &line) in &marks.lines {
-            let has_line = |scope: &Scope| [0, line].contains(&scope.location.line);
-            match self.slots.get(&ElfAddress(address)) {
-                None => misplaced += 1,
-                Some(slot) => {
-                    moved += usize::from(
-                        line != 0 && !slot.chain.is_empty() && !slot.chain.iter().any(has_line),
-                    )
-                }
-            }
+            fit.add(line, self.slots.get(&ElfAddress(address)).map(|slot| &slot.chain[..]));
         }
-        misplaced * 100 <= marks.lines.len() && moved * 2 <= marks.lines.len()
+        fit.holds()
     }
 
     /// The decoded stretches that hold any of `addresses`.
@@ -192,26 +180,15 @@ fn stretches(binary: &Binary, marks: &Marks) -> Vec<Range<ElfAddress>> {
         if stretches.last().is_some_and(|last| last.contains(&address)) {
             continue;
         }
-        let instruction = || {
-            let code = (1..=MAX_INSTRUCTION)
-                .rev()
-                .find_map(|size| binary.code(address..address.plus(size)))?;
-            Some(
-                address
-                    ..code
-                        .boundaries()
-                        .get(1)
-                        .copied()
-                        .unwrap_or(address.plus(code.bytes.len() as u64)),
-            )
-        };
-        stretches.extend(
-            binary
-                .symbols()
-                .at(address)
-                .map(|symbol| symbol.start..symbol.end)
-                .or_else(instruction),
-        );
+        let symbol = binary.symbols().at(address).map(|symbol| symbol.start..symbol.end);
+        stretches.extend(symbol.or_else(|| instruction_at(binary, address)));
     }
     stretches
+}
+
+fn instruction_at(binary: &Binary, start: ElfAddress) -> Option<Range<ElfAddress>> {
+    let mut sizes = (1..=MAX_INSTRUCTION).rev();
+    let code = sizes.find_map(|size| binary.code(start..start.plus(size)))?;
+    let next = code.boundaries().get(1).copied();
+    Some(start..next.unwrap_or(start.plus(code.bytes.len() as u64)))
 }
