@@ -26,6 +26,17 @@ for name in cpp-g cpp-g-tenth rg-g rg-g-tenth cpp-dwarf cpp-dwarf-tenth rg-dwarf
         "$ours" "$samply" "$(awk "BEGIN { print $samply / $ours }")" "$(heap "${convert[@]}")" "$(resident "${convert[@]}")"
 done
 
+# Most of the JVM's time above goes to inflating its debug info. This is the time without that.
+if [ ! -f inflated/libjvm.debug ]; then
+    id=$(perf buildid-list -i jvm-g.data | awk '/libjvm/ { print $1 }')
+    mkdir -p inflated
+    objcopy --decompress-debug-sections "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug" inflated/libjvm.debug
+    mkdir -p "inflated/.build-id/${id:0:2}"
+    ln -s ../../libjvm.debug "inflated/.build-id/${id:0:2}/${id:2}.debug"
+fi
+printf 'jvm-g with %d MB of uncompressed debug info: %.3f s\n' $(($(stat -c %s inflated/libjvm.debug) / 1000000)) \
+    "$(median 5 "$bin/perf-callgrind jvm-g.data --binaries inflated -o ours.out")"
+
 if [ "${1:-}" = perf ]; then
     for name in cpp-g rg-g cpp-dwarf rg-dwarf; do
         printf '%-16s perf script --inline %6.1f s\n' "$name" "$(median 1 "perf script --inline -i $name.data")"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The callgrind toolkit and its views beside callgrind_annotate. Needs valgrind, python3, hyperfine,
-# GNU time, and the C library's debug package.
+# GNU time, and the debug packages of Python and the C library.
 set -euo pipefail
 . "$(dirname "$0")/common.sh"
 cd "$work"
@@ -49,11 +49,14 @@ compare() {
 echo "python.callgrind has $(($(stat -c %s python.callgrind) / 1000000)) MB."
 measure callgrind-report 15 "$bin/callgrind-report" python.callgrind
 report=("$wall" "$cpu" "$peak")
-measure callgrind_annotate 1 callgrind_annotate --auto=no python.callgrind
+measure callgrind_annotate 1 callgrind_annotate python.callgrind
 compare "at least 75 times the time and twice the memory" "${report[@]}"
 measure "callgrind-report, tenfold" 5 "$bin/callgrind-report" python-tenfold.callgrind
 compare "at most 12 times the time" "${report[@]}"
 measure callgrind-fmt 5 "$bin/callgrind-fmt" python.callgrind
+format=("$wall" "$cpu" "$peak")
+measure callgrind-inline 5 "$bin/callgrind-inline" python.callgrind
+compare "at most 3 times the time" "${format[@]}"
 
 # The hottest function in the C library, which has debug info.
 function=$("$bin/callgrind-report" python.callgrind --top 0 | awk '/libc\.so/ && !found++ { print $5 }')

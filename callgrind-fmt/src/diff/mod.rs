@@ -85,8 +85,8 @@ impl<'a> Diff<'a> {
             };
         let totals = pair(Some(&old.totals().to_vec()), Some(&new.totals().to_vec()));
 
-        let old = Summary::with_names(old, Grouping::Function, matching::stable_name)?;
-        let new = Summary::with_names(new, Grouping::Function, matching::stable_name)?;
+        let old = Summary::with_names(old, Grouping::Function, usize::MAX, matching::stable_name)?;
+        let new = Summary::with_names(new, Grouping::Function, usize::MAX, matching::stable_name)?;
         let matches = matching::match_entries(old.entries(), new.entries());
         let mut matched_rows = vec![None; old.entries().len()];
         let mut rows = Vec::new();

@@ -10,6 +10,7 @@ use crate::{Aggregate, Events, FunctionId, Overflow, Profile, Values};
 pub(super) fn fill_costs(
     profile: &Profile,
     grouping: Grouping,
+    width: usize,
     entry_of: &[usize],
     entries: &mut [Entry],
 ) -> Result<(), Overflow> {
@@ -32,35 +33,42 @@ pub(super) fn fill_costs(
     let edges: Vec<_> =
         calls().map(|(call, _)| (entry(call.site.function), entry(call.callee))).collect();
     let cycle_of = cycles::components(entries.len(), &edges);
-    let [mut own, mut outer, mut cycle] = [(); 3].map(|()| Table::new(events, entries.len()));
+    let mut empty = events.empty_row();
+    empty.truncate(width);
+    let mut cycle = Table::new(events, empty.len(), entries.len());
+    for entry in entries.iter_mut() {
+        (entry.self_cost, entry.inclusive) = (empty.clone(), empty.clone());
+    }
     for (site, values) in costs() {
         let index = entry(site.function);
-        own.add(index, values, true)?;
-        outer.add(index, values, is_outer(site.function))?;
-        cycle.add(cycle_of[index], values, true)?;
+        add(&mut entries[index].self_cost, values, true)?;
+        add(&mut entries[index].inclusive, values, is_outer(site.function))?;
+        cycle.add(cycle_of[index], values)?;
     }
     let mut whole = profile.totals().to_vec();
     for ((call, values), &(from, to)) in calls().zip(&edges) {
         let stays_outer = from == to && is_outer(call.callee);
-        outer.add(from, values, is_outer(call.site.function) && !stays_outer)?;
-        cycle.add(cycle_of[from], values, cycle_of[from] != cycle_of[to])?;
+        add(&mut entries[from].inclusive, values, is_outer(call.site.function) && !stays_outer)?;
+        if cycle_of[from] != cycle_of[to] {
+            cycle.add(cycle_of[from], values)?;
+        }
         // All that is known of a function without lines of its own is what the calls to it say.
         if lowest[to].is_none() {
-            outer.add(to, values, true)?;
-            cycle.add(cycle_of[to], values, true)?;
+            add(&mut entries[to].inclusive, values, true)?;
+            cycle.add(cycle_of[to], values)?;
             events.combine(&mut whole, values.iter())?;
         }
     }
 
     // Where costs can be negative, a part may well cost more than the whole.
-    let mut may_shrink = vec![false; events.len()];
-    let rows = (0..entries.len()).map(|index| own.row(index));
-    for values in rows.chain(calls().map(|(_, values)| values)) {
+    let mut may_shrink = vec![false; empty.len()];
+    for entry in entries.iter() {
+        entry.self_cost.iter().zip(&mut may_shrink).for_each(|(&own, seen)| *seen |= own < Some(0));
+    }
+    for (_, values) in calls() {
         values.stored.iter().zip(&mut may_shrink).for_each(|(&value, seen)| *seen |= value < 0);
     }
     for (index, entry) in entries.iter_mut().enumerate() {
-        entry.self_cost = own.row(index).to_vec();
-        entry.inclusive = outer.row(index).to_vec();
         for (event, value) in entry.inclusive.iter_mut().enumerate() {
             if events[event].aggregate == Aggregate::Sum && !may_shrink[event] {
                 let bound = cycle.row(cycle_of[index]).get(event).min(whole[event]);
@@ -71,30 +79,39 @@ pub(super) fn fill_costs(
     Ok(())
 }
 
-/// A stored row for each entry.
+/// Minima and maxima are always taken in, since it does them no harm to be counted twice.
+fn add(row: &mut [Option<i64>], values: Values<'_>, with_sums: bool) -> Result<(), Overflow> {
+    let stored = row.iter_mut().zip(values.events.iter()).take(values.stored.len());
+    for (index, (slot, event)) in stored.enumerate() {
+        if with_sums || event.aggregate != Aggregate::Sum {
+            *slot = event.aggregate.combine(*slot, values.get(index))?;
+        }
+    }
+    Ok(())
+}
+
+/// The sums of each cycle, as stored rows.
 struct Table<'a> {
     events: &'a Events,
+    width: usize,
     values: Vec<i64>,
 }
 
 impl<'a> Table<'a> {
-    fn new(events: &'a Events, rows: usize) -> Self {
+    fn new(events: &'a Events, width: usize, rows: usize) -> Self {
         let blank: Vec<i64> = events.iter().map(|event| event.aggregate.blank()).collect();
-        Self { events, values: blank.repeat(rows) }
+        Self { events, width, values: blank[..width].repeat(rows) }
     }
 
-    /// Minima and maxima are always taken in, since it does them no harm to be counted twice.
-    fn add(&mut self, row: usize, values: Values<'_>, with_sums: bool) -> Result<(), Overflow> {
-        let slots = &mut self.values[row * self.events.len()..];
+    fn add(&mut self, row: usize, values: Values<'_>) -> Result<(), Overflow> {
+        let slots = &mut self.values[row * self.width..][..self.width];
         for ((slot, &value), event) in slots.iter_mut().zip(values.stored).zip(self.events.iter()) {
-            if with_sums || event.aggregate != Aggregate::Sum {
-                *slot = event.aggregate.combine_stored(*slot, value)?;
-            }
+            *slot = event.aggregate.combine_stored(*slot, value)?;
         }
         Ok(())
     }
 
     fn row(&self, row: usize) -> Values<'_> {
-        self.events.values(&self.values[row * self.events.len()..][..self.events.len()])
+        self.events.values(&self.values[row * self.width..][..self.width])
     }
 }

@@ -125,13 +125,24 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     /// Adds up `profile`.
     pub fn new(profile: &'a Profile, grouping: Grouping) -> Result<Self, Overflow> {
-        Self::with_names(profile, grouping, |name| Cow::Borrowed(name))
+        Self::of_first_events(profile, grouping, usize::MAX)
+    }
+
+    /// Adds up the first `count` events alone, which for a few of many is much faster. The costs
+    /// of its entries stop after those events.
+    pub fn of_first_events(
+        profile: &'a Profile,
+        grouping: Grouping,
+        count: usize,
+    ) -> Result<Self, Overflow> {
+        Self::with_names(profile, grouping, count, |name| Cow::Borrowed(name))
     }
 
     /// Adds up `profile` as if its functions had other names.
     pub(crate) fn with_names(
         profile: &'a Profile,
         grouping: Grouping,
+        events: usize,
         rename: impl Fn(&Name) -> Cow<'_, Name>,
     ) -> Result<Self, Overflow> {
         let symbols = profile.symbols();
@@ -163,7 +174,7 @@ impl<'a> Summary<'a> {
             entry_of.push(index);
         }
         drop(indexes);
-        inclusive::fill_costs(profile, grouping, &entry_of, &mut entries)?;
+        inclusive::fill_costs(profile, grouping, events, &entry_of, &mut entries)?;
         Ok(Self { profile, entries, entry_of })
     }
 

@@ -1,15 +1,15 @@
 //! Opens what a command reads.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read};
+use std::io::{self, BufRead, Cursor, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
 
 use super::pipe::Batched;
+use super::read_ahead::ReadAhead;
 
-const BUFFER_SIZE: usize = 256 * 1024;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A file or standard input, with gzip undone.
@@ -49,12 +49,12 @@ impl Input {
         let magic = read_magic(&mut source).with_context(|| format!("cannot read {name}"))?;
         let is_gzip = magic == GZIP_MAGIC;
         let whole = Cursor::new(magic).chain(source);
-        let reader: Box<dyn BufRead + Send> = if is_gzip {
-            Box::new(BufReader::with_capacity(BUFFER_SIZE, MultiGzDecoder::new(whole)))
+        let reader = if is_gzip {
+            ReadAhead::new(MultiGzDecoder::new(whole))
         } else {
-            Box::new(BufReader::with_capacity(BUFFER_SIZE, whole))
+            ReadAhead::new(whole)
         };
-        Ok(Self { name, reader })
+        Ok(Self { name, reader: Box::new(reader?) })
     }
 }
 

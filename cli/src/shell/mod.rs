@@ -4,6 +4,7 @@ mod input;
 mod messages;
 mod output;
 mod pipe;
+mod read_ahead;
 
 use std::io;
 use std::process::ExitCode;

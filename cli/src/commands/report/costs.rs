@@ -42,6 +42,14 @@ impl<'a> Shown<'a> {
         Ok(Self { rank, metrics, is_sampled })
     }
 
+    /// How many events, from the first on, it takes to show these. A formula may use any.
+    pub(super) fn events_needed(&self) -> usize {
+        let needed = |metric: &Metric<'_>| {
+            if metric.event().is_recorded() { metric.index + 1 } else { usize::MAX }
+        };
+        self.metrics.iter().map(needed).fold(needed(&self.rank), usize::max)
+    }
+
     /// Whether a row has anything to show.
     pub(super) fn has_cost(&self, row: &[Option<i64>]) -> bool {
         let has_value = |metric: &Metric<'_>| {

@@ -159,11 +159,13 @@ impl Command for Args {
             By::File => Grouping::File,
             By::Object => Grouping::Object,
         };
-        let summary = Summary::new(&profile, grouping)?;
+        let shown = Shown::new(&profile, self.sort.as_deref(), &self.show)?;
+        let events = if self.json { usize::MAX } else { shown.events_needed() };
+        let summary = Summary::of_first_events(&profile, grouping, events)?;
         let report = Report {
             args: self,
             summary: &summary,
-            shown: Shown::new(&profile, self.sort.as_deref(), &self.show)?,
+            shown,
             look: Look::of(&self.common.output, self.width),
         };
         let mut files = self.files(&profile, request.inputs.first().map(PathBuf::as_path))?;
