@@ -39,9 +39,11 @@ pub(super) fn could_name(query: &str, name: &Name) -> bool {
 }
 
 pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError> {
-    let rules: [&dyn Fn(&Entry) -> bool; 3] = [
+    let rules: [&dyn Fn(&Entry) -> bool; 4] = [
         &|entry| entry.name.as_bytes() == query.as_bytes(),
         &|entry| is_qualified(entry, query),
+        // Nobody types out a function's parameters or template arguments.
+        &|entry| matches!(entry.name.as_bytes().strip_prefix(query.as_bytes()), Some(rest) if is_signature(rest)),
         &|entry| entry.name.as_bytes().contains_str(query),
     ];
     let matches = |rule: &dyn Fn(&Entry) -> bool| -> Vec<usize> {
@@ -55,6 +57,21 @@ pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError
             Err(LookupError::Ambiguous { query: query.to_owned(), candidates: candidates(found) })
         }
     }
+}
+
+/// Whether `rest` only adds arguments to a name, rather than naming something inside it.
+fn is_signature(rest: &[u8]) -> bool {
+    let mut depth = 0_usize;
+    let is_outside = |byte: &&u8| {
+        depth = match byte {
+            b'(' | b'<' | b'[' => depth + 1,
+            b')' | b'>' | b']' => depth.saturating_sub(1),
+            _ => depth,
+        };
+        depth == 0
+    };
+    matches!(rest, [b'(' | b'<' | b'[', ..])
+        && !rest.iter().filter(is_outside).any(|&byte| byte == b':')
 }
 
 /// The ways to say where a function is, of which a query may give the end.

@@ -202,7 +202,7 @@ impl<'a> Summary<'a> {
     /// Whether `query` might turn out to mean a function with this name.
     ///
     /// A query is an exact name, else `PLACE:NAME` with the end of the function's file or
-    /// object, else part of a name.
+    /// object, else a name without its arguments, else part of a name.
     pub fn could_name(query: &str, name: &Name) -> bool {
         lookup::could_name(query, name)
     }

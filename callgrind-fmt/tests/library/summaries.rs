@@ -70,3 +70,15 @@ fn an_exact_name_wins_and_each_candidate_is_a_name_that_works() {
         candidates.iter().map(|name| costs(&profile, name)[0][0].unwrap()).collect();
     assert_eq!(found, [4, 3, 2, 1]);
 }
+
+#[test]
+fn a_name_needs_no_arguments() {
+    let own = [
+        ("tally(std::vector<int>) const", 1),
+        ("tally(int)::{lambda#1}::operator()", 2),
+        ("sort<tally()>", 3),
+    ];
+    let profile = graph(&[], &own);
+    assert_eq!(costs(&profile, "tally")[0], row([1]));
+    assert_eq!(costs(&profile, "sort")[0], row([3]));
+}

@@ -1,61 +1,63 @@
 //! Reads, and undoes gzip, on another core than the one that parses.
 
-use std::io::{self, BufRead, Cursor, Read};
+use std::io::{self, BufRead, Read};
+use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
+use std::{iter, mem, thread};
 
 const BLOCK_SIZE: usize = 256 * 1024;
-const BLOCKS: usize = 4;
+const BLOCKS_AHEAD: usize = 3;
 
 /// The same few blocks go back and forth between the two threads.
 pub(super) struct ReadAhead {
-    full: Receiver<io::Result<Vec<u8>>>,
+    /// Each block, and how much of it was filled.
+    full: Receiver<io::Result<(Vec<u8>, usize)>>,
     empty: Sender<Vec<u8>>,
-    current: Cursor<Vec<u8>>,
+    block: Vec<u8>,
+    unread: Range<usize>,
 }
 
 impl ReadAhead {
     pub(super) fn new(mut source: impl Read + Send + 'static) -> io::Result<Self> {
+        let new_block = || vec![0; BLOCK_SIZE];
         let (send_full, full) = mpsc::channel();
         let (empty, take_empty) = mpsc::channel();
         thread::Builder::new().spawn(move || {
-            for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(take_empty) {
-                block.resize(BLOCK_SIZE, 0);
-                let read = read_some(&mut source, &mut block).map(|size| {
-                    block.truncate(size);
-                    block
-                });
-                let is_last = !read.as_ref().is_ok_and(|block| !block.is_empty());
-                if send_full.send(read).is_err() || is_last {
+            for mut block in iter::repeat_with(new_block).take(BLOCKS_AHEAD).chain(take_empty) {
+                let read = read_some(&mut source, &mut block);
+                let is_last = matches!(read, Ok(0) | Err(_));
+                if send_full.send(read.map(|size| (block, size))).is_err() || is_last {
                     break;
                 }
             }
         })?;
-        Ok(Self { full, empty, current: Cursor::default() })
+        Ok(Self { full, empty, block: new_block(), unread: 0..0 })
     }
 }
 
 impl BufRead for ReadAhead {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.current.fill_buf()?.is_empty() {
-            // The reading thread hangs up after the end of the input, or after an error.
-            let next = self.full.recv().unwrap_or_else(|_| Ok(Vec::new()))?;
-            let _ = self
-                .empty
-                .send(std::mem::replace(&mut self.current, Cursor::new(next)).into_inner());
+        // The reading thread hangs up after the end of the input, or after an error.
+        if self.unread.is_empty()
+            && let Ok(read) = self.full.recv()
+        {
+            let (block, size) = read?;
+            let _ = self.empty.send(mem::replace(&mut self.block, block));
+            self.unread = 0..size;
         }
-        self.current.fill_buf()
+        Ok(&self.block[self.unread.clone()])
     }
 
     fn consume(&mut self, amount: usize) {
-        self.current.consume(amount);
+        self.unread.start = self.unread.end.min(self.unread.start + amount);
     }
 }
 
 impl Read for ReadAhead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.fill_buf()?;
-        self.current.read(buffer)
+        let size = self.fill_buf()?.read(buffer)?;
+        self.consume(size);
+        Ok(size)
     }
 }
 

@@ -31,7 +31,7 @@ fn endless_lines_are_refused() {
         ("a.c:1:1: missed: not inlinable: a/1 -> b/2, x\\n", "callgrind-why --decisions -"),
     ]
     .map(|(start, command)| {
-        refusal(&format!("{{ printf '{start}'; cat /dev/zero; }} | {command}"))
+        refusal(&format!("{{ printf '{start}'; tr '\\0' x </dev/zero; }} | {command}"))
     });
     insta::assert_snapshot!(refusals.concat());
 }

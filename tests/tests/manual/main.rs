@@ -4,7 +4,7 @@
 
 mod limits;
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use inlinegrind_tests::{built, command, program, root, stdout_of};
@@ -31,7 +31,8 @@ fn recipes_and_troubleshooting_run() {
         let mut shell = Command::new("bash");
         // perf's build-id cache is in the home folder.
         shell.current_dir(&folder).env("PATH", &path).env("HOME", folder.path());
-        stdout_of(shell.args(["-euo", "pipefail", "-c", &script]));
+        // `perf record` writes to standard output if that is a pipe.
+        stdout_of(shell.stdout(Stdio::null()).args(["-euo", "pipefail", "-c", &script]));
     }
 }
 

@@ -33,7 +33,7 @@ Examples:
   callgrind-report --graph perf.callgrind | dot -Tsvg -o graph.svg
   callgrind-report --event 'IPC(ratio) = instructions / cycles' --json perf.callgrind
 
-A FUNCTION is an exact name, else FILE:NAME, else part of one name.";
+A FUNCTION is an exact name, else FILE:NAME, else a name without its arguments, else part of one name.";
 
 /// Shows where the cost in a callgrind profile is
 #[derive(Debug, clap::Parser)]
