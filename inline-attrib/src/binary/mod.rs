@@ -115,9 +115,9 @@ impl Binary {
         })
     }
 
-    /// Whether there is more than the table of exported symbols.
+    /// Whether there is only the table of exported symbols.
     pub(crate) fn is_stripped(&self) -> bool {
-        !self.has_section(".symtab") && !self.has_section(".gnu_debugdata")
+        !self.has_section(".symtab") && self.mini_debug_info().is_none()
     }
 
     pub(crate) fn is_vdso(&self) -> bool {
