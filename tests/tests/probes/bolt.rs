@@ -43,11 +43,21 @@ fn build(folder: &Path, source: &str, flags: &str) -> PathBuf {
     binary
 }
 
-/// Under [`SPLIT_COLD`], clang writes deltas that lead out of their function, into the PLT, the
-/// cold parts and the C runtime. BOLT keeps those probes, and we drop them with a warning.
-fn is_cpp_function(name: &str) -> bool {
-    let is_other = [".cold", "@plt", "@PLT"].iter().any(|mark| name.contains(mark));
-    name == "main" || (name.starts_with("_Z") && !is_other)
+/// The lines of BOLT's listing about probes that lie in their own function. Under [`SPLIT_COLD`],
+/// clang writes deltas that lead out of it. BOLT keeps those probes, and we drop them with a warning.
+fn in_own_function<'a>(listing: &[&'a str], binary: &Binary) -> Vec<&'a str> {
+    let mut kept = Vec::new();
+    for group in listing.chunk_by(|_, next| next.starts_with(" [Probe]")) {
+        let address = ElfAddress(group[0].strip_prefix("Address:\t").unwrap().parse().unwrap());
+        let is_at_home = |line: &&str| {
+            let (_, host) = line.split_once("Inlined: @ ").or(line.split_once("FUNC: ")).unwrap();
+            let host = host.split([':', ' ']).next().unwrap();
+            binary.symbols().iter().any(|s| s.name == host && (s.start..=s.end).contains(&address))
+        };
+        let probes = Vec::from_iter(group[1..].iter().copied().filter(is_at_home));
+        kept.extend(probes.first().map(|_| group[0]).into_iter().chain(probes));
+    }
+    kept
 }
 
 /// Every probe, as `--print-pseudo-probes=decode` prints it.
@@ -82,16 +92,10 @@ fn decoded_probes_equal_those_that_bolt_prints() {
         let theirs = stdout_of(decode.args(["--print-pseudo-probes=decode", "-o", "/dev/null"]));
         let is_probe = |line: &&str| line.starts_with("Address:") || line.starts_with(" [Probe]");
         let binary = Binary::open(&path).unwrap();
-        let mut is_misplaced = false;
-        let is_in_place = |line: &&str| {
-            if let Some(address) = line.strip_prefix("Address:\t") {
-                let symbol = binary.symbols().at(ElfAddress(address.parse().unwrap()));
-                is_misplaced =
-                    flags == SPLIT_COLD && !symbol.is_some_and(|s| is_cpp_function(s.name));
-            }
-            !is_misplaced
-        };
-        let theirs = Vec::from_iter(theirs.lines().filter(is_probe).filter(is_in_place));
+        let mut theirs = Vec::from_iter(theirs.lines().filter(is_probe));
+        if flags == SPLIT_COLD {
+            theirs = in_own_function(&theirs, &binary);
+        }
 
         let table = ProbeTable::read(&binary).unwrap().unwrap();
         let ours = printed(&table);
@@ -167,9 +171,17 @@ fn inline_trees_equal_those_that_perf2bolt_writes() {
         transcript(perf2bolt.arg(&calls).arg("-w").arg(&yaml));
 
         let mut theirs = trees(&fs::read_to_string(&yaml).unwrap());
-        theirs.retain(|name, _| flags != SPLIT_COLD || is_cpp_function(name));
+        let mut ours = trees(&yaml_of_everything(&binary));
+        if flags == SPLIT_COLD {
+            // BOLT gives the trees of stray probes to whichever neighbours they land in.
+            let is_split = |name: &str| {
+                binary.symbols().iter().any(|s| s.name.strip_suffix(".cold") == Some(name))
+            };
+            theirs.retain(|name, _| is_split(name));
+            ours.retain(|name, _| is_split(name));
+        }
         assert!(theirs.values().any(|tree| tree.len() > 1), "{source} {flags}");
-        assert_eq!(trees(&yaml_of_everything(&binary)), theirs, "{source} {flags}");
+        assert_eq!(ours, theirs, "{source} {flags}");
     }
 }
 

@@ -13,7 +13,8 @@ pub(crate) const PROBES: &str = "-fpseudo-probe-for-profiling";
 pub(crate) fn clang(source: &str, output: &Path) -> Command {
     let mut clang = Command::new(if source.ends_with(".c") { "clang-19" } else { "clang++-19" });
     clang.args(["-O2", "-g", "-Wl,--emit-relocs", "-o"]).arg(output);
-    clang.arg(program(&format!("probes/{source}")));
+    // The path goes into the names and GUIDs of static functions, so it is the same everywhere.
+    clang.current_dir(program("probes")).arg(source);
     clang
 }
 
