@@ -23,14 +23,13 @@ fn ours(stacks: &Stacks) -> BTreeMap<Vec<Step>, i64> {
         let steps = scopes.map(|(depth, scope)| {
             let (class, method) =
                 scope.function.name.split('(').next().unwrap().rsplit_once('.').unwrap();
-            let Some(Index::Bytecode(index)) = scope.location.index else { panic!("{scope:?}") };
-            (
-                outer_class(class),
-                method.to_owned(),
-                scope.location.line.into(),
-                index.into(),
-                depth > 0,
-            )
+            let index = match scope.location.index {
+                Some(Index::Bytecode(index)) => index.into(),
+                // The JVM's index for the entry of a method, before its first bytecode.
+                None => -1,
+                Some(_) => panic!("{scope:?}"),
+            };
+            (outer_class(class), method.to_owned(), scope.location.line.into(), index, depth > 0)
         });
         (steps.collect(), values[0].unwrap())
     }))
