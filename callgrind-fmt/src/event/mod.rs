@@ -125,6 +125,12 @@ impl Event {
         self.formula.is_none()
     }
 
+    /// Whether this event counts samples. In a profile that has one, the count of a call is its
+    /// number of samples, since sampling cannot count calls.
+    pub fn counts_samples(&self) -> bool {
+        self.name.eq_ignore_ascii_case("samples")
+    }
+
     /// Whether the two differ in nothing but their long names.
     pub(crate) fn is_defined_like(&self, other: &Self) -> bool {
         (&self.name, self.aggregate, &self.formula)

@@ -78,7 +78,7 @@ pub(crate) fn describe_mode(header: &mut Header, mode: InlineMode) {
 
 /// The event that counts samples. Sampling cannot count calls, so its value stands in for them.
 pub(crate) fn sample_counter(events: &[Event]) -> Option<usize> {
-    events.iter().position(|event| event.name.eq_ignore_ascii_case("samples"))
+    events.iter().position(Event::counts_samples)
 }
 
 /// The steps of all frames, after that of the root.

@@ -37,8 +37,7 @@ impl<'a> Shown<'a> {
         } else {
             metrics
         };
-        let is_sampled =
-            profile.events().iter().any(|event| event.name.eq_ignore_ascii_case("samples"));
+        let is_sampled = profile.events().iter().any(callgrind_fmt::Event::counts_samples);
         Ok(Self { rank, metrics, is_sampled })
     }
 
