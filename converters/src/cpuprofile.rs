@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use callgrind_fmt::Event;
 use indexmap::IndexSet;
-use inline_attrib::jit::script_function;
-use inline_attrib::stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
+use stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
+use symbols::jit::script_function;
 
 use crate::format::without_bom;
 use crate::limits::read_document;
@@ -164,7 +164,7 @@ impl<'p> Tree<'p> {
             function_of,
             functions,
             frames: FxHashMap::default(),
-            object: Object::new("[v8]").into(),
+            object: Object::new(Object::V8).into(),
             stacks: Stacks::new(events.collect()),
         }
     }

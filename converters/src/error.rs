@@ -3,7 +3,7 @@
 use std::io;
 
 use callgrind_fmt::{EventError, Overflow};
-use inline_attrib::jit;
+use symbols::jit;
 
 use crate::Format;
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use bstr::ByteSlice;
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Options, TextTruncateDirection, from_lines};
-use inline_attrib::stacks::Stacks;
+use stacks::Stacks;
 
 use crate::Error;
 use crate::folded::{Folded, INLINED, SEMICOLON_IN_NAME, fold};

@@ -28,7 +28,7 @@ pub mod v8_log;
 
 pub use error::{Error, Warning};
 pub use format::Format;
-use inline_attrib::stacks::Stacks;
+use stacks::Stacks;
 
 /// The event that counts samples, from which a call graph takes its call counts.
 const SAMPLES: &str = "Samples";

@@ -2,8 +2,8 @@
 
 use std::io::BufRead;
 
-use inline_attrib::binary::Finder;
-use inline_attrib::jit::read_v8_ticks;
+use symbols::binary::Finder;
+use symbols::jit::read_v8_ticks;
 
 use crate::{Error, Import, Warning};
 

@@ -24,24 +24,43 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod binary;
-pub mod blocks;
-mod code;
-pub mod decisions;
-mod dwarf;
-mod graph;
-pub mod jit;
-mod mode;
-mod names;
 pub mod perf;
-pub mod probes;
 mod reattribute;
-mod source;
-pub mod stacks;
-mod symbolize;
-pub mod views;
-mod warning;
 
-pub use mode::{InlineMode, Inlining, ModeError};
+pub use ::stacks::{InlineMode, Inlining, ModeError};
 pub use reattribute::reattribute;
-pub use warning::Warning;
+pub use symbols::Warning;
+
+/// Finds and reads the ELF files that a profile refers to.
+pub mod binary {
+    pub use symbols::binary::{
+        Binary, DamagedSection, ElfAddress, Finder, NotFound, OpenError, SearchPaths, Symbol,
+        Symbols,
+    };
+}
+
+#[doc(inline)]
+pub use symbols::{blocks, jit, probes};
+
+/// Why a compiler did or did not inline each call, and what that call cost.
+pub mod decisions {
+    pub use ::decisions::{
+        Call, Cause, Cost, Coverage, Decisions, Error, Explanation, Join, Outcome, Place, Summary,
+        Tree, Warning,
+    };
+}
+
+/// Distinct stacks with their costs: what every reader makes and every writer reads.
+pub mod stacks {
+    pub use ::stacks::{
+        Frame, FrameId, Function, Index, Location, Object, ProbeDescriptor, Scope, Stacks,
+    };
+}
+
+/// The cost of a function's lines, instructions and inlined calls, joined with sources and binaries.
+pub mod views {
+    pub use ::views::{
+        Body, Callee, Cost, Edge, FileLines, Files, InlineNode, InlineTree, Instruction,
+        SourcePaths, Step, files_named,
+    };
+}

@@ -37,7 +37,10 @@ pub fn corpus(path: &str) -> PathBuf {
 pub fn built() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let mut build = Command::new(env!("CARGO"));
-        build.current_dir(root()).args(["build", "--quiet", "--workspace"]);
+        // With the examples, Cargo picks the same features as for the tests, and so it reuses their
+        // build of the libraries.
+        let targets = ["--workspace", "--bins", "--lib", "--examples"];
+        build.current_dir(root()).args(["build", "--quiet"]).args(targets);
         if !cfg!(debug_assertions) {
             build.arg("--release");
         }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inline_attrib::binary::{Binary, ElfAddress, Symbol};
-use inline_attrib::blocks::{self, Block, Control, Step};
+use symbols::binary::{Binary, ElfAddress, Symbol};
+use symbols::blocks::{self, Block, Control, Step};
 
 use super::flow::{self, Edge, Evidence};
 use super::samples::{Loss, Losses, Samples};

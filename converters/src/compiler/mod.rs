@@ -11,10 +11,10 @@ mod samples;
 
 use std::path::Path;
 
-use inline_attrib::binary::{Finder, NotFound};
-use inline_attrib::blocks;
-use inline_attrib::probes::{self, ProbeTable};
-use inline_attrib::stacks::Stacks;
+use stacks::Stacks;
+use symbols::binary::{Finder, NotFound};
+use symbols::blocks;
+use symbols::probes::{self, ProbeTable};
 
 pub(crate) use self::bolt::is_bolt_yaml;
 pub use self::bolt::{ImportError, read_bolt_yaml};

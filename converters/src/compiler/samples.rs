@@ -6,8 +6,8 @@ use std::fs;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use inline_attrib::binary::ElfAddress;
-use inline_attrib::stacks::{FrameId, Object, Stacks};
+use stacks::{FrameId, Object, Stacks};
+use symbols::binary::ElfAddress;
 
 use super::Error;
 

@@ -4,8 +4,8 @@ use std::io::{BufRead, Read};
 use std::sync::Arc;
 
 use callgrind_fmt::{Event, Overflow};
-use inline_attrib::stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
 use rustc_hash::FxHashMap;
+use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
 
 use super::{INLINED, SEMICOLON_IN_NAME};
 use crate::format::without_bom;

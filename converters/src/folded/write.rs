@@ -4,8 +4,8 @@ use std::io::Write;
 
 use callgrind_fmt::Aggregate;
 use indexmap::IndexSet;
-use inline_attrib::stacks::{Frame, Stacks};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use stacks::{Frame, Stacks};
 
 use super::{INLINED, SEMICOLON_IN_NAME};
 use crate::Error;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use callgrind_fmt::Event;
 use indexmap::{IndexMap, IndexSet};
-use inline_attrib::stacks::{Frame, FrameId, Function, Index, Location, Object, Scope, Stacks};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use stacks::{Frame, FrameId, Function, Index, Location, Object, Scope, Stacks};
 
 use super::chunk::{Chunk, Value};
 use super::names;
@@ -107,7 +107,7 @@ impl Samples {
         let occurs = |&kind: &usize| self.stacks.values().any(|counts| counts[kind] > 0);
         let kinds: Vec<usize> = (0..KINDS.len()).filter(occurs).collect();
         let mut stacks = Stacks::new(kinds.iter().map(|&kind| event(kind)).collect());
-        let object = Arc::new(Object::new("[jvm]"));
+        let object = Arc::new(Object::new(Object::JVM));
         let frame = |chain: &[Place]| {
             let object = (!chain.is_empty()).then(|| object.clone());
             Frame::new(object, None, chain.iter().map(|&place| self.scope(place)).collect())

@@ -5,9 +5,9 @@ use std::io::Read;
 use std::sync::Arc;
 
 use callgrind_fmt::{Event, Events};
-use inline_attrib::stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
 use prost::Message;
 use rustc_hash::FxHashMap;
+use stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
 
 use super::{COUNT, PPROF_SAMPLES, proto};
 use crate::limits::{check_depth, read_document};

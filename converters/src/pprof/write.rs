@@ -6,9 +6,9 @@ use callgrind_fmt::{Aggregate, Event};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use indexmap::IndexSet;
-use inline_attrib::stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
 use prost::Message;
 use rustc_hash::FxBuildHasher;
+use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
 
 use super::{COUNT, PPROF_SAMPLES, proto};
 use crate::{Error, SAMPLES, Warning};

@@ -4,7 +4,7 @@ use callgrind_fmt::{Aggregate, Event, Events, Overflow, Term};
 use perf_ingest::{Recording, Sample};
 
 use super::Error;
-use crate::stacks::Stacks;
+use stacks::Stacks;
 
 const SAMPLES: &str = "Samples";
 

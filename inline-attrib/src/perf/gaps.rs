@@ -4,8 +4,8 @@ use std::iter;
 
 use callgrind_fmt::{Aggregate, Overflow};
 
-use crate::stacks::{FrameId, Stacks, combine};
-use crate::warning::{Cause, Warning, percent};
+use stacks::{FrameId, Stacks, combine};
+use symbols::warning::{Cause, Warning, percent};
 
 /// The frames of one object that lack names or lines.
 pub(super) struct Gap {

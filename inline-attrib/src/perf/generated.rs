@@ -10,10 +10,10 @@ use indexmap::{IndexMap, IndexSet};
 use perf_ingest::{Place, Recording, Sample};
 use rustc_hash::FxBuildHasher;
 
-use crate::Warning;
-use crate::binary::Finder;
-use crate::jit::{self, CodePlace, GeneratedCode};
-use crate::stacks::{FrameId, Stacks};
+use stacks::{FrameId, Stacks};
+use symbols::Warning;
+use symbols::binary::Finder;
+use symbols::jit::{self, CodePlace, GeneratedCode};
 
 /// Names the pieces of generated code in one sample's stack. The default has none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -11,7 +11,7 @@ use object::{Object, ObjectSymbol};
 use perf_ingest::{Kernel, ObjectKind, RuntimeAddress};
 
 use super::{Error, Settings};
-use crate::binary::{
+use symbols::binary::{
     Binary, Binding, ElfAddress, Extent, Finder, Symbols, SymbolsBuilder, cached_kallsyms,
 };
 

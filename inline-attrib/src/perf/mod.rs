@@ -22,10 +22,10 @@ use self::columns::Columns;
 use self::generated::Generated;
 use self::sources::Sources;
 use self::tally::Tally;
-use crate::Warning;
-use crate::binary::SearchPaths;
-use crate::jit::GeneratedCode;
-use crate::stacks::Stacks;
+use stacks::Stacks;
+use symbols::Warning;
+use symbols::binary::SearchPaths;
+use symbols::jit::GeneratedCode;
 
 /// What to make of a recording.
 #[derive(Debug, Default)]

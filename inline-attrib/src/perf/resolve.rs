@@ -12,10 +12,10 @@ use super::Error;
 use super::gaps::Gap;
 use super::kernel::Kallsyms;
 use super::sources::Sources;
-use crate::binary::{Binary, ElfAddress};
-use crate::stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
-use crate::warning::Cause;
-use crate::{probes, symbolize};
+use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
+use symbols::binary::{Binary, ElfAddress};
+use symbols::warning::Cause;
+use symbols::{probes, symbolize};
 
 type RawFrame = perf_ingest::Frame;
 
@@ -58,12 +58,9 @@ pub(super) fn frames(
                 place.scopes.push(Scope::of(Arc::clone(&unknown)));
             }
             let Located { address, entry, scopes, is_lacking } = place;
-            let id = stacks.add_frame(Frame {
-                object: object.clone(),
-                address: Some(address),
-                entry,
-                scopes,
-            });
+            let mut frame = Frame::new(object.clone(), Some(address), scopes);
+            frame.entry = entry;
+            let id = stacks.add_frame(frame);
             resolved.frames[raw.index()] = Some(id);
             lacking.extend(is_lacking.then_some(id));
         }
@@ -114,9 +111,10 @@ fn resolve_object(
     sources: &Sources,
 ) -> Result<Batch, Error> {
     let mut batch = Batch {
-        object: recorded.map(|recorded| Object {
-            build_id: recorded.build_id.clone(),
-            ..Object::new(recorded.path.to_string_lossy())
+        object: recorded.map(|recorded| {
+            let mut object = Object::new(recorded.path.to_string_lossy());
+            object.build_id = recorded.build_id.clone();
+            object
         }),
         places: raw.iter().map(|frame| Located::raw(frame)).collect(),
         gap: Some(Cause::Unmapped),

@@ -9,8 +9,8 @@ use perf_ingest::{Binaries, Bytes, Frame, Kernel, Object, ObjectId, ObjectKind, 
 
 use super::kernel::KernelSymbols;
 use super::{Error, Settings};
-use crate::binary::{Binary, Finder, NotFound, Wanted};
-use crate::dwarf::Dwarf;
+use symbols::binary::{Binary, Finder, NotFound, Wanted};
+use symbols::dwarf::Dwarf;
 
 pub(super) struct Sources {
     pub(super) settings: Settings,

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Split;
 use super::columns::{self, Columns};
 use super::generated::{CodeList, Generated};
-use crate::stacks::{Frame, FrameId, Function, Scope, Stacks, Task};
+use stacks::{Frame, FrameId, Function, Scope, Stacks, Task};
 
 /// What makes samples the same.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

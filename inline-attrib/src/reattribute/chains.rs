@@ -8,10 +8,11 @@ use callgrind_fmt::{FileId, ObjectId, Profile, RoutineId, Site, Symbols};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::binary::{Binary, ElfAddress, Finder, Fit, NotFound};
-use crate::stacks::{Function, Index, Location, ProbeDescriptor, Scope};
-use crate::warning::{Cause, Warning, percent};
-use crate::{Inlining, symbolize};
+use stacks::Inlining;
+use stacks::{Function, Index, Location, ProbeDescriptor, Scope};
+use symbols::binary::{Binary, ElfAddress, Finder, Fit, NotFound};
+use symbols::symbolize;
+use symbols::warning::{Cause, Warning, percent};
 
 /// The chains that a profile's sites will have, already reduced to what the mode shows.
 #[derive(Default)]
@@ -175,13 +176,12 @@ impl Described<'_> {
     fn function(&mut self, id: RoutineId) -> Arc<Function> {
         let routine = &self.symbols[id];
         let file = self.file(routine.file);
-        let describe = || Function {
-            file,
-            line: routine.line.unwrap_or(0),
-            probe: routine
-                .probe
-                .map(|probe| ProbeDescriptor { guid: probe.guid, hash: probe.hash }),
-            ..Function::new(routine.name.to_str())
+        let describe = || {
+            let line = routine.line.unwrap_or(0);
+            let mut function = Function::new(routine.name.to_str()).declared_at(file, line);
+            function.probe =
+                routine.probe.map(|probe| ProbeDescriptor { guid: probe.guid, hash: probe.hash });
+            function
         };
         Arc::clone(self.functions.entry(id).or_insert_with(|| Arc::new(describe())))
     }

@@ -11,11 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::chains::SiteChains;
 use self::hosts::Hosts;
-use crate::binary::Finder;
-use crate::graph::steps::{Identity, Interner, Step};
-use crate::graph::{describe_mode, sample_counter};
-use crate::stacks::{Index, Scope};
-use crate::{Inlining, Warning};
+use stacks::Inlining;
+use stacks::graph::steps::{Identity, Interner, Step};
+use stacks::graph::{describe_mode, sample_counter};
+use stacks::{Index, Scope};
+use symbols::Warning;
+use symbols::binary::Finder;
 
 /// Gives `profile` the inlined copies that `inlining` shows, in place of any that it has.
 ///

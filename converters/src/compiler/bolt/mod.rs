@@ -9,7 +9,7 @@ mod write;
 
 use std::fmt::Write;
 
-use inline_attrib::binary::Binary;
+use symbols::binary::Binary;
 
 use self::names::Names;
 pub(crate) use self::read::is_bolt_yaml;

@@ -1,7 +1,7 @@
 //! BOLT's names for functions. A local symbol is `name/N`, the Nth of that name by address.
 
-use inline_attrib::binary::{Binary, Symbol};
 use rustc_hash::FxHashMap;
+use symbols::binary::{Binary, Symbol};
 
 pub(super) struct Names<'a>(FxHashMap<(&'a str, bool), Vec<Symbol<'a>>>);
 

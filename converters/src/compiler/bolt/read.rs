@@ -3,10 +3,10 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use inline_attrib::binary::{Binary, Symbol};
-use inline_attrib::probes::{self, MAX_INLINE_DEPTH, ProbeTable, guid_of};
-use inline_attrib::stacks::{Frame, Function, Index, Object, ProbeDescriptor, Scope, Stacks};
 use rustc_hash::FxHashMap;
+use stacks::{Frame, Function, Index, Object, ProbeDescriptor, Scope, Stacks};
+use symbols::binary::{Binary, Symbol};
+use symbols::probes::{self, MAX_INLINE_DEPTH, ProbeTable, guid_of};
 
 use super::costs::{self, Charge, Columns};
 use super::names::{self, Names};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use inline_attrib::binary::Symbol;
-use inline_attrib::probes::{MAX_INLINE_DEPTH, NodeId, Probe, ProbeTable};
 use rustc_hash::FxHashMap;
+use symbols::binary::Symbol;
+use symbols::probes::{MAX_INLINE_DEPTH, NodeId, Probe, ProbeTable};
 
 use super::read::Fault;
 use super::schema::{Block, Descriptors, Function, ProbeGroup, SingleProbe};

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use indexmap::IndexSet;
-use inline_attrib::binary::Binary;
-use inline_attrib::probes::{NodeId, Probe, ProbeKind, ProbeTable};
+use symbols::binary::Binary;
+use symbols::probes::{NodeId, Probe, ProbeKind, ProbeTable};
 
 use super::event_word;
 use super::names::Names;

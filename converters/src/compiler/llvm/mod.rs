@@ -4,9 +4,9 @@ mod text;
 
 use std::collections::BTreeMap;
 
-use inline_attrib::binary::ElfAddress;
-use inline_attrib::probes::{NodeId, ProbeKind, ProbeTable};
-use inline_attrib::stacks::{Function, Scope};
+use stacks::{Function, Scope};
+use symbols::binary::ElfAddress;
+use symbols::probes::{NodeId, ProbeKind, ProbeTable};
 
 use self::text::{Context, Profile, Site};
 use super::counts::CountedFunction;

@@ -1,0 +1,42 @@
+//! Why a compiler did or did not inline each call, and what that call cost.
+//!
+//! [`Decisions::read`] takes any of these logs and tells them apart by their content:
+//!
+//! | Compiler | Logs |
+//! |---|---|
+//! | clang | `-Rpass=inline -Rpass-missed=inline`, `-fsave-optimization-record` |
+//! | GCC | `-fopt-info-inline-all`, `-fsave-optimization-record` (once decompressed) |
+//! | rustc | `-Cremark=inline` |
+//! | HotSpot | `-XX:+PrintInlining`, `-Xlog:jit+inlining`, `-XX:+LogCompilation` |
+//! | V8 | `--trace-turbo-inlining` |
+//!
+//! [`Decisions::trees`] gives what they say, and [`Explanation`] joins that with a profile.
+//!
+//! ```
+//! use inlinegrind_decisions::{Decisions, Outcome};
+//!
+//! let log = "a.c:9:5: missed:   not inlinable: main/2 -> hash/1, function body not available";
+//! let mut decisions = Decisions::new();
+//! decisions.read(log.as_bytes())?;
+//!
+//! let tree = decisions.trees().next().unwrap();
+//! assert_eq!(tree.function.as_deref(), Some("main"));
+//! assert_eq!(tree.calls[0].callee, "hash");
+//! assert_eq!(tree.calls[0].outcome, Outcome::Called);
+//! assert_eq!(tree.calls[0].messages, ["not inlinable: function body not available"]);
+//! # Ok::<(), inlinegrind_decisions::Error>(())
+//! ```
+
+mod error;
+mod join;
+mod model;
+mod names;
+mod outline;
+mod read;
+mod tree;
+
+pub use error::{Error, Warning};
+pub use join::{Coverage, Explanation};
+pub use model::Decisions;
+pub use read::Summary;
+pub use tree::{Call, Cause, Cost, Join, Outcome, Place, Tree};

@@ -1,0 +1,243 @@
+//! `-XX:+LogCompilation`, which keeps each compiler thread's work together.
+//!
+//! HotSpot writes one tag on a line, and leaves the file malformed when it stops in the middle of
+//! a compilation, so each line is parsed by itself.
+
+use std::borrow::Cow;
+use std::io::BufRead;
+use std::str::FromStr;
+
+use quick_xml::XmlVersion;
+use quick_xml::events::{BytesStart, Event};
+use rustc_hash::FxHashMap;
+
+use super::{awaits_target, change_of_callee};
+use crate::error::{Error, MAX_DEPTH, Warning};
+use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Task, Text};
+use crate::read::Skipped;
+use crate::read::lines::Lines;
+use crate::tree::Outcome;
+
+pub(crate) fn read(
+    mut lines: Lines<impl BufRead>,
+    decisions: &mut Decisions,
+) -> Result<Vec<Warning>, Error> {
+    let mut task: Option<TaskLog> = None;
+    let mut skipped = Skipped::default();
+    while let Some((number, line)) = lines.next()? {
+        let line = line.trim_ascii_start();
+        let understood = match (line.split([' ', '>']).next().unwrap_or_default(), &mut task) {
+            ("<task", _) => {
+                task = Tag::parse(line).and_then(|tag| TaskLog::new(&tag, decisions));
+                task.is_some()
+            }
+            ("</task", _) => task.take().is_some(),
+            (name, Some(task)) => task.read(name, line, decisions).is_some(),
+            (_, None) => true,
+        };
+        if !understood {
+            // Whatever follows in this task could hang from the line that was lost.
+            task = None;
+            skipped.add(number, 1);
+        }
+        if task.as_ref().is_some_and(|task| task.frames.len().max(task.late_path.len()) > MAX_DEPTH)
+        {
+            return Err(Error::TooDeep { line: number });
+        }
+    }
+    Ok(skipped.warning().into_iter().collect())
+}
+
+struct Tag<'a>(BytesStart<'a>);
+
+impl<'a> Tag<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        match quick_xml::Reader::from_str(line).read_event().ok()? {
+            Event::Start(tag) | Event::Empty(tag) => Some(Self(tag)),
+            _ => None,
+        }
+    }
+
+    fn text(&self, name: &str) -> Option<Cow<'_, str>> {
+        self.0.try_get_attribute(name).ok()??.normalized_value(XmlVersion::Implicit1_0).ok()
+    }
+
+    fn number<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.text(name)?.parse().ok()
+    }
+}
+
+/// The number that a task gives to a method.
+type MethodId = u32;
+
+/// A method whose bytecode is being parsed.
+struct Frame {
+    site: Parent,
+    /// The index of the current bytecode.
+    index: u32,
+}
+
+/// What is known so far of one compilation.
+struct TaskLog {
+    task: Task,
+    function: Text,
+    compilation: Option<CompilationId>,
+    classes: FxHashMap<u32, Text>,
+    methods: FxHashMap<MethodId, Text>,
+    sites: FxHashMap<(Parent, u32, MethodId), SiteId>,
+    frames: Vec<Frame>,
+    /// The method that the latest `<call>` named.
+    callee: MethodId,
+    /// The indexes and methods that lead to a late inline, innermost first.
+    late_path: Vec<(u32, MethodId)>,
+    /// Whether `<jvms>` tags belong to `late_path`.
+    is_late: bool,
+    /// The site of a late inline, until its real target is named.
+    unresolved: Option<SiteId>,
+}
+
+impl TaskLog {
+    fn new(tag: &Tag, decisions: &mut Decisions) -> Option<Self> {
+        let signature = tag.text("method")?;
+        let mut words = signature.split(' ');
+        let function = decisions.intern(&format!("{}::{}", words.next()?, words.next()?));
+        let task = Task {
+            id: tag.number("compile_id")?,
+            tier: tag.number("level").unwrap_or(Task::C2),
+            on_stack_replacement: tag.text("osr_bci").is_some(),
+        };
+        Some(Self {
+            task,
+            function,
+            compilation: None,
+            classes: FxHashMap::default(),
+            methods: FxHashMap::default(),
+            sites: FxHashMap::default(),
+            frames: Vec::new(),
+            callee: 0,
+            late_path: Vec::new(),
+            is_late: false,
+            unresolved: None,
+        })
+    }
+
+    fn read(&mut self, name: &str, line: &str, decisions: &mut Decisions) -> Option<()> {
+        let tag = || Tag::parse(line);
+        match name {
+            "<klass" => self.define_class(&tag()?, decisions)?,
+            "<method" => self.define_method(&tag()?, decisions)?,
+            "<bc" => {
+                let index = tag()?.number("bci")?;
+                self.frames.last_mut().into_iter().for_each(|frame| frame.index = index);
+            }
+            "<call" => self.callee = tag()?.number("method")?,
+            "<inline_success" => {
+                self.record(&tag()?.text("reason")?, Outcome::Inlined, decisions)?
+            }
+            "<inline_fail" => self.record(&tag()?.text("reason")?, Outcome::Called, decisions)?,
+            "<intrinsic" => self.record("(intrinsic)", Outcome::Inlined, decisions)?,
+            "<parse" => self.enter(tag()?.number("method")?, decisions)?,
+            "</parse" => _ = self.frames.pop()?,
+            "<late_inline" => {
+                self.callee = tag()?.number("method")?;
+                self.late_path.clear();
+                self.is_late = true;
+            }
+            "<jvms" if self.is_late => {
+                let tag = tag()?;
+                self.late_path.push((tag.number("bci")?, tag.number("method")?));
+            }
+            "</late_inline" => self.return_to_late_call()?,
+            // C2 starts again from the top when an optimisation fails.
+            "<failure" => (self.compilation, self.frames) = (None, Vec::new()),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn define_class(&mut self, tag: &Tag, decisions: &mut Decisions) -> Option<()> {
+        self.classes.insert(tag.number("id")?, decisions.intern(&tag.text("name")?));
+        Some(())
+    }
+
+    fn define_method(&mut self, tag: &Tag, decisions: &mut Decisions) -> Option<()> {
+        let class = decisions.text(*self.classes.get(&tag.number("holder")?)?);
+        let name = [class, "::", &tag.text("name")?].concat();
+        self.methods.insert(tag.number("id")?, decisions.intern(&name));
+        Some(())
+    }
+
+    /// Puts the parser where it was when it met the call that is now inlined late.
+    fn return_to_late_call(&mut self) -> Option<()> {
+        self.is_late = false;
+        let mut site = Parent::Root;
+        for pair in self.late_path.windows(2).rev() {
+            let [(_, method), (index, _)] = *pair else { return None };
+            site = Parent::Site(*self.sites.get(&(site, index, method))?);
+        }
+        self.frames = vec![Frame { site, index: self.late_path.first()?.0 }];
+        // A method handle or virtual call is about to get its real target.
+        let key = (site, self.late_path.first()?.0, self.callee);
+        self.unresolved = self.sites.get(&key).copied();
+        Some(())
+    }
+
+    fn enter(&mut self, method: MethodId, decisions: &mut Decisions) -> Option<()> {
+        let site = match self.frames.last() {
+            None => Parent::Root,
+            Some(frame) => {
+                // C1 logs a virtual call under the declared method, and then parses the real one.
+                let key = (frame.site, frame.index, method);
+                if !self.sites.contains_key(&key) {
+                    let site = *self.sites.get(&(frame.site, frame.index, self.callee))?;
+                    decisions.site_mut(site).callee = *self.methods.get(&method)?;
+                    self.sites.insert(key, site);
+                }
+                let site = self.site(method, decisions)?;
+                if self.frames.len() == 1 && !self.late_path.is_empty() {
+                    decisions.record(site, "late inline", Outcome::Late);
+                }
+                Parent::Site(site)
+            }
+        };
+        if site == Parent::Root {
+            self.sites.clear();
+            self.late_path.clear();
+        }
+        self.frames.push(Frame { site, index: 0 });
+        Some(())
+    }
+
+    fn record(&mut self, message: &str, outcome: Outcome, decisions: &mut Decisions) -> Option<()> {
+        let site = self.site(self.callee, decisions)?;
+        decisions.record(site, message, outcome);
+        Some(())
+    }
+
+    /// The site at which the current bytecode calls a method.
+    fn site(&mut self, method: MethodId, decisions: &mut Decisions) -> Option<SiteId> {
+        let frame = self.frames.last()?;
+        let key = (frame.site, frame.index, method);
+        let unresolved = self.unresolved.take();
+        if let Some(&site) = self.sites.get(&key) {
+            return Some(site);
+        }
+        let callee = *self.methods.get(&method)?;
+        let site = match unresolved.filter(|&it| decisions.messages(it).any(awaits_target)) {
+            Some(site) => {
+                let change = change_of_callee(decisions.text(decisions.site(site).callee));
+                decisions.record(site, &change, Outcome::Called);
+                decisions.site_mut(site).callee = callee;
+                site
+            }
+            None => {
+                let (compiler, function) = (Compiler::HotSpot(self.task), Some(self.function));
+                let add = || decisions.add_compilation(compiler, function);
+                let compilation = *self.compilation.get_or_insert_with(add);
+                decisions.add_site(compilation, frame.site, Position::Bytecode(frame.index), callee)
+            }
+        };
+        self.sites.insert(key, site);
+        Some(site)
+    }
+}

@@ -1,0 +1,137 @@
+//! LLVM's inlining remarks, as clang and rustc print them.
+//!
+//! ```text
+//! a.c:9:5: remark: 'f' not inlined into 'g' because too costly to inline (...) [-Rpass-missed=inline]
+//! note: a.rs:9:5 inline (success): 'f' inlined into 'g' with (...) at callsite h:1:5 @ g:3:9;
+//! ```
+
+use super::native::{NativeLog, RelativeCall, Remark, parse_position};
+use super::split_at;
+use crate::model::{Compiler, Decisions, Position, Text};
+use crate::tree::Outcome;
+
+/// Reads a line if it is a whole remark.
+pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisions) -> bool {
+    let Some((location, sentence)) = split_rustc(line).or_else(|| split_clang(line)) else {
+        return false;
+    };
+    let position = parse_position(location, decisions).unwrap_or(Position::Unknown);
+    read_sentence(sentence, position, log, decisions)
+}
+
+/// Whether a line is one that clang prints around a remark: the source, the way to a header, or
+/// a note that adds nothing to it.
+pub(super) fn is_context(line: &str) -> bool {
+    let after_number = line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+    (after_number.starts_with('|') && after_number.len() < line.len())
+        || line.starts_with("In file included from ")
+        || line.ends_with("=inline-cost]")
+        || line.contains("note: could not determine the original source location")
+}
+
+fn split_rustc(line: &str) -> Option<(&str, &str)> {
+    let (location, rest) = split_at(line.strip_prefix("note: ")?, " inline (")?;
+    Some((location, split_at(rest, "): ")?.1))
+}
+
+fn split_clang(line: &str) -> Option<(&str, &str)> {
+    let (remark, flag) = line.strip_suffix("inline]")?.rsplit_once(' ')?;
+    let (location, sentence) = split_at(remark, "remark: ")?;
+    flag.starts_with("[-Rpass").then_some((location.trim_end_matches([':', ' ']), sentence))
+}
+
+/// Reads the text of a remark, which is the same in every format.
+pub(super) fn read_sentence(
+    sentence: &str,
+    position: Position,
+    log: &mut NativeLog,
+    decisions: &mut Decisions,
+) -> bool {
+    let Some(Sentence { callee, caller, outcome, message, chain }) = Sentence::parse(sentence)
+    else {
+        return false;
+    };
+    let callee = decisions.intern(callee);
+    let path = match chain {
+        Some(chain) => parse_chain(chain, callee, decisions),
+        None => Some(Vec::new()),
+    };
+    let Some(path) = path.filter(|path| log.allows_depth(path.len())) else { return false };
+
+    let caller = decisions.intern(caller);
+    let host = log.compilation(Compiler::Llvm, Some(caller), decisions);
+    let remark = Remark { position, callee, message: &message, outcome };
+    if path.is_empty() {
+        log.add(host, &remark, decisions);
+    } else {
+        log.add_along(host, &path, &remark, decisions);
+    }
+    true
+}
+
+struct Sentence<'a> {
+    callee: &'a str,
+    caller: &'a str,
+    outcome: Outcome,
+    message: String,
+    chain: Option<&'a str>,
+}
+
+impl<'a> Sentence<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        const VERBS: [(&str, Outcome); 4] = [
+            (" inlined into ", Outcome::Inlined),
+            (" not inlined into ", Outcome::Called),
+            (" is not inlined into ", Outcome::Called),
+            (" will not be inlined into ", Outcome::Called),
+        ];
+        let (callee, rest) = take_name(text)?;
+        let (rest, outcome) =
+            VERBS.iter().find_map(|&(verb, outcome)| Some((rest.strip_prefix(verb)?, outcome)))?;
+        let (caller, rest) = take_name(rest)?;
+        let (reason, chain) = match split_at(rest, " at callsite ") {
+            Some((reason, chain)) => (reason, Some(chain.strip_suffix(';')?)),
+            None => (rest, None),
+        };
+        // A second remark that starts within this one has torn it.
+        if reason.contains("inlined into") || reason.contains("remark:") {
+            return None;
+        }
+        let message = match outcome {
+            Outcome::Called => {
+                reason.strip_prefix(" because ").or_else(|| reason.strip_prefix(": "))?.to_owned()
+            }
+            _ => ["inlined", reason].concat(),
+        };
+        Some(Self { callee, caller, outcome, message, chain })
+    }
+}
+
+/// Splits off a leading symbol, which most kinds of remark put in quotes.
+fn take_name(text: &str) -> Option<(&str, &str)> {
+    match text.strip_prefix('\'') {
+        Some(quoted) => split_at(quoted, "'"),
+        None => Some(text.split_at(memchr::memchr(b' ', text.as_bytes())?)),
+    }
+}
+
+/// Turns `f:0:35 @ g:1:7.2`, which is innermost first, into calls from the outermost inwards.
+fn parse_chain(chain: &str, callee: Text, decisions: &mut Decisions) -> Option<Vec<RelativeCall>> {
+    let mut path: Vec<RelativeCall> = Vec::new();
+    let mut rest = Some(chain);
+    while let Some(links) = rest {
+        let (link, outer) = split_at(links, " @ ").map_or((links, None), |(a, b)| (a, Some(b)));
+        let (link, column) = link.rsplit_once(':')?;
+        let (caller, line) = link.rsplit_once(':')?;
+        let without_discriminator = column.split('.').next()?;
+        path.push(RelativeCall {
+            caller: decisions.intern(caller),
+            callee: path.last().map_or(callee, |inner| inner.caller),
+            line: line.parse().ok()?,
+            column: without_discriminator.parse().ok()?,
+        });
+        rest = outer;
+    }
+    path.reverse();
+    Some(path)
+}

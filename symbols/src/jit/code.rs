@@ -1,0 +1,71 @@
+//! One piece of generated code, and the source of each of its instructions.
+
+use std::sync::Arc;
+
+use stacks::{Function, Location, Scope};
+
+#[derive(Debug)]
+pub(super) struct Code {
+    /// Where it was first loaded. Profiles show this address even after a move.
+    pub(super) first_address: u64,
+    pub(super) function: Arc<Function>,
+    pub(super) kind: Kind,
+    /// The sites, each from its offset up to the next one's.
+    sites: Vec<(u64, Site)>,
+    /// The inlined calls, each after the one that holds it.
+    calls: Vec<InlinedCall>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Machine,
+    /// Machine code from V8's mid-tier compiler.
+    Maglev,
+    Bytecode,
+    /// The part of an interpreter that carries out one kind of bytecode.
+    BytecodeHandler,
+}
+
+/// A place in the source of the compiled function or of a call inlined into it.
+#[derive(Debug)]
+pub(super) struct Site {
+    pub(super) location: Location,
+    /// An index among the inlined calls.
+    pub(super) within: Option<usize>,
+}
+
+#[derive(Debug)]
+pub(super) struct InlinedCall {
+    pub(super) callee: Arc<Function>,
+    pub(super) site: Site,
+}
+
+impl Code {
+    pub(super) fn new(first_address: u64, function: Arc<Function>) -> Self {
+        Self { first_address, function, kind: Kind::Machine, sites: Vec::new(), calls: Vec::new() }
+    }
+
+    pub(super) fn set_source(&mut self, mut sites: Vec<(u64, Site)>, calls: Vec<InlinedCall>) {
+        sites.sort_by_key(|&(offset, _)| offset);
+        (self.sites, self.calls) = (sites, calls);
+    }
+
+    pub(super) fn has_source(&self) -> bool {
+        !self.sites.is_empty()
+    }
+
+    /// The inline chain at an offset, outermost first.
+    pub(super) fn scopes(&self, offset: u64) -> Vec<Scope> {
+        let reached = self.sites.partition_point(|&(start, _)| start <= offset);
+        let declaration = Site { location: Location::new(None, self.function.line), within: None };
+        let mut site = self.sites[..reached].last().map_or(&declaration, |(_, site)| site);
+        let mut scopes = Vec::new();
+        while let Some(call) = site.within.map(|index| &self.calls[index]) {
+            scopes.push(Scope { function: call.callee.clone(), location: site.location.clone() });
+            site = &call.site;
+        }
+        scopes.push(Scope { function: self.function.clone(), location: site.location.clone() });
+        scopes.reverse();
+        scopes
+    }
+}

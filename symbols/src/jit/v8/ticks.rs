@@ -1,0 +1,209 @@
+//! Turns the ticks of V8's own sampler into stacks.
+
+use std::collections::BTreeMap;
+use std::io::BufRead;
+use std::ops::Range;
+
+use callgrind_fmt::Event;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::library::Library;
+use super::script::unescape;
+use super::{Log, read_log, split};
+use crate::binary::Finder;
+use crate::jit::code::Kind;
+use crate::jit::{CodePlace, Error, GeneratedCode, Warning, address};
+use stacks::{Frame, FrameId, Stacks};
+
+/// V8 keeps 255 frames of a tick.
+const MAX_TICK_DEPTH: usize = 4096;
+
+/// Reads a log written with `--prof` as one event, `Samples`. `finder` names the native code.
+pub fn read_v8_ticks(
+    reader: impl BufRead,
+    finder: &Finder,
+) -> Result<(Stacks, Vec<Warning>), Error> {
+    let mut ticks = Ticks::default();
+    let generated = read_log(reader, |log, record| match record {
+        ("shared-library", fields) => ticks.shared_library(fields),
+        ("new", fields) => ticks.allocation(fields),
+        ("tick", fields) => ticks.tick(log, fields),
+        _ => Some(()),
+    })?;
+    ticks.into_stacks(generated, finder)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Generated(CodePlace),
+    /// An index among the libraries, and an offset in that file.
+    Native(usize, u64),
+    Unknown,
+}
+
+#[derive(Default)]
+struct Ticks {
+    libraries: Vec<Library>,
+    /// Indexes among the libraries, by the address that the first byte of the file would have.
+    loaded: BTreeMap<u64, usize>,
+    /// Where V8 reserved the addresses for all generated code.
+    code_range: Option<u64>,
+    places: IndexSet<Place, FxBuildHasher>,
+    /// Indexes among the places, outermost first, with the number of ticks.
+    stacks: IndexMap<Vec<usize>, i64, FxBuildHasher>,
+    total: u64,
+    unknown: u64,
+    overflows: u64,
+}
+
+impl Ticks {
+    /// `PATH,START,END,SLIDE`, once for each executable mapping of a file.
+    fn shared_library(&mut self, fields: &str) -> Option<()> {
+        let mut from_the_end = fields.rsplitn(4, ',').skip(1);
+        let (end, start) = (address(from_the_end.next()?)?, address(from_the_end.next()?)?);
+        let library =
+            Library { path: unescape(from_the_end.next()?), code_end: end.checked_sub(start)? };
+        self.loaded.insert(start, self.libraries.len());
+        self.libraries.push(library);
+        Some(())
+    }
+
+    /// `WHAT,ADDRESS,SIZE`
+    fn allocation(&mut self, fields: &str) -> Option<()> {
+        if let Some(["CodeRange", start, _]) = split(fields) {
+            self.code_range = Some(address(start)?);
+        }
+        Some(())
+    }
+
+    /// `PC,TIME,IN_CALLBACK,CALLBACK,STATE[,overflow][,CALLER]...`
+    fn tick(&mut self, log: &mut Log, fields: &str) -> Option<()> {
+        let [pc, time, in_callback, callback, rest] = split(fields)?;
+        let time = log.time(time)?;
+        let mut places = vec![self.place(log, address(pc)?, time)];
+        if in_callback == "1" {
+            places.push(self.place(log, address(callback)?, time));
+        }
+        for caller in rest.split(',').skip(1) {
+            match caller {
+                "overflow" => self.overflows += 1,
+                _ if places.len() == MAX_TICK_DEPTH => return None,
+                caller => places.push(self.caller(log, address(caller)?, time)),
+            }
+        }
+        self.total += 1;
+        self.unknown += u64::from(places[0] == Place::Unknown);
+        // Interpreting a function is that function's own cost.
+        if places.iter().any(|&place| is_kind(log, place, Kind::Bytecode)) {
+            places.retain(|&place| !is_kind(log, place, Kind::BytecodeHandler));
+        }
+        let stack = places.into_iter().rev().map(|place| self.places.insert_full(place).0);
+        *self.stacks.entry(stack.collect()).or_default() += 1;
+        Some(())
+    }
+
+    /// Generated machine code gives a return address. An interpreted caller gives the place of its
+    /// call, and native code, which V8 does not unwind, the entry by which it was called.
+    fn caller(&self, log: &Log, address: u64, time: u64) -> Place {
+        match self.place(log, address, time) {
+            exact @ Place::Native(..) => exact,
+            exact if is_kind(log, exact, Kind::Bytecode) => exact,
+            _ => self.place(log, address.saturating_sub(1), time),
+        }
+    }
+
+    fn place(&self, log: &Log, address: u64, time: u64) -> Place {
+        let generated = |address| log.generated.place_at(address, time).map(Place::Generated);
+        let builtin =
+            || generated(original_builtin(address, self.code_range?, log.builtins.as_ref()?)?);
+        generated(address)
+            .or_else(|| self.native(address))
+            .or_else(builtin)
+            .unwrap_or(Place::Unknown)
+    }
+
+    fn native(&self, address: u64) -> Option<Place> {
+        let (start, &library) = self.loaded.range(..=address).next_back()?;
+        let offset = address - start;
+        (offset < self.libraries[library].code_end).then_some(Place::Native(library, offset))
+    }
+
+    fn into_stacks(
+        self,
+        mut generated: GeneratedCode,
+        finder: &Finder,
+    ) -> Result<(Stacks, Vec<Warning>), Error> {
+        if self.total == 0 {
+            return Err(Error::NoTicks);
+        }
+        let mut warnings = std::mem::take(&mut generated.warnings);
+        let (count, total) = (self.unknown, self.total);
+        warnings.extend((self.overflows > 0).then_some(Warning::DroppedTicks(self.overflows)));
+        warnings.extend((count > 0).then_some(Warning::UnknownTicks { count, total }));
+
+        let mut native = self.native_frames(finder, &mut warnings);
+        let mut stacks = Stacks::new(vec![Event::new("Samples")]);
+        let frames = self.places.iter().map(|place| match *place {
+            Place::Generated(place) => generated.frame(place),
+            _ => native.remove(place).unwrap_or_else(|| Frame::new(None, None, Vec::new())),
+        });
+        let ids: Vec<FrameId> = frames.map(|frame| stacks.add_frame(frame)).collect();
+        for (stack, &count) in &self.stacks {
+            let mut stack: Vec<FrameId> = stack.iter().map(|&place| ids[place]).collect();
+            drop_repeated_entry(&mut stack, &stacks);
+            stacks.add(&stack, &[Some(count)])?;
+        }
+        Ok((stacks, warnings))
+    }
+
+    /// The frames of all native places.
+    fn native_frames(
+        &self,
+        finder: &Finder,
+        warnings: &mut Vec<Warning>,
+    ) -> FxHashMap<Place, Frame> {
+        let mut wanted = BTreeMap::<usize, Vec<u64>>::new();
+        for &place in &self.places {
+            if let Place::Native(library, offset) = place {
+                wanted.entry(library).or_default().push(offset);
+            }
+        }
+        let mut frames = FxHashMap::default();
+        for (library, offsets) in wanted {
+            let found = self.libraries[library].frames(&offsets, finder, warnings);
+            frames.extend(offsets.iter().map(|&offset| Place::Native(library, offset)).zip(found));
+        }
+        frames
+    }
+}
+
+fn is_kind(log: &Log, place: Place, kind: Kind) -> bool {
+    matches!(place, Place::Generated(place) if log.generated.code[place.code].kind == kind)
+}
+
+/// To shorten calls, V8 may run its builtins from a copy in the last pages of its code range, and
+/// log only the originals. This maps an address in that copy back.
+fn original_builtin(address: u64, code_range: u64, builtins: &Range<u64>) -> Option<u64> {
+    const CODE_RANGE_SIZES: [u64; 3] = [128 << 20, 256 << 20, 512 << 20];
+    const PAGE_SIZE: u64 = 256 << 10;
+    let size = builtins.end - builtins.start;
+    let offset = CODE_RANGE_SIZES.into_iter().find_map(|range_size| {
+        let copy = code_range
+            .checked_add(range_size)?
+            .checked_sub(size.checked_next_multiple_of(PAGE_SIZE)?)?;
+        address.checked_sub(copy).filter(|&offset| offset < size)
+    })?;
+    Some(builtins.start + offset)
+}
+
+/// Drops the entry of a native function that a tick gives above a place in that same function.
+fn drop_repeated_entry(stack: &mut Vec<FrameId>, stacks: &Stacks) {
+    if let [.., entry, leaf] = stack[..] {
+        let (entry, leaf) = (stacks.frame(entry), stacks.frame(leaf));
+        let is_native = leaf.entry.is_none();
+        if is_native && entry.scopes()[0].function == leaf.scopes()[0].function {
+            stack.remove(stack.len() - 2);
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! The one interface to everything that knows what was inlined where.
+
+use crate::binary::ElfAddress;
+use stacks::Scope;
+
+/// Gives the inline chains of a binary's addresses.
+///
+/// Addresses come all at once, so that a source can read only the parts of its data that they
+/// touch, each a single time.
+pub trait InlineSource {
+    /// One chain for each of `addresses`, which are sorted and distinct.
+    fn chains(&self, addresses: &[ElfAddress]) -> Chains;
+}
+
+/// What an [`InlineSource`] found.
+#[derive(Debug, Default)]
+pub struct Chains {
+    /// For each address, the real function and then each inlined one. Empty where the source
+    /// knows nothing.
+    pub scopes: Vec<Vec<Scope>>,
+    /// What could not be read, each cause once.
+    pub problems: Vec<String>,
+}
