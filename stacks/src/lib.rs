@@ -5,6 +5,7 @@ pub mod graph;
 mod mode;
 mod names;
 mod select;
+pub mod shorten;
 mod stacks;
 
 pub use self::frame::{Frame, Function, Index, Location, Object, ProbeDescriptor, Scope};

@@ -4,6 +4,7 @@
 //! gives what the profile alone can tell, and [`Files`] has a warning that says what is missing.
 
 mod asm;
+pub mod diff;
 mod files;
 mod graph;
 mod layout;

@@ -8,4 +8,5 @@ pub mod inline;
 pub mod merge;
 pub mod perf;
 pub mod report;
+pub mod view;
 pub mod why;

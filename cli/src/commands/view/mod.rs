@@ -1,0 +1,1 @@
+//! `callgrind-view`.

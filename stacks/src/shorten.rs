@@ -1,0 +1,1 @@
+//! Shortens the names of functions for people.

@@ -1,0 +1,1 @@
+//! Compares two profiles, or two sets of runs.
