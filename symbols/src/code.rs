@@ -6,8 +6,10 @@ use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Mnemonic, OpKin
 use yaxpeax_arch::{Decoder as _, U8Reader};
 use yaxpeax_arm::armv8::a64;
 
-use crate::binary::ElfAddress;
+use crate::address::ElfAddress;
 
+/// The length of the longest x86 instruction.
+pub const MAX_INSTRUCTION: u64 = 15;
 const AARCH64_WIDTH: usize = 4;
 /// The lengths of x86's call instructions, commonest first.
 const X86_CALL_LENGTHS: [usize; 6] = [5, 6, 2, 3, 7, 4];
@@ -22,9 +24,13 @@ pub enum InstructionSet {
 
 /// One instruction, in the syntax that objdump prints by default.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Instruction {
+    /// Its first byte.
     pub address: ElfAddress,
+    /// Its length in bytes.
     pub length: usize,
+    /// The mnemonic and the operands.
     pub text: String,
     /// Where a direct call or jump leads.
     pub target: Option<ElfAddress>,

@@ -1,13 +1,22 @@
 //! Turns an address into its inline chain and its instruction.
 
+mod address;
 pub mod binary;
 pub mod blocks;
 pub mod code;
 pub mod dwarf;
 pub mod jit;
+mod kallsyms;
 pub mod probes;
 pub mod source;
 pub mod symbolize;
+mod symbolizer;
 pub mod warning;
 
-pub use warning::Warning;
+pub use self::address::ElfAddress;
+pub use self::binary::{Finder, NotFound, SearchPaths, Wanted, find_file};
+pub use self::code::Instruction;
+pub use self::kallsyms::Kallsyms;
+pub use self::source::Chains;
+pub use self::symbolizer::{Located, Lookup, Resolution, Symbolizer};
+pub use self::warning::{Cause, Warning};

@@ -12,7 +12,7 @@ pub trait InlineSource {
     fn chains(&self, addresses: &[ElfAddress]) -> Chains;
 }
 
-/// What an [`InlineSource`] found.
+/// The inline chains of a batch of addresses.
 #[derive(Debug, Default)]
 pub struct Chains {
     /// For each address, the real function and then each inlined one. Empty where the source
@@ -20,4 +20,13 @@ pub struct Chains {
     pub scopes: Vec<Vec<Scope>>,
     /// What could not be read, each cause once.
     pub problems: Vec<String>,
+    /// Whether one of the problems is a missing file, which the user may be able to supply.
+    pub(crate) lacks_file: bool,
+}
+
+impl Chains {
+    /// An empty chain for each of `count` addresses.
+    pub(crate) fn empty(count: usize) -> Self {
+        Self { scopes: vec![Vec::new(); count], ..Self::default() }
+    }
 }

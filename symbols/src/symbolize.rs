@@ -4,7 +4,7 @@ use std::iter;
 use std::sync::Arc;
 
 use crate::binary::{Binary, ElfAddress, Finder, Symbols};
-use crate::dwarf::Dwarf;
+use crate::dwarf::DwarfSource;
 use crate::probes::{self, ProbeTable, Probes};
 use crate::source::{Chains, InlineSource};
 use stacks::{Function, Scope};
@@ -15,7 +15,7 @@ pub fn chains(binary: &Binary, finder: &Finder, addresses: &[ElfAddress]) -> Cha
     try_chains(binary, finder, false, addresses).unwrap_or_else(|error| {
         let mut scopes = vec![Vec::new(); addresses.len()];
         fill_from_symbols(binary.symbols(), addresses, &mut scopes);
-        Chains { scopes, problems: vec![error.to_string()] }
+        Chains { scopes, problems: vec![error.to_string()], lacks_file: false }
     })
 }
 
@@ -30,8 +30,10 @@ pub fn try_chains(
     let table = if wants_probes { ProbeTable::read_around(binary, addresses)? } else { None };
     let mut chains = match table {
         Some(table) => Probes { table: &table, symbols: binary.symbols() }.chains(addresses),
-        None if binary.has_dwarf() => Dwarf { binary, finder }.chains(addresses),
-        None => Chains { scopes: vec![Vec::new(); addresses.len()], problems: Vec::new() },
+        None if binary.has_dwarf() => {
+            DwarfSource { binary, search: finder.paths() }.chains(addresses)
+        }
+        None => Chains::empty(addresses.len()),
     };
     fill_from_symbols(binary.symbols(), addresses, &mut chains.scopes);
     Ok(chains)

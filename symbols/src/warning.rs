@@ -38,13 +38,14 @@ pub fn percent(fraction: f64) -> String {
 }
 
 /// Why an object's code lacks names, lines or inlined calls.
-#[derive(PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     NotFound(NotFound),
     /// Not found, but the input names the functions.
     NamedByInput(NotFound),
     Stripped,
     NoDebugInfo,
+    MissingDebugFile(String),
     Damaged(String),
     NoKernelSymbols,
     Anonymous,
@@ -72,7 +73,7 @@ impl Cause {
                 "{object}: no lines or inlined calls for {share}: it has no debug info; \
                  build it with -g, or install its debug package"
             ),
-            Self::Damaged(why) => {
+            Self::Damaged(why) | Self::MissingDebugFile(why) => {
                 format!("{object}: inlined calls may be missing in {share}: {why}")
             }
             Self::NoKernelSymbols => format!(

@@ -10,9 +10,8 @@ use rustc_hash::FxHashMap;
 
 use stacks::Inlining;
 use stacks::{Function, Index, Location, ProbeDescriptor, Scope};
-use symbols::binary::{Binary, ElfAddress, Finder, Fit, NotFound};
-use symbols::symbolize;
 use symbols::warning::{Cause, Warning, percent};
+use symbols::{ElfAddress, Finder, NotFound, Symbolizer};
 
 /// The chains that a profile's sites will have, already reduced to what the mode shows.
 #[derive(Default)]
@@ -109,44 +108,28 @@ fn read_binary(
     usage: &Usage,
     finder: &Finder,
 ) -> (Found, Option<Cause>) {
-    // Names such as `[kernel.kallsyms]` and `[jvm]` stand for no file.
-    let is_file = !object.path.is_unknown()
-        && !matches!(object.path.as_bytes(), [b'[', ..] | [b'/', b'/', ..]);
-    if !is_file || usage.lines.is_empty() {
-        return (Vec::new(), None);
-    }
-    let build_id = Some(&object.build_id[..]).filter(|id| !id.is_empty());
-    let binary = match finder.find(&object.path.to_path(), build_id) {
-        Ok(binary) if symbolize::has_debug_info(&binary) => binary,
-        Ok(_) => return (Vec::new(), Some(Cause::NoDebugInfo)),
-        Err(why) => return (Vec::new(), Some(Cause::NamedByInput(why))),
+    let found = (!usage.lines.is_empty()).then(|| Symbolizer::for_object(finder, object));
+    let symbolizer = match found.flatten() {
+        Some(Ok(symbolizer)) if symbolizer.has_debug_info() => symbolizer,
+        Some(Ok(_)) => return (Vec::new(), Some(Cause::NoDebugInfo)),
+        Some(Err(why)) => return (Vec::new(), Some(Cause::NamedByInput(why))),
+        None => return (Vec::new(), None),
     };
     let mut addresses: Vec<_> = usage.lines.keys().copied().map(ElfAddress).collect();
     addresses.sort_unstable();
-    let chains = symbolize::chains(&binary, finder, &addresses);
-    if build_id.is_none() && !fits(&binary, usage, &addresses, &chains.scopes) {
-        return (
-            Vec::new(),
-            Some(Cause::NamedByInput(NotFound::Rebuilt(binary.path().to_owned()))),
-        );
+    let chains = symbolizer.chains(&addresses);
+    let places = iter::zip(&addresses, &chains.scopes)
+        .map(|(&address, chain)| (address, usage.lines[&address.0], &chain[..]));
+    if object.build_id.is_empty() && !symbolizer.fits(places) {
+        let why = NotFound::Rebuilt(symbolizer.binary().path().to_owned());
+        return (Vec::new(), Some(Cause::NamedByInput(why)));
     }
     let says_more = |(_, chain): &(_, Vec<Scope>)| match &chain[..] {
         [symbol] => symbol.location.file.is_some(),
         chain => !chain.is_empty(),
     };
-    let cause = (!chains.problems.is_empty()).then(|| Cause::Damaged(chains.problems.join("; ")));
+    let cause = symbolizer.gap(&chains);
     (iter::zip(addresses, chains.scopes).filter(says_more).collect(), cause)
-}
-
-/// Whether `binary` can be the one that ran.
-fn fits(binary: &Binary, usage: &Usage, addresses: &[ElfAddress], chains: &[Vec<Scope>]) -> bool {
-    let afters: Vec<_> = addresses.iter().map(|address| address.plus(1)).collect();
-    let starts = binary.calls_before(&afters);
-    let mut fit = Fit::default();
-    for ((address, start), chain) in iter::zip(addresses, starts).zip(chains) {
-        fit.add(usage.lines[&address.0], (*address == start).then_some(chain));
-    }
-    fit.holds()
 }
 
 /// Reads chains back from the inlined copies of a profile.

@@ -30,8 +30,23 @@ pub struct SearchPaths {
     pub debuginfod: bool,
 }
 
+impl SearchPaths {
+    /// `path` as the recorded machine saw it.
+    fn in_sysroot(&self, path: &Path) -> PathBuf {
+        self.sysroot.as_ref().map_or_else(|| path.to_owned(), |root| under(root, path))
+    }
+
+    /// The places where the file that was at `path` may be now, the likeliest first.
+    pub(crate) fn places_of(&self, path: &Path) -> Vec<PathBuf> {
+        let name = path.file_name().unwrap_or_default();
+        let named = self.folders.iter().flat_map(|folder| [folder.join(name), under(folder, path)]);
+        let beside = self.beside.iter().map(|folder| folder.join(name));
+        named.chain([self.in_sysroot(path)]).chain(beside).collect()
+    }
+}
+
 /// Why no file can stand for an object.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[non_exhaustive]
 pub enum NotFound {
     /// There is no such file.
@@ -50,13 +65,33 @@ pub enum NotFound {
     },
 }
 
-/// An object to look for.
+/// A binary to look for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Wanted {
+    /// Where it was when it ran.
     pub path: PathBuf,
+    /// Its GNU build id, if that was recorded.
     pub build_id: Option<Vec<u8>>,
     /// Whether the file at `path` is known to have been replaced since it ran.
     pub is_replaced: bool,
+}
+
+impl Wanted {
+    /// The binary that ran as `path`.
+    pub fn new(path: &Path, build_id: Option<&[u8]>) -> Self {
+        Self { path: path.to_owned(), build_id: build_id.map(<[u8]>::to_vec), is_replaced: false }
+    }
+
+    /// Whether the path names a file, unlike `[kernel.kallsyms]`, `[jvm]` or `//anon`.
+    pub fn is_file(&self) -> bool {
+        !matches!(self.path.as_os_str().as_bytes(), [] | [b'[', ..] | [b'/', b'/', ..])
+    }
+}
+
+/// Looks for a file that has no build id, such as a perf map, in the places where `finder` looks
+/// for binaries by name. Only a regular file counts, since opening a FIFO would block.
+pub fn find_file(finder: &Finder, path: &Path) -> Option<PathBuf> {
+    finder.paths.places_of(path).into_iter().find(|place| place.is_file())
 }
 
 type Found = Result<Arc<Binary>, NotFound>;
@@ -64,7 +99,7 @@ type Found = Result<Arc<Binary>, NotFound>;
 /// Finds each object once. It never gives a file whose build id differs from the one asked for.
 #[derive(Debug, Default)]
 pub struct Finder {
-    paths: SearchPaths,
+    paths: Arc<SearchPaths>,
     found: Mutex<HashMap<Wanted, Arc<OnceLock<Found>>>>,
     /// The ELF files directly inside the user's folders, with their build ids.
     listed: OnceLock<Vec<(Vec<u8>, PathBuf)>>,
@@ -73,13 +108,12 @@ pub struct Finder {
 impl Finder {
     /// A finder that also looks in `paths`.
     pub fn new(paths: SearchPaths) -> Self {
-        Self { paths, ..Self::default() }
+        Self { paths: Arc::new(paths), ..Self::default() }
     }
 
     /// The binary that ran as `path`. Without a build id, its name has to do.
     pub fn find(&self, path: &Path, build_id: Option<&[u8]>) -> Result<Arc<Binary>, NotFound> {
-        let build_id = build_id.map(<[u8]>::to_vec);
-        self.find_wanted(&Wanted { path: path.to_owned(), build_id, is_replaced: false })
+        self.find_wanted(&Wanted::new(path, build_id))
     }
 
     pub fn find_wanted(&self, wanted: &Wanted) -> Found {
@@ -91,17 +125,12 @@ impl Finder {
         slot.get_or_init(search).clone()
     }
 
-    /// `path` as the recorded machine saw it.
-    pub fn in_sysroot(&self, path: &Path) -> PathBuf {
-        self.paths.sysroot.as_ref().map_or_else(|| path.to_owned(), |root| under(root, path))
+    pub(crate) fn paths(&self) -> &Arc<SearchPaths> {
+        &self.paths
     }
 
-    /// The places where a file that has no build id may be, the likeliest first.
     pub fn places_of(&self, path: &Path) -> Vec<PathBuf> {
-        let name = path.file_name().unwrap_or_default();
-        let named = self.paths.folders.iter().flat_map(|f| [f.join(name), under(f, path)]);
-        let beside = self.paths.beside.iter().map(|folder| folder.join(name));
-        named.chain([self.in_sysroot(path)]).chain(beside).collect()
+        self.paths.places_of(path)
     }
 
     fn search(&self, wanted: &Wanted) -> Result<Elf, NotFound> {
@@ -136,7 +165,7 @@ impl Finder {
         let has_own = elf.has_section(".debug_info");
         let debug = if has_own { None } else { self.debug_file(&elf, recorded) };
         let supplement = self.supplement(debug.as_ref().unwrap_or(&elf));
-        Binary::new(elf, debug, supplement)
+        Binary::new(recorded, elf, debug, supplement)
     }
 
     fn debug_file(&self, elf: &Elf, recorded: &Path) -> Option<Elf> {
@@ -162,7 +191,7 @@ impl Finder {
         let mut places = vec![
             real.with_file_name(name),
             real.with_file_name(".debug").join(name),
-            self.in_sysroot(&under(Path::new(SYSTEM_DEBUG_FOLDER), &recorded)),
+            self.paths.in_sysroot(&under(Path::new(SYSTEM_DEBUG_FOLDER), &recorded)),
         ];
         places.extend(self.places_of(&recorded));
         places
@@ -187,7 +216,7 @@ impl Finder {
 
         let system = PathBuf::from(SYSTEM_DEBUG_FOLDER);
         let mut folders = self.paths.folders.clone();
-        folders.extend([self.in_sysroot(&system), system]);
+        folders.extend([self.paths.in_sysroot(&system), system]);
         folders.extend(perf_cache());
         let stored = folders.into_iter().map(move |folder| folder.join(&entry)).flat_map(|entry| {
             let in_cache = ["elf", "debug", "vdso"].map(|name| entry.join(name));

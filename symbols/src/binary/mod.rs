@@ -5,8 +5,10 @@ mod finder;
 mod fit;
 mod plt;
 mod symbols;
+mod unwind_table;
 mod vdso;
 
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -17,31 +19,17 @@ use object::{Object, ObjectSection, ObjectSegment};
 pub use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError};
 pub use self::finder::{Finder, NotFound, SearchPaths};
-pub use self::finder::{Wanted, cached_kallsyms};
+pub use self::finder::{Wanted, cached_kallsyms, find_file};
 pub use self::fit::Fit;
 pub use self::symbols::{Binding, Extent, SymbolsBuilder};
 pub use self::symbols::{Symbol, Symbols};
+use self::unwind_table::UnwindTable;
+pub use crate::address::ElfAddress;
+pub use crate::code::MAX_INSTRUCTION;
 use crate::code::{Code, InstructionSet};
 
 /// The most that `.gnu_debugdata`, a compressed symbol table, may expand to.
 const MAX_MINI_DEBUG_INFO: usize = 256 << 20;
-/// The longest x86 instruction.
-pub const MAX_INSTRUCTION: u64 = 15;
-
-/// A virtual address as the linker assigned it and objdump prints it. It is neither an address in
-/// a running process nor an offset in the file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ElfAddress(pub u64);
-
-impl ElfAddress {
-    pub fn plus(self, bytes: u64) -> Self {
-        Self(self.0.saturating_add(bytes))
-    }
-
-    pub fn minus(self, bytes: u64) -> Self {
-        Self(self.0.saturating_sub(bytes))
-    }
-}
 
 /// A stretch of the file and the address at which it is loaded.
 #[derive(Debug)]
@@ -54,12 +42,15 @@ struct Segment {
 #[derive(Debug)]
 pub struct Binary {
     elf: Elf,
+    /// The name of the file when it ran. Caches and debug folders rename files.
+    recorded_name: OsString,
     debug: Option<Elf>,
     /// The file of DWARF that dwz moved out of several binaries.
     supplement: Option<Elf>,
     segments: Vec<Segment>,
     instruction_set: Option<InstructionSet>,
     symbols: OnceLock<Symbols>,
+    unwind_table: OnceLock<UnwindTable>,
 }
 
 impl Binary {
@@ -68,7 +59,7 @@ impl Binary {
         Ok(Finder::default().complete(Elf::open(path)?, path))
     }
 
-    fn new(elf: Elf, debug: Option<Elf>, supplement: Option<Elf>) -> Self {
+    fn new(recorded: &Path, elf: Elf, debug: Option<Elf>, supplement: Option<Elf>) -> Self {
         let file = elf.parse();
         let segment = |(offset, size): (u64, u64), start| Segment {
             offsets: offset..offset.saturating_add(size),
@@ -87,7 +78,16 @@ impl Binary {
             object::Architecture::Aarch64 => Some(InstructionSet::Aarch64),
             _ => None,
         };
-        Self { elf, debug, supplement, segments, instruction_set, symbols: OnceLock::new() }
+        Self {
+            elf,
+            recorded_name: recorded.file_name().unwrap_or_default().to_owned(),
+            debug,
+            supplement,
+            segments,
+            instruction_set,
+            symbols: OnceLock::new(),
+            unwind_table: OnceLock::new(),
+        }
     }
 
     /// Where the file was found.
@@ -112,6 +112,25 @@ impl Binary {
                 plt::add_stubs(&mut symbols, &self.elf.parse(), set);
             }
             symbols.finish()
+        })
+    }
+
+    /// The code of the function that holds `address`, by the symbol table or else the unwind table.
+    pub(crate) fn function_at(&self, address: ElfAddress) -> Option<Range<ElfAddress>> {
+        if let Some(symbol) = self.symbols().at(address) {
+            return Some(symbol.start..symbol.end);
+        }
+        self.unwind_table.get_or_init(|| UnwindTable::read(&self.elf.parse())).function_at(address)
+    }
+
+    pub(crate) fn recorded_name(&self) -> &OsStr {
+        &self.recorded_name
+    }
+
+    /// Whether `address` is in one of the segments that are loaded from the file.
+    pub(crate) fn is_loaded(&self, address: ElfAddress) -> bool {
+        self.segments.iter().any(|Segment { offsets, start }| {
+            (*start..start.plus(offsets.end - offsets.start)).contains(&address)
         })
     }
 
@@ -175,13 +194,13 @@ impl Binary {
     /// The first byte of each instruction that ends at one of `return_addresses`, which are
     /// sorted. Where that cannot be found, it is the byte before the return address.
     pub fn calls_before(&self, return_addresses: &[ElfAddress]) -> Vec<ElfAddress> {
-        let symbol_of = |after: &ElfAddress| self.symbols().at(after.minus(1));
+        let function_of = |after: &ElfAddress| self.function_at(after.minus(1));
         let mut calls = Vec::with_capacity(return_addresses.len());
-        for group in return_addresses.chunk_by(|a, b| symbol_of(a) == symbol_of(b)) {
+        for group in return_addresses.chunk_by(|a, b| function_of(a) == function_of(b)) {
             // x86 can only be decoded forwards, from the start of the function.
-            let code = symbol_of(&group[0]).and_then(|symbol| {
-                let end = group[group.len() - 1].plus(MAX_INSTRUCTION).min(symbol.end);
-                self.code(symbol.start..end)
+            let code = function_of(&group[0]).and_then(|function| {
+                let end = group[group.len() - 1].plus(MAX_INSTRUCTION).min(function.end);
+                self.code(function.start..end)
             });
             let starts = code.map(Code::boundaries).unwrap_or_default();
             calls.extend(group.iter().map(|&after| {

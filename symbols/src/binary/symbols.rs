@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::Arc;
 
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use stacks::Function;
 
 use super::ElfAddress;
 
@@ -25,6 +27,11 @@ impl Symbol<'_> {
     /// Whether this is a PLT stub, which the linker made.
     pub fn is_stub(&self) -> bool {
         self.name.ends_with("@plt")
+    }
+
+    /// The function that this symbol names.
+    pub(crate) fn function(&self) -> Arc<Function> {
+        Arc::new(Function::from_symbol(self.name))
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::binary::{Binary, ElfAddress, Finder, Symbol};
 use crate::code::InstructionSet;
-use crate::dwarf::Dwarf;
+use crate::dwarf::DwarfSource;
 use crate::source::InlineSource;
 use stacks::Scope;
 
@@ -102,7 +102,9 @@ pub fn source_of<'a>(
 ) -> Option<BTreeMap<ElfAddress, Vec<Scope>>> {
     let steps = blocks.into_iter().flat_map(|block| &block.steps);
     let addresses = Vec::from_iter(steps.map(|step| step.address).collect::<BTreeSet<_>>());
-    let chains = binary.has_dwarf().then(|| Dwarf { binary, finder }.chains(&addresses))?;
+    let chains = binary
+        .has_dwarf()
+        .then(|| DwarfSource { binary, search: finder.paths() }.chains(&addresses))?;
     Some(addresses.into_iter().zip(chains.scopes).collect())
 }
 

@@ -25,7 +25,7 @@ use self::sections::Sections;
 use self::split::SplitFiles;
 use self::tree::Tree;
 use self::units::{Die, Unit, Units};
-use crate::binary::{Binary, DamagedSection, ElfAddress, Finder};
+use crate::binary::{Binary, DamagedSection, ElfAddress, SearchPaths};
 use crate::source::{Chains, InlineSource};
 use stacks::{Function, Location, Scope};
 
@@ -37,30 +37,46 @@ enum Problem {
     Damaged(#[from] gimli::Error),
     #[error(transparent)]
     Section(#[from] DamagedSection),
-    #[error("its split DWARF (.dwo or .dwp) is missing or from another build; see --binaries")]
+    #[error("its split DWARF (.dwo or .dwp) is missing or from another build")]
     MissingSplitFile,
-    #[error("the dwz file that its DWARF refers to is missing; see --binaries")]
+    #[error("the dwz file that its DWARF refers to is missing")]
     MissingSupplement,
 }
 
 /// The DWARF of a binary.
-pub struct Dwarf<'a> {
-    pub binary: &'a Binary,
-    pub finder: &'a Finder,
+pub(crate) struct DwarfSource<'a> {
+    pub(crate) binary: &'a Binary,
+    pub(crate) search: &'a SearchPaths,
 }
 
-impl InlineSource for Dwarf<'_> {
-    fn chains(&self, addresses: &[ElfAddress]) -> Chains {
-        let mut scopes = vec![Vec::new(); addresses.len()];
-        let problems = self.fill(addresses, &mut scopes).unwrap_or_else(|problem| vec![problem]);
-        let problems: BTreeSet<_> = problems.iter().map(Problem::to_string).collect();
-        Chains { scopes, problems: problems.into_iter().collect() }
-    }
+#[doc(hidden)]
+pub struct Dwarf<'a> {
+    pub binary: &'a Binary,
+    pub finder: &'a crate::Finder,
 }
 
 impl Dwarf<'_> {
-    /// Decompresses the sections ahead of their use. Any damage is reported then.
+    #[doc(hidden)]
     pub fn preload(&self) {
+        DwarfSource { binary: self.binary, search: self.finder.paths() }.preload()
+    }
+}
+
+impl InlineSource for DwarfSource<'_> {
+    fn chains(&self, addresses: &[ElfAddress]) -> Chains {
+        let mut scopes = vec![Vec::new(); addresses.len()];
+        let problems = self.fill(addresses, &mut scopes).unwrap_or_else(|problem| vec![problem]);
+        let lacks_file = problems.iter().any(|problem| {
+            matches!(problem, Problem::MissingSplitFile | Problem::MissingSupplement)
+        });
+        let problems: BTreeSet<_> = problems.iter().map(Problem::to_string).collect();
+        Chains { scopes, problems: problems.into_iter().collect(), lacks_file }
+    }
+}
+
+impl DwarfSource<'_> {
+    /// Decompresses the sections ahead of their use. Any damage is reported then.
+    pub(crate) fn preload(&self) {
         drop(Sections::load(self.binary.holder_of(".debug_info")));
     }
 
@@ -70,11 +86,11 @@ impl Dwarf<'_> {
         addresses: &[ElfAddress],
         scopes: &mut [Vec<Scope>],
     ) -> Result<Vec<Problem>, Problem> {
-        let Self { binary, finder } = *self;
+        let Self { binary, search } = *self;
         let mut problems = Vec::new();
         let sections = Sections::load(binary.holder_of(".debug_info"))?;
         let supplement = binary.supplement().map(Sections::load).transpose()?;
-        let package_file = split::find_package(binary, finder);
+        let package_file = split::find_package(binary, search);
         let package = package_file.as_ref().map(Sections::load_split).transpose()?;
 
         let mut dwarf = sections.dwarf()?;
@@ -86,7 +102,7 @@ impl Dwarf<'_> {
             None => {}
         }
         let package = package.as_ref().map(Sections::package).transpose()?;
-        let split = SplitFiles { package, binary, finder };
+        let split = SplitFiles { package, binary, search };
         let units = Units::new(&dwarf, None)?;
 
         let mut batches = Vec::from_iter(self.assign(&units, addresses, &mut problems));

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::sections::Sections;
 use super::units::{Unit, Units};
 use super::{Calls, Problem, Reader};
-use crate::binary::{Binary, Elf, ElfAddress, Finder};
+use crate::binary::{Binary, Elf, ElfAddress, SearchPaths};
 
 /// The `.dwp` file beside a binary.
-pub(super) fn find_package(binary: &Binary, finder: &Finder) -> Option<Elf> {
+pub(super) fn find_package(binary: &Binary, search: &SearchPaths) -> Option<Elf> {
     let mut path = binary.path().as_os_str().to_owned();
     path.push(".dwp");
     let path = PathBuf::from(path);
-    let places = finder.places_of(&path);
+    let places = search.places_of(&path);
     [path].iter().chain(&places).find_map(|path| Elf::open(path).ok())
 }
 
@@ -20,7 +20,7 @@ pub(super) fn find_package(binary: &Binary, finder: &Finder) -> Option<Elf> {
 pub(super) struct SplitFiles<'a> {
     pub(super) package: Option<gimli::DwarfPackage<Reader<'a>>>,
     pub(super) binary: &'a Binary,
-    pub(super) finder: &'a Finder,
+    pub(super) search: &'a SearchPaths,
 }
 
 impl SplitFiles<'_> {
@@ -54,7 +54,7 @@ impl SplitFiles<'_> {
         let name = unit.dwo_name()?.and_then(|name| skeleton.text(name)).unwrap_or_default();
         let folder = unit.comp_dir.map(|folder| folder.to_string_lossy()).unwrap_or_default();
         let path = Path::new(&*folder).join(name);
-        let mut places = self.finder.places_of(&path);
+        let mut places = self.search.places_of(&path);
         places.push(self.binary.path().with_file_name(path.file_name().unwrap_or_default()));
         Ok(places)
     }

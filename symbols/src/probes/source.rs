@@ -32,7 +32,11 @@ impl InlineSource for Probes<'_> {
         let unknown_sites = has_none.then(|| {
             "its pseudo probes do not say where functions were inlined; compile with -g".to_owned()
         });
-        Chains { scopes, problems: self.table.problem().into_iter().chain(unknown_sites).collect() }
+        Chains {
+            scopes,
+            problems: self.table.problem().into_iter().chain(unknown_sites).collect(),
+            lacks_file: false,
+        }
     }
 }
 
