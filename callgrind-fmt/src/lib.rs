@@ -46,6 +46,7 @@ mod model;
 mod paths;
 mod read;
 mod rewrite;
+pub mod stack_table;
 mod stock;
 mod summary;
 mod syntax;
@@ -53,7 +54,7 @@ mod write;
 
 pub use diff::{Change, Diff, Limit, LimitError, Pair, Presence};
 pub use error::Error;
-pub use event::{Aggregate, Event, EventError, Events, Formula, Overflow, Term, Value, Values};
+pub use event::*;
 pub use filter::{Filter, Pattern, PatternError, Rename};
 pub use merge::{MergeWarning, Merger};
 pub use model::{

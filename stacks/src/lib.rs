@@ -2,13 +2,20 @@
 
 mod frame;
 pub mod graph;
+mod merge;
 mod mode;
 mod names;
+mod rows;
 mod select;
 pub mod shorten;
+mod split;
 mod stacks;
+
+pub use callgrind_fmt::stack_table::Labels;
 
 pub use self::frame::{Frame, Function, Index, Location, Object, ProbeDescriptor, Scope};
 pub use self::mode::{InlineMode, Inlining, ModeError};
-pub use self::names::demangle;
-pub use self::stacks::{FrameId, Stacks, Task, combine};
+pub use self::names::*;
+pub use self::rows::{DEFAULT_TIME_SLICES, LabelsId, Slicer, StackId, combine};
+pub use self::split::Split;
+pub use self::stacks::{FrameId, Row, Stacks, Task};

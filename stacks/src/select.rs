@@ -29,7 +29,7 @@ impl Stacks {
             }
             vanishes.push(all_match && !is_task);
         }
-        self.rewrite(|stack| {
+        self.rewrite_stacks(|stack| {
             let mut kept: Vec<_> =
                 stack.iter().copied().filter(|id| !vanishes[id.index()]).collect();
             if kept.is_empty() {
@@ -43,6 +43,8 @@ impl Stacks {
         let matches =
             |frame: &Frame| frame.scopes.iter().any(|scope| pattern.matches(&scope.function.name));
         let matching: Vec<bool> = self.frames.iter().map(matches).collect();
-        self.retain(|stack| stack.iter().any(|frame| matching[frame.index()]) == wanted);
+        let is_kept = |stack: &[FrameId]| stack.iter().any(|id| matching[id.index()]) == wanted;
+        let kept: Vec<bool> = self.iter().map(|(stack, _)| is_kept(stack)).collect();
+        let _ = self.rewrite_rows(|row| kept[row.stack.index()].then_some(row));
     }
 }

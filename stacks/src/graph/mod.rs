@@ -51,6 +51,10 @@ impl Stacks {
         builder.finish()
     }
 
+    pub(crate) fn common_header(&self) -> Header {
+        self.header(None)
+    }
+
     fn header(&self, task: Option<&Task>) -> Header {
         let has_instr = |frame: &Frame| {
             let mut indexes = frame.scopes.iter().map(|scope| scope.location.index);
@@ -65,7 +69,7 @@ impl Stacks {
         if self.frames().iter().any(has_instr) {
             header.positions = Positions::INSTR_LINE;
         }
-        describe_mode(&mut header, self.mode);
+        describe_mode(&mut header, self.mode.unwrap_or_default());
         header
     }
 }
