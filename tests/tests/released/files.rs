@@ -1,0 +1,89 @@
+//! Profiles that the first release wrote still open whole, with the figures that it reported.
+
+use std::fs;
+use std::path::PathBuf;
+
+use inlinegrind_tests::{command, fixture, stdout_of};
+use serde_json::Value;
+
+/// Each has a profile, and the release's JSON report on it, in `tests/fixtures/released`.
+const PROFILES: [&str; 7] =
+    ["aggregates", "comparison", "example", "java", "probes", "threads", "valgrind"];
+
+fn released(name: &str, extension: &str) -> PathBuf {
+    fixture("released").join(name).with_extension(extension)
+}
+
+/// Requires `now` to hold all that `then` does. Objects may have gained keys, and nothing else may
+/// differ. `place` says where in the report these values are.
+fn assert_holds(now: &Value, then: &Value, place: &str) {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            for (key, then) in then {
+                let now = now.get(key).unwrap_or_else(|| panic!("{place} has lost {key}"));
+                assert_holds(now, then, &format!("{place}.{key}"));
+            }
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            assert_eq!(now.len(), then.len(), "the length of {place}");
+            for (index, (now, then)) in now.iter().zip(then).enumerate() {
+                assert_holds(now, then, &format!("{place}[{index}]"));
+            }
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+/// The lines of a profile that give its graph. Those that only describe the run, and the extension
+/// lines that came after the first release, are left out.
+fn graph(profile: &str) -> Vec<&str> {
+    const DESCRIPTIONS: [&str; 3] = ["creator:", "cmd:", "desc:"];
+    const EXTENSIONS: [&str; 7] =
+        ["inlinegrind", "object", "file", "routine", "node", "column", "values"];
+
+    let is_graph = |line: &&str| match line.strip_prefix("#: ") {
+        Some(extension) => EXTENSIONS.contains(&extension.split(' ').next().unwrap()),
+        None => !line.is_empty() && !DESCRIPTIONS.iter().any(|key| line.starts_with(key)),
+    };
+    profile.lines().filter(is_graph).collect()
+}
+
+#[track_caller]
+fn assert_same_graph(now: &str, name: &str) {
+    let then = fs::read_to_string(released(name, "out")).unwrap();
+    let (now, then) = (graph(now), graph(&then));
+    for (now, then) in now.iter().zip(&then) {
+        assert_eq!(now, then, "in {name}");
+    }
+    assert_eq!(now.len(), then.len(), "the number of lines in {name}");
+}
+
+#[test]
+fn reports_have_the_same_figures() {
+    for name in PROFILES {
+        let report = stdout_of(
+            command("callgrind-report")
+                .arg(released(name, "out"))
+                .args(["--strict", "--json", "--show", "all", "--top", "0"]),
+        );
+        let then = fs::read_to_string(released(name, "json")).unwrap();
+        let [now, then] = [report, then].map(|text| serde_json::from_str(&text).unwrap());
+        assert_holds(&now, &then, name);
+    }
+}
+
+#[test]
+fn files_are_read_without_loss() {
+    for name in PROFILES {
+        let path = released(name, "out");
+        stdout_of(command("callgrind-fmt").arg(&path).args(["--strict", "--check"]));
+        let rewritten = stdout_of(command("callgrind-fmt").arg(&path).arg("--strict"));
+        assert_same_graph(&rewritten, name);
+    }
+}
+
+#[test]
+fn the_example_recording_gives_the_same_graph() {
+    let profile = stdout_of(command("perf-callgrind").args(["example/perf.data", "--strict"]));
+    assert_same_graph(&profile, "example");
+}
