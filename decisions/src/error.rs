@@ -57,8 +57,15 @@ pub enum Warning {
         /// What is wrong, and where.
         cause: String,
     },
-    /// The file is binary, or text in UTF-16.
+    /// The file is binary, or UTF-16 without a byte-order mark.
     NotText,
+    /// A file or folder holds no decision.
+    NoDecisions,
+    /// A file in a folder could not be read to its end.
+    Unreadable {
+        /// What went wrong.
+        cause: String,
+    },
     /// No function of the profile is in the logs.
     NothingInCommon,
     /// The logs have many of one file's calls at another position, or with the other outcome.
@@ -89,7 +96,9 @@ impl fmt::Display for Warning {
                 if *count == 1 { "" } else { "s" }
             ),
             Self::Damaged { cause } => write!(f, "read only up to the damage: {cause}"),
-            Self::NotText => f.write_str("it is binary or UTF-16, and a log must be UTF-8 text"),
+            Self::NotText => f.write_str("it is binary, or UTF-16 without a byte-order mark"),
+            Self::NoDecisions => f.write_str("it holds no inlining decisions"),
+            Self::Unreadable { cause } => write!(f, "cannot be read: {cause}"),
             Self::NothingInCommon => f.write_str(
                 "no call in the profile is in the logs: they seem to be from another build \
                  or program",

@@ -28,7 +28,9 @@
 //! ```
 
 mod error;
+mod files;
 mod join;
+pub mod json;
 mod model;
 mod names;
 mod outline;
@@ -36,6 +38,7 @@ mod read;
 mod tree;
 
 pub use error::{Error, Warning};
+pub use files::{FileError, FileWarning};
 pub use join::{Coverage, Explanation};
 pub use model::Decisions;
 pub use read::Summary;

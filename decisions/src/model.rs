@@ -27,6 +27,18 @@ pub(super) enum Compiler {
     V8,
 }
 
+impl Compiler {
+    /// Respells the name of a function in this compiler's log as a profile would spell it.
+    fn readable(self, name: &str) -> String {
+        match self {
+            Self::Llvm | Self::Gcc => stacks::demangle(name).into_owned(),
+            Self::HotSpot(_) => names::java(name),
+            Self::V8 if name.is_empty() => names::ANONYMOUS.to_owned(),
+            Self::V8 => name.to_owned(),
+        }
+    }
+}
+
 /// What tells one of HotSpot's compilations of a method from the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Task {
@@ -130,7 +142,7 @@ impl Decisions {
 
     /// A function's name as profiles spell it, as far as the log allows.
     pub(super) fn name(&self, name: Text, compiler: Compiler) -> &str {
-        self.readable[name.0].get_or_init(|| names::readable(self.text(name), compiler).into())
+        self.readable[name.0].get_or_init(|| compiler.readable(self.text(name)).into())
     }
 
     pub(super) fn add_compilation(

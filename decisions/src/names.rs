@@ -1,22 +1,11 @@
 //! Makes the names in logs comparable with those in profiles.
 
-use super::model::Compiler;
 use stacks::demangle;
 
 pub(super) const ANONYMOUS: &str = "(anonymous)";
 
-/// A log's name for a function, as near to a profile's as the log allows.
-pub(super) fn readable(name: &str, compiler: Compiler) -> String {
-    match compiler {
-        Compiler::Llvm | Compiler::Gcc => demangle(name).into_owned(),
-        Compiler::HotSpot(_) => java(name),
-        Compiler::V8 if name.is_empty() => ANONYMOUS.to_owned(),
-        Compiler::V8 => name.to_owned(),
-    }
-}
-
 /// Turns `a/B/0x7f00::m(I)V` into `a.B.m`. The address of a hidden class differs between sources.
-fn java(name: &str) -> String {
+pub(super) fn java(name: &str) -> String {
     let (class, method) = name.split_once("::").unwrap_or((name, ""));
     let class = before(before(class, "/0x"), "+0x");
     format!("{}.{}", class.replace('/', "."), before(method, "("))

@@ -88,6 +88,8 @@ impl Decisions {
             join: None,
             source: None,
             cause: site.messages.is_empty().then_some(Cause::InlinedWithCaller),
+            caller_id: None,
+            callee_id: None,
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use callgrind_fmt::RoutineId;
+
 use super::names;
 
 /// What became of a call.
@@ -131,6 +133,28 @@ pub struct Call {
     pub source: Option<String>,
     /// Why there is no reason, if that is known.
     pub cause: Option<Cause>,
+    /// The caller among the profile's routines, if a profile has the call.
+    pub caller_id: Option<RoutineId>,
+    /// The callee among the profile's routines. For an inlined call, that is the inlined copy.
+    pub callee_id: Option<RoutineId>,
+}
+
+impl Call {
+    /// Returns the message that settled the outcome, or `None` if the logs have none.
+    pub fn reason(&self) -> Option<String> {
+        let is_final = |message: &&String| !message.starts_with("will not early inline");
+        self.messages.iter().rfind(is_final).cloned().filter(|_| self.cause.is_none())
+    }
+
+    /// Says why the messages are missing or are no reason. Returns `None` if they need no comment.
+    pub fn note(&self) -> Option<String> {
+        match (&self.cause, self.messages.is_empty()) {
+            (None, false) => None,
+            (None, true) => Some("no decision recorded".to_owned()),
+            (Some(cause), true) => Some(format!("no decision recorded: {cause}")),
+            (Some(cause), false) => Some(cause.to_string()),
+        }
+    }
 }
 
 /// A real function and the calls in it.

@@ -6,18 +6,14 @@ use super::ran::Ran;
 use crate::names::stem;
 use crate::tree::Cause;
 use stacks::demangle;
-use symbols::binary::{ElfAddress, Finder};
-
-/// Room for any call instruction that compilers emit.
-const LONGEST_CALL: u64 = 8;
+use symbols::{ElfAddress, Finder, Symbolizer};
 
 /// Tells an indirect call, and a direct one to another function than the profile's callee.
 pub(super) fn cause(ran: &Ran, symbols: &Symbols, finder: &Finder) -> Option<Cause> {
     let start = Some(ElfAddress(ran.address)).filter(|address| address.0 != 0)?;
     let object = &symbols[symbols[ran.caller].object];
-    let build_id = Some(&object.build_id[..]).filter(|id| !id.is_empty());
-    let binary = finder.find(&object.path.to_path(), build_id).ok()?;
-    let call = binary.code(start..start.plus(LONGEST_CALL))?.disassemble().into_iter().next()?;
+    let symbolizer = Symbolizer::for_object(finder, object)?.ok()?;
+    let call = symbolizer.instruction_at(start)?;
     let is_branch = |word: &str| ["call", "jmp", "bl", "br"].iter().any(|it| word.starts_with(it));
     call.text.split(' ').take(2).find(|word| is_branch(word))?;
 
@@ -25,7 +21,7 @@ pub(super) fn cause(ran: &Ran, symbols: &Symbols, finder: &Finder) -> Option<Cau
         // Position-independent code makes direct calls through a slot at a fixed address.
         return call.memory.is_none().then_some(Cause::Indirect);
     };
-    let symbol = binary.symbols().at(target).filter(|symbol| !symbol.is_stub())?;
+    let symbol = symbolizer.binary().symbols().at(target).filter(|symbol| !symbol.is_stub())?;
     let name = demangle(symbol.name);
     let differs = stem(&name) != stem(&symbols[ran.callee].name.to_str());
     differs.then(|| Cause::Through(name.into_owned()))

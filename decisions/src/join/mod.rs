@@ -136,6 +136,8 @@ impl<'a> Explanation<'a> {
             join: verdict.join,
             source: verdict.source.clone(),
             cause: verdict.cause.clone(),
+            caller_id: Some(ran.caller),
+            callee_id: Some(ran.callee),
         }
     }
 

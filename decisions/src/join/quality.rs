@@ -14,7 +14,7 @@ const FEW_CALLS: usize = 10;
 /// How much of the cost of real calls the logs account for.
 ///
 /// It adds up [`Cost::own`](crate::Cost::own) over the direct calls within each object that the logs are about.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Coverage {
     /// Calls with a reason from the compiler.

@@ -1,59 +1,68 @@
-//! Streams a log as lines of text.
+//! Streams a log as lines of text without colour.
 
-use std::io::{BufRead, Read};
+use std::io::Read;
 use std::sync::LazyLock;
 
-use bstr::ByteVec;
-use regex::bytes::Regex;
+use inlinegrind_text::LineError;
+use regex::Regex;
 
 use crate::error::{Error, MAX_RECORD_SIZE};
 
 const ESCAPE: u8 = 0x1b;
-/// Lines are read and decoded this many bytes at a time.
-const BLOCK_SIZE: u64 = 64 << 10;
 
 /// Build tools often force colour on a compiler whose output they capture.
 static COLOUR: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").expect("the pattern is valid"));
 
-pub(super) struct Lines<R> {
-    reader: R,
-    /// Whole lines, of which those before `start` have been given out.
+/// Checks UTF-8 and looks for colour a block at a time, which is much faster than line by line.
+pub(super) struct TextLines<R> {
+    blocks: inlinegrind_text::Lines<R>,
+    /// Whole lines, of which those before `start` have been handed out.
     block: String,
     start: usize,
     number: u64,
 }
 
-impl<R: BufRead> Lines<R> {
+impl<R: Read> TextLines<R> {
     pub(super) fn new(reader: R) -> Self {
-        Self { reader, block: String::new(), start: 0, number: 0 }
+        let blocks = inlinegrind_text::Lines::new(reader, MAX_RECORD_SIZE);
+        Self { blocks, block: String::new(), start: 0, number: 0 }
     }
 
-    /// The next line and its number, without colour or trailing white space.
+    /// Returns the next line with its number. The line has no trailing white space.
     pub(super) fn next(&mut self) -> Result<Option<(u64, &str)>, Error> {
         if self.start == self.block.len() {
             self.read_block()?;
         }
         let rest = &self.block[self.start..];
+        if rest.is_empty() {
+            return Ok(None);
+        }
         let length = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |end| end + 1);
         self.start += length;
         self.number += 1;
-        Ok((length > 0).then(|| (self.number, rest[..length].trim_ascii_end())))
+        Ok(Some((self.number, rest[..length].trim_ascii_end())))
+    }
+
+    /// Whether the log ended in the middle of a compressed stream.
+    pub(super) fn is_truncated(&self) -> bool {
+        self.blocks.is_truncated()
     }
 
     fn read_block(&mut self) -> Result<(), Error> {
-        let mut bytes = std::mem::take(&mut self.block).into_bytes();
-        bytes.clear();
-        self.reader.by_ref().take(BLOCK_SIZE).read_to_end(&mut bytes)?;
-        let mut end_of_line = self.reader.by_ref().take(MAX_RECORD_SIZE as u64);
-        if end_of_line.read_until(b'\n', &mut bytes)? == MAX_RECORD_SIZE {
-            let whole_lines = memchr::memchr_iter(b'\n', &bytes).count() as u64;
-            return Err(Error::TooLong { line: self.number + whole_lines + 1 });
+        let bytes = match self.blocks.next_block() {
+            Ok(block) => block.unwrap_or_default(),
+            Err(LineError::Io(error)) => return Err(Error::Io(error)),
+            Err(LineError::TooLong { .. }) => return Err(Error::TooLong { line: self.number + 1 }),
+        };
+        let text = bstr::ByteSlice::to_str_lossy(bytes);
+        self.block.clear();
+        self.start = 0;
+        if memchr::memchr(ESCAPE, bytes).is_some() {
+            self.block.push_str(&COLOUR.replace_all(&text, ""));
+        } else {
+            self.block.push_str(&text);
         }
-        if memchr::memchr(ESCAPE, &bytes).is_some() {
-            bytes = COLOUR.replace_all(&bytes, b"").into_owned();
-        }
-        (self.block, self.start) = (bytes.into_string_lossy(), 0);
         Ok(())
     }
 }

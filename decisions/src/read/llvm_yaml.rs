@@ -1,10 +1,10 @@
 //! LLVM's optimisation records: one YAML document for each remark of each pass.
 
-use std::io::BufRead;
+use std::io::Read;
 
 use saphyr_parser::{Event, Parser};
 
-use super::lines::Lines;
+use super::lines::TextLines;
 use super::native::{NativeLog, position};
 use super::{Skipped, llvm};
 use crate::error::{Error, MAX_RECORD_SIZE, Warning};
@@ -13,7 +13,7 @@ use crate::model::Decisions;
 /// Cuts the stream into documents, so that only the inliner's are parsed and a damaged one costs
 /// no other.
 pub(super) fn read(
-    mut lines: Lines<impl BufRead>,
+    lines: &mut TextLines<impl Read>,
     decisions: &mut Decisions,
 ) -> Result<Vec<Warning>, Error> {
     let mut log = NativeLog::default();

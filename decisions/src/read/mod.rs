@@ -15,12 +15,11 @@ use bstr::ByteSlice;
 
 use super::error::{Error, MAX_LOG_SIZE, Warning};
 use super::model::Decisions;
-use lines::Lines;
+use lines::TextLines;
 use native::NativeLog;
 
 /// How much of a log is looked at to tell its format.
 const HEAD_SIZE: u64 = 1024;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// What came of reading one log.
 #[derive(Debug)]
@@ -36,24 +35,38 @@ impl Decisions {
     /// Adds the decisions of one log, in any of the formats that the [module](super) lists.
     ///
     /// A file that is no log adds no sites, and a binary one is not read beyond its start.
-    pub fn read(&mut self, mut log: impl BufRead) -> Result<Summary, Error> {
+    pub fn read(&mut self, log: impl BufRead) -> Result<Summary, Error> {
+        let mut log = inlinegrind_text::decode(log);
         let mut head = Vec::new();
         log.by_ref().take(HEAD_SIZE).read_to_end(&mut head)?;
-        let head = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head);
-        let mut log = Cursor::new(head).chain(log).take(MAX_LOG_SIZE);
+        let mut log = Cursor::new(&head).chain(log).take(MAX_LOG_SIZE + 1);
 
         let sites_before = self.site_count();
-        let warnings = match Format::of(head) {
+        let warnings = match Format::of(&head) {
             Format::Binary => vec![Warning::NotText],
             Format::GccJson => gcc_json::read(&mut log, self)?,
-            Format::LlvmYaml => llvm_yaml::read(Lines::new(&mut log), self)?,
-            Format::HotSpotXml => hotspot::xml::read(Lines::new(&mut log), self)?,
-            Format::Text => read_text(Lines::new(&mut log), self)?,
+            Format::LlvmYaml => self.read_lines(&mut log, llvm_yaml::read)?,
+            Format::HotSpotXml => self.read_lines(&mut log, hotspot::xml::read)?,
+            Format::Text => self.read_lines(&mut log, read_text)?,
         };
         if log.limit() == 0 {
             return Err(Error::TooLarge);
         }
         Ok(Summary { sites: self.site_count() - sites_before, warnings })
+    }
+
+    /// Runs the reader of a format that consists of lines.
+    fn read_lines<R: Read>(
+        &mut self,
+        log: R,
+        read: impl FnOnce(&mut TextLines<R>, &mut Self) -> Result<Vec<Warning>, Error>,
+    ) -> Result<Vec<Warning>, Error> {
+        let mut lines = TextLines::new(log);
+        let mut warnings = read(&mut lines, self)?;
+        if lines.is_truncated() {
+            warnings.push(Warning::Damaged { cause: "the compressed file is cut off".to_owned() });
+        }
+        Ok(warnings)
     }
 }
 
@@ -84,7 +97,7 @@ impl Format {
 
 /// Offers each line to every reader of text, since one build's output can mix compilers.
 fn read_text(
-    mut lines: Lines<impl BufRead>,
+    lines: &mut TextLines<impl Read>,
     decisions: &mut Decisions,
 ) -> Result<Vec<Warning>, Error> {
     let mut native = NativeLog::default();

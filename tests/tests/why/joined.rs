@@ -31,6 +31,9 @@ fn every_compiler_has_the_big_call_first_with_its_reason() {
 fn no_log_is_taken_for_another_builds() {
     for (log, profile) in LOGS {
         let output = why([profile, "--decisions", log]).output().unwrap();
+        // A command that fails, or that joins nothing, would not give the warning either.
+        assert!(output.status.success(), "{log}: {}", errors(&output));
+        assert!(String::from_utf8_lossy(&output.stdout).contains("big"), "{log}");
         assert!(!errors(&output).contains("another build"), "{log}: {}", errors(&output));
     }
 }
@@ -55,6 +58,7 @@ fn json_has_the_site_and_its_cost() {
         "joined_by": "position",
         "source": null,
         "note": null,
+        "reason": "too costly to inline (cost=1240, threshold=337)",
     });
     assert_eq!(*top, expected);
 }

@@ -1,6 +1,5 @@
 //! `callgrind-why`: call sites by cost, with the compiler's reasons.
 
-mod json;
 mod logs;
 mod text;
 
@@ -9,12 +8,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use callgrind_fmt::Profile;
-use inline_attrib::binary::Finder;
-use inline_attrib::decisions::{Decisions, Explanation, Tree};
+use decisions::json::Report;
+use decisions::{Decisions, Explanation, Tree};
+use symbols::Finder;
 
+pub(crate) use self::logs::read_logs;
 use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Input, Messages, Outcome};
-use crate::toolkit::{Load, Look, Metric, report_warnings};
+use crate::toolkit::{Load, Look, Metric, report_warnings, write_json};
 
 const EXAMPLES: &str = "\
 Logs, which are told apart by their content:
@@ -81,7 +82,7 @@ impl Command for Args {
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         // The profile comes first, since the program that feeds it may still be writing its log.
         let profile = self.read_profile(messages)?;
-        let decisions = logs::read(&self.decisions, messages)?;
+        let decisions = read_logs(&self.decisions, messages)?;
         match profile {
             Some(profile) => self.explain(&profile, &decisions, messages)?,
             None => self.show_logs(&decisions, messages)?,
@@ -131,12 +132,13 @@ impl Args {
         let trees = self.tree.as_ref().map(|_| self.select(|| explanation.trees())).transpose()?;
         let page = text::Page { look: self.look(), metric: Some(metric) };
         self.common.output.write(messages, |out| {
-            let totals = Some((event, coverage));
+            let mut write_report =
+                |report: Report| write_json(out, &report.with_profile(event, coverage));
             match trees {
-                Some(trees) if self.json => return json::write_trees(out, &trees, totals),
+                Some(trees) if self.json => return write_report(Report::of_trees(&trees)),
                 None if self.json => {
                     let calls = explanation.calls().take(self.top(usize::MAX));
-                    return json::write_calls(out, &calls.collect::<Vec<_>>(), totals);
+                    return write_report(Report::of_calls(&calls.collect::<Vec<_>>()));
                 }
                 Some(trees) => page.write_trees(out, &trees)?,
                 None => page.write_calls(out, explanation.calls(), self.top(DEFAULT_TOP))?,
@@ -149,7 +151,7 @@ impl Args {
         let trees = self.select(|| decisions.trees())?;
         self.common.output.write(messages, |out| {
             if self.json {
-                return json::write_trees(out, &trees, None);
+                return write_json(out, &Report::of_trees(&trees));
             }
             Ok(text::Page { look: self.look(), metric: None }.write_trees(out, &trees)?)
         })

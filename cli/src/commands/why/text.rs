@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use inline_attrib::decisions::{Call, Cost, Coverage, Join, Outcome, Place, Tree};
+use decisions::{Call, Cost, Coverage, Join, Outcome, Place, Tree};
 
 use crate::toolkit::{Cell, Column, Look, Metric, Table, grouped, percent, shorten_path};
 
@@ -125,7 +125,8 @@ impl Page<'_> {
             *suffix = &marks;
         }
         let lines = lines.into_iter().map(|(it, suffix)| Cell::from(it).between(prefix, suffix));
-        let note = note(call).map(|it| Cell::styled(it, Style::new().italic()).between(prefix, ""));
+        let note =
+            call.note().map(|it| Cell::styled(it, Style::new().italic()).between(prefix, ""));
         lines.chain(note).collect::<Vec<_>>().into_iter()
     }
 
@@ -164,15 +165,5 @@ impl Page<'_> {
         });
         let index = place.bytecode_index.map(|index| format!("@ {index}"));
         source.into_iter().chain(index).reduce(|source, index| format!("{source} {index}"))
-    }
-}
-
-/// What to say of a call that ran, when its messages are missing or are no reason.
-pub(super) fn note(call: &Call) -> Option<String> {
-    match (&call.cause, call.messages.is_empty()) {
-        (None, false) => None,
-        (None, true) => Some("no decision recorded".to_owned()),
-        (Some(cause), true) => Some(format!("no decision recorded: {cause}")),
-        (Some(cause), false) => Some(cause.to_string()),
     }
 }

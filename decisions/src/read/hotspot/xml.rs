@@ -4,7 +4,7 @@
 //! a compilation, so each line is parsed by itself.
 
 use std::borrow::Cow;
-use std::io::BufRead;
+use std::io::Read;
 use std::str::FromStr;
 
 use quick_xml::XmlVersion;
@@ -15,11 +15,11 @@ use super::{awaits_target, change_of_callee};
 use crate::error::{Error, MAX_DEPTH, Warning};
 use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Task, Text};
 use crate::read::Skipped;
-use crate::read::lines::Lines;
+use crate::read::lines::TextLines;
 use crate::tree::Outcome;
 
 pub(crate) fn read(
-    mut lines: Lines<impl BufRead>,
+    lines: &mut TextLines<impl Read>,
     decisions: &mut Decisions,
 ) -> Result<Vec<Warning>, Error> {
     let mut task: Option<TaskLog> = None;

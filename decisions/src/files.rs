@@ -1,0 +1,125 @@
+//! Reads logs from files and folders.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use flate2::bufread::MultiGzDecoder;
+
+use crate::error::{Error, Warning};
+use crate::model::Decisions;
+use crate::read::Summary;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A file or folder that was asked for by name and cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// The file cannot be opened, or the folder cannot be listed.
+    #[error("cannot open {}", path.display())]
+    Open {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The content of the file cannot be read.
+    #[error("cannot read {}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: Error,
+    },
+}
+
+/// A warning about one file or folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileWarning {
+    /// The file or folder.
+    pub path: PathBuf,
+    /// What is wrong with it.
+    pub warning: Warning,
+}
+
+impl Decisions {
+    /// Adds the logs at `paths`. Each is a log, which may be gzipped, or a folder to search.
+    ///
+    /// A build folder holds much else, so its files that are no logs are passed over in silence.
+    /// A path that gives no decision at all gets [`Warning::NoDecisions`].
+    pub fn read_paths(
+        &mut self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<Vec<FileWarning>, FileError> {
+        let mut warnings = Vec::new();
+        for path in paths {
+            let path = path.as_ref();
+            let sites_before = self.site_count();
+            if path.is_dir() {
+                warnings.extend(self.read_folder(path)?);
+            } else {
+                warnings.extend(about(path, self.read_file(path)?.warnings));
+            }
+            if self.site_count() == sites_before {
+                warnings.extend(about(path, [Warning::NoDecisions]));
+            }
+        }
+        Ok(warnings)
+    }
+
+    fn read_folder(&mut self, folder: &Path) -> Result<Vec<FileWarning>, FileError> {
+        let mut warnings = Vec::new();
+        for file in regular_files(folder)? {
+            let cause = match self.read_file(&file) {
+                Ok(summary) if summary.sites == 0 => continue,
+                Ok(summary) => {
+                    warnings.extend(about(&file, summary.warnings));
+                    continue;
+                }
+                Err(FileError::Open { source, .. }) => source.to_string(),
+                Err(FileError::Read { source, .. }) => source.to_string(),
+            };
+            warnings.extend(about(&file, [Warning::Unreadable { cause }]));
+        }
+        Ok(warnings)
+    }
+
+    fn read_file(&mut self, path: &Path) -> Result<Summary, FileError> {
+        let cannot_open = |source| FileError::Open { path: path.to_owned(), source };
+        let mut file = BufReader::new(File::open(path).map_err(cannot_open)?);
+        let summary = if file.fill_buf().map_err(cannot_open)?.starts_with(&GZIP_MAGIC) {
+            self.read(BufReader::new(MultiGzDecoder::new(file)))
+        } else {
+            self.read(file)
+        };
+        summary.map_err(|source| FileError::Read { path: path.to_owned(), source })
+    }
+}
+
+fn about(
+    path: &Path,
+    warnings: impl IntoIterator<Item = Warning>,
+) -> impl Iterator<Item = FileWarning> {
+    warnings.into_iter().map(|warning| FileWarning { path: path.to_owned(), warning })
+}
+
+/// Lists the regular files in and below a folder, sorted. Links to folders are not followed.
+fn regular_files(top: &Path) -> Result<Vec<PathBuf>, FileError> {
+    let mut files = Vec::new();
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let cannot_list = |source| FileError::Open { path: folder.clone(), source };
+        for entry in fs::read_dir(&folder).map_err(cannot_list)? {
+            let entry = entry.map_err(cannot_list)?;
+            if entry.file_type().map_err(cannot_list)?.is_dir() {
+                folders.push(entry.path());
+            } else if entry.path().is_file() {
+                files.push(entry.path());
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
