@@ -4,6 +4,7 @@ mod aggregate;
 mod columns;
 mod formula;
 mod set;
+mod unit;
 mod values;
 
 use std::fmt;
@@ -13,6 +14,7 @@ pub use aggregate::{Aggregate, Overflow};
 pub(crate) use columns::Columns;
 pub use formula::{Formula, Term};
 pub use set::Events;
+pub use unit::Unit;
 pub(crate) use values::NO_VALUE;
 pub use values::{Value, Values};
 

@@ -51,10 +51,12 @@ impl Events {
         Ok(Self(Arc::new(Resolved { events, aggregates, formulas, derived })))
     }
 
-    /// The index of the event with this name.
+    /// The index of the event with this name, or else of the one that is shown under it.
     pub fn index_of(&self, name: &str) -> Result<usize, EventError> {
-        let unknown = || EventError::unknown(name, self);
-        self.iter().position(|event| event.name == name).ok_or_else(unknown)
+        self.iter()
+            .position(|event| event.name == name)
+            .or_else(|| self.iter().position(|event| event.shown_name() == name))
+            .ok_or_else(|| EventError::unknown(name, self))
     }
 
     /// The row that holds no cost.

@@ -1,41 +1,15 @@
-//! Costs as JSON.
+//! Writes JSON.
 
 use std::io::{self, Write};
 
-use callgrind_fmt::{Events, Value};
-use serde::{Serialize, Serializer};
+use callgrind_fmt::Events;
+use serde::Serialize;
 use serde_json::ser::Formatter;
+use views::json::JsonEvents;
 
-/// An exact integer, a float for a ratio, or `null`.
-pub(crate) struct JsonValue(pub(crate) Option<Value>);
-
-impl Serialize for JsonValue {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            None => serializer.serialize_none(),
-            Some(Value::Integer(value)) => serializer.serialize_i64(value),
-            Some(Value::Ratio(value)) => serializer.serialize_f64(value),
-        }
-    }
-}
-
-/// An object with the value of each event under its name.
-pub(crate) struct JsonRow<'a>(pub(crate) &'a Events, pub(crate) &'a [Option<i64>]);
-
-impl Serialize for JsonRow<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(events, row) = self;
-        let value = |index| JsonValue(events.value(index, row));
-        serializer.collect_map(
-            events.iter().enumerate().map(|(index, event)| (&event.name, value(index))),
-        )
-    }
-}
-
-/// The name and the aggregate of each event.
+/// Superseded by [`JsonEvents`].
 pub(crate) fn json_events(events: &Events) -> serde_json::Value {
-    let describe = |event: &callgrind_fmt::Event| serde_json::json!({"name": event.name, "aggregate": event.aggregate.to_string()});
-    events.iter().map(describe).collect()
+    serde_json::json!(JsonEvents(events))
 }
 
 /// Writes `value` on one line.

@@ -4,19 +4,22 @@ mod costs;
 mod json;
 mod labels;
 mod load;
-mod shorten;
+mod style;
 mod table;
 
 use std::io::Write;
 
 use callgrind_fmt::Profile;
+pub(crate) use stacks::shorten::{shorten_name, shorten_path};
+pub(crate) use views::json::{JsonRow, JsonValue};
+pub(crate) use views::percent;
 
-pub(crate) use self::costs::{Metric, grouped, percent, value_text};
-pub(crate) use self::json::{JsonRow, JsonValue, json_events, write_json};
+pub(crate) use self::costs::{Metric, grouped, heat, value_text};
+pub(crate) use self::json::{json_events, write_json};
 pub(crate) use self::labels::{inlining_mark, place};
 pub(crate) use self::load::{Load, report_warnings};
-pub(crate) use self::shorten::{shorten_name, shorten_path};
-pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Look, Table, first_rows};
+pub(crate) use self::style::{TableFlags, TerminalStyle, TerminalStyle as Look, wrap};
+pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Table, first_rows};
 use crate::shell::{Messages, Output, Printable};
 
 /// Writes callgrind text. A terminal gets it with the control characters in names escaped.

@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::Style;
+use stacks::shorten::{Shortener, shorten_path, shorten_text};
 use unicode_width::UnicodeWidthStr;
 
-use super::grouped;
-use super::shorten::{shorten_name, shorten_path, shorten_text};
-use crate::shell::{Output, Printable};
+use super::TerminalStyle;
+use super::style::{MIN_NAME_WIDTH, printable};
 
 /// How many rows a ranking shows unless the user says otherwise.
 pub(crate) const DEFAULT_ROWS: usize = 30;
@@ -16,61 +16,16 @@ pub(crate) const DEFAULT_ROWS: usize = 30;
 const GAP: &str = "  ";
 /// Without a width to fit, a longer cell pushes the rest of its own row aside and no other.
 const MAX_PADDED_WIDTH: usize = 64;
-/// No column is squeezed below this.
-const MIN_WIDTH: usize = 12;
+/// Names and text get this much room, if they need it, before files and objects get any.
+const NAME_WIDTH_FIRST: usize = 44;
+/// A file's name gets no more than this until the names of functions are whole.
+const FILE_WIDTH_FIRST: usize = 32;
+/// Columns of numbers move to a table of their own rather than leave a name less than this.
+const NAME_WIDTH_BESIDE_NUMBERS: usize = 20;
 
 /// The first `limit` rows, or all of them for 0.
 pub(crate) fn first_rows<T>(rows: &[T], limit: usize) -> &[T] {
     rows.get(..limit).filter(|_| limit > 0).unwrap_or(rows)
-}
-
-/// What the output can show.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Look {
-    pub(crate) width: Option<usize>,
-    pub(crate) colour: bool,
-}
-
-impl Look {
-    /// `width` is the user's choice, which overrides the terminal's.
-    pub(crate) fn of(output: &Output, width: Option<usize>) -> Self {
-        Self { width: width.or_else(|| output.terminal_width()), colour: output.wants_colour() }
-    }
-
-    /// Writes a line of text that may hold names from a file.
-    pub(crate) fn line(
-        self,
-        out: &mut dyn Write,
-        style: Style,
-        text: impl Display,
-    ) -> io::Result<()> {
-        let style = if self.colour { style } else { Style::new() };
-        writeln!(out, "{style}{}{style:#}", Printable(&text.to_string()))
-    }
-
-    /// Says how many rows were left out, if any were.
-    pub(crate) fn more(self, out: &mut dyn Write, hidden: usize) -> io::Result<()> {
-        if hidden == 0 {
-            return Ok(());
-        }
-        self.line(
-            out,
-            Style::new().dimmed(),
-            format!("and {} more (--top 0 shows all)", grouped(hidden as u64)),
-        )
-    }
-
-    /// As much of `text` as fits on a line.
-    pub(crate) fn cut(self, text: impl Display) -> String {
-        shorten_text(&Printable(&text.to_string()).to_string(), self.width.unwrap_or(usize::MAX))
-    }
-
-    /// A function's name, shortened so that a line has `spare` columns for other text.
-    pub(crate) fn name(self, name: impl Display, spare: usize) -> String {
-        let room =
-            self.width.map_or(usize::MAX, |width| width.saturating_sub(spare).max(MIN_WIDTH));
-        shorten_name(&Printable(&name.to_string()).to_string(), room)
-    }
 }
 
 /// What a column holds, which says how it is aligned and shortened.
@@ -78,13 +33,16 @@ impl Look {
 pub(crate) enum Column {
     /// Aligned right, and never shortened.
     Number,
-    /// Never shortened.
+    /// A short word. It is cut only where it would pass the end of the line.
     Label,
     /// The name of a function.
     Name,
-    Path,
-    /// Cut at its end.
+    /// Text that is cut at its end.
     Text,
+    /// A path, which loses its leading folders. Beside names it is left out if there is no room.
+    Path,
+    /// A path that is shown only if the other columns leave room for its file name.
+    Extra,
 }
 
 /// The text of one cell, with control characters escaped.
@@ -94,25 +52,32 @@ pub(crate) struct Cell {
     text: String,
     suffix: String,
     style: Style,
+    /// Whether the text is the name of a function, whatever the column.
     is_name: bool,
+    /// The line that declares the function, which is shown if it is a closure.
+    line: Option<u32>,
     /// The style of the prefix and the suffix.
     surround: Style,
 }
 
 impl Cell {
     pub(crate) fn styled(text: impl Display, style: Style) -> Self {
-        Self { text: Printable(&text.to_string()).to_string(), style, ..Self::default() }
+        Self { text: printable(text), style, ..Self::default() }
     }
 
     pub(crate) fn dim(text: impl Display) -> Self {
         Self::styled(text, Style::new().dimmed())
     }
 
-    /// Puts text around a name. It is dimmed, and never shortened.
+    /// Makes this the name of a function with dimmed text around it, which is not shortened.
     pub(crate) fn between(self, prefix: impl Display, suffix: impl Display) -> Self {
-        let [prefix, suffix] =
-            [prefix.to_string(), suffix.to_string()].map(|s| Printable(&s).to_string());
+        let (prefix, suffix) = (printable(prefix), printable(suffix));
         Self { prefix, suffix, is_name: true, surround: Style::new().dimmed(), ..self }
+    }
+
+    /// Makes this the name of a function that is declared on `line`.
+    pub(crate) fn declared_on(self, line: Option<u32>) -> Self {
+        Self { line, is_name: true, ..self }
     }
 
     /// Keeps the text around the name from being dimmed.
@@ -124,14 +89,28 @@ impl Cell {
         self.prefix.width() + self.text.width() + self.suffix.width()
     }
 
-    fn shorten(&mut self, column: Column, width: usize) {
-        let room = width.saturating_sub(self.prefix.width() + self.suffix.width()).max(MIN_WIDTH);
-        self.text = match column {
-            Column::Number | Column::Label => return,
-            Column::Path => shorten_path(&self.text, room),
-            Column::Text if !self.is_name => shorten_text(&self.text, room),
-            Column::Name | Column::Text => shorten_name(&self.text, room),
+    fn holds_name(&self, column: Column) -> bool {
+        self.is_name || column == Column::Name
+    }
+
+    /// This cell in at most `width` columns.
+    fn shortened(&self, column: Column, width: usize, names: &Shortener) -> Self {
+        let mut cell = self.clone();
+        if column == Column::Number {
+            return cell;
+        }
+        // The text around a name gives way only when the name would have no room at all.
+        let least = self.text.width().min(MIN_NAME_WIDTH).min(width);
+        cell.suffix =
+            shorten_text(&self.suffix, (width - least).saturating_sub(self.prefix.width()));
+        cell.prefix = shorten_text(&self.prefix, width - least);
+        let room = width - cell.prefix.width() - cell.suffix.width();
+        cell.text = match column {
+            _ if self.holds_name(column) => names.shorten_with_line(&self.text, self.line, room),
+            Column::Path | Column::Extra => shorten_path(&self.text, room),
+            _ => shorten_text(&self.text, room),
         };
+        cell
     }
 }
 
@@ -144,13 +123,35 @@ impl<T: Display> From<T> for Cell {
 /// Rows under a line of titles. A column whose cells are all empty is left out.
 #[derive(Debug, Default)]
 pub(crate) struct Table {
-    columns: Vec<(Cell, Column)>,
+    titles: Vec<Cell>,
+    columns: Vec<Column>,
     rows: Vec<Vec<Cell>>,
+}
+
+/// A column that is shown, and the room that it has.
+#[derive(Clone, Copy)]
+struct Slot {
+    index: usize,
+    column: Column,
+    /// The width of its widest cell.
+    natural: usize,
+    width: usize,
+}
+
+impl Slot {
+    fn is_text(&self) -> bool {
+        matches!(self.column, Column::Name | Column::Text)
+    }
+
+    fn is_path(&self) -> bool {
+        matches!(self.column, Column::Path | Column::Extra)
+    }
 }
 
 impl Table {
     pub(crate) fn column(&mut self, title: impl Display, column: Column) -> &mut Self {
-        self.columns.push((Cell::styled(title, Style::new().bold()), column));
+        self.titles.push(Cell::styled(title, Style::new().bold()));
+        self.columns.push(column);
         self
     }
 
@@ -161,75 +162,221 @@ impl Table {
         self.rows.push(row);
     }
 
-    pub(crate) fn write(mut self, out: &mut dyn Write, look: Look) -> io::Result<()> {
-        let is_used: Vec<bool> = self.widths().iter().map(|&width| width > 0).collect();
-        let (titles, columns): (Vec<Cell>, Vec<Column>) = self.columns.iter().cloned().unzip();
-        self.rows.insert(0, titles);
-        let mut widths = self.widths();
-        widths.iter_mut().zip(is_used).for_each(|(width, is_used)| *width *= usize::from(is_used));
-        if let Some(room) = look.width {
-            squeeze(&mut widths, &columns, room);
-            for row in &mut self.rows {
-                for ((cell, &column), &width) in row.iter_mut().zip(&columns).zip(&widths) {
-                    cell.shorten(column, width);
-                }
+    /// Writes the table. Its names stay different from each other when they are shortened.
+    pub(crate) fn write(self, out: &mut dyn Write, style: TerminalStyle) -> io::Result<()> {
+        let cells = self.rows.iter().flat_map(|row| row.iter().zip(&self.columns));
+        let names =
+            cells.filter(|(cell, column)| style.width.is_some() && cell.holds_name(**column));
+        let names = Shortener::new(names.map(|(cell, _)| cell.text.as_str()));
+        self.write_with(out, style, &names)
+    }
+
+    /// Writes the table with a shortener that knows more names than the table holds.
+    pub(crate) fn write_with(
+        &self,
+        out: &mut dyn Write,
+        style: TerminalStyle,
+        names: &Shortener,
+    ) -> io::Result<()> {
+        let mut slots = self.used_columns();
+        let Some(room) = style.width else {
+            for slot in &mut slots {
+                slot.width = slot.natural.min(MAX_PADDED_WIDTH);
             }
-            let needed = self.widths();
-            widths.iter_mut().zip(needed).for_each(|(width, needed)| *width = needed.min(*width));
-        } else {
-            widths.iter_mut().for_each(|width| *width = MAX_PADDED_WIDTH.min(*width));
-        }
-        self.rows.iter().try_for_each(|row| write_row(out, row, &columns, &widths, look))
-    }
-
-    fn widths(&self) -> Vec<usize> {
-        let widest = |column: usize| self.rows.iter().map(|row| row[column].width()).max();
-        (0..self.columns.len()).map(|column| widest(column).unwrap_or(0)).collect()
-    }
-}
-
-/// Narrows the widest columns until all fit in `room`. A path gives way sooner than a name.
-fn squeeze(widths: &mut [usize], columns: &[Column], room: usize) {
-    widths.iter_mut().for_each(|width| *width = room.max(MIN_WIDTH * 3).min(*width));
-    let used = widths.iter().filter(|&&width| width > 0).map(|width| width + GAP.len());
-    for _ in room..used.sum::<usize>().saturating_sub(GAP.len()) {
-        let slack = |&index: &usize| match columns[index] {
-            _ if widths[index] <= MIN_WIDTH => 0,
-            Column::Number | Column::Label => 0,
-            Column::Name | Column::Text => widths[index] * 2,
-            Column::Path => widths[index] * 5,
+            for row in self.all_rows() {
+                write_row(out, slots.iter().map(|slot| (&row[slot.index], slot)), style)?;
+            }
+            return Ok(());
         };
-        match (0..widths.len()).max_by_key(slack).filter(|index| slack(index) > 0) {
-            Some(widest) => widths[widest] -= 1,
-            None => return,
+        for (index, slots) in self.split_numbers(&slots, room).into_iter().enumerate() {
+            if index > 0 {
+                writeln!(out)?;
+            }
+            self.write_fitted(out, slots, room, style, names)?;
+        }
+        Ok(())
+    }
+
+    fn all_rows(&self) -> impl Iterator<Item = &Vec<Cell>> {
+        std::iter::once(&self.titles).chain(&self.rows)
+    }
+
+    fn used_columns(&self) -> Vec<Slot> {
+        let slots = self.columns.iter().enumerate().filter_map(|(index, &column)| {
+            let widest = self.rows.iter().map(|row| row[index].width()).max();
+            let natural = widest.filter(|&width| width > 0)?.max(self.titles[index].width());
+            Some(Slot { index, column, natural, width: 0 })
+        });
+        slots.collect()
+    }
+
+    /// Spreads the leading columns of numbers over as many tables as it takes to fit them. Each
+    /// table repeats the other columns.
+    fn split_numbers(&self, slots: &[Slot], room: usize) -> Vec<Vec<Slot>> {
+        let count = slots.iter().take_while(|slot| slot.column == Column::Number).count();
+        let (numbers, others) = slots.split_at(count);
+        let reserved = others.iter().enumerate().map(|(index, slot)| match slot.column {
+            _ if slot.is_path() && index > 0 => 0,
+            Column::Number => slot.natural + GAP.len(),
+            _ => slot.natural.min(NAME_WIDTH_BESIDE_NUMBERS) + GAP.len(),
+        });
+        let room = (room + GAP.len()).saturating_sub(reserved.sum());
+
+        let mut tables = vec![Vec::new()];
+        let mut used = 0;
+        // A percentage stays beside its value.
+        for pair in numbers.chunk_by(|_, next| self.titles[next.index].text == "%") {
+            let width: usize = pair.iter().map(|slot| slot.natural + GAP.len()).sum();
+            if used > 0 && used + width > room {
+                tables.push(Vec::new());
+                used = 0;
+            }
+            used += width;
+            tables.last_mut().into_iter().for_each(|table| table.extend(pair));
+        }
+        tables.iter_mut().for_each(|table| table.extend(others));
+        tables
+    }
+
+    fn write_fitted(
+        &self,
+        out: &mut dyn Write,
+        mut slots: Vec<Slot>,
+        room: usize,
+        style: TerminalStyle,
+        names: &Shortener,
+    ) -> io::Result<()> {
+        self.share_room(&mut slots, room);
+        let shorten = |slot: &Slot| -> Vec<Cell> {
+            let cells = self.all_rows().map(|row| &row[slot.index]);
+            cells.map(|cell| cell.shortened(slot.column, slot.width, names)).collect()
+        };
+        // Shortened names seldom fill their column, and paths can use what they leave.
+        let mut columns: Vec<Vec<Cell>> = vec![Vec::new(); slots.len()];
+        for (slot, cells) in slots.iter_mut().zip(&mut columns).filter(|(it, _)| !it.is_path()) {
+            *cells = shorten(slot);
+            slot.width = cells.iter().map(Cell::width).max().unwrap_or(0);
+        }
+        grow(
+            &mut slots,
+            room,
+            |slot| if slot.is_path() && slot.width > 0 { slot.natural } else { 0 },
+        );
+        for (slot, cells) in slots.iter_mut().zip(&mut columns) {
+            if slot.is_path() && slot.width > 0 {
+                *cells = shorten(slot);
+                slot.width = cells.iter().map(Cell::width).max().unwrap_or(0);
+            }
+        }
+        for row in 0..=self.rows.len() {
+            let shown = columns.iter().zip(&slots).filter(|(_, slot)| slot.width > 0);
+            write_row(out, shown.map(|(cells, slot)| (&cells[row], slot)), style)?;
+        }
+        Ok(())
+    }
+
+    /// Gives room to numbers, then to names and text, then to the names of files, and then what is
+    /// left to names and text again.
+    fn share_room(&self, slots: &mut [Slot], room: usize) {
+        for slot in slots.iter_mut().filter(|slot| slot.column == Column::Number) {
+            slot.width = slot.natural;
+        }
+        grow(slots, room, |slot| if slot.is_path() { 0 } else { slot.natural.min(MIN_NAME_WIDTH) });
+        grow(slots, room, |slot| if slot.column == Column::Label { slot.natural } else { 0 });
+        // A path before the names is what the row is about, so it is served before them.
+        let first_text = slots.iter().position(Slot::is_text).unwrap_or(slots.len());
+        for at in 0..first_text {
+            self.admit_path(slots, at, room);
+        }
+        let first_share = |slot: &Slot| {
+            let cells = self.rows.iter().map(|row| &row[slot.index]);
+            let indent = cells.map(|cell| cell.prefix.width()).max().unwrap_or(0);
+            slot.natural.min(NAME_WIDTH_FIRST + indent / 2)
+        };
+        grow(slots, room, |slot| if slot.is_text() { first_share(slot) } else { 0 });
+        for at in first_text..slots.len() {
+            self.admit_path(slots, at, room);
+        }
+        // The line of a closure may make a name longer than it was.
+        let whole = |slot: &Slot| slot.natural + if slot.column == Column::Name { 6 } else { 0 };
+        grow(slots, room, |slot| if slot.is_text() { whole(slot) } else { 0 });
+    }
+
+    /// Gives a column of paths room for its file names, or leaves it out.
+    fn admit_path(&self, slots: &mut [Slot], at: usize, room: usize) {
+        if !slots[at].is_path() {
+            return;
+        }
+        let texts = self.all_rows().map(|row| &row[slots[at].index].text);
+        let file_names = texts.map(|path| path.rsplit('/').next().unwrap_or(path).width());
+        let wanted = file_names.max().unwrap_or(0).min(FILE_WIDTH_FIRST);
+        let free = room.saturating_sub(line_width(slots) + GAP.len());
+        let least = match slots[at].column {
+            // An extra column must not be what keeps a name short.
+            Column::Extra => {
+                let texts = slots.iter().filter(|slot| slot.is_text());
+                let unmet =
+                    texts.map(|it| it.natural.min(MAX_PADDED_WIDTH).saturating_sub(it.width));
+                wanted + unmet.sum::<usize>()
+            }
+            _ if slots.iter().any(Slot::is_text) => wanted.min(MIN_NAME_WIDTH),
+            _ => 1,
+        };
+        if free >= least {
+            slots[at].width = wanted.min(free);
         }
     }
 }
 
-fn write_row(
+/// The width of a line that has these columns.
+fn line_width(slots: &[Slot]) -> usize {
+    let shown = slots.iter().filter(|slot| slot.width > 0);
+    shown.map(|slot| slot.width + GAP.len()).sum::<usize>().saturating_sub(GAP.len())
+}
+
+/// Widens columns evenly until each has the width that it wants, or the line is full.
+fn grow(slots: &mut [Slot], room: usize, wanted: impl Fn(&Slot) -> usize) {
+    let wanted: Vec<usize> = slots.iter().map(wanted).collect();
+    loop {
+        let short = (0..slots.len()).filter(|&at| slots[at].width < wanted[at]);
+        let Some(narrowest) = short.min_by_key(|&at| slots[at].width) else { return };
+        slots[narrowest].width += 1;
+        if line_width(slots) > room {
+            slots[narrowest].width -= 1;
+            return;
+        }
+    }
+}
+
+fn write_row<'a>(
     out: &mut dyn Write,
-    row: &[Cell],
-    columns: &[Column],
-    widths: &[usize],
-    look: Look,
+    cells: impl Iterator<Item = (&'a Cell, &'a Slot)>,
+    style: TerminalStyle,
 ) -> io::Result<()> {
     // Spaces are held back until text follows them, so that no line ends in any.
     let mut spaces = 0;
-    for ((cell, &column), &width) in
-        row.iter().zip(columns).zip(widths).filter(|(_, width)| **width > 0)
-    {
-        let padding = width.saturating_sub(cell.width());
-        let (before, after) = if column == Column::Number { (padding, 0) } else { (0, padding) };
+    let mut room = style.room(0);
+    for (cell, slot) in cells {
+        let padding = slot.width.saturating_sub(cell.width());
+        let (before, after) =
+            if slot.column == Column::Number { (padding, 0) } else { (0, padding) };
         spaces += before;
         if cell.width() > 0 {
+            // On a line too narrow even for its numbers, those that do not fit go on the next.
+            if spaces + cell.width() > room && room < style.room(0) {
+                writeln!(out)?;
+                (spaces, room) = (0, style.room(0));
+            }
+            room = room.saturating_sub(spaces + cell.width());
             write!(out, "{}", " ".repeat(std::mem::take(&mut spaces)))?;
-            for (text, style) in [
+            let stretches = [
                 (&cell.prefix, cell.surround),
                 (&cell.text, cell.style),
                 (&cell.suffix, cell.surround),
-            ] {
-                let style = if look.colour && !text.is_empty() { style } else { Style::new() };
-                write!(out, "{style}{text}{style:#}")?;
+            ];
+            for (text, colour) in stretches {
+                let colour = if style.colour && !text.is_empty() { colour } else { Style::new() };
+                write!(out, "{colour}{text}{colour:#}")?;
             }
         }
         spaces += after + GAP.len();
