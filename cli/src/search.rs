@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 use inline_attrib::binary::SearchPaths;
+use symbols::{Warning, WarningKind};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Finding binaries")]
@@ -41,4 +42,26 @@ impl SearchFlags {
         paths.debuginfod = self.debuginfod;
         Ok(paths)
     }
+}
+
+/// The text of `warning`, followed by what the user can do about it.
+pub(crate) fn with_remedy(warning: &Warning) -> String {
+    let remedy = match warning.kind() {
+        WarningKind::BinaryNotFound => "name the folder of the recorded build with --binaries DIR",
+        WarningKind::Stripped => {
+            "install its debug package, or name the folder of its debug file with --binaries DIR"
+        }
+        WarningKind::NoDebugInfo => "build it with -g, or install its debug package",
+        WarningKind::MissingDebugFile => "name its folder with --binaries DIR",
+        WarningKind::NoKernelSymbols => "pass --vmlinux FILE or --kallsyms FILE",
+        WarningKind::UnnamedGeneratedCode => {
+            "have the runtime write a perf map or a jitdump, or pass --v8-log FILE"
+        }
+        WarningKind::SourceNotFound => {
+            "name its folder with --source-dir DIR, or move it with --remap FROM=TO"
+        }
+        WarningKind::NoAddresses => "give Valgrind --dump-instr=yes",
+        _ => return warning.to_string(),
+    };
+    format!("{warning}; {remedy}")
 }

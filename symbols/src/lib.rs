@@ -19,4 +19,4 @@ pub use self::code::Instruction;
 pub use self::kallsyms::Kallsyms;
 pub use self::source::Chains;
 pub use self::symbolizer::{Located, Lookup, Resolution, Symbolizer};
-pub use self::warning::{Cause, Warning};
+pub use self::warning::{Cause, Warning, WarningKind};

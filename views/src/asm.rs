@@ -8,6 +8,7 @@ use super::layout::{Layout, Marks, Slot};
 use super::{Cost, Files};
 use stacks::Scope;
 use stacks::demangle;
+use symbols::WarningKind;
 use symbols::binary::{Binary, ElfAddress};
 
 /// The real body of a function, or one inlined copy of it.
@@ -99,13 +100,23 @@ impl<'a> Body<'a> {
         }
         let layouts = layouts.into_iter().map(|(object, marks)| {
             if marks.is_empty() {
-                files.warn("the profile has no addresses for this function: give Valgrind --dump-instr=yes".into());
+                files.warn(
+                    WarningKind::NoAddresses,
+                    "the profile has no addresses for this function".into(),
+                );
                 return (object, None);
             }
             let layout = files.layout(object, &marks, "disassembly");
-            if layout.as_ref().is_none_or(|layout| layout.slots.is_empty()) && files.warnings().is_empty() {
+            if layout.as_ref().is_none_or(|layout| layout.slots.is_empty())
+                && files.warnings().is_empty()
+            {
                 let path = &symbols[object].path;
-                files.warn(format!("{path}: no disassembly: there is no file of x86 or AArch64 code for it"));
+                files.warn(
+                    WarningKind::Other,
+                    format!(
+                        "{path}: no disassembly: there is no file of x86 or AArch64 code for it"
+                    ),
+                );
             }
             (object, layout)
         });
@@ -148,10 +159,9 @@ impl<'a> Body<'a> {
         let addresses: BTreeSet<u64> = self.costs.keys().copied().collect();
         let copies = layout.copies_of(symbols, self.routine, &addresses);
         let is_real = symbols[self.routine].inlined.is_none();
-        let code =
-            layout.stretches_at(&addresses).filter_map(|stretch| layout.binary.code(stretch));
+        let stretches = layout.stretches_at(&addresses);
         let mut last_end = None;
-        for decoded in code.flat_map(|code| code.disassemble()) {
+        for decoded in stretches.flat_map(|stretch| layout.symbolizer.disassemble(stretch)) {
             let Some(slot @ Slot { chain, end, .. }) = layout.slots.get(&decoded.address) else {
                 continue;
             };
@@ -170,9 +180,9 @@ impl<'a> Body<'a> {
                 address,
                 follows_gap: last_end.replace(*end).is_some_and(|end| end != decoded.address),
                 text: decoded.text,
-                target: decoded
-                    .target
-                    .and_then(|target| name_target(&layout.binary, decoded.address, target)),
+                target: decoded.target.and_then(|target| {
+                    name_target(layout.symbolizer.binary(), decoded.address, target)
+                }),
                 chain: scopes.map_or(in_profile, |scopes| scopes.iter().map(step).collect()),
                 cost,
             };

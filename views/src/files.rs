@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use callgrind_fmt::{Name, Object, ObjectId, PathMap, Profile};
+use callgrind_fmt::{Name, ObjectId, PathMap, Profile};
 
 use super::FileLines;
 use super::layout::{Layout, Marks};
 use super::rust_src::{self, RustSrc};
-use symbols::Warning;
-use symbols::binary::{Binary, Finder, NotFound};
+use symbols::{Finder, NotFound, Symbolizer, Warning, WarningKind};
 
 /// The largest source file that is shown, in bytes.
 const MAX_SOURCE_SIZE: u64 = 256 << 20;
@@ -57,31 +55,34 @@ impl<'a> Files<'a> {
     /// The text of a listing's file, by line. It is empty if the file cannot be read.
     pub fn source(&mut self, listing: &FileLines<'_>) -> Vec<String> {
         if listing.path.is_unknown() {
-            self.warn(
-                "some cost has no source file: build with -g, or install the debug package".into(),
-            );
+            self.warn(WarningKind::NoDebugInfo, "some cost has no source file".into());
             return Vec::new();
         }
         let Some(path) = self.locate(listing.path) else {
-            let remedy = match rust_src::split(&listing.path.to_path()) {
-                Some(_) => "install it with `rustup component add rust-src`",
-                None => "name its folder with --source-dir DIR, or move it with --remap FROM=TO",
+            let (kind, remedy) = match rust_src::split(&listing.path.to_path()) {
+                Some(_) => {
+                    (WarningKind::Other, "; install it with `rustup component add rust-src`")
+                }
+                None => (WarningKind::SourceNotFound, ""),
             };
-            self.warn(format!("{}: the source was not found; {remedy}", listing.path));
+            self.warn(kind, format!("{}: the source was not found{remedy}", listing.path));
             return Vec::new();
         };
         let lines = match read_lines(&path) {
             Ok(lines) => lines,
             Err(error) => {
-                self.warn(format!("{}: the source cannot be read: {error}", path.display()));
+                self.warn(
+                    WarningKind::UnreadableFile,
+                    format!("{}: the source cannot be read: {error}", path.display()),
+                );
                 return Vec::new();
             }
         };
         if listing.lines.keys().any(|&line| line as usize > lines.len()) {
-            self.warn(format!(
-                "{}: it is shorter than the source that was profiled",
-                path.display()
-            ));
+            self.warn(
+                WarningKind::StaleSource,
+                format!("{}: it is shorter than the source that was profiled", path.display()),
+            );
         }
         self.check_binaries(listing, &path);
         lines
@@ -99,34 +100,25 @@ impl<'a> Files<'a> {
             Ok(layout) => return Some(layout),
             Err(why) => why,
         };
-        self.warn(format!(
-            "{path}: no {loss}: {why}; name the folder of the recorded build with --binaries DIR"
-        ));
+        self.warn(WarningKind::BinaryNotFound, format!("{path}: no {loss}: {why}"));
         None
     }
 
-    pub(super) fn warn(&mut self, text: String) {
-        if self.warnings.iter().all(|warning| warning.text != text) {
-            self.warnings.push(Warning { text, is_advice: false });
+    pub(super) fn warn(&mut self, kind: WarningKind, text: String) {
+        if self.warnings.iter().all(|warning| warning.to_string() != text) {
+            self.warnings.push(Warning::new(kind, text));
         }
     }
 
     fn try_layout(&self, object: ObjectId, marks: &Marks) -> Option<Result<Layout, NotFound>> {
         let object = &self.profile.symbols()[object];
-        Some(self.binary(object)?.and_then(|binary| {
-            let layout = Layout::read(Arc::clone(&binary), &self.finder, marks);
-            let is_same_build = !object.build_id.is_empty() || layout.fits(marks);
-            is_same_build
-                .then_some(layout)
-                .ok_or_else(|| NotFound::Rebuilt(binary.path().to_owned()))
+        Some(Symbolizer::for_object(&self.finder, object)?.and_then(|symbolizer| {
+            let layout = Layout::read(symbolizer, marks);
+            if object.build_id.is_empty() && !layout.fits(marks) {
+                return Err(NotFound::Rebuilt(layout.symbolizer.binary().path().to_owned()));
+            }
+            Ok(layout)
         }))
-    }
-
-    /// Nothing for a name such as `[kernel.kallsyms]`, which stands for no file.
-    fn binary(&self, object: &Object) -> Option<Result<Arc<Binary>, NotFound>> {
-        let is_file = !matches!(object.path.as_bytes(), b"???" | [b'[', ..] | [b'/', b'/', ..]);
-        let build_id = Some(&object.build_id[..]).filter(|id| !id.is_empty());
-        is_file.then(|| self.finder.find(&object.path.to_path(), build_id))
     }
 
     /// Warns if the source, or a binary that was built from it, has changed since it was profiled.
@@ -144,18 +136,22 @@ impl<'a> Files<'a> {
         for (object, marks) in objects {
             match self.try_layout(object, &marks) {
                 Some(Err(why @ NotFound::Rebuilt(_))) => {
-                    self.warn(format!("{why}, so the sources may have changed too"));
+                    self.warn(
+                        WarningKind::StaleSource,
+                        format!("{why}, so the sources may have changed too"),
+                    );
                 }
                 Some(Ok(layout)) => {
-                    let binary = layout.binary.path();
+                    let binary = layout.symbolizer.binary().path();
                     let times = modified(source).zip(modified(binary));
                     if times.is_some_and(|(source, binary)| {
                         source.duration_since(binary).is_ok_and(|lead| lead > SAME_TIME)
                     }) {
                         let (source, binary) = (source.display(), binary.display());
-                        self.warn(format!(
-                            "{source} is newer than {binary}, so its lines may have moved"
-                        ));
+                        self.warn(
+                            WarningKind::StaleSource,
+                            format!("{source} is newer than {binary}, so its lines may have moved"),
+                        );
                     }
                 }
                 _ => {}
@@ -179,9 +175,12 @@ impl<'a> Files<'a> {
         let found = Some(sources.root.join(rest)).filter(|found| found.is_file())?;
         if !sources.is_exact {
             let root = sources.root.display();
-            self.warn(format!(
-                "{root} is not of the Rust that built the program, so its lines may have moved"
-            ));
+            self.warn(
+                WarningKind::StaleSource,
+                format!(
+                    "{root} is not of the Rust that built the program, so its lines may have moved"
+                ),
+            );
         }
         Some(found)
     }

@@ -1,7 +1,6 @@
 //! Which instructions of a binary belong to which inlined copy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,9 +9,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use stacks::{Function, Location, Scope};
-use symbols::binary::{Binary, ElfAddress, Finder, Fit, MAX_INSTRUCTION};
-use symbols::code::Code;
-use symbols::symbolize;
+use symbols::{ElfAddress, Symbolizer};
 
 /// Addresses at which a profile has records, with their lines.
 #[derive(Debug, Default)]
@@ -56,7 +53,7 @@ type CopyKey = (Option<(usize, Location)>, Arc<Function>);
 
 /// The instructions of the symbols that hold some marks.
 pub(super) struct Layout {
-    pub(super) binary: Arc<Binary>,
+    pub(super) symbolizer: Symbolizer,
     pub(super) slots: BTreeMap<ElfAddress, Slot>,
     /// The stretches that were decoded, each from its start.
     stretches: Vec<Range<ElfAddress>>,
@@ -65,25 +62,23 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn read(binary: Arc<Binary>, finder: &Finder, marks: &Marks) -> Self {
-        let stretches = stretches(&binary, marks);
+    pub(super) fn read(symbolizer: Symbolizer, marks: &Marks) -> Self {
+        let symbolizer = symbolizer.prefer_probes(marks.has_probes);
+        let stretches = stretches(&symbolizer, marks);
         let mut ends = BTreeMap::new();
         for stretch in &stretches {
-            let starts = binary.code(stretch.clone()).map(Code::boundaries).unwrap_or_default();
+            let starts = symbolizer.instruction_starts(stretch.clone());
             ends.extend(
                 starts.iter().copied().zip(starts.iter().skip(1).copied().chain([stretch.end])),
             );
         }
         let addresses: Vec<ElfAddress> = ends.keys().copied().collect();
-        let chains = (!addresses.is_empty())
-            .then(|| symbolize::try_chains(&binary, finder, marks.has_probes, &addresses));
-        let chains = chains.and_then(Result::ok).unwrap_or_default().scopes;
+        let chains =
+            if addresses.is_empty() { Vec::new() } else { symbolizer.chains(&addresses).scopes };
 
         let mut layout =
-            Self { binary, slots: BTreeMap::new(), stretches, sizes: IndexMap::default() };
-        for ((start, end), chain) in
-            ends.into_iter().zip(chains.into_iter().chain(iter::repeat(Vec::new())))
-        {
+            Self { symbolizer, slots: BTreeMap::new(), stretches, sizes: IndexMap::default() };
+        for ((start, end), chain) in ends.into_iter().zip(chains) {
             let copies = layout.count(&chain, end.0 - start.0);
             layout.slots.insert(start, Slot { end, chain, copies });
         }
@@ -107,11 +102,10 @@ impl Layout {
 
     /// Whether this can be the binary that ran.
     pub(super) fn fits(&self, marks: &Marks) -> bool {
-        let mut fit = Fit::default();
-        for (&address, &line) in &marks.lines {
-            fit.add(line, self.slots.get(&ElfAddress(address)).map(|slot| &slot.chain[..]));
-        }
-        fit.holds()
+        self.symbolizer.fits(marks.lines.iter().map(|(&address, &line)| {
+            let slot = self.slots.get(&ElfAddress(address));
+            (ElfAddress(address), line, slot.map_or(&[][..], |slot| &slot.chain))
+        }))
     }
 
     /// The decoded stretches that hold any of `addresses`.
@@ -175,22 +169,14 @@ impl Copies {
     }
 }
 
-/// The symbol around each mark or, where there is none, the one instruction there.
-fn stretches(binary: &Binary, marks: &Marks) -> Vec<Range<ElfAddress>> {
+/// The function around each mark or, where there is none, the one instruction there.
+fn stretches(symbolizer: &Symbolizer, marks: &Marks) -> Vec<Range<ElfAddress>> {
     let mut stretches: Vec<Range<ElfAddress>> = Vec::new();
     for address in marks.lines.keys().copied().map(ElfAddress) {
         if stretches.last().is_some_and(|last| last.contains(&address)) {
             continue;
         }
-        let symbol = binary.symbols().at(address).map(|symbol| symbol.start..symbol.end);
-        stretches.extend(symbol.or_else(|| instruction_at(binary, address)));
+        stretches.extend(symbolizer.code_around(address));
     }
     stretches
-}
-
-fn instruction_at(binary: &Binary, start: ElfAddress) -> Option<Range<ElfAddress>> {
-    let mut sizes = (1..=MAX_INSTRUCTION).rev();
-    let code = sizes.find_map(|size| binary.code(start..start.plus(size)))?;
-    let next = code.boundaries().get(1).copied();
-    Some(start..next.unwrap_or(start.plus(code.bytes.len() as u64)))
 }
