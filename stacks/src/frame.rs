@@ -54,7 +54,15 @@ impl Function {
         Self { name: name.into(), ..Self::default() }
     }
 
-    /// A function known only by its symbol.
+    /// A function as a runtime or another profiler names it. See [`tidy_name`](crate::tidy_name).
+    pub fn from_name(name: &str) -> Self {
+        let mut function = Self::new(crate::names::tidy_name(name));
+        let is_mangled = name.starts_with('_') && function.name != name;
+        function.linkage_name = is_mangled.then(|| name.to_owned());
+        function
+    }
+
+    /// A function known only by its symbol in an ELF file.
     pub fn from_symbol(symbol: &str) -> Self {
         let name = crate::names::demangle(symbol).into_owned();
         Self { linkage_name: (name != symbol).then(|| symbol.to_owned()), ..Self::new(name) }

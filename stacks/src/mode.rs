@@ -4,15 +4,18 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use globset::{Glob, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::Scope;
 
-/// System headers, standard libraries, and what package managers install.
-const LIBRARIES: [&str; 14] = [
+/// System headers, standard libraries, and what package managers install. As in a shell, `*` stays
+/// within one folder.
+const LIBRARIES: [&str; 17] = [
     "/usr/include/**",
-    "/usr/*/include/**",
+    "/usr/{local,*-linux-*}/include/**",
+    "/usr/{lib,lib64,local/cuda*}/**/include/**",
+    "/usr/{lib,local,share}/go{,-*,lang}/src/**",
     "**/include/c++/**",
     "**/lib/gcc*/**/include/**",
     "**/lib/clang/*/include/**",
@@ -23,6 +26,7 @@ const LIBRARIES: [&str; 14] = [
     "**/registry/src/*/*/**",
     "{java,javax,jdk,sun}/**",
     "node:*",
+    "node:*/**",
     "**/node_modules/**",
     "**/pkg/mod/**",
 ];
@@ -95,7 +99,17 @@ impl Inlining {
                 let glob = glob.trim_start_matches("./").trim_end_matches('/');
                 [format!("{anchor}{glob}"), format!("{anchor}{glob}/**")]
             });
-            for glob in LIBRARIES.map(str::to_owned).into_iter().chain(added) {
+            for glob in LIBRARIES {
+                let mut builder = GlobBuilder::new(glob);
+                globs.add(
+                    builder
+                        .literal_separator(true)
+                        .empty_alternates(true)
+                        .build()
+                        .map_err(invalid)?,
+                );
+            }
+            for glob in added {
                 globs.add(Glob::new(&glob).map_err(invalid)?);
             }
         }
@@ -133,6 +147,38 @@ impl Inlining {
                 }
                 scopes.truncate(1);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn library_code_is_told_from_the_users_own() {
+        let libraries = Inlining::new(InlineMode::Own, &[]).unwrap().libraries;
+        for path in [
+            "/usr/include/c++/12/bits/stl_algo.h",
+            "/usr/local/include/fmt/core.h",
+            "/usr/aarch64-linux-gnu/include/string.h",
+            "/usr/lib/gcc/x86_64-linux-gnu/12/include/emmintrin.h",
+            "/usr/lib/llvm-19/lib/clang/19/include/stddef.h",
+            "/usr/local/go/src/sort/sort.go",
+            "/usr/local/cargo/registry/src/index-1234/memchr-2.7.4/src/lib.rs",
+            "node:internal/util/inspect",
+            "node:fs",
+        ] {
+            assert!(libraries.is_match(path), "{path}");
+        }
+        for path in [
+            "/usr/src/shop/include/cart.h",
+            "/usr/src/include/cart.h",
+            "/usr/local/src/shop/include/cart.h",
+            "/usr/home/kim/shop/include/cart.h",
+            "/srv/lib/clang/tools/shop/include/cart.h",
+        ] {
+            assert!(!libraries.is_match(path), "{path}");
         }
     }
 }
