@@ -2,7 +2,7 @@
 //!
 //! Such code is replaced and moved, so what an address means depends on the time of the sample.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
@@ -111,8 +111,7 @@ impl Generated {
                 // Runtimes write it there whatever TMPDIR says.
                 Origin::PerfMap { pid } => format!("/tmp/perf-{pid}.map").into(),
             };
-            let is_regular = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file());
-            let file = finder.places_of(&path).into_iter().find(is_regular).and_then(|path| {
+            let file = symbols::find_file(finder, &path).and_then(|path| {
                 let code = read(origin, &path);
                 let code = code.map_err(|cause| self.warnings.push(Warning::about(&path, cause)));
                 Some((path, code.ok()?))

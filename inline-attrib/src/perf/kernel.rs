@@ -1,29 +1,22 @@
 //! Finds the symbols of the recorded kernel: in a `vmlinux`, or else in kallsyms.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use bstr::io::BufReadExt;
-use object::{Object, ObjectSymbol};
-use perf_ingest::{Kernel, ObjectKind, RuntimeAddress};
+use perf_ingest::{Kernel, Object, ObjectKind, RuntimeAddress};
+use symbols::binary::{Binary, Symbols};
+use symbols::{ElfAddress, Finder, Kallsyms, Symbolizer};
 
 use super::{Error, Settings};
-use symbols::binary::{
-    Binary, Binding, ElfAddress, Extent, Finder, Symbols, SymbolsBuilder, cached_kallsyms,
-};
 
-const RUNNING_KALLSYMS: &str = "/proc/kallsyms";
-/// kallsyms gives no sizes, so a symbol reaches to the next one, but never further than this.
-const MAX_SYMBOL_SIZE: u64 = 1 << 20;
 const NT_GNU_BUILD_ID: [u8; 4] = 3_u32.to_ne_bytes();
 
 /// All that is known of the recorded kernel's code.
 pub(super) struct KernelSymbols {
-    pub(super) vmlinux: Option<(Arc<Binary>, Slide)>,
-    kallsyms: Option<Kallsyms>,
+    pub(super) vmlinux: Option<(Symbolizer, Slide)>,
+    kallsyms: Option<(Kallsyms, Slide)>,
 }
 
 impl KernelSymbols {
@@ -34,13 +27,20 @@ impl KernelSymbols {
     ) -> Result<Self, Error> {
         Ok(Self {
             vmlinux: vmlinux(kernel, settings.vmlinux.as_deref(), finder)?,
-            kallsyms: Kallsyms::load(kernel, settings.kallsyms.as_deref())?,
+            kallsyms: kallsyms(kernel, settings.kallsyms.as_deref(), finder)?,
         })
     }
 
     /// Modules are placed anew at each boot, so only the recorded boot's table holds for them.
-    pub(super) fn kallsyms_for(&self, kind: ObjectKind) -> Option<&Kallsyms> {
-        self.kallsyms.as_ref().filter(|table| kind == ObjectKind::Kernel || table.slide == Slide(0))
+    pub(super) fn kallsyms_for(&self, object: &Object) -> Option<(&Symbols, Slide)> {
+        let (table, slide) = self.kallsyms.as_ref()?;
+        if object.kind == ObjectKind::Kernel {
+            return Some((table.kernel(), *slide));
+        }
+        // A module is recorded as `[name]`, or as a path that ends in `name.ko` or `name.ko.zst`.
+        let file_name = object.path.file_name()?.to_str()?;
+        let name = file_name.split(".ko").next()?.trim_matches(['[', ']']);
+        Some((table.module(name)?, *slide)).filter(|_| *slide == Slide(0))
     }
 }
 
@@ -56,9 +56,9 @@ impl From<RuntimeAddress> for Slide {
 }
 
 impl Slide {
-    fn between(kernel: &Kernel, find: impl FnOnce(&str) -> Option<u64>) -> Self {
+    fn between(kernel: &Kernel, find: impl FnOnce(&str) -> Option<ElfAddress>) -> Self {
         let relocation = kernel.relocation.as_ref().filter(|(_, recorded)| recorded.0 != 0);
-        let slide = relocation.and_then(|(name, at)| Some(at.0.wrapping_sub(find(name)?)));
+        let slide = relocation.and_then(|(name, at)| Some(at.0.wrapping_sub(find(name)?.0)));
         Self(slide.unwrap_or(0))
     }
 
@@ -77,15 +77,16 @@ fn vmlinux(
     kernel: &Kernel,
     named: Option<&Path>,
     finder: &Finder,
-) -> Result<Option<(Arc<Binary>, Slide)>, Error> {
+) -> Result<Option<(Symbolizer, Slide)>, Error> {
     let build_id = kernel.build_id.as_deref();
     let binary = if let Some(path) = named {
         let unusable = |cause: String| Error::Unusable { path: path.to_owned(), cause };
         let binary = Binary::open(path).map_err(|error| unusable(error.to_string()))?;
-        if build_id.is_some_and(|id| !binary.elf().is_build(id)) {
+        let binary = Symbolizer::new(Arc::new(binary), finder);
+        if build_id.is_some_and(|id| !binary.is_build(id)) {
             return Err(unusable("its build id is not that of the recorded kernel".to_owned()));
         }
-        Some(Arc::new(binary))
+        Some(binary)
     } else {
         let release = kernel.release.as_deref().unwrap_or_default();
         let places = [
@@ -93,72 +94,39 @@ fn vmlinux(
             format!("/usr/lib/debug/lib/modules/{release}/vmlinux"),
             format!("/lib/modules/{release}/build/vmlinux"),
         ];
-        places.iter().find_map(|path| finder.find(path.as_ref(), Some(build_id?)).ok())
+        let found = places.iter().find_map(|path| finder.find(path.as_ref(), Some(build_id?)).ok());
+        found.map(|binary| Symbolizer::new(binary, finder))
     };
     Ok(binary.map(|binary| {
-        let file = binary.holder_of(".symtab").parse();
-        let slide = Slide::between(kernel, |name| Some(file.symbol_by_name(name)?.address()));
+        let slide = Slide::between(kernel, |name| binary.address_of_symbol(name));
         (binary, slide)
     }))
 }
 
-/// A kernel's symbols in the format of `/proc/kallsyms`.
-#[derive(Debug)]
-pub(super) struct Kallsyms {
-    pub(super) symbols: Symbols,
-    pub(super) slide: Slide,
-}
-
-impl Kallsyms {
-    /// The file that the user named or else, if they are the recorded kernel's, the copy in perf's
-    /// build-id cache or the running kernel's. The kernel is slow to print its own.
-    fn load(kernel: &Kernel, named: Option<&Path>) -> Result<Option<Self>, Error> {
-        let Some(path) = named else {
-            let read = |path: PathBuf| Self::read(&path, kernel).ok().flatten();
-            let cached = kernel.build_id.as_deref().and_then(cached_kallsyms).and_then(read);
-            // perf keeps the first copy that it makes, which may be from an earlier boot.
-            if cached.as_ref().is_some_and(|table| table.slide == Slide(0)) || !is_running(kernel) {
-                return Ok(cached);
-            }
-            return Ok(read(RUNNING_KALLSYMS.into()).or(cached));
-        };
-        let unusable = |cause: String| Error::Unusable { path: PathBuf::from(path), cause };
-        let parsed =
-            Self::read(path, kernel).map_err(|error| unusable(error.to_string()))?.map(Some);
-        parsed
-            .ok_or_else(|| unusable("it has no addresses; copy /proc/kallsyms as root".to_owned()))
-    }
-
-    /// Nothing if there are no addresses, which the kernel hides from most users.
-    fn read(path: &Path, kernel: &Kernel) -> io::Result<Option<Self>> {
-        let (mut symbols, mut anchor, mut is_empty) = (SymbolsBuilder::default(), None, true);
-        let anchor_name = kernel.relocation.as_ref().map(|(name, _)| name.as_str());
-        BufReader::new(File::open(path)?).for_byte_line(|line| {
-            if let Some((start, binding, name)) = parse_line(line) {
-                anchor = anchor.or((Some(name) == anchor_name).then_some(start.0));
-                symbols.add(name, start, Extent::OpenUntil(start.plus(MAX_SYMBOL_SIZE)), binding);
-                is_empty = false;
-            }
-            Ok(true)
-        })?;
-        let slide = Slide::between(kernel, |_| anchor);
-        Ok((!is_empty).then(|| Self { symbols: symbols.finish(), slide }))
-    }
-}
-
-/// `ADDRESS KIND NAME`, and for a module a tab and its name.
-fn parse_line(line: &[u8]) -> Option<(ElfAddress, Binding, &str)> {
-    let (address, rest) = line.to_str().ok()?.trim_start_matches('\u{feff}').split_once(' ')?;
-    let address = u64::from_str_radix(address, 16).ok().filter(|&address| address != 0)?;
-    let (kind, name) = rest.split_at_checked(1)?;
-    let binding = match kind {
-        "T" => Binding::Global,
-        "W" | "w" => Binding::Weak,
-        "t" => Binding::Local,
-        _ => return None,
+/// The file that the user named or else, if they are the recorded kernel's, the copy in perf's
+/// build-id cache or the running kernel's. The kernel is slow to print its own.
+fn kallsyms(
+    kernel: &Kernel,
+    named: Option<&Path>,
+    finder: &Finder,
+) -> Result<Option<(Kallsyms, Slide)>, Error> {
+    let with_slide = |table: Kallsyms| {
+        let slide = Slide::between(kernel, |name| table.address_of(name));
+        (table, slide)
     };
-    let name = name.split_once('\t').map_or(name, |(name, _module)| name);
-    Some((ElfAddress(address), binding, name.trim_ascii()))
+    if let Some(path) = named {
+        let unusable = |cause: String| Error::Unusable { path: path.to_owned(), cause };
+        return match Kallsyms::read(path).map_err(|error| unusable(error.to_string()))? {
+            Some(table) => Ok(Some(with_slide(table))),
+            None => Err(unusable("it has no addresses; copy /proc/kallsyms as root".to_owned())),
+        };
+    }
+    let saved = kernel.build_id.as_deref().and_then(Kallsyms::saved_by_perf).map(with_slide);
+    let is_of_recorded_boot = saved.as_ref().is_some_and(|(_, slide)| *slide == Slide(0));
+    if is_of_recorded_boot || !is_running(kernel) {
+        return Ok(saved);
+    }
+    Ok(Kallsyms::running(finder).map(with_slide).or(saved))
 }
 
 /// Whether the recorded kernel is the one that runs here: by build id, or else by release.

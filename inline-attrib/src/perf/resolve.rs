@@ -10,12 +10,10 @@ use rustc_hash::FxHashMap;
 
 use super::Error;
 use super::gaps::Gap;
-use super::kernel::Kallsyms;
+use super::kernel::Slide;
 use super::sources::Sources;
 use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
-use symbols::binary::{Binary, ElfAddress};
-use symbols::warning::Cause;
-use symbols::{probes, symbolize};
+use symbols::{Cause, ElfAddress, Lookup, Symbolizer, binary::Symbols};
 
 type RawFrame = perf_ingest::Frame;
 
@@ -57,7 +55,7 @@ pub(super) fn frames(
             if place.scopes.is_empty() {
                 place.scopes.push(Scope::of(Arc::clone(&unknown)));
             }
-            let Located { address, entry, scopes, is_lacking } = place;
+            let Located { address, entry, scopes, is_lacking, .. } = place;
             let mut frame = Frame::new(object.clone(), Some(address), scopes);
             frame.entry = entry;
             let id = stacks.add_frame(frame);
@@ -88,6 +86,8 @@ struct Located {
     address: u64,
     entry: Option<u64>,
     scopes: Vec<Scope>,
+    /// Whether `scopes` has a real name, and not a placeholder or nothing.
+    is_named: bool,
     /// Whether the batch's gap applies to it.
     is_lacking: bool,
 }
@@ -100,7 +100,7 @@ impl Located {
             Place::Kernel(at) | Place::Anonymous { address: at, .. } | Place::Unmapped(at) => at.0,
         };
         let address = address.saturating_sub(frame.is_return_address.into());
-        Self { address, entry: None, scopes: Vec::new(), is_lacking: true }
+        Self { address, entry: None, scopes: Vec::new(), is_named: false, is_lacking: true }
     }
 }
 
@@ -128,7 +128,7 @@ fn resolve_object(
     match recorded.kind {
         ObjectKind::Anonymous => batch.gap = Some(Cause::Anonymous),
         ObjectKind::File | ObjectKind::Vdso => match sources.binary(recorded) {
-            Ok(binary) => batch.read_binary(&binary, raw, sources, |place| match place {
+            Ok(binary) => batch.read_binary(&binary, raw, |place| match place {
                 Place::File(offset) => binary.address_of(offset.0),
                 _ => None,
             })?,
@@ -145,9 +145,9 @@ fn resolve_object(
             match image {
                 Some((binary, slide)) => {
                     let locate = |place| in_kernel(place).map(|address| slide.undo(address));
-                    batch.read_binary(&binary, raw, sources, locate)?;
+                    batch.read_binary(&binary, raw, locate)?;
                 }
-                None => batch.read_kallsyms(kernel.kallsyms_for(recorded.kind)),
+                None => batch.read_kallsyms(kernel.kallsyms_for(recorded)),
             }
         }
     }
@@ -157,66 +157,37 @@ fn resolve_object(
 impl Batch {
     fn read_binary(
         &mut self,
-        binary: &Binary,
+        symbolizer: &Symbolizer,
         raw: &[&RawFrame],
-        sources: &Sources,
         locate: impl Fn(Place) -> Option<ElfAddress>,
     ) -> Result<(), Error> {
-        if let Some(object) = &mut self.object {
-            object.build_id = binary.build_id().map(<[u8]>::to_vec);
-            object.found = Some(binary.path().to_owned());
-        }
-        let located: Vec<_> =
-            raw.iter().map(|f| Some((locate(f.place)?, f.is_return_address))).collect();
-        let distinct = |mut addresses: Vec<ElfAddress>| {
-            addresses.sort_unstable();
-            addresses.dedup();
-            addresses
-        };
-        // A return address may belong to the next line or function. The byte before it cannot.
-        let inside = |&(address, is_return): &(ElfAddress, bool)| address.minus(is_return.into());
-        let lookups = distinct(located.iter().flatten().map(inside).collect());
-        let returns = distinct(located.iter().flatten().filter(|at| at.1).map(|at| at.0).collect());
-        let (chains, calls) = rayon::join(
-            || {
-                symbolize::try_chains(
-                    binary,
-                    &sources.finder,
-                    sources.settings.pseudo_probes,
-                    &lookups,
-                )
-            },
-            || binary.calls_before(&returns),
-        );
-        let unusable = |cause| Error::Unusable { path: binary.path().to_owned(), cause };
-        let chains = chains.map_err(|error| unusable(error.to_string()))?;
-        self.has_probes = probes::are_in(binary);
-
-        let index = |sorted: &[ElfAddress], address| sorted.partition_point(|&at| at < address);
-        for (place, at) in iter::zip(&mut self.places, &located) {
-            let Some(at @ &(address, is_return)) = at.as_ref() else { continue };
-            place.address = if is_return { calls[index(&returns, address)] } else { address }.0;
-            place.entry = binary.symbols().at(inside(at)).map(|symbol| symbol.start.0);
-            place.scopes = chains.scopes[index(&lookups, inside(at))].clone();
-        }
-
-        self.gap = match symbolize::has_debug_info(binary) {
-            _ if !chains.problems.is_empty() => Some(Cause::Damaged(chains.problems.join("; "))),
-            true => None,
-            // Nobody can get more for the vDSO than its exported names.
-            false if binary.is_vdso() => None,
-            false if binary.is_stripped() => Some(Cause::Stripped),
-            false => Some(Cause::NoDebugInfo),
-        };
-        if self.gap == Some(Cause::Stripped) {
-            self.places.iter_mut().for_each(|place| place.is_lacking = place.scopes.is_empty());
+        self.object = self.object.take().map(|object| symbolizer.object(object.path));
+        self.has_probes = symbolizer.has_probes();
+        let (places, lookups): (Vec<_>, Vec<_>) = iter::zip(&mut self.places, raw)
+            .filter_map(|(place, frame)| {
+                Some((place, Lookup::new(locate(frame.place)?, frame.is_return_address)))
+            })
+            .unzip();
+        let resolution = symbolizer.locate(&lookups).map_err(|error| Error::Unusable {
+            path: symbolizer.binary().path().to_owned(),
+            cause: error.to_string(),
+        })?;
+        self.gap = resolution.gap;
+        for (place, found) in iter::zip(places, resolution.places) {
+            *place = Located {
+                address: found.address.0,
+                entry: found.entry.map(|entry| entry.0),
+                scopes: found.scopes,
+                is_named: found.is_named,
+                is_lacking: !found.is_named || self.gap != Some(Cause::Stripped),
+            };
         }
         Ok(())
     }
 
-    fn read_kallsyms(&mut self, kallsyms: Option<&Kallsyms>) {
+    fn read_kallsyms(&mut self, kallsyms: Option<(&Symbols, Slide)>) {
         self.gap = Some(Cause::NoKernelSymbols);
-        let Some(Kallsyms { symbols, slide }) = kallsyms else { return };
+        let Some((symbols, slide)) = kallsyms else { return };
         let mut functions = FxHashMap::default();
         for place in &mut self.places {
             let Some(symbol) = symbols.at(slide.undo(RuntimeAddress(place.address))) else {
@@ -226,6 +197,7 @@ impl Batch {
             let function = functions.entry(symbol.start).or_insert_with(describe);
             place.scopes = vec![Scope::of(Arc::clone(function))];
             place.entry = Some(slide.apply(symbol.start));
+            place.is_named = true;
             place.is_lacking = false;
         }
     }
@@ -234,8 +206,7 @@ impl Batch {
     fn name_the_rest(&mut self, raw: &[&RawFrame], recording: &Recording) {
         let is_missing = matches!(self.gap, Some(Cause::NotFound(_)));
         let mut functions = FxHashMap::default();
-        for (place, frame) in iter::zip(&mut self.places, raw).filter(|(p, _)| p.scopes.is_empty())
-        {
+        for (place, frame) in iter::zip(&mut self.places, raw).filter(|(p, _)| !p.is_named) {
             let Some(symbol) = frame.symbol else { continue };
             let describe = || Arc::new(Function::from_symbol(recording.symbol(symbol)));
             place.scopes =

@@ -9,8 +9,7 @@ use perf_ingest::{Binaries, Bytes, Frame, Kernel, Object, ObjectId, ObjectKind, 
 
 use super::kernel::KernelSymbols;
 use super::{Error, Settings};
-use symbols::binary::{Binary, Finder, NotFound, Wanted};
-use symbols::dwarf::Dwarf;
+use symbols::{Finder, NotFound, Symbolizer, Wanted};
 
 pub(super) struct Sources {
     pub(super) settings: Settings,
@@ -37,19 +36,19 @@ impl Sources {
             ObjectKind::Anonymous => {}
             _ => {
                 if let Ok(binary) = sources.binary(&object) {
-                    binary.symbols();
-                    Dwarf { binary: &binary, finder: &sources.finder }.preload();
+                    binary.preload();
                 }
             }
         });
     }
 
-    pub(super) fn binary(&self, object: &Object) -> Result<Arc<Binary>, NotFound> {
-        self.finder.find_wanted(&Wanted {
+    pub(super) fn binary(&self, object: &Object) -> Result<Symbolizer, NotFound> {
+        let wanted = Wanted {
             path: object.path.clone(),
             build_id: object.build_id.clone(),
             is_replaced: object.build_id.is_none() && self.is_replaced(object),
-        })
+        };
+        Ok(Symbolizer::find(&self.finder, &wanted)?.prefer_probes(self.settings.pseudo_probes))
     }
 
     pub(super) fn kernel(&self, kernel: &Kernel) -> Result<Arc<KernelSymbols>, Error> {
@@ -85,15 +84,15 @@ impl Binaries for Sources {
     }
 
     fn debug_frame(&self, object: &Object) -> Option<Bytes> {
-        let section = self.binary(object).ok()?.section(".debug_frame").ok()?.to_vec();
+        let section = self.binary(object).ok()?.debug_frame()?.to_vec();
         Some(Arc::new(section))
     }
 }
 
-struct Image(Arc<Binary>);
+struct Image(Symbolizer);
 
 impl AsRef<[u8]> for Image {
     fn as_ref(&self) -> &[u8] {
-        self.0.elf().bytes()
+        self.0.elf_bytes()
     }
 }
