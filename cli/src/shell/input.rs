@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
 
+use super::format::{Expected, Format, HEAD_SIZE, MAGIC_SIZE};
 use super::pipe::Batched;
 use super::read_ahead::ReadAhead;
 
@@ -22,20 +23,15 @@ pub(crate) struct Input {
 impl Input {
     /// Opens `path`, or standard input for `-` and for no path.
     pub(crate) fn open(path: Option<&Path>) -> anyhow::Result<Self> {
-        match path {
-            Some(path) if path != Path::new("-") => {
-                let name = path.display().to_string();
-                let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-                Self::new(name, file)
-            }
-            _ => {
-                ensure!(
-                    path.is_some() || !io::stdin().is_terminal(),
-                    "no input: name a file or pipe one in (see --help)"
-                );
-                Self::new("standard input".to_owned(), Batched::new(io::stdin()))
-            }
-        }
+        let (name, reader) = open(path)?;
+        Ok(Self { name, reader: Box::new(reader) })
+    }
+
+    /// As [`Input::open`], but a file that is for another command gets an error that names it.
+    pub(crate) fn open_as(expected: Expected, path: Option<&Path>) -> anyhow::Result<Self> {
+        let (name, mut reader) = open(path)?;
+        expected.check(head(&mut reader)).with_context(|| name.clone())?;
+        Ok(Self { name, reader: Box::new(reader) })
     }
 
     /// Whether `path` is a regular file that can be read as it is, with no gzip to undo.
@@ -44,18 +40,46 @@ impl Input {
             && path.is_file()
             && File::open(path).and_then(read_magic).is_ok_and(|magic| magic != GZIP_MAGIC)
     }
+}
 
-    fn new(name: String, mut source: impl Read + Send + 'static) -> anyhow::Result<Self> {
-        let magic = read_magic(&mut source).with_context(|| format!("cannot read {name}"))?;
-        let is_gzip = magic == GZIP_MAGIC;
-        let whole = Cursor::new(magic).chain(source);
-        let reader = if is_gzip {
-            ReadAhead::new(MultiGzDecoder::new(whole))
-        } else {
-            ReadAhead::new(whole)
-        };
-        Ok(Self { name, reader: Box::new(reader?) })
-    }
+/// The format of a regular file, if it can be read and recognised.
+pub(super) fn format_of(path: &Path) -> Option<Format> {
+    let file = path.is_file().then(|| File::open(path))?.ok()?;
+    Format::recognise(head(&mut decompressed(file).ok()?))
+}
+
+/// Returns what messages call the input, and its content.
+fn open(path: Option<&Path>) -> anyhow::Result<(String, ReadAhead)> {
+    let (name, reader) = match path {
+        Some(path) if path != Path::new("-") => {
+            let name = path.display().to_string();
+            let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+            (name, decompressed(file))
+        }
+        _ => {
+            ensure!(
+                path.is_some() || !io::stdin().is_terminal(),
+                "no input: name a file or pipe one in (see --help)"
+            );
+            ("standard input".to_owned(), decompressed(Batched::new(io::stdin())))
+        }
+    };
+    let reader = reader.with_context(|| format!("cannot read {name}"))?;
+    Ok((name, reader))
+}
+
+fn decompressed(mut source: impl Read + Send + 'static) -> io::Result<ReadAhead> {
+    let magic = read_magic(&mut source)?;
+    let is_gzip = magic == GZIP_MAGIC;
+    let whole = Cursor::new(magic).chain(source);
+    if is_gzip { ReadAhead::new(MultiGzDecoder::new(whole)) } else { ReadAhead::new(whole) }
+}
+
+/// As much of the input's start as it takes to tell its format.
+fn head(reader: &mut ReadAhead) -> &[u8] {
+    // A live recording may need a long time to fill the whole head, so it is not waited for.
+    let has_magic = Format::by_magic(reader.peek(MAGIC_SIZE)).is_some();
+    reader.peek(if has_magic { MAGIC_SIZE } else { HEAD_SIZE })
 }
 
 fn read_magic(source: impl Read) -> io::Result<Vec<u8>> {

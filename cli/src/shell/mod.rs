@@ -1,14 +1,19 @@
 //! The behaviour that all commands share: input, output, messages and exit codes.
 
+mod destination;
+mod format;
 mod input;
 mod messages;
 mod output;
+mod overwrite;
 mod pipe;
 mod read_ahead;
 
-use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::ArgMatches;
+pub(crate) use format::Expected;
 pub(crate) use input::Input;
 pub use messages::Messages;
 pub(crate) use messages::Printable;
@@ -39,6 +44,16 @@ pub trait Command: clap::Parser {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome>;
 
+    /// Whether the output is a callgrind profile, which may take the place of one that is read.
+    fn writes_profile(&self) -> bool {
+        true
+    }
+
+    /// The files that are read although no flag of the type `PathBuf` names them, such as a default.
+    fn implied_inputs(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// The channel to standard error, under this command's name.
     fn messages(&self) -> Messages {
         Messages::new(Self::command().get_name(), self.common().strict)
@@ -47,9 +62,22 @@ pub trait Command: clap::Parser {
 
 /// The whole `main` of a command.
 pub fn main<C: Command>() -> ExitCode {
-    let command = C::parse();
+    let matches = C::command().get_matches();
+    let command = C::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let messages = command.messages();
-    ExitCode::from(exit_code(command.run(&messages), &messages))
+    let result = check_output(&command, &matches).and_then(|()| command.run(&messages));
+    ExitCode::from(exit_code(result, &messages))
+}
+
+/// Refuses an output that cannot be opened or that would destroy an input. This must come before
+/// anything is read, because a stream from `perf record` cannot be read a second time.
+///
+/// Every path on the command line but the output counts as an input, so a new flag is covered too.
+pub fn check_output(command: &impl Command, matches: &ArgMatches) -> anyhow::Result<()> {
+    let flags = matches.ids().filter(|id| *id != "output");
+    let paths = flags.filter_map(|id| matches.try_get_many::<PathBuf>(id.as_str()).ok().flatten());
+    let inputs: Vec<PathBuf> = paths.flatten().cloned().chain(command.implied_inputs()).collect();
+    command.common().output.check(&inputs, command.writes_profile())
 }
 
 /// Says what went wrong, if anything, and gives the exit code for it.
@@ -62,10 +90,4 @@ pub fn exit_code(result: anyhow::Result<Outcome>, messages: &Messages) -> u8 {
             2
         }
     }
-}
-
-/// A reader that stops early, as `head` does, has all that it wanted.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

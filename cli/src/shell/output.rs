@@ -1,15 +1,13 @@
 //! Sends a command's data to standard output or to `-o FILE`.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use atomic_write_file::AtomicWriteFile;
 
-use super::{Messages, is_closed_pipe};
-
-const BUFFER_SIZE: usize = 256 * 1024;
+use super::destination::Destination;
+use super::messages::Messages;
+use super::overwrite;
 
 /// Where data goes.
 #[derive(Debug, clap::Args)]
@@ -42,6 +40,14 @@ impl Output {
         size.filter(|_| self.path().is_none()).map(|(width, _)| usize::from(width.0))
     }
 
+    /// Fails if the output cannot be opened, or if writing it would destroy one of the `inputs`.
+    pub(super) fn check(&self, inputs: &[PathBuf], writes_profile: bool) -> anyhow::Result<()> {
+        let Some(path) = self.path() else { return Ok(()) };
+        overwrite::check(path, inputs, writes_profile)
+            .and_then(|()| Destination::of(path)?.try_open())
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
     /// Runs `fill` on the output. Under `--strict`, nothing is written after a warning.
     pub(crate) fn write(
         &self,
@@ -50,9 +56,16 @@ impl Output {
     ) -> anyhow::Result<()> {
         messages.check_strict()?;
         let written = match self.path() {
-            None => buffered(io::stdout().lock(), fill).context("cannot write to standard output"),
-            Some(path) => replace(path, |out| fill(out).and_then(|()| messages.check_strict()))
-                .with_context(|| format!("cannot write {}", path.display())),
+            None => {
+                Destination::StandardOutput.write(fill).context("cannot write to standard output")
+            }
+            Some(path) => {
+                // A warning can come while the data is written, and must keep the old file too.
+                let fill = |out: &mut dyn Write| fill(out).and_then(|()| messages.check_strict());
+                Destination::of(path)
+                    .and_then(|destination| destination.write(fill))
+                    .with_context(|| format!("cannot write {}", path.display()))
+            }
         };
         match written {
             Err(error) if !is_closed_pipe(&error) => Err(error),
@@ -65,26 +78,9 @@ impl Output {
     }
 }
 
-fn replace(
-    path: &Path,
-    fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    // Devices and FIFOs are written to, and a symbolic link goes on pointing at the result.
-    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return buffered(File::options().write(true).open(path)?, fill);
-    }
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    // The new file has no name until it is committed, so not even a kill leaves anything behind.
-    let mut file = AtomicWriteFile::open(target)?;
-    buffered(&mut file, fill)?;
-    Ok(file.commit()?)
-}
-
-fn buffered(
-    sink: impl Write,
-    fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let mut out = BufWriter::with_capacity(BUFFER_SIZE, sink);
-    fill(&mut out)?;
-    Ok(out.flush()?)
+/// Whether the reader of the output has stopped early. That is no failure: like `head`, it has all
+/// that it wanted.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -8,13 +8,16 @@ use std::{iter, mem, thread};
 const BLOCK_SIZE: usize = 256 * 1024;
 const BLOCKS_AHEAD: usize = 3;
 
-/// The same few blocks go back and forth between the two threads.
+/// A reader whose source is read by another thread. The same few blocks go back and forth between
+/// the two, so memory stays bounded.
 pub(super) struct ReadAhead {
     /// Each block, and how much of it was filled.
     full: Receiver<io::Result<(Vec<u8>, usize)>>,
     empty: Sender<Vec<u8>>,
     block: Vec<u8>,
     unread: Range<usize>,
+    /// An error that `peek` has met. It is the reader's to see, after the bytes that came before it.
+    error: Option<io::Error>,
 }
 
 impl ReadAhead {
@@ -31,12 +34,37 @@ impl ReadAhead {
                 }
             }
         })?;
-        Ok(Self { full, empty, block: new_block(), unread: 0..0 })
+        Ok(Self { full, empty, block: new_block(), unread: 0..0, error: None })
+    }
+
+    /// Returns the first `count` bytes, or all if there are fewer, and leaves them to be read.
+    /// Nothing may have been read yet.
+    pub(super) fn peek(&mut self, count: usize) -> &[u8] {
+        while self.unread.end < count
+            && let Ok(read) = self.full.recv()
+        {
+            match read {
+                Ok((block, size)) => {
+                    let end = self.unread.end + size;
+                    self.block.resize(end.max(BLOCK_SIZE), 0);
+                    self.block[self.unread.end..end].copy_from_slice(&block[..size]);
+                    self.unread.end = end;
+                    let _ = self.empty.send(block);
+                }
+                Err(error) => self.error = Some(error),
+            }
+        }
+        &self.block[..self.unread.end.min(count)]
     }
 }
 
 impl BufRead for ReadAhead {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.unread.is_empty()
+            && let Some(error) = self.error.take()
+        {
+            return Err(error);
+        }
         // The reading thread hangs up after the end of the input, or after an error.
         if self.unread.is_empty()
             && let Ok(read) = self.full.recv()

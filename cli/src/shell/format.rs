@@ -1,0 +1,170 @@
+//! Tells what a file is from its first bytes, so that a command which is given the wrong kind of
+//! file can name the command that reads it.
+
+use std::fmt;
+use std::io::Read;
+
+use anyhow::bail;
+use inlinegrind_text::parse_hex;
+
+/// This many bytes are enough to tell the formats that start with a magic number.
+pub(super) const MAGIC_SIZE: usize = 8;
+
+/// This many bytes are enough to tell all formats.
+pub(super) const HEAD_SIZE: usize = converters::Format::HEAD_SIZE;
+
+/// The formats that a command reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Expected {
+    /// A callgrind profile.
+    Callgrind,
+    /// perf.data, or the text of `perf script`.
+    Recording,
+    /// One of the formats of `callgrind-import`.
+    Import,
+    /// A compiler's log of its inlining decisions.
+    Decisions,
+}
+
+impl Expected {
+    /// Fails if the input that starts with `head` is plainly of another format. What cannot be
+    /// recognised passes, since the reader can say best what is wrong with it.
+    pub(super) fn check(self, head: &[u8]) -> anyhow::Result<()> {
+        match Format::recognise(head) {
+            Some(format) if !self.allows(format) => bail!("this is {format}: {}", format.remedy()),
+            _ => Ok(()),
+        }
+    }
+
+    fn allows(self, format: Format) -> bool {
+        match self {
+            Self::Callgrind => format == Format::Callgrind,
+            Self::Recording => matches!(format, Format::PerfData | Format::PerfScript),
+            Self::Import => matches!(format, Format::Import(_)),
+            // A runtime writes its log among the program's own output, which can be any text.
+            Self::Decisions => matches!(
+                format,
+                Format::Decisions
+                    | Format::PerfScript
+                    | Format::Import(converters::Format::Folded | converters::Format::V8Log)
+            ),
+        }
+    }
+}
+
+/// A kind of file that people give to the commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    Callgrind,
+    PerfData,
+    PerfScript,
+    Import(converters::Format),
+    Decisions,
+    Jitdump,
+    Elf,
+    /// Compressed by something other than gzip, with the name of the tool that undoes it.
+    Compressed(&'static str),
+}
+
+impl Format {
+    /// The format of the input that starts with `head`, if it has a magic number.
+    pub(super) fn by_magic(head: &[u8]) -> Option<Self> {
+        const MAGIC_NUMBERS: [(&[u8], Format); 8] = [
+            (b"PERFILE2", Format::PerfData),
+            (b"2ELIFREP", Format::PerfData),
+            (b"DTiJ\x01\0\0\0", Format::Jitdump),
+            (b"\x7fELF", Format::Elf),
+            (b"\x28\xb5\x2f\xfd", Format::Compressed("zstd")),
+            (b"\xfd7zXZ\0", Format::Compressed("xz")),
+            (b"BZh91AY&", Format::Compressed("bzip2")),
+            (b"\x04\x22\x4d\x18", Format::Compressed("lz4")),
+        ];
+        let known = MAGIC_NUMBERS.iter().find(|(magic, _)| head.starts_with(magic));
+        known.map(|&(_, format)| format)
+    }
+
+    /// The format of the input that starts with `head`, once gzip has been undone.
+    pub(super) fn recognise(head: &[u8]) -> Option<Self> {
+        if let Some(format) = Self::by_magic(head) {
+            return Some(format);
+        }
+        let mut text = Vec::new();
+        inlinegrind_text::decode(head).read_to_end(&mut text).ok()?;
+        let text = String::from_utf8_lossy(&text);
+
+        match converters::Format::recognise(head) {
+            Err(converters::Error::Callgrind) => Some(Self::Callgrind),
+            Ok(format) if format != converters::Format::Folded => Some(Self::Import(format)),
+            _ if is_perf_script(&text) => Some(Self::PerfScript),
+            _ if is_decision_log(&text) => Some(Self::Decisions),
+            // Much text has a number at the end of each line, such as `perf script -F comm,tid`.
+            Ok(folded) if text.contains(';') => Some(Self::Import(folded)),
+            _ => None,
+        }
+    }
+
+    /// What to do with a file of this format.
+    fn remedy(self) -> String {
+        match self {
+            Self::Callgrind => "read it with callgrind-report, or convert it with callgrind-export",
+            Self::PerfData | Self::PerfScript => "convert it with perf-callgrind",
+            Self::Import(_) => "convert it with callgrind-import",
+            Self::Decisions => "read it with `callgrind-why --decisions`",
+            Self::Jitdump => "give perf-callgrind the recording that it belongs to",
+            Self::Elf => "record it with `perf record -g`, and give that to perf-callgrind",
+            Self::Compressed(tool) => return format!("pipe it through `{tool} -dc`"),
+        }
+        .to_owned()
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Callgrind => f.write_str("a callgrind profile"),
+            Self::PerfData => f.write_str("a perf recording"),
+            Self::PerfScript => f.write_str("the text of `perf script`"),
+            Self::Import(converters::Format::Pprof) => f.write_str("a pprof profile"),
+            Self::Import(converters::Format::Folded) => f.write_str("a file of folded stacks"),
+            Self::Import(format) => format.fmt(f),
+            Self::Decisions => f.write_str("a compiler's log"),
+            Self::Jitdump => f.write_str("a jitdump file"),
+            Self::Elf => f.write_str("a program"),
+            Self::Compressed(tool) => write!(f, "compressed with {tool}"),
+        }
+    }
+}
+
+/// Whether most lines are the heading of a sample or a frame, as `perf script` prints them.
+fn is_perf_script(text: &str) -> bool {
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    let (of_perf, others): (Vec<_>, Vec<_>) =
+        lines.partition(|line| is_sample_heading(line) || is_frame(line));
+    // With `-F +srcline`, each frame is followed by a line of another kind.
+    !of_perf.is_empty() && of_perf.len() >= others.len()
+}
+
+/// Whether a line has a sample's time, as in `app 7 1.000250: 250000 cpu-clock:`.
+fn is_sample_heading(line: &str) -> bool {
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    let times = line.split_whitespace().filter_map(|word| word.strip_suffix(':')?.split_once('.'));
+    let mut times = times.filter(|(_, fraction)| matches!(fraction.len(), 6 | 9));
+    times.any(|(seconds, fraction)| is_number(seconds) && is_number(fraction))
+}
+
+/// Whether a line is an indented address, perhaps with a symbol, and then an object in brackets.
+fn is_frame(line: &str) -> bool {
+    line.starts_with(['\t', ' '])
+        && line.trim_end().ends_with(')')
+        && line.split_whitespace().next().and_then(parse_hex).is_some()
+}
+
+/// Whether the text starts as LLVM's remarks, HotSpot's XML or GCC's or clang's messages do.
+fn is_decision_log(text: &str) -> bool {
+    const STARTS: [&str; 4] = ["--- !Passed", "--- !Missed", "--- !Analysis", "<hotspot_log"];
+    const MARKS: [&str; 3] = [": optimized: ", ": missed: ", ": remark: "];
+    text.lines().take(10).any(|line| {
+        STARTS.iter().any(|start| line.starts_with(start))
+            || MARKS.iter().any(|mark| line.contains(mark))
+    })
+}
