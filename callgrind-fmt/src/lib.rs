@@ -52,7 +52,9 @@ mod summary;
 mod syntax;
 mod write;
 
-pub use diff::{Change, Diff, Limit, LimitError, Pair, Presence};
+pub use diff::{
+    Change, Diff, Limit, LimitError, Pair, Presence, Run, Side, bare_name, stable_name,
+};
 pub use error::Error;
 pub use event::*;
 pub use filter::{Filter, Pattern, PatternError, Rename};

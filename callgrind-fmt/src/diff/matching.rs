@@ -5,22 +5,23 @@ use std::hash::Hash;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use inlinegrind_text::names::{UNSTABLE_SUFFIXES, components};
 use regex::bytes::Regex;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Entry, Name};
+use crate::{Entry, Inlining, Name};
 
-/// `name` without the parts that change from one build to the next.
-pub(super) fn stable_name(name: &Name) -> Cow<'_, Name> {
+/// `name` without the parts that change from one build to the next: Rust's hashes, and suffixes such
+/// as `.llvm.N`.
+pub fn stable_name(name: &Name) -> Cow<'_, Name> {
     static UNSTABLE: LazyLock<Regex> = LazyLock::new(|| {
         let parts = [
-            r"::h[0-9a-f]{16}\b",                  // Rust's hash
-            r"17h[0-9a-f]{16}(?<end>E)",           // the same, mangled
-            r"\[[0-9a-f]{8,16}\](?<path>::)",      // a Rust crate's disambiguator
-            r" ?[\[(](?:clone )?\.llvm\.\d+[\])]", // ThinLTO's suffix, demangled
-            r"\.(?:llvm|lto_priv|__uniq)\.\d+",    // suffixes that make local names unique
+            r"::h[0-9a-f]{16}\b",             // Rust's hash
+            r"17h[0-9a-f]{16}(?<end>E)",      // the same, mangled
+            r"\[[0-9a-f]{8,16}\](?<path>::)", // a Rust crate's disambiguator
+            &suffix_pattern(&UNSTABLE_SUFFIXES),
         ];
-        Regex::new(&format!("(?-u){}", parts.join("|"))).expect("the pattern is constant")
+        constant_regex(&parts.join("|"))
     });
     match UNSTABLE.replace_all(name.as_bytes(), b"${end}${path}") {
         Cow::Borrowed(_) => Cow::Borrowed(name),
@@ -28,51 +29,123 @@ pub(super) fn stable_name(name: &Name) -> Cow<'_, Name> {
     }
 }
 
-/// For each new entry, the index of the old one that is the same function.
+/// The qualified name of a function without its return type, template arguments, parameters or the
+/// suffix of a clone or stub.
+///
+/// A profile may spell a real function and its inlined copies differently, since the first name
+/// comes from a symbol and the second from debug info. They have the same bare name.
+pub fn bare_name(name: &Name) -> String {
+    let name = stable_name(name);
+    let name = without_clone_suffix(&name);
+    let name = String::from_utf8_lossy(name.strip_suffix(b"@plt").unwrap_or(&name));
+    let identifiers: Vec<_> = components(&name).into_iter().map(|part| part.identifier).collect();
+    identifiers.join("::")
+}
+
+/// Drops what GCC adds to a function whose parameters it has specialised.
+fn without_clone_suffix(name: &Name) -> Cow<'_, [u8]> {
+    static CLONE: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex(&suffix_pattern(&[".isra.", ".constprop."])));
+    CLONE.replace_all(name.as_bytes(), b"")
+}
+
+/// Whether a function has an address in place of a name, as Valgrind gives to a stub.
+fn is_unnamed(entry: &Entry) -> bool {
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex(r"^(?:\[unknown .*)?0x[0-9a-f]+(?:\]| in .*\])?$"));
+    ADDRESS.is_match(entry.name.as_bytes())
+}
+
+/// Matches any of `suffixes` and its number, bare or in the brackets that demanglers put around it.
+fn suffix_pattern(suffixes: &[&str]) -> String {
+    let escaped: Vec<_> = suffixes.iter().map(|suffix| regex::escape(suffix)).collect();
+    let suffix = format!(r"(?:{})\d+", escaped.join("|"));
+    format!(r" ?[\[(](?:clone )?(?:{suffix})+[\])]|{suffix}")
+}
+
+fn constant_regex(pattern: &str) -> Regex {
+    Regex::new(&format!("(?-u){pattern}")).expect("the pattern is constant")
+}
+
+/// For each of `entries`, the index of the same function among `known`.
 ///
 /// Builds differ in their folders and in the names of their objects, so each round asks for less
 /// agreement than the one before, among the entries that are still unmatched.
-pub(super) fn match_entries(old: &[Entry], new: &[Entry]) -> Vec<Option<usize>> {
-    let mut matcher =
-        Matcher { old, new, is_taken: vec![false; old.len()], matches: vec![None; new.len()] };
-    matcher.round(usize::MAX, |entry| (&entry.file, &entry.object));
-    matcher.round(usize::MAX, |entry| (&entry.file, entry.object.basename()));
-    matcher.round(usize::MAX, |entry| (entry.file.basename(), entry.object.basename()));
-    matcher.round(usize::MAX, |entry| &entry.file);
-    matcher.round(usize::MAX, |entry| entry.file.basename());
-    matcher.round(1, |_| ());
+pub(super) fn match_entries(
+    known: &[&Entry],
+    entries: &[Entry],
+    costs_are_exact: bool,
+) -> Vec<Option<usize>> {
+    let is_taken = vec![false; known.len()];
+    let mut matcher = Matcher { known, entries, is_taken, matches: vec![None; entries.len()] };
+    let same_number = |a: &[&Entry], b: &[&Entry]| a.len() == b.len();
+    let only_one = |a: &[&Entry], b: &[&Entry]| a.len() == 1 && b.len() == 1;
+
+    // Stubs move when code is added, even to each other's addresses, but their costs stay.
+    if costs_are_exact {
+        matcher.round(same_number, |it| is_unnamed(it).then_some((&it.self_cost, &it.inclusive)));
+    }
+    matcher.round(same_number, |it| Some((&it.name, &it.file, &it.object)));
+    matcher.round(same_number, |it| Some((&it.name, &it.file, it.object.basename())));
+    matcher.round(same_number, |it| Some((&it.name, it.file.basename(), it.object.basename())));
+    matcher.round(same_number, |it| Some((&it.name, &it.file)));
+    matcher.round(same_number, |it| Some((&it.name, it.file.basename())));
+    matcher.round(only_one, |it| Some(&it.name));
+    matcher.round(only_one, |it| Some(without_clone_suffix(&it.name)));
+
+    // Overloads share a bare name too, so it counts only where inlining explains the new spelling.
+    let is_inlined = |it: &Entry| it.inlining == Inlining::Always;
+    let one_is_inlined =
+        |a: &[&Entry], b: &[&Entry]| only_one(a, b) && is_inlined(a[0]) != is_inlined(b[0]);
+    matcher.round(one_is_inlined, |it| Some(bare_name(&it.name)));
+    if costs_are_exact {
+        matcher.round(same_number, |it| is_unnamed(it).then_some(it.object.basename()));
+    }
     matcher.matches
 }
 
 struct Matcher<'a> {
-    old: &'a [Entry],
-    new: &'a [Entry],
+    known: &'a [&'a Entry],
+    entries: &'a [Entry],
     is_taken: Vec<bool>,
     matches: Vec<Option<usize>>,
 }
 
 impl<'a> Matcher<'a> {
-    /// Pairs namesakes with equal keys in their order, where both sides have as many of them and that
-    /// is at most `largest_group`.
-    fn round<K: Hash + Eq>(&mut self, largest_group: usize, key: impl Fn(&'a Entry) -> K) {
-        let mut groups = IndexMap::<_, (Vec<usize>, Vec<usize>), FxBuildHasher>::default();
-        for (index, entry) in
-            self.old.iter().enumerate().filter(|(index, _)| !self.is_taken[*index])
-        {
-            groups.entry((&entry.name, key(entry))).or_default().0.push(index);
+    /// Groups the unmatched entries of both sides by `key`, and pairs those of each group in order
+    /// if `accepts` its two halves. An entry without a key takes no part.
+    fn round<K: Hash + Eq>(
+        &mut self,
+        accepts: impl Fn(&[&Entry], &[&Entry]) -> bool,
+        key: impl Fn(&'a Entry) -> Option<K>,
+    ) {
+        if self.is_taken.iter().all(|&taken| taken) || self.matches.iter().all(Option::is_some) {
+            return;
         }
-        for (index, entry) in
-            self.new.iter().enumerate().filter(|(index, _)| self.matches[*index].is_none())
-        {
-            groups.entry((&entry.name, key(entry))).or_default().1.push(index);
+        let mut groups = IndexMap::<K, [Vec<(usize, &Entry)>; 2], FxBuildHasher>::default();
+        for (index, &entry) in self.known.iter().enumerate() {
+            if !self.is_taken[index]
+                && let Some(key) = key(entry)
+            {
+                groups.entry(key).or_default()[0].push((index, entry));
+            }
         }
-        for (mut old, mut new) in groups.into_values() {
-            if old.len() == new.len() && old.len() <= largest_group {
-                old.sort_by_key(|&index| (&self.old[index].file, &self.old[index].object));
-                new.sort_by_key(|&index| (&self.new[index].file, &self.new[index].object));
-                for (old, new) in old.into_iter().zip(new) {
-                    self.is_taken[old] = true;
-                    self.matches[new] = Some(old);
+        for (index, entry) in self.entries.iter().enumerate() {
+            if self.matches[index].is_none()
+                && let Some(group) = key(entry).and_then(|key| groups.get_mut(&key))
+            {
+                group[1].push((index, entry));
+            }
+        }
+        for mut halves in groups.into_values() {
+            let [known, entries] = halves.each_mut().map(|half| {
+                half.sort_by_key(|(_, entry)| (&entry.file, &entry.object, &entry.name));
+                half.iter().map(|&(_, entry)| entry).collect::<Vec<_>>()
+            });
+            if accepts(&known, &entries) {
+                for (&(known, _), &(entry, _)) in halves[0].iter().zip(&halves[1]) {
+                    self.is_taken[known] = true;
+                    self.matches[entry] = Some(known);
                 }
             }
         }
@@ -91,6 +164,10 @@ mod tests {
             ("_ZN3app5parse17h0123456789abcdefE.llvm.5", "_ZN3app5parseE"),
             ("app[3f2a9c0d11e2b7a4]::parse", "app::parse"),
             ("parse(int) [clone .llvm.123]", "parse(int)"),
+            ("work(int) [clone .__uniq.2207]", "work(int)"),
+            ("work(int) [clone .__uniq.2207] [clone .llvm.5]", "work(int)"),
+            ("work(int) [clone .lto_priv.0]", "work(int)"),
+            ("work(int) [clone .cold]", "work(int) [clone .cold]"),
             ("app::parse (.llvm.123)", "app::parse"),
             ("a::h0123456789abcdef'b::hfedcba9876543210", "a'b"),
             ("hash::hello", "hash::hello"),

@@ -3,11 +3,17 @@
 mod limit;
 mod matching;
 mod profile;
+mod run;
+
+use std::slice;
+
+use indexmap::IndexSet;
 
 pub use self::limit::{Limit, LimitError};
-use crate::event::Columns;
+pub use self::matching::{bare_name, stable_name};
+pub use self::run::{Run, Side};
 use crate::summary::lookup;
-use crate::{Entry, Error, EventError, Events, Grouping, LookupError, Profile, Summary};
+use crate::{Entry, Error, Event, EventError, Events, Grouping, LookupError, Profile, Summary};
 
 /// The costs of two profiles by function, matched across builds.
 ///
@@ -15,14 +21,11 @@ use crate::{Entry, Error, EventError, Events, Grouping, LookupError, Profile, Su
 /// recognised in a moved file or a renamed object unless that is ambiguous.
 #[derive(Clone, Debug)]
 pub struct Diff<'a> {
-    old: Summary<'a>,
-    new: Summary<'a>,
+    old: Vec<Run<'a>>,
+    new: Vec<Run<'a>>,
     events: Events,
     totals: Pair,
     rows: Vec<Change>,
-    /// For each entry of a side, the index of its row.
-    old_rows: Vec<usize>,
-    new_rows: Vec<usize>,
 }
 
 /// A row of values, by the events of the [`Diff`], in each of the two profiles.
@@ -32,6 +35,19 @@ pub struct Pair {
     pub old: Vec<Option<i64>>,
     /// The values in the new profile.
     pub new: Vec<Option<i64>>,
+}
+
+impl Pair {
+    fn empty(events: &Events) -> Self {
+        Self { old: events.empty_row(), new: events.empty_row() }
+    }
+
+    fn side_mut(&mut self, side: Side) -> &mut [Option<i64>] {
+        match side {
+            Side::Old => &mut self.old,
+            Side::New => &mut self.new,
+        }
+    }
 }
 
 /// Which of the two profiles hold a function.
@@ -69,46 +85,68 @@ impl Change {
 impl<'a> Diff<'a> {
     /// Compares the events that both profiles have, which must be defined alike.
     pub fn new(old: &'a Profile, new: &'a Profile) -> Result<Self, Error> {
-        let events = shared_events(old.events(), new.events())?;
-        let (old_columns, new_columns) =
-            (Columns::new(old.events(), &events), Columns::new(new.events(), &events));
-        let pair = |old: Option<&Vec<_>>, new: Option<&Vec<_>>| Pair {
-            old: old.map_or_else(|| events.empty_row(), |row| old_columns.select(row)),
-            new: new.map_or_else(|| events.empty_row(), |row| new_columns.select(row)),
-        };
-        let change =
-            |function: &Entry, presence, old: Option<&Entry>, new: Option<&Entry>| Change {
-                function: function.clone(),
-                presence,
-                self_cost: pair(old.map(|e| &e.self_cost), new.map(|e| &e.self_cost)),
-                inclusive: pair(old.map(|e| &e.inclusive), new.map(|e| &e.inclusive)),
-            };
-        let totals = pair(Some(&old.totals().to_vec()), Some(&new.totals().to_vec()));
+        Self::of_runs(slice::from_ref(old), slice::from_ref(new))
+    }
 
-        let old = Summary::with_names(old, Grouping::Function, usize::MAX, matching::stable_name)?;
-        let new = Summary::with_names(new, Grouping::Function, usize::MAX, matching::stable_name)?;
-        let matches = matching::match_entries(old.entries(), new.entries());
-        let mut matched_rows = vec![None; old.entries().len()];
-        let mut rows = Vec::new();
-        for (entry, matched) in new.entries().iter().zip(matches) {
-            matched.inspect(|&index| matched_rows[index] = Some(rows.len()));
-            let presence = if matched.is_some() { Presence::Both } else { Presence::Added };
-            rows.push(change(
-                entry,
-                presence,
-                matched.map(|index| &old.entries()[index]),
-                Some(entry),
-            ));
+    /// Compares several runs of each build, by the events that all of them have. The values of a
+    /// side are those of its runs combined, and [`Diff::runs`] gives each run's own.
+    pub fn of_runs(old: &'a [Profile], new: &'a [Profile]) -> Result<Self, Error> {
+        let events = shared_events(old, new)?;
+        let totals = Pair::empty(&events);
+        let mut diff = Self { old: Vec::new(), new: Vec::new(), events, totals, rows: Vec::new() };
+        // The new side goes first, so that each row has the function's current name and place.
+        for profile in new {
+            let run = diff.add_run(profile, Side::New)?;
+            diff.new.push(run);
         }
-        let new_rows = (0..rows.len()).collect();
-        let old_rows = old.entries().iter().zip(matched_rows).map(|(entry, row)| {
-            row.unwrap_or_else(|| {
-                rows.push(change(entry, Presence::Removed, Some(entry), None));
-                rows.len() - 1
-            })
-        });
-        let old_rows = old_rows.collect();
-        Ok(Self { old, new, events, totals, rows, old_rows, new_rows })
+        for profile in old {
+            let run = diff.add_run(profile, Side::Old)?;
+            diff.old.push(run);
+        }
+        Ok(diff)
+    }
+
+    /// Adds the costs of a profile to one side, with new rows for functions that match none yet.
+    fn add_run(&mut self, profile: &'a Profile, side: Side) -> Result<Run<'a>, Error> {
+        let summary =
+            Summary::with_names(profile, Grouping::Function, usize::MAX, matching::stable_name)?;
+        let is_exact = !profile.events().iter().any(Event::counts_samples);
+        let known: Vec<&Entry> = self.rows.iter().map(|row| &row.function).collect();
+        let matches = matching::match_entries(&known, summary.entries(), is_exact);
+
+        let mut row_of_entry = Vec::with_capacity(matches.len());
+        for (entry, matched) in summary.entries().iter().zip(matches) {
+            row_of_entry.push(matched.unwrap_or(self.rows.len()));
+            if matched.is_none() {
+                self.rows.push(Change {
+                    function: entry.clone(),
+                    presence: if side == Side::New { Presence::Added } else { Presence::Removed },
+                    self_cost: Pair::empty(&self.events),
+                    inclusive: Pair::empty(&self.events),
+                });
+            }
+        }
+
+        let run = Run::new(summary, &self.events, &row_of_entry)?;
+        let totals = profile.totals().to_vec();
+        self.events.combine(self.totals.side_mut(side), run.select(&totals))?;
+        for (entry, row) in run.summary().entries().iter().zip(row_of_entry) {
+            let row = &mut self.rows[row];
+            if side == Side::Old && row.presence == Presence::Added {
+                row.presence = Presence::Both;
+            }
+            self.events.combine(row.self_cost.side_mut(side), run.select(&entry.self_cost))?;
+            self.events.combine(row.inclusive.side_mut(side), run.select(&entry.inclusive))?;
+        }
+        Ok(run)
+    }
+
+    /// The profiles of one side, of which there is at least one.
+    pub fn runs(&self, side: Side) -> &[Run<'a>] {
+        match side {
+            Side::Old => &self.old,
+            Side::New => &self.new,
+        }
     }
 
     /// The events that are compared, in the order of the new profile.
@@ -116,15 +154,21 @@ impl<'a> Diff<'a> {
         &self.events
     }
 
-    /// The names of the events that only one profile has, and that are therefore left out.
+    /// The names of the events that some profile lacks, and that are therefore left out.
     pub fn unshared_events(&self) -> impl Iterator<Item = &str> {
-        let all = self.old.profile().events().iter().chain(self.new.profile().events().iter());
-        all.map(|event| event.name.as_str()).filter(|name| self.events.index_of(name).is_err())
+        let all = self.old.iter().chain(&self.new).flat_map(|run| run.profile().events().iter());
+        let names: IndexSet<&str> = all.map(|event| event.name.as_str()).collect();
+        names.into_iter().filter(|name| self.events.index_of(name).is_err())
     }
 
     /// The totals.
     pub fn totals(&self) -> &Pair {
         &self.totals
+    }
+
+    /// Every function of either side, changed or not.
+    pub fn functions(&self) -> &[Change] {
+        &self.rows
     }
 
     /// The functions whose costs differ.
@@ -134,15 +178,28 @@ impl<'a> Diff<'a> {
 
     /// The function that a user means by `query`, changed or not. See [`Summary::could_name`].
     pub fn find(&self, query: &str) -> Result<&Change, LookupError> {
+        self.find_row(query).map(|row| &self.rows[row])
+    }
+
+    /// Like [`Diff::find`], but gives the function's index in [`Diff::functions`].
+    pub fn find_row(&self, query: &str) -> Result<usize, LookupError> {
         let entries: Vec<&Entry> = self.rows.iter().map(|row| &row.function).collect();
         let query = matching::stable_name(&query.into()).into_owned();
-        lookup::find(&entries, &query.to_str()).map(|index| &self.rows[index])
+        lookup::find(&entries, &query.to_str())
     }
 }
 
-fn shared_events(old: &Events, new: &Events) -> Result<Events, Error> {
-    old.union(new)?;
-    match Events::new(new.iter().filter(|event| old.index_of(&event.name).is_ok()).cloned()) {
+fn shared_events(old: &[Profile], new: &[Profile]) -> Result<Events, Error> {
+    let ([_, ..], [first, ..]) = (old, new) else {
+        return Err(Error::NothingLeft("each side of a comparison needs a profile"));
+    };
+    let mut shared = first.events().to_vec();
+    for profile in old.iter().chain(new) {
+        // This fails if two events have one name and different definitions.
+        profile.events().union(first.events())?;
+        shared.retain(|event| profile.events().index_of(&event.name).is_ok());
+    }
+    match Events::new(shared) {
         Err(EventError::NoneRecorded) => {
             Err(Error::NothingLeft("the profiles have no event in common"))
         }

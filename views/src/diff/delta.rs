@@ -1,0 +1,120 @@
+//! Old and new values.
+
+use std::ops::{Index, IndexMut};
+
+use callgrind_fmt::{Aggregate, Diff, Pair, Side, Value};
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use crate::json::JsonValue;
+
+/// Both sides, in the order in which they are shown.
+pub(super) const SIDES: [Side; 2] = [Side::Old, Side::New];
+
+/// Something that each of the two builds has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct BySide<T> {
+    /// The baseline's.
+    pub old: T,
+    /// That of the build which is judged.
+    pub new: T,
+}
+
+impl<T> BySide<T> {
+    /// Calls `of` for the old side and then for the new.
+    pub fn from_fn(mut of: impl FnMut(Side) -> T) -> Self {
+        Self { old: of(Side::Old), new: of(Side::New) }
+    }
+}
+
+impl<T> Index<Side> for BySide<T> {
+    type Output = T;
+
+    fn index(&self, side: Side) -> &T {
+        match side {
+            Side::Old => &self.old,
+            Side::New => &self.new,
+        }
+    }
+}
+
+impl<T> IndexMut<Side> for BySide<T> {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        match side {
+            Side::Old => &mut self.old,
+            Side::New => &mut self.new,
+        }
+    }
+}
+
+/// The old and the new value of one event. Over several runs, a sum is the rounded mean of the
+/// runs, and any other event is combined by its aggregate.
+///
+/// It is serialised as `{"old", "new", "change"}`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Delta {
+    /// The baseline's value. A minimum, maximum or ratio may have none.
+    pub old: Option<Value>,
+    /// The new value.
+    pub new: Option<Value>,
+    is_sum: bool,
+}
+
+impl Delta {
+    /// The values of the event with this index in `pair`.
+    pub fn new(diff: &Diff<'_>, event: usize, pair: &Pair) -> Self {
+        let events = diff.events();
+        let is_sum = events[event].aggregate == Aggregate::Sum;
+        let value = |side, row| match events.value(event, row) {
+            Some(Value::Integer(sum)) if is_sum => {
+                Some(Value::Integer(mean_per_run(diff, side, sum.into())))
+            }
+            value => value,
+        };
+        Self { old: value(Side::Old, &pair.old), new: value(Side::New, &pair.new), is_sum }
+    }
+
+    /// New minus old, which means something for sums only.
+    pub fn change(self) -> Option<i128> {
+        match (self.old?, self.new?) {
+            (Value::Integer(old), Value::Integer(new)) if self.is_sum => {
+                Some(i128::from(new) - i128::from(old))
+            }
+            _ => None,
+        }
+    }
+
+    /// The change as a fraction of the old value, unless that is 0.
+    pub fn relative_change(self) -> Option<f64> {
+        let old = self.old?.as_f64();
+        (old != 0.0).then_some(self.change()? as f64 / old.abs())
+    }
+
+    /// Whether the values differ.
+    pub fn is_changed(self) -> bool {
+        self.old != self.new
+    }
+
+    /// How far apart the values are, for ranking.
+    pub fn size(self) -> f64 {
+        let [old, new] = [self.old, self.new].map(|value| value.map_or(0.0, Value::as_f64));
+        self.change().map_or(new - old, |change| change as f64).abs()
+    }
+}
+
+impl Serialize for Delta {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Delta", 3)?;
+        object.serialize_field("old", &JsonValue(self.old))?;
+        object.serialize_field("new", &JsonValue(self.new))?;
+        object.serialize_field("change", &self.change())?;
+        object.end()
+    }
+}
+
+/// Divides a sum over the runs of one side by their number, and rounds.
+pub(super) fn mean_per_run(diff: &Diff<'_>, side: Side, sum: i128) -> i64 {
+    let runs = diff.runs(side).len() as i128;
+    let mean = (2 * sum + runs).div_euclid(2 * runs);
+    mean.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}

@@ -1,0 +1,373 @@
+//! Finds the calls that one build inlines and the other does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use callgrind_fmt::{
+    Call, Diff, FunctionId, Name, Overflow, Pair, RoutineId, Run, Side, Values, bare_name,
+};
+use decisions::Explanation;
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::align::{EDIT_PENALTY, align, declaration_shift};
+use super::delta::{BySide, Delta, SIDES, mean_per_run};
+use super::judge::Judge;
+
+/// A JIT runs one site both ways, first as a call and later inlined. The site has changed if the
+/// share of its samples that are in calls moves by more than this,
+const MIN_SHARE_MOVED: f64 = 0.5;
+/// and by at least this many standard deviations. That takes four samples on each side.
+const MIN_DEVIATIONS: f64 = 3.0;
+
+/// What a build did with a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CallState {
+    /// The callee's code took its place.
+    Inlined,
+    /// It is a real call.
+    Called,
+}
+
+/// A call that went from inlined to called, or back.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct InliningChange {
+    /// The function that the call is written in.
+    pub caller: String,
+    /// The function that it calls.
+    pub callee: String,
+    /// The file of the call in the new build, or `???`.
+    pub file: String,
+    /// Its line in the new build, or 0 if that is not known.
+    pub line: u32,
+    /// What the old build did.
+    pub old: CallState,
+    /// What the new build does.
+    pub new: CallState,
+    /// The compiler's reason for what the new build does, if its log was given.
+    pub reason: Option<String>,
+    /// The real calls that are made there in a run. Sampling cannot count them.
+    pub calls: Option<BySide<i64>>,
+    /// The cost of the call, with all that it calls.
+    pub cost: Delta,
+    /// The callers and callees of the changed calls in the first new run.
+    #[serde(skip)]
+    routines: BTreeSet<(RoutineId, RoutineId)>,
+}
+
+/// The calls from one line to one function in one run, with their cost.
+struct Edge<'a> {
+    run: &'a Run<'a>,
+    call: &'a Call,
+    values: Values<'a>,
+    /// The row of the real function that holds the calling code.
+    host: usize,
+    is_inlined: bool,
+    /// The number of its samples or, for exact counts, its cost.
+    weight: f64,
+}
+
+/// The calls on one line, by the number of their callee's bare name.
+type Line<'a> = BTreeMap<usize, Vec<Edge<'a>>>;
+/// A row, and the name of a file that holds lines of it, unless that is the file which declares it.
+type Caller<'a> = (usize, Option<&'a [u8]>);
+
+/// The changes, the one whose cost changed most first.
+pub(super) fn find(
+    diff: &Diff<'_>,
+    judge: &Judge,
+    counts_calls: bool,
+) -> Result<Vec<InliningChange>, Overflow> {
+    let finder = Finder { diff, judge, counts_calls };
+    let mut changes = Vec::new();
+    if SIDES.iter().flat_map(|&side| diff.runs(side)).any(has_inlined_copies) {
+        for ((caller, _), lines) in finder.lines_by_caller() {
+            finder.compare_caller(caller, &lines, &mut changes)?;
+        }
+    }
+    changes.sort_by(|a, b| b.cost.size().total_cmp(&a.cost.size()));
+    Ok(changes)
+}
+
+/// Gives each change the compiler's reason. `explanation` must be of the first new run.
+pub(super) fn explain(changes: &mut [InliningChange], explanation: &Explanation<'_>) {
+    let mut by_routines = FxHashMap::<_, Vec<usize>>::default();
+    for (index, change) in changes.iter().enumerate() {
+        for &routines in &change.routines {
+            by_routines.entry(routines).or_default().push(index);
+        }
+    }
+    for call in explanation.calls() {
+        let routines = call.caller_id.zip(call.callee_id);
+        for &index in routines.and_then(|it| by_routines.get(&it)).into_iter().flatten() {
+            let change = &mut changes[index];
+            if change.reason.is_none() && call.place.line.unwrap_or(0) == change.line {
+                change.reason = call.reason();
+            }
+        }
+    }
+}
+
+fn has_inlined_copies(run: &Run<'_>) -> bool {
+    run.profile().symbols().routines().any(|(_, routine)| routine.inlined.is_some())
+}
+
+struct Finder<'a> {
+    diff: &'a Diff<'a>,
+    judge: &'a Judge,
+    counts_calls: bool,
+}
+
+impl<'a> Finder<'a> {
+    fn lines_by_caller(&self) -> BTreeMap<Caller<'a>, BySide<BTreeMap<u32, Line<'a>>>> {
+        let mut bare_names = IndexSet::new();
+        let name_of_row: Vec<usize> = (self.diff.functions().iter())
+            .map(|row| bare_names.insert_full(bare_name(&row.function.name)).0)
+            .collect();
+
+        let mut callers = BTreeMap::<_, BySide<BTreeMap<u32, Line<'a>>>>::new();
+        for side in SIDES {
+            for run in self.diff.runs(side) {
+                let symbols = run.profile().symbols();
+                let hosts = host_rows(run);
+                for (call, values) in run.profile().parts().iter().flat_map(|part| part.calls()) {
+                    let caller = symbols.routine_of(call.site.function);
+                    let is_elsewhere = call.site.file != caller.file;
+                    let file = is_elsewhere.then(|| symbols[call.site.file].basename());
+                    let edge = Edge {
+                        run,
+                        call,
+                        values,
+                        host: hosts[symbols[call.site.function].routine.index()],
+                        is_inlined: symbols.routine_of(call.callee).inlined.is_some(),
+                        weight: self.weight(side, call, values),
+                    };
+                    let lines = &mut callers
+                        .entry((run.row_of(call.site.function), file))
+                        .or_default()[side];
+                    let line = lines.entry(call.site.position.line).or_default();
+                    line.entry(name_of_row[run.row_of(call.callee)]).or_default().push(edge);
+                }
+            }
+        }
+        callers
+    }
+
+    fn weight(&self, side: Side, call: &Call, values: Values<'_>) -> f64 {
+        if self.counts_calls {
+            values.get(0).unwrap_or(0) as f64 / self.diff.runs(side).len() as f64
+        } else {
+            call.count as f64
+        }
+    }
+
+    fn compare_caller(
+        &self,
+        caller: usize,
+        lines: &BySide<BTreeMap<u32, Line<'a>>>,
+        changes: &mut Vec<InliningChange>,
+    ) -> Result<(), Overflow> {
+        if !may_have_changed(lines) {
+            return Ok(());
+        }
+        let numbers = BySide::from_fn(|side| lines[side].keys().copied().collect::<Vec<_>>());
+        let lines = BySide::from_fn(|side| lines[side].values().collect::<Vec<_>>());
+        let shift = declaration_shift(self.diff, caller);
+        let similarity = |i: usize, j: usize| similarity(lines.old[i], lines.new[j]);
+        for (i, j) in align(&numbers.old, &numbers.new, shift, similarity) {
+            for (callee, old) in lines.old[i] {
+                if let Some(new) = lines.new[j].get(callee) {
+                    changes.extend(self.compare_site(caller, BySide { old, new })?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Compares the calls from one line to one function.
+    ///
+    /// A caller that is itself inlined has a copy of the site in each of its hosts. Where the site
+    /// has not changed as a whole, it may have in some of them.
+    fn compare_site(
+        &self,
+        caller: usize,
+        edges: BySide<&[Edge<'a>]>,
+    ) -> Result<Option<InliningChange>, Overflow> {
+        let all = BySide::from_fn(|side| edges[side].iter().collect::<Vec<_>>());
+        if is_same_binary(&all) {
+            return Ok(None);
+        }
+        if let Some(state) = self.new_state(&all) {
+            return self.describe(caller, state, &all).map(Some);
+        }
+
+        let mut by_host = BTreeMap::<usize, BySide<Vec<&Edge<'a>>>>::new();
+        for side in SIDES {
+            for edge in edges[side] {
+                by_host.entry(edge.host).or_default()[side].push(edge);
+            }
+        }
+        for state in [CallState::Called, CallState::Inlined] {
+            let changed = || by_host.values().filter(|it| self.new_state(it) == Some(state));
+            let edges: BySide<Vec<_>> =
+                BySide::from_fn(|side| changed().flat_map(|it| &it[side]).copied().collect());
+            if !edges.new.is_empty() {
+                return self.describe(caller, state, &edges).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// What the new build does with a call, if that is not what the old one did.
+    fn new_state(&self, edges: &BySide<Vec<&Edge<'_>>>) -> Option<CallState> {
+        let [old, new] = SIDES.map(|side| Split::of(&edges[side]));
+        let lost_inlining =
+            if self.counts_calls { Split::exactly_lost } else { Split::clearly_lost };
+        if lost_inlining(old, new) {
+            Some(CallState::Called)
+        } else {
+            lost_inlining(new, old).then_some(CallState::Inlined)
+        }
+    }
+
+    fn describe(
+        &self,
+        caller: usize,
+        new: CallState,
+        edges: &BySide<Vec<&Edge<'_>>>,
+    ) -> Result<InliningChange, Overflow> {
+        let calls = BySide::from_fn(|side| {
+            let real = edges[side].iter().filter(|edge| !edge.is_inlined);
+            mean_per_run(self.diff, side, real.map(|edge| i128::from(edge.call.count)).sum())
+        });
+        let cost = Pair { old: self.cost(&edges.old)?, new: self.cost(&edges.new)? };
+
+        let is_changed = |edge: &&&Edge<'_>| edge.is_inlined == (new == CallState::Inlined);
+        let changed = || edges.new.iter().filter(is_changed);
+        let heaviest = changed().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let Edge { run, call, .. } = heaviest.unwrap_or(&edges.new[0]);
+        let symbols = run.profile().symbols();
+        let name = |row: usize| self.diff.functions()[row].function.name.to_string();
+
+        let first_run = &self.diff.runs(Side::New)[0];
+        let routine = |function: FunctionId| first_run.profile().symbols()[function].routine;
+        let routines = changed()
+            .filter(|edge| std::ptr::eq(edge.run, first_run))
+            .map(|edge| (routine(edge.call.site.function), routine(edge.call.callee)));
+        Ok(InliningChange {
+            caller: name(caller),
+            callee: name(run.row_of(call.callee)),
+            file: Name::to_string(&symbols[call.site.file]),
+            line: call.site.position.line,
+            old: if new == CallState::Called { CallState::Inlined } else { CallState::Called },
+            new,
+            reason: None,
+            calls: self.counts_calls.then_some(calls),
+            cost: Delta::new(self.diff, self.judge.event, &cost),
+            routines: routines.collect(),
+        })
+    }
+
+    /// The cost of some calls, by the diff's events.
+    fn cost(&self, edges: &[&Edge<'_>]) -> Result<Vec<Option<i64>>, Overflow> {
+        // The deeper levels of a recursion lie within the first, and must not be added to it.
+        let level = |edge: &Edge<'_>| edge.run.profile().symbols()[edge.call.callee].level;
+        let outermost = edges.iter().map(|edge| level(edge)).min();
+        let mut cost = self.diff.events().empty_row();
+        for edge in edges.iter().filter(|edge| Some(level(edge)) == outermost) {
+            self.diff.events().combine(&mut cost, edge.run.select(&edge.values.to_vec()))?;
+        }
+        Ok(cost)
+    }
+}
+
+/// How much of a site's weight is in inlined code and how much in real calls. A kind that the site
+/// lacks has none.
+#[derive(Clone, Copy)]
+struct Split {
+    inlined: Option<f64>,
+    called: Option<f64>,
+}
+
+impl Split {
+    fn of(edges: &[&Edge<'_>]) -> Self {
+        let weight = |is_inlined| {
+            let edges = edges.iter().filter(|edge| edge.is_inlined == is_inlined);
+            edges.map(|edge| edge.weight).reduce(|a, b| a + b)
+        };
+        Self { inlined: weight(true), called: weight(false) }
+    }
+
+    /// Whether exact counts show calls in place of inlined code. A site that has both in both
+    /// builds has only seen its work move.
+    fn exactly_lost(before: Self, after: Self) -> bool {
+        let is_new_kind = before.called.is_none() || after.inlined.is_none();
+        is_new_kind && after.inlined < before.inlined && after.called > before.called
+    }
+
+    /// Whether samples show calls in place of inlined code. A site with few or no samples shows
+    /// nothing, since it may be one of several copies that differ.
+    fn clearly_lost(before: Self, after: Self) -> bool {
+        let [before, after] = [before, after].map(|split| {
+            let called = split.called.unwrap_or(0.0);
+            (called, called + split.inlined.unwrap_or(0.0))
+        });
+        let share = |(called, all): (f64, f64)| called / all;
+        // Anscombe's transform gives a share a variance that depends on the count alone.
+        let angle = |(called, all): (f64, f64)| ((called + 0.375) / (all + 0.75)).sqrt().asin();
+        let variance = |(_, all): (f64, f64)| 1.0 / (4.0 * all + 2.0);
+        let deviations =
+            (angle(after) - angle(before)) / (variance(before) + variance(after)).sqrt();
+        share(after) - share(before) > MIN_SHARE_MOVED && deviations >= MIN_DEVIATIONS
+    }
+}
+
+/// By routine id, the row of the real function that holds the routine's code.
+fn host_rows(run: &Run<'_>) -> Vec<usize> {
+    let symbols = run.profile().symbols();
+    let mut rows = vec![0; symbols.routines().len()];
+    for (id, function) in symbols.functions() {
+        rows[function.routine.index()] = run.row_of(id);
+    }
+    // A copy's id is above its parent's, so the parent already has its host.
+    for (id, routine) in symbols.routines() {
+        if let Some(inlined) = routine.inlined {
+            rows[id.index()] = rows[inlined.parent.index()];
+        }
+    }
+    rows
+}
+
+/// Whether a caller inlines some function in one build and calls it in the other. Few do, and the
+/// lines of the rest need no aligning.
+fn may_have_changed(lines: &BySide<BTreeMap<u32, Line<'_>>>) -> bool {
+    let [old, new] = SIDES.map(|side| {
+        let sites = lines[side].values().flatten();
+        let states =
+            sites.flat_map(|(&callee, edges)| edges.iter().map(move |it| (callee, it.is_inlined)));
+        states.collect::<BTreeSet<_>>()
+    });
+    old.iter().any(|&(callee, is_inlined)| new.contains(&(callee, !is_inlined)))
+}
+
+/// One shared callee is enough to follow a line that has moved. It counts for a little more if both
+/// builds treat it alike, so that a doubtful case is settled as no change.
+fn similarity(old: &Line<'_>, new: &Line<'_>) -> i64 {
+    let shared = old.iter().filter_map(|(callee, old)| Some((old, new.get(callee)?)));
+    let score = |(old, new): (&Vec<Edge<'_>>, &Vec<Edge<'_>>)| {
+        EDIT_PENALTY + 1 + i64::from(old[0].is_inlined == new[0].is_inlined)
+    };
+    shared.map(score).sum()
+}
+
+/// Whether the calling code of both sides is known to be one build, in which nothing can differ.
+fn is_same_binary<'a>(edges: &BySide<Vec<&Edge<'a>>>) -> bool {
+    let build_id = |edge: &Edge<'a>| {
+        let symbols = edge.run.profile().symbols();
+        &symbols[symbols.routine_of(edge.call.site.function).object].build_id
+    };
+    let first = build_id(edges.old[0]);
+    !first.is_empty() && edges.old.iter().chain(&edges.new).all(|edge| build_id(edge) == first)
+}

@@ -1,0 +1,216 @@
+//! Decides which changes in one event are significant.
+
+use callgrind_fmt::{Aggregate, Diff, Entry, Event, Pair, Run, Value};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::delta::{BySide, Delta, SIDES};
+use super::noise::{Interval, Noise, Series, mean, total_interval};
+
+/// The significance level of a single test, and of the tests of all self costs together.
+const LEVEL: f64 = 0.05;
+/// The same for all inclusive costs together. They mostly repeat what self costs say.
+const INCLUSIVE_LEVEL: f64 = 0.01;
+/// Quantiles lose their precision below this level.
+const MIN_LEVEL: f64 = 1e-12;
+
+/// The events that hold the durations of waits, each of which is timed and not sampled.
+const WAITS: [&str; 5] = ["off_cpu", "preempted", "lock_wait", "parked", WALL];
+/// Waiting time together with sampled CPU time.
+const WALL: &str = "wall";
+
+/// How a comparison tells change from noise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The counts are exact, so every difference is a change.
+    Exact,
+    /// With one sampled run a side, each function is judged against those that did not change. The
+    /// total cannot be judged.
+    Shares,
+    /// With one run a side, a waiting time has changed if it differs by more than waits usually do.
+    Waits,
+    /// The spread between several runs is the measure of noise.
+    Runs,
+    /// One sampled run a side says nothing about the noise in a minimum, maximum or ratio.
+    Unjudged,
+}
+
+/// A change in some cost, and whether it is more than noise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Judged {
+    /// The values.
+    pub delta: Delta,
+    /// Where the true change lies, if there is noise and it can be measured.
+    pub interval: Option<Interval>,
+    /// Whether the cost is known to have changed.
+    pub is_significant: bool,
+}
+
+/// Which of a function's two costs is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CostKind {
+    /// That of its own lines.
+    SelfCost,
+    /// That with everything it calls.
+    Inclusive,
+}
+
+/// Judges the costs of one event of a diff.
+#[derive(Clone, Debug)]
+pub(super) struct Judge {
+    pub(super) event: usize,
+    pub(super) method: Method,
+    /// For each run, the cost that one sample stands for, unless the counts are exact.
+    pub(super) periods: Option<Series>,
+    is_sum: bool,
+    noise: Noise,
+}
+
+impl Judge {
+    pub(super) fn new(diff: &Diff<'_>, event: usize) -> Self {
+        let runs = BySide::from_fn(|side| diff.runs(side).len());
+        let mut judge = Self::of_totals(diff, event);
+        let name = diff.events()[event].name.as_str();
+        match judge.periods.clone() {
+            None => {}
+            Some(_) if !judge.is_sum => judge.method = Method::Unjudged,
+            Some(_) if WAITS.contains(&name) => {
+                // The first event of a profile with wall time is the CPU clock that is part of it.
+                let cpu = if name == WALL { self::periods(diff, 0) } else { None };
+                let cpu = cpu.unwrap_or_else(|| BySide::from_fn(|side| vec![0.0; runs[side]]));
+                judge.noise = Noise::of_waits(cpu, mean(&judge.totals(diff).old));
+                judge.method = Method::Waits;
+            }
+            Some(periods) => {
+                let rows = 0..diff.functions().len();
+                let costs = rows.map(|row| judge.series(diff, row, CostKind::SelfCost));
+                judge.noise = Noise::of_samples(periods, &costs.collect::<Vec<_>>());
+                judge.method = Method::Shares;
+            }
+        }
+        if runs.old > 1 || runs.new > 1 {
+            judge.method = Method::Runs;
+        }
+        judge
+    }
+
+    /// A judge that is good for totals alone, and needs no pass over the functions.
+    pub(super) fn of_totals(diff: &Diff<'_>, event: usize) -> Self {
+        let runs = BySide::from_fn(|side| diff.runs(side).len());
+        let is_sum = diff.events()[event].aggregate == Aggregate::Sum;
+        let noise = Noise::spread_only(runs);
+        Self { event, method: Method::Exact, periods: periods(diff, event), is_sum, noise }
+    }
+
+    pub(super) fn total(&self, diff: &Diff<'_>) -> Judged {
+        let totals = self.totals(diff);
+        let is_counted = self.is_sum && !WAITS.contains(&diff.events()[self.event].name.as_str());
+        let interval = total_interval(&totals, self.periods.as_ref().filter(|_| is_counted), LEVEL);
+        self.judged(diff, diff.totals(), interval.filter(|_| is_complete(diff, &totals)))
+    }
+
+    /// Judges one cost that was chosen beforehand, as that of a guarded function is.
+    pub(super) fn function(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Judged {
+        self.at_level(diff, row, kind, LEVEL)
+    }
+
+    /// Judges one kind of cost of every function, by row.
+    ///
+    /// Among hundreds of functions, some would pass a single test by chance. So the functions share
+    /// one significance level, each in proportion to its cost: a weighted Bonferroni correction.
+    pub(super) fn all_functions(&self, diff: &Diff<'_>, kind: CostKind) -> Vec<Judged> {
+        let rows = 0..diff.functions().len();
+        let weight = |row| {
+            let delta = Delta::new(diff, self.event, pair(diff, row, kind));
+            let size = |value: Option<Value>| value.map_or(0.0, Value::as_f64).abs();
+            if self.is_sum { size(delta.old) + size(delta.new) } else { 1.0 }
+        };
+        let weights: Vec<f64> = rows.clone().map(weight).collect();
+        let (level, all): (f64, f64) = if kind == CostKind::Inclusive && self.is_sum {
+            // The functions of a chain of calls have one inclusive cost, which is one test.
+            let mut seen = FxHashSet::default();
+            (INCLUSIVE_LEVEL, weights.iter().filter(|weight| seen.insert(weight.to_bits())).sum())
+        } else {
+            (LEVEL, weights.iter().sum())
+        };
+        let judge =
+            |row| self.at_level(diff, row, kind, (level * weights[row] / all).max(MIN_LEVEL));
+        rows.map(judge).collect()
+    }
+
+    fn at_level(&self, diff: &Diff<'_>, row: usize, kind: CostKind, level: f64) -> Judged {
+        let has_noise = !matches!(self.method, Method::Exact | Method::Unjudged);
+        let costs = has_noise.then(|| self.series(diff, row, kind));
+        let costs = costs.filter(|costs| is_complete(diff, costs));
+        let interval = costs.map(|costs| self.noise.interval(&costs, level));
+        self.judged(diff, pair(diff, row, kind), interval)
+    }
+
+    fn judged(&self, diff: &Diff<'_>, pair: &Pair, interval: Option<Interval>) -> Judged {
+        let delta = Delta::new(diff, self.event, pair);
+        // Runs that agree exactly have no noise, and their counts are compared as integers.
+        let is_exact = self.periods.is_none() && interval.is_none_or(|it| it.low == it.high);
+        let interval = interval.filter(|_| !is_exact);
+        let is_significant =
+            interval.map_or(is_exact && delta.is_changed(), Interval::excludes_zero);
+        Judged { delta, interval, is_significant }
+    }
+
+    /// A function's cost in each run. A run in which the event has no value for it is left out.
+    fn series(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Series {
+        let cost = |run: &Run<'_>| match run.entry(row) {
+            Some(entry) => self.value(run, entry_cost(entry, kind)),
+            None => self.is_sum.then_some(0.0),
+        };
+        BySide::from_fn(|side| diff.runs(side).iter().filter_map(cost).collect())
+    }
+
+    fn totals(&self, diff: &Diff<'_>) -> Series {
+        let total = |run: &Run<'_>| self.value(run, &run.profile().totals().to_vec());
+        BySide::from_fn(|side| diff.runs(side).iter().filter_map(total).collect())
+    }
+
+    fn value(&self, run: &Run<'_>, values: &[Option<i64>]) -> Option<f64> {
+        run.profile().events().value(run.event(self.event), values).map(Value::as_f64)
+    }
+}
+
+fn is_complete(diff: &Diff<'_>, series: &Series) -> bool {
+    SIDES.into_iter().all(|side| series[side].len() == diff.runs(side).len())
+}
+
+fn pair<'d>(diff: &'d Diff<'_>, row: usize, kind: CostKind) -> &'d Pair {
+    match kind {
+        CostKind::SelfCost => &diff.functions()[row].self_cost,
+        CostKind::Inclusive => &diff.functions()[row].inclusive,
+    }
+}
+
+fn entry_cost(entry: &Entry, kind: CostKind) -> &[Option<i64>] {
+    match kind {
+        CostKind::SelfCost => &entry.self_cost,
+        CostKind::Inclusive => &entry.inclusive,
+    }
+}
+
+/// For each run, the cost in `event` that one sample stands for. Exact counts have none.
+fn periods(diff: &Diff<'_>, event: usize) -> Option<Series> {
+    let of_side = |side| diff.runs(side).iter().map(|run| period(run, event)).collect();
+    let [old, new]: [Option<Vec<f64>>; 2] = SIDES.map(of_side);
+    let mut periods = BySide { old: old?, new: new? };
+    // A run without samples of the event would have had the others' period.
+    let largest = periods.old.iter().chain(&periods.new).copied().fold(1.0, f64::max);
+    for period in periods.old.iter_mut().chain(&mut periods.new).filter(|it| **it <= 0.0) {
+        *period = largest;
+    }
+    Some(periods)
+}
+
+fn period(run: &Run<'_>, event: usize) -> Option<f64> {
+    let profile = run.profile();
+    let counter = profile.events().iter().position(Event::counts_samples)?;
+    let total = |event| profile.totals().get(event).unwrap_or(0) as f64;
+    Some(total(run.event(event)) / total(counter).max(1.0))
+}

@@ -1,0 +1,200 @@
+//! The old and new cost of a function's source lines, side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use callgrind_fmt::{Diff, Name, Overflow, Pair, Side, bare_name};
+use serde::Serialize;
+
+use super::align::{EDIT_PENALTY, align, declaration_shift};
+use super::comparison::Comparison;
+use super::delta::{BySide, Delta, SIDES, mean_per_run};
+use crate::FileLines;
+
+/// The lines of a function that are in one source file.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// The path in the new build, or else in the old.
+    pub file: String,
+    /// The lines that have a cost, in the order of the source.
+    pub lines: Vec<LineChange>,
+    /// The text of the new file, by line. It is empty if the file is not at hand.
+    #[serde(skip)]
+    pub text: Vec<String>,
+}
+
+/// One line in both builds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LineChange {
+    /// Its number on each side that has it. Line 0 holds the cost whose line is not known.
+    pub line: BySide<Option<u32>>,
+    /// Its text, if the source is at hand.
+    pub text: Option<String>,
+    /// Its own cost in the comparison's event.
+    #[serde(rename = "self")]
+    pub self_cost: Delta,
+    /// Its cost with that of its calls.
+    pub inclusive: Delta,
+    /// The real calls that it makes in a run. Sampling cannot count them.
+    pub calls: Option<BySide<i64>>,
+}
+
+/// The costs of one line over the runs of one side, by the diff's events.
+struct Line {
+    own: Vec<Option<i64>>,
+    inclusive: Vec<Option<i64>>,
+    calls: i128,
+    callees: BTreeSet<String>,
+}
+
+/// One side's share of a [`FileChange`].
+#[derive(Default)]
+struct File {
+    path: Option<Name>,
+    lines: BTreeMap<u32, Line>,
+    text: Vec<String>,
+}
+
+impl File {
+    fn text_of(&self, line: u32) -> Option<&str> {
+        Some(self.text.get((line as usize).checked_sub(1)?)?)
+    }
+}
+
+impl Comparison<'_> {
+    /// The lines of the function in a row of the diff, starting with the file that declares it.
+    ///
+    /// `source` gives the text of a file of either build, or nothing. With both texts, lines are
+    /// aligned by what they say. Otherwise they are aligned by their calls and costs.
+    pub fn lines(
+        &self,
+        row: usize,
+        source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
+    ) -> Result<Vec<FileChange>, Overflow> {
+        let mut changes = Vec::new();
+        for (other_file, mut files) in gather(self.diff(), row)? {
+            for side in SIDES {
+                let file = &mut files[side];
+                file.text = file.path.as_ref().map(|path| source(side, path)).unwrap_or_default();
+            }
+            // One text for both sides may well be a file that was edited after the old build.
+            if files.old.text == files.new.text {
+                files.old.text.clear();
+            }
+            let shift = declaration_shift(self.diff(), row).filter(|_| other_file.is_none());
+            let pairs = pair_lines(&files, shift, self.is_sampled());
+            let lines = pairs.into_iter().map(|line| self.line_change(&files, line)).collect();
+            let path = files.new.path.or(files.old.path).unwrap_or_else(Name::unknown);
+            changes.push(FileChange { file: path.to_string(), lines, text: files.new.text });
+        }
+        Ok(changes)
+    }
+
+    fn line_change(&self, files: &BySide<File>, line: BySide<Option<u32>>) -> LineChange {
+        let diff = self.diff();
+        let costs = BySide::from_fn(|side| files[side].lines.get(&line[side]?));
+        let delta = |cost: fn(&Line) -> &Vec<Option<i64>>| {
+            let [old, new] = SIDES.map(|side| {
+                costs[side].map_or_else(|| diff.events().empty_row(), |it| cost(it).clone())
+            });
+            Delta::new(diff, self.event(), &Pair { old, new })
+        };
+        let calls =
+            BySide::from_fn(|side| mean_per_run(diff, side, costs[side].map_or(0, |it| it.calls)));
+        let text = |side: Side| files[side].text_of(line[side]?);
+        LineChange {
+            line,
+            text: text(Side::New).or_else(|| text(Side::Old)).map(str::to_owned),
+            self_cost: delta(|line| &line.own),
+            inclusive: delta(|line| &line.inclusive),
+            calls: (!self.is_sampled()).then_some(calls),
+        }
+    }
+}
+
+/// The lines of a function by file. The key is the file's name, unless it declares the function.
+fn gather(
+    diff: &Diff<'_>,
+    row: usize,
+) -> Result<BTreeMap<Option<Vec<u8>>, BySide<File>>, Overflow> {
+    let events = diff.events();
+    let mut files = BTreeMap::<_, BySide<File>>::new();
+    for side in SIDES {
+        for run in diff.runs(side) {
+            let Some(entry) = run.entry(row) else { continue };
+            for listing in FileLines::of_function(run.summary(), entry)? {
+                let key = (*listing.path != entry.file).then(|| listing.path.basename().to_vec());
+                let file = &mut files.entry(key).or_default()[side];
+                file.path = Some(listing.path.clone());
+                for (&number, cost) in &listing.lines {
+                    let line = file.lines.entry(number).or_insert_with(|| Line {
+                        own: events.empty_row(),
+                        inclusive: events.empty_row(),
+                        calls: 0,
+                        callees: BTreeSet::new(),
+                    });
+                    events.combine(&mut line.own, run.select(&cost.own))?;
+                    events.combine(&mut line.inclusive, run.select(&cost.inclusive))?;
+                    for callee in &cost.callees {
+                        line.callees.insert(bare_name(&callee.function.name));
+                        line.calls += if callee.is_inlined { 0 } else { i128::from(callee.count) };
+                    }
+                }
+            }
+        }
+    }
+    Ok(files)
+}
+
+/// The old and new number of every line that has a cost on either side, in the order of the source.
+fn pair_lines(
+    files: &BySide<File>,
+    shift: Option<i64>,
+    is_sampled: bool,
+) -> Vec<BySide<Option<u32>>> {
+    let known = BySide::from_fn(|side| files[side].lines.range(1..).collect::<Vec<_>>());
+    let numbers = BySide::from_fn(|side| known[side].iter().map(|it| *it.0).collect::<Vec<_>>());
+    let has_same_text =
+        |old: u32, new: u32| Some(files.old.text_of(old)?.trim() == files.new.text_of(new)?.trim());
+    // Any one sign of being the same line is enough to follow a line that has moved.
+    let similarity = |i: usize, j: usize| {
+        let ((&old_number, old), (&new_number, new)) = (known.old[i], known.new[j]);
+        let same_text = has_same_text(old_number, new_number) == Some(true);
+        let same_callees = !old.callees.is_disjoint(&new.callees);
+        let same_cost = !is_sampled && old.own == new.own;
+        2 + EDIT_PENALTY
+            * (4 * i64::from(same_text) + i64::from(same_callees) + i64::from(same_cost))
+    };
+    let anchors = align(&numbers.old, &numbers.new, shift, similarity);
+
+    let mut pairs = Vec::new();
+    if SIDES.iter().any(|&side| files[side].lines.contains_key(&0)) {
+        pairs.push(BySide { old: Some(0), new: Some(0) });
+    }
+    let mut shift = shift.unwrap_or(0);
+    let mut next = BySide::<usize>::default();
+    for anchor in anchors.into_iter().map(Some).chain([None]) {
+        let (i, j) = anchor.unwrap_or((numbers.old.len(), numbers.new.len()));
+        // Between two anchors, a line has a cost on one side only. It is taken to have moved as
+        // the line above it did, if there is room for that and the texts do not say otherwise.
+        let mut between = BTreeMap::<(i64, bool), BySide<Option<u32>>>::new();
+        for &new in &numbers.new[next.new..j] {
+            between.insert((new.into(), true), BySide { old: None, new: Some(new) });
+        }
+        for &old in &numbers.old[next.old..i] {
+            let place = i64::from(old) + shift;
+            let has_room = |&new: &u32| new > 0 && numbers.new.get(j).is_none_or(|&end| new < end);
+            let fits = |&new: &u32| has_same_text(old, new).unwrap_or(is_sampled);
+            let new = u32::try_from(place).ok().filter(has_room).filter(fits);
+            between.insert((place, new.is_some()), BySide { old: Some(old), new });
+        }
+        pairs.extend(between.into_values());
+        if anchor.is_some() {
+            pairs.push(BySide { old: Some(numbers.old[i]), new: Some(numbers.new[j]) });
+            shift = i64::from(numbers.new[j]) - i64::from(numbers.old[i]);
+            next = BySide { old: i + 1, new: j + 1 };
+        }
+    }
+    pairs
+}
