@@ -1,5 +1,6 @@
 //! The flags that say where binaries and debug files are.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -21,6 +22,10 @@ pub(crate) struct SearchFlags {
     /// Fetch what is missing with debuginfod-find, from the servers in DEBUGINFOD_URLS
     #[arg(long)]
     debuginfod: bool,
+
+    /// Neither read nor write the cache of decompressed debug info in ~/.cache/inlinegrind
+    #[arg(long)]
+    no_cache: bool,
 }
 
 impl SearchFlags {
@@ -40,8 +45,15 @@ impl SearchFlags {
             input.filter(|path| path.exists()).and_then(Path::parent).map(Path::to_owned);
         paths.sysroot = self.sysroot.clone();
         paths.debuginfod = self.debuginfod;
+        paths.cache = if self.no_cache { None } else { cache_folder() };
         Ok(paths)
     }
+}
+
+/// Our folder in the user's cache, by the XDG rules, which ignore a relative path.
+fn cache_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("inlinegrind"))
 }
 
 /// The text of `warning`, followed by what the user can do about it.

@@ -44,6 +44,8 @@ pub struct Function {
     pub file: Option<Arc<str>>,
     /// The declaring line, or 0.
     pub line: u32,
+    /// The declaring column, counted from 1, or 0. It tells apart a script's functions on one line.
+    pub column: u32,
     /// What pseudo probes call this function.
     pub probe: Option<ProbeDescriptor>,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::FxHashMap;
@@ -11,7 +11,7 @@ use crate::Scope;
 
 /// System headers, standard libraries, and what package managers install. As in a shell, `*` stays
 /// within one folder.
-const LIBRARIES: [&str; 17] = [
+const LIBRARIES: [&str; 18] = [
     "/usr/include/**",
     "/usr/{local,*-linux-*}/include/**",
     "/usr/{lib,lib64,local/cuda*}/**/include/**",
@@ -28,8 +28,16 @@ const LIBRARIES: [&str; 17] = [
     "node:*",
     "node:*/**",
     "**/node_modules/**",
+    "**/go/src/{runtime,internal,sync,syscall,sort,slices,strings,bytes,math}/**",
     "**/pkg/mod/**",
 ];
+
+/// Matches [`LIBRARIES`]. Most runs never need it, and it takes a few milliseconds to compile.
+static LIBRARY_GLOBS: LazyLock<GlobSet> = LazyLock::new(|| {
+    let glob = |glob| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
+    let globs = LIBRARIES.into_iter().map(glob).collect::<Result<Vec<_>, _>>();
+    globs.and_then(GlobSet::new).expect("the built-in globs are valid")
+});
 
 /// How inlined code appears in a profile. Every mode keeps every total.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,6 +91,7 @@ pub struct ModeError(String);
 #[derive(Clone, Debug, Default)]
 pub struct Inlining {
     mode: InlineMode,
+    /// The globs that the user added.
     libraries: GlobSet,
 }
 
@@ -93,23 +102,10 @@ impl Inlining {
     pub fn new(mode: InlineMode, libraries: &[String]) -> Result<Self, ModeError> {
         let invalid = |error: globset::Error| ModeError(error.to_string());
         let mut globs = GlobSetBuilder::new();
-        if mode == InlineMode::Own {
-            let added = libraries.iter().flat_map(|glob| {
-                let anchor = if glob.starts_with('/') { "" } else { "**/" };
-                let glob = glob.trim_start_matches("./").trim_end_matches('/');
-                [format!("{anchor}{glob}"), format!("{anchor}{glob}/**")]
-            });
-            for glob in LIBRARIES {
-                let mut builder = GlobBuilder::new(glob);
-                globs.add(
-                    builder
-                        .literal_separator(true)
-                        .empty_alternates(true)
-                        .build()
-                        .map_err(invalid)?,
-                );
-            }
-            for glob in added {
+        for glob in libraries {
+            let anchor = if glob.starts_with('/') { "" } else { "**/" };
+            let glob = glob.trim_start_matches("./").trim_end_matches('/');
+            for glob in [format!("{anchor}{glob}"), format!("{anchor}{glob}/**")] {
                 globs.add(Glob::new(&glob).map_err(invalid)?);
             }
         }
@@ -121,15 +117,18 @@ impl Inlining {
         self.mode
     }
 
+    /// Whether the source file at `path` is library code, whatever the mode.
+    pub fn is_library(&self, path: &str) -> bool {
+        self.libraries.is_match(path) || LIBRARY_GLOBS.is_match(path)
+    }
+
     /// A function that reduces inline chains to the scopes that this mode shows.
     pub fn reducer(&self) -> impl FnMut(&mut Vec<Scope>) {
         let mut verdicts = FxHashMap::<Arc<str>, bool>::default();
         let mut is_library = move |scope: &Scope| {
             let file = scope.function.file.as_ref().or(scope.location.file.as_ref());
             file.is_some_and(|file| {
-                *verdicts
-                    .entry(Arc::clone(file))
-                    .or_insert_with(|| self.libraries.is_match(&**file))
+                *verdicts.entry(Arc::clone(file)).or_insert_with(|| self.is_library(file))
             })
         };
         move |scopes| match self.mode {
@@ -157,7 +156,7 @@ mod tests {
 
     #[test]
     fn library_code_is_told_from_the_users_own() {
-        let libraries = Inlining::new(InlineMode::Own, &[]).unwrap().libraries;
+        let inlining = Inlining::default();
         for path in [
             "/usr/include/c++/12/bits/stl_algo.h",
             "/usr/local/include/fmt/core.h",
@@ -169,7 +168,7 @@ mod tests {
             "node:internal/util/inspect",
             "node:fs",
         ] {
-            assert!(libraries.is_match(path), "{path}");
+            assert!(inlining.is_library(path), "{path}");
         }
         for path in [
             "/usr/src/shop/include/cart.h",
@@ -178,7 +177,7 @@ mod tests {
             "/usr/home/kim/shop/include/cart.h",
             "/srv/lib/clang/tools/shop/include/cart.h",
         ] {
-            assert!(!libraries.is_match(path), "{path}");
+            assert!(!inlining.is_library(path), "{path}");
         }
     }
 }

@@ -9,14 +9,14 @@ use yaxpeax_arm::armv8::a64;
 use crate::address::ElfAddress;
 
 /// The length of the longest x86 instruction.
-pub const MAX_INSTRUCTION: u64 = 15;
+pub(crate) const MAX_INSTRUCTION: u64 = 15;
 const AARCH64_WIDTH: usize = 4;
 /// The lengths of x86's call instructions, commonest first.
 const X86_CALL_LENGTHS: [usize; 6] = [5, 6, 2, 3, 7, 4];
 
 /// An instruction set that can be decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum InstructionSet {
+pub(crate) enum InstructionSet {
     X86,
     X86_64,
     Aarch64,
@@ -40,15 +40,15 @@ pub struct Instruction {
 
 /// Bytes of machine code and the address of the first.
 #[derive(Clone, Copy, Debug)]
-pub struct Code<'a> {
-    pub set: InstructionSet,
-    pub start: ElfAddress,
-    pub bytes: &'a [u8],
+pub(crate) struct Code<'a> {
+    pub(crate) set: InstructionSet,
+    pub(crate) start: ElfAddress,
+    pub(crate) bytes: &'a [u8],
 }
 
 impl<'a> Code<'a> {
     /// Decodes everything. Bytes that are no instruction come out as `(bad)`.
-    pub fn disassemble(self) -> Vec<Instruction> {
+    pub(crate) fn disassemble(self) -> Vec<Instruction> {
         match self.set {
             InstructionSet::Aarch64 => self.words().map(disassemble_aarch64).collect(),
             InstructionSet::X86 | InstructionSet::X86_64 => self.disassemble_x86(),
@@ -56,7 +56,7 @@ impl<'a> Code<'a> {
     }
 
     /// The address of each instruction.
-    pub fn boundaries(self) -> Vec<ElfAddress> {
+    pub(crate) fn boundaries(self) -> Vec<ElfAddress> {
         match self.set {
             InstructionSet::Aarch64 => self.words().map(|(address, _)| address).collect(),
             _ => self.x86().map(|instruction| ElfAddress(instruction.ip())).collect(),
@@ -64,7 +64,7 @@ impl<'a> Code<'a> {
     }
 
     /// The call that ends where this code ends, for when no instruction boundary is known.
-    pub fn final_call(self) -> Option<ElfAddress> {
+    pub(crate) fn final_call(self) -> Option<ElfAddress> {
         if self.set == InstructionSet::Aarch64 {
             return self.tail(AARCH64_WIDTH).map(|tail| tail.start);
         }
@@ -77,7 +77,7 @@ impl<'a> Code<'a> {
     }
 
     /// The GOT slot through which this PLT stub jumps.
-    pub fn jump_slot(self) -> Option<ElfAddress> {
+    pub(crate) fn jump_slot(self) -> Option<ElfAddress> {
         if self.set != InstructionSet::Aarch64 {
             let jump = self.x86().find(|instruction| instruction.mnemonic() == Mnemonic::Jmp)?;
             return relative_memory(&jump);
@@ -95,12 +95,12 @@ impl<'a> Code<'a> {
         Some(Self { start: self.start.plus(skipped as u64), bytes: &self.bytes[skipped..], ..self })
     }
 
-    pub fn words(self) -> impl Iterator<Item = (ElfAddress, u32)> + 'a {
+    pub(crate) fn words(self) -> impl Iterator<Item = (ElfAddress, u32)> + 'a {
         let addresses = (0..).step_by(AARCH64_WIDTH).map(move |offset| self.start.plus(offset));
         addresses.zip(self.bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)))
     }
 
-    pub fn x86(self) -> impl Iterator<Item = iced_x86::Instruction> + 'a {
+    pub(crate) fn x86(self) -> impl Iterator<Item = iced_x86::Instruction> + 'a {
         let bitness = if self.set == InstructionSet::X86 { 32 } else { 64 };
         let mut decoder = Decoder::with_ip(bitness, self.bytes, self.start.0, DecoderOptions::NONE);
         iter::from_fn(move || decoder.can_decode().then(|| decoder.decode()))
@@ -154,6 +154,6 @@ fn disassemble_aarch64((address, word): (ElfAddress, u32)) -> Instruction {
 }
 
 /// The `width` bits of `word` from bit `low` up, with their sign extended.
-pub fn signed_bits(word: u32, low: u32, width: u32) -> i64 {
+pub(crate) fn signed_bits(word: u32, low: u32, width: u32) -> i64 {
     i64::from((word << (32 - low - width)).cast_signed() >> (32 - width))
 }

@@ -1,7 +1,7 @@
 //! Reads a kernel's symbols in the format of `/proc/kallsyms`.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -10,10 +10,13 @@ use inlinegrind_text::{Lines, decode, parse_hex};
 
 use crate::address::ElfAddress;
 use crate::binary::{Binding, Extent, Finder, Symbols, SymbolsBuilder, cached_kallsyms};
+use crate::bytes::Bytes;
 
 const RUNNING_KALLSYMS: &str = "/proc/kallsyms";
 /// kallsyms gives no sizes, so a symbol reaches to the next one, but never further than this.
 const MAX_SYMBOL_SIZE: u64 = 1 << 20;
+/// So many bytes of the table reach past the per-CPU symbols, whose addresses may always be zero.
+const TABLE_START: u64 = 32 << 10;
 /// The longest line, in bytes. The kernel limits names to 512.
 const MAX_LINE: usize = 1 << 16;
 
@@ -31,9 +34,14 @@ impl Kallsyms {
         Self::parse(File::open(path)?)
     }
 
-    /// The symbols of the kernel that runs here, unless they are hidden.
-    pub fn running(_finder: &Finder) -> Option<Self> {
-        Self::read(Path::new(RUNNING_KALLSYMS)).ok()?
+    /// The symbols of the kernel that runs here and of its modules, unless they are hidden. Those
+    /// of BPF programs are left out, since programs come and go without a trace.
+    pub fn running(finder: &Finder) -> Option<Self> {
+        let text = match (finder.paths().cache(), running_state()) {
+            (Some(cache), Ok(state)) => cache.get_or_make(&state, lasting_lines).ok()?,
+            _ => Bytes::Owned(lasting_lines().ok()?),
+        };
+        Self::parse(&*text).ok()?
     }
 
     /// The copy that perf's build-id cache has of this kernel's symbols. perf keeps the first copy
@@ -77,6 +85,31 @@ impl Kallsyms {
         let modules = modules.into_iter().map(|(name, table)| (name, table.finish())).collect();
         Ok((!is_empty).then(|| Self { kernel: kernel.finish(), modules }))
     }
+}
+
+/// The lines of the running kernel's table that change only when a module is loaded or removed.
+/// The kernel takes several times as long to print them as they take to parse.
+fn lasting_lines() -> io::Result<Vec<u8>> {
+    let table = fs::read(RUNNING_KALLSYMS)?;
+    let is_lasting = |line: &&[u8]| match Entry::parse(line) {
+        Some(Entry { module: Some(name), .. }) => name != "bpf" && !name.starts_with("__builtin__"),
+        entry => entry.is_some(),
+    };
+    Ok(bstr::concat(table.lines_with_terminator().filter(is_lasting)))
+}
+
+/// Describes all that [`lasting_lines`] depends on: the boot, the modules with their addresses,
+/// and whether this user may see addresses, which the start of the table shows.
+fn running_state() -> io::Result<String> {
+    let mut state = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
+    // A kernel that is built without modules has no such file.
+    for module in fs::read_to_string("/proc/modules").unwrap_or_default().lines() {
+        // The fields between the size and the address say who uses the module, which varies.
+        let fields = Vec::from_iter(module.split(' '));
+        state.extend([0, 1, 5].iter().filter_map(|&field| fields.get(field).copied()));
+    }
+    File::open(RUNNING_KALLSYMS)?.take(TABLE_START).read_to_string(&mut state)?;
+    Ok(state)
 }
 
 /// One line: `ADDRESS TYPE NAME`, followed by `[MODULE]` if the symbol is in one.

@@ -3,13 +3,15 @@
 mod address;
 pub mod binary;
 pub mod blocks;
-pub mod code;
-pub mod dwarf;
+mod bytes;
+mod cache;
+mod code;
+mod dwarf;
 pub mod jit;
 mod kallsyms;
 pub mod probes;
-pub mod source;
-pub mod symbolize;
+mod source;
+mod symbolize;
 mod symbolizer;
 pub mod warning;
 

@@ -7,7 +7,7 @@ use stacks::Scope;
 ///
 /// Addresses come all at once, so that a source can read only the parts of its data that they
 /// touch, each a single time.
-pub trait InlineSource {
+pub(crate) trait InlineSource {
     /// One chain for each of `addresses`, which are sorted and distinct.
     fn chains(&self, addresses: &[ElfAddress]) -> Chains;
 }

@@ -136,9 +136,10 @@ impl Symbolizer {
         probes::are_in(&self.binary)
     }
 
-    /// The bytes of the ELF file, for an unwinder.
+    /// The bytes of the ELF file, for an unwinder. There are none if only a debug file was found,
+    /// which has neither the unwind table nor the layout of the file that ran.
     pub fn elf_bytes(&self) -> &[u8] {
-        self.binary.elf().bytes()
+        if self.binary.has_code() { self.binary.elf().bytes() } else { &[] }
     }
 
     /// The decompressed `.debug_frame` of the binary or its debug file. It is empty if neither has
@@ -217,6 +218,9 @@ impl Symbolizer {
                 true => Cause::MissingDebugFile(problems),
                 false => Cause::Damaged(problems),
             });
+        }
+        if let Some(problem) = self.binary.symbol_problem() {
+            return Some(Cause::Damaged(problem.clone()));
         }
         // The vDSO has only its exported names, and nobody can install more.
         if self.has_debug_info() || self.binary.is_vdso() {

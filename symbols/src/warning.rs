@@ -59,6 +59,12 @@ impl Warning {
         Self::new(WarningKind::UnreadableFile, format!("{}: {cause}", path.display()))
     }
 
+    /// This warning, about the fraction `share` of all self cost.
+    #[must_use]
+    pub fn with_share(self, share: f64) -> Self {
+        Self { share: Some(share), ..self }
+    }
+
     /// What it is about.
     pub fn kind(&self) -> WarningKind {
         self.kind

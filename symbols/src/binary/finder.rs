@@ -10,7 +10,10 @@ use std::{env, fs, io};
 
 use object::Object;
 
-use super::{Binary, Elf, OpenError, vdso};
+use super::elf::{Elf, OpenError};
+use super::supplement::SupplementLink;
+use super::{Binary, vdso};
+use crate::cache::Cache;
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
@@ -28,9 +31,24 @@ pub struct SearchPaths {
     pub sysroot: Option<PathBuf>,
     /// Whether to run `debuginfod-find` for what is not here.
     pub debuginfod: bool,
+    /// A folder in which to keep decompressed debug info and the running kernel's symbols for
+    /// later runs. Results are the same without one.
+    pub cache: Option<PathBuf>,
 }
 
 impl SearchPaths {
+    pub(crate) fn cache(&self) -> Option<Cache> {
+        self.cache.as_deref().map(Cache::new)
+    }
+
+    /// The folders that are laid out like `/usr/lib/debug`. One of the user's folders may be such
+    /// a folder itself, or hold one because a debug package was unpacked into it.
+    fn debug_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let system = Path::new(SYSTEM_DEBUG_FOLDER);
+        let named = self.folders.iter().flat_map(|folder| [folder.clone(), under(folder, system)]);
+        named.chain(self.sysroot.iter().map(|root| under(root, system))).chain([system.to_owned()])
+    }
+
     /// `path` as the recorded machine saw it.
     fn in_sysroot(&self, path: &Path) -> PathBuf {
         self.sysroot.as_ref().map_or_else(|| path.to_owned(), |root| under(root, path))
@@ -101,6 +119,8 @@ type Found = Result<Arc<Binary>, NotFound>;
 pub struct Finder {
     paths: Arc<SearchPaths>,
     found: Mutex<HashMap<Wanted, Arc<OnceLock<Found>>>>,
+    /// The folders that have a `.build-id` folder in them.
+    indexed: OnceLock<Vec<PathBuf>>,
     /// The ELF files directly inside the user's folders, with their build ids.
     listed: OnceLock<Vec<(Vec<u8>, PathBuf)>>,
 }
@@ -116,7 +136,8 @@ impl Finder {
         self.find_wanted(&Wanted::new(path, build_id))
     }
 
-    pub fn find_wanted(&self, wanted: &Wanted) -> Found {
+    /// Threads that want the same binary wait for the first one to find it.
+    pub(crate) fn find_wanted(&self, wanted: &Wanted) -> Found {
         let slot = {
             let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(found.entry(wanted.clone()).or_default())
@@ -127,10 +148,6 @@ impl Finder {
 
     pub(crate) fn paths(&self) -> &Arc<SearchPaths> {
         &self.paths
-    }
-
-    pub fn places_of(&self, path: &Path) -> Vec<PathBuf> {
-        self.paths.places_of(path)
     }
 
     fn search(&self, wanted: &Wanted) -> Result<Elf, NotFound> {
@@ -146,18 +163,30 @@ impl Finder {
             |path: &Path| replaced.is_some() && fs::canonicalize(path).ok() == replaced;
         let by_id = build_id.into_iter().flat_map(|id| self.places_by_id(id, Content::Code));
         let mut failure = None;
-        for path in self.places_of(&wanted.path).into_iter().chain(by_id) {
+        for path in self.paths.places_of(&wanted.path).into_iter().chain(by_id) {
             let reason = match Elf::open(&path) {
                 Ok(elf) if !is_wanted(&elf) || is_replaced(&path) => NotFound::Rebuilt(path),
-                // A debug file has the right build id, but not the code or its layout.
-                Ok(elf) if is_debug_only(&elf) => continue,
+                Ok(elf) if elf.is_debug_only() => continue,
                 Ok(elf) => return Ok(elf),
                 Err(OpenError::Io(error)) if is_absent(&error) => continue,
                 Err(error) => NotFound::Unreadable { path, cause: error.to_string() },
             };
             failure.get_or_insert(reason);
         }
-        Err(failure.unwrap_or(NotFound::Missing))
+        let debug_file = build_id.and_then(|id| self.lone_debug_file(&wanted.path, id));
+        debug_file.ok_or(failure.unwrap_or(NotFound::Missing))
+    }
+
+    /// The debug file of a binary that is missing. It still gives names, lines and inlined calls.
+    fn lone_debug_file(&self, recorded: &Path, build_id: &[u8]) -> Option<Elf> {
+        let mut with_extension = recorded.as_os_str().to_owned();
+        with_extension.push(".debug");
+        let by_name = [Path::new(&with_extension), recorded].map(|path| self.places_of_debug(path));
+        let places =
+            by_name.into_iter().flatten().chain(self.places_by_id(build_id, Content::Debug));
+        places
+            .filter_map(|path| Elf::open(&path).ok())
+            .find(|elf| elf.is_debug_only() && elf.is_build(build_id))
     }
 
     /// Joins `elf`, which ran as `recorded`, with its debug files.
@@ -165,7 +194,8 @@ impl Finder {
         let has_own = elf.has_section(".debug_info");
         let debug = if has_own { None } else { self.debug_file(&elf, recorded) };
         let supplement = self.supplement(debug.as_ref().unwrap_or(&elf));
-        Binary::new(recorded, elf, debug, supplement)
+        let cached = |elf: Elf| elf.with_cache(self.paths.cache());
+        Binary::new(recorded, cached(elf), debug.map(cached), supplement.map(cached))
     }
 
     fn debug_file(&self, elf: &Elf, recorded: &Path) -> Option<Elf> {
@@ -187,23 +217,24 @@ impl Finder {
     fn places_of_link(&self, elf: &Elf, recorded: &Path, name: &[u8]) -> Vec<PathBuf> {
         let name = Path::new(OsStr::from_bytes(name));
         let real = fs::canonicalize(elf.path()).unwrap_or_else(|_| elf.path().to_owned());
-        let recorded = recorded.with_file_name(name);
-        let mut places = vec![
-            real.with_file_name(name),
-            real.with_file_name(".debug").join(name),
-            self.paths.in_sysroot(&under(Path::new(SYSTEM_DEBUG_FOLDER), &recorded)),
-        ];
-        places.extend(self.places_of(&recorded));
+        let mut places = vec![real.with_file_name(name), real.with_file_name(".debug").join(name)];
+        places.extend(self.places_of_debug(&recorded.with_file_name(name)));
         places
     }
 
+    /// Where a debug file may be that would be at `path` if it were beside its binary.
+    fn places_of_debug(&self, path: &Path) -> Vec<PathBuf> {
+        let installed = self.paths.debug_folders().map(|folder| under(&folder, path));
+        installed.chain(self.paths.places_of(path)).collect()
+    }
+
+    /// The file that dwz moved some of the DWARF of `elf` to.
     fn supplement(&self, elf: &Elf) -> Option<Elf> {
-        let (path, build_id) = elf.parse().gnu_debugaltlink().ok()??;
-        let path = Path::new(OsStr::from_bytes(path));
-        let relative = fs::canonicalize(elf.path()).ok().map(|real| real.with_file_name(path));
-        let named = relative.into_iter().chain(self.places_of(path));
-        let candidates = named.chain(self.places_by_id(build_id, Content::Debug));
-        candidates.filter_map(|path| Elf::open(&path).ok()).find(|elf| elf.is_build(build_id))
+        let link = SupplementLink::of(elf)?;
+        let relative = fs::canonicalize(elf.path()).ok().map(|real| real.with_file_name(link.path));
+        let named = relative.into_iter().chain(self.paths.places_of(link.path));
+        let places = named.chain(self.places_by_id(link.id, Content::Debug));
+        places.filter_map(|path| Elf::open(&path).ok()).find(|file| link.leads_to(file))
     }
 
     /// The places that are named after a build id. The slow ones are tried only when reached.
@@ -212,23 +243,25 @@ impl Finder {
         build_id: &'a [u8],
         content: Content,
     ) -> impl Iterator<Item = PathBuf> + 'a {
-        let entry = build_id_entry(build_id);
-
-        let system = PathBuf::from(SYSTEM_DEBUG_FOLDER);
-        let mut folders = self.paths.folders.clone();
-        folders.extend([self.paths.in_sysroot(&system), system]);
-        folders.extend(perf_cache());
-        let stored = folders.into_iter().map(move |folder| folder.join(&entry)).flat_map(|entry| {
-            let in_cache = ["elf", "debug", "vdso"].map(|name| entry.join(name));
-            [entry.with_extension("debug"), entry].into_iter().chain(in_cache)
+        let indexed = self.indexed.get_or_init(|| {
+            let folders = self.paths.debug_folders().chain(perf_cache());
+            folders.filter(|folder| folder.join(".build-id").is_dir()).collect()
+        });
+        let stored = indexed.iter().flat_map(move |folder| {
+            let entry = folder.join(build_id_entry(build_id));
+            // In perf's cache, an entry is a folder.
+            if entry.is_dir() {
+                return Vec::from(["elf", "debug", "vdso"].map(|name| entry.join(name)));
+            }
+            vec![entry.with_extension("debug"), entry]
         });
         let listed = [()].into_iter().flat_map(move |()| {
             let files = self.listed.get_or_init(|| list_build_ids(&self.paths.folders));
             files.iter().filter(move |(id, _)| id.starts_with(build_id) || build_id.starts_with(id))
         });
-        let fetched = self.paths.debuginfod.then(|| hex(build_id)).into_iter();
+        let fetched = self.paths.debuginfod.then(|| hex::encode(build_id)).into_iter();
         let fetched = fetched.filter_map(move |hex| debuginfod_find(content, &hex));
-        stored.filter(|path| !path.is_dir()).chain(listed.map(|(_, p)| p.clone())).chain(fetched)
+        stored.chain(listed.map(|(_, p)| p.clone())).chain(fetched)
     }
 }
 
@@ -247,22 +280,14 @@ fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-fn is_debug_only(elf: &Elf) -> bool {
-    elf.parse().section_by_name(".text").is_some() && !elf.has_section(".text")
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// Where a folder that is indexed by build id keeps this one.
 fn build_id_entry(build_id: &[u8]) -> PathBuf {
     let (first, rest) = build_id.split_at(build_id.len().min(1));
-    Path::new(".build-id").join(hex(first)).join(hex(rest))
+    Path::new(".build-id").join(hex::encode(first)).join(hex::encode(rest))
 }
 
 /// The copy of this kernel's kallsyms in perf's build-id cache.
-pub fn cached_kallsyms(build_id: &[u8]) -> Option<PathBuf> {
+pub(crate) fn cached_kallsyms(build_id: &[u8]) -> Option<PathBuf> {
     Some(perf_cache()?.join(build_id_entry(build_id)).join("kallsyms"))
         .filter(|path| path.is_file())
 }

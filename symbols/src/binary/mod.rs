@@ -2,54 +2,51 @@
 
 mod elf;
 mod finder;
-mod fit;
 mod plt;
+mod segments;
+mod supplement;
 mod symbols;
 mod unwind_table;
 mod vdso;
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
+use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use object::{Object, ObjectSection, ObjectSegment};
+use object::Object;
 
-pub use self::elf::Elf;
+pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError};
-pub use self::finder::{Finder, NotFound, SearchPaths};
-pub use self::finder::{Wanted, cached_kallsyms, find_file};
-pub use self::fit::Fit;
-pub use self::symbols::{Binding, Extent, SymbolsBuilder};
+pub(crate) use self::finder::cached_kallsyms;
+pub use self::finder::{Finder, NotFound, SearchPaths, Wanted, find_file};
+use self::segments::Segments;
+pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};
 pub use self::symbols::{Symbol, Symbols};
 use self::unwind_table::UnwindTable;
 pub use crate::address::ElfAddress;
-pub use crate::code::MAX_INSTRUCTION;
-use crate::code::{Code, InstructionSet};
+use crate::code::{Code, InstructionSet, MAX_INSTRUCTION};
 
-/// The most that `.gnu_debugdata`, a compressed symbol table, may expand to.
-const MAX_MINI_DEBUG_INFO: usize = 256 << 20;
-
-/// A stretch of the file and the address at which it is loaded.
-#[derive(Debug)]
-struct Segment {
-    offsets: Range<u64>,
-    start: ElfAddress,
-}
+/// The section that holds a compressed symbol table.
+const MINI_DEBUG_INFO: &str = ".gnu_debugdata";
+/// The most that [`MINI_DEBUG_INFO`] may expand to, in bytes.
+const MAX_MINI_DEBUG_INFO: u64 = 256 << 20;
 
 /// An executable or library, with its separate debug file if it has one.
 #[derive(Debug)]
 pub struct Binary {
+    /// The file that ran or, if only that was found, its debug file.
     elf: Elf,
     /// The name of the file when it ran. Caches and debug folders rename files.
     recorded_name: OsString,
     debug: Option<Elf>,
     /// The file of DWARF that dwz moved out of several binaries.
     supplement: Option<Elf>,
-    segments: Vec<Segment>,
+    segments: Segments,
     instruction_set: Option<InstructionSet>,
     symbols: OnceLock<Symbols>,
+    mini_debug_info: OnceLock<Result<Option<Elf>, String>>,
     unwind_table: OnceLock<UnwindTable>,
 }
 
@@ -61,17 +58,8 @@ impl Binary {
 
     fn new(recorded: &Path, elf: Elf, debug: Option<Elf>, supplement: Option<Elf>) -> Self {
         let file = elf.parse();
-        let segment = |(offset, size): (u64, u64), start| Segment {
-            offsets: offset..offset.saturating_add(size),
-            start: ElfAddress(start),
-        };
-        let mut segments: Vec<_> =
-            file.segments().map(|load| segment(load.file_range(), load.address())).collect();
-        if segments.is_empty() {
-            // A kernel module has sections only.
-            let text = file.section_by_name(".text").and_then(|text| text.file_range());
-            segments.extend(text.map(|range| segment(range, 0)));
-        }
+        let segments =
+            if elf.is_debug_only() { Segments::infer(&file) } else { Segments::read(&file) };
         let instruction_set = match file.architecture() {
             object::Architecture::I386 => Some(InstructionSet::X86),
             object::Architecture::X86_64 => Some(InstructionSet::X86_64),
@@ -86,6 +74,7 @@ impl Binary {
             segments,
             instruction_set,
             symbols: OnceLock::new(),
+            mini_debug_info: OnceLock::new(),
             unwind_table: OnceLock::new(),
         }
     }
@@ -105,7 +94,7 @@ impl Binary {
         self.symbols.get_or_init(|| {
             let mut symbols = SymbolsBuilder::default();
             symbols.add_elf(&self.holder_of(".symtab").parse());
-            if let Some(mini) = self.mini_debug_info() {
+            if let Ok(Some(mini)) = self.mini_debug_info() {
                 symbols.add_elf(&mini.parse());
             }
             if let Some(set) = self.instruction_set {
@@ -123,77 +112,79 @@ impl Binary {
         self.unwind_table.get_or_init(|| UnwindTable::read(&self.elf.parse())).function_at(address)
     }
 
+    /// Whether the file that ran was found, and not only its debug file.
+    pub(crate) fn has_code(&self) -> bool {
+        self.segments.has_code
+    }
+
     pub(crate) fn recorded_name(&self) -> &OsStr {
         &self.recorded_name
     }
 
     /// Whether `address` is in one of the segments that are loaded from the file.
     pub(crate) fn is_loaded(&self, address: ElfAddress) -> bool {
-        self.segments.iter().any(|Segment { offsets, start }| {
-            (*start..start.plus(offsets.end - offsets.start)).contains(&address)
-        })
+        self.segments.offsets_of(address..address.plus(1)).is_some()
     }
 
     /// Whether there is only the table of exported symbols.
-    pub fn is_stripped(&self) -> bool {
-        !self.has_section(".symtab") && self.mini_debug_info().is_none()
+    pub(crate) fn is_stripped(&self) -> bool {
+        !self.has_section(".symtab") && !matches!(self.mini_debug_info(), Ok(Some(_)))
     }
 
-    pub fn is_vdso(&self) -> bool {
+    /// Why the compressed symbol table cannot be read, if there is one and it is needed.
+    pub(crate) fn symbol_problem(&self) -> Option<&String> {
+        self.mini_debug_info().as_ref().err()
+    }
+
+    pub(crate) fn is_vdso(&self) -> bool {
         self.path() == Path::new(vdso::NAME)
     }
 
     /// Whether there is DWARF that can be read. A kernel module's would have to be relocated.
-    pub fn has_dwarf(&self) -> bool {
+    pub(crate) fn has_dwarf(&self) -> bool {
         self.has_section(".debug_info")
             && self.elf.parse().kind() != object::ObjectKind::Relocatable
     }
 
     /// Whether the binary or its debug file has this section.
-    pub fn has_section(&self, name: &str) -> bool {
+    pub(crate) fn has_section(&self, name: &str) -> bool {
         self.holder_of(name).has_section(name)
     }
 
     /// A section of the binary or its debug file, decompressed. Empty if neither has it.
-    pub fn section(&self, name: &str) -> Result<&[u8], DamagedSection> {
+    pub(crate) fn section(&self, name: &str) -> Result<&[u8], DamagedSection> {
         self.holder_of(name).section(name)
     }
 
     /// The file to read `section` from.
-    pub fn holder_of(&self, section: &str) -> &Elf {
+    pub(crate) fn holder_of(&self, section: &str) -> &Elf {
         self.debug.as_ref().filter(|debug| debug.has_section(section)).unwrap_or(&self.elf)
     }
 
-    pub fn elf(&self) -> &Elf {
+    pub(crate) fn elf(&self) -> &Elf {
         &self.elf
     }
 
-    pub fn supplement(&self) -> Option<&Elf> {
+    pub(crate) fn supplement(&self) -> Option<&Elf> {
         self.supplement.as_ref()
     }
 
     /// The address at which the byte at `offset` in the file is loaded.
-    pub fn address_of(&self, offset: u64) -> Option<ElfAddress> {
-        let segment = self.segments.iter().find(|segment| segment.offsets.contains(&offset))?;
-        Some(segment.start.plus(offset - segment.offsets.start))
+    pub(crate) fn address_of(&self, offset: u64) -> Option<ElfAddress> {
+        self.segments.address_of(offset)
     }
 
     /// The machine code in `range`, if the file holds all of it and we know the instruction set.
-    pub fn code(&self, range: Range<ElfAddress>) -> Option<Code<'_>> {
-        let size = range.end.0.checked_sub(range.start.0)?;
-        let offset = self.segments.iter().find_map(|segment| {
-            let offset = range.start.0.checked_sub(segment.start.0)?;
-            let offset = offset.checked_add(segment.offsets.start)?;
-            (offset.checked_add(size)? <= segment.offsets.end).then_some(offset)
-        })?;
-        let bytes = self.elf.bytes().get(usize::try_from(offset).ok()?..)?;
-        let bytes = bytes.get(..usize::try_from(size).ok()?)?;
+    pub(crate) fn code(&self, range: Range<ElfAddress>) -> Option<Code<'_>> {
+        let offsets = self.segments.offsets_of(range.clone()).filter(|_| self.segments.has_code)?;
+        let offsets = usize::try_from(offsets.start).ok()?..usize::try_from(offsets.end).ok()?;
+        let bytes = self.elf.bytes().get(offsets)?;
         Some(Code { set: self.instruction_set?, start: range.start, bytes })
     }
 
     /// The first byte of each instruction that ends at one of `return_addresses`, which are
     /// sorted. Where that cannot be found, it is the byte before the return address.
-    pub fn calls_before(&self, return_addresses: &[ElfAddress]) -> Vec<ElfAddress> {
+    pub(crate) fn calls_before(&self, return_addresses: &[ElfAddress]) -> Vec<ElfAddress> {
         let function_of = |after: &ElfAddress| self.function_at(after.minus(1));
         let mut calls = Vec::with_capacity(return_addresses.len());
         for group in return_addresses.chunk_by(|a, b| function_of(a) == function_of(b)) {
@@ -212,25 +203,27 @@ impl Binary {
         calls
     }
 
-    /// The symbols that Fedora and its kin keep in stripped binaries.
-    fn mini_debug_info(&self) -> Option<Elf> {
-        let mut packed =
-            self.elf.section(".gnu_debugdata").ok().filter(|bytes| !bytes.is_empty())?;
-        let mut image = Capped(Vec::new());
-        lzma_rs::xz_decompress(&mut packed, &mut image).ok()?;
-        Elf::from_bytes(self.path(), image.0).ok()
-    }
-}
-
-/// A buffer that refuses to grow past [`MAX_MINI_DEBUG_INFO`].
-struct Capped(Vec<u8>);
-
-impl Write for Capped {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(&bytes[..bytes.len().min(MAX_MINI_DEBUG_INFO - self.0.len())])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    /// The symbols that Fedora and its kin keep in stripped binaries, as an ELF file of their own.
+    fn mini_debug_info(&self) -> &Result<Option<Elf>, String> {
+        self.mini_debug_info.get_or_init(|| {
+            if self.has_section(".symtab") || !self.elf.has_section(MINI_DEBUG_INFO) {
+                return Ok(None);
+            }
+            let damaged = |cause: String| format!("section {MINI_DEBUG_INFO} is damaged: {cause}");
+            let packed = self.elf.section(MINI_DEBUG_INFO).map_err(|error| error.to_string())?;
+            let mut image = Vec::new();
+            let mut reader = lzma_rust2::XzReader::new(packed, false).take(MAX_MINI_DEBUG_INFO + 1);
+            let size =
+                reader.read_to_end(&mut image).map_err(|error| damaged(error.to_string()))?;
+            if size as u64 > MAX_MINI_DEBUG_INFO {
+                let limit = MAX_MINI_DEBUG_INFO >> 20;
+                return Err(format!(
+                    "section {MINI_DEBUG_INFO} expands past the limit of {limit} MiB"
+                ));
+            }
+            Elf::from_bytes(self.path(), image)
+                .map(Some)
+                .map_err(|error| damaged(error.to_string()))
+        })
     }
 }

@@ -37,7 +37,7 @@ impl Symbol<'_> {
 
 /// How widely a symbol is visible. Among aliases, the first of these names the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Binding {
+pub(crate) enum Binding {
     Global,
     Weak,
     Local,
@@ -45,7 +45,7 @@ pub enum Binding {
 
 /// How far a symbol reaches.
 #[derive(Clone, Copy, Debug)]
-pub enum Extent {
+pub(crate) enum Extent {
     Size(u64),
     /// To the next symbol, but no further than this.
     OpenUntil(ElfAddress),
@@ -61,20 +61,20 @@ struct Entry {
 
 /// Collects symbols in any order.
 #[derive(Debug, Default)]
-pub struct SymbolsBuilder {
+pub(crate) struct SymbolsBuilder {
     entries: Vec<Entry>,
     names: String,
 }
 
 impl SymbolsBuilder {
-    pub fn add(&mut self, name: &str, start: ElfAddress, extent: Extent, binding: Binding) {
+    pub(crate) fn add(&mut self, name: &str, start: ElfAddress, extent: Extent, binding: Binding) {
         let first = self.names.len();
         self.names.push_str(name);
         self.entries.push(Entry { start, extent, binding, name: first..self.names.len() });
     }
 
     /// Adds the code symbols of a file's full table or, if that is stripped, of its dynamic one.
-    pub fn add_elf(&mut self, file: &object::File<'_>) {
+    pub(crate) fn add_elf(&mut self, file: &object::File<'_>) {
         let table = file.symbol_table().map_or_else(|| file.dynamic_symbols(), |_| file.symbols());
         let is_arm = file.architecture() == object::Architecture::Arm;
         // A kernel module is not linked yet, so each of its sections starts at 0.
@@ -105,7 +105,7 @@ impl SymbolsBuilder {
         }
     }
 
-    pub fn finish(self) -> Symbols {
+    pub(crate) fn finish(self) -> Symbols {
         let Self { mut entries, names } = self;
         // The best alias of an address sorts last, where a search finds it.
         let rank = |entry: &Entry| {

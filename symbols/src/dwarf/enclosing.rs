@@ -6,7 +6,7 @@
 use std::collections::hash_map;
 
 use gimli::{UnitOffset, UnitRef};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Reader;
 use super::walk::Walk;
@@ -24,11 +24,36 @@ pub(super) struct Enclosure {
     end: UnitOffset,
 }
 
-/// For some entries of one unit, the children that have children.
+impl Enclosure {
+    pub(super) fn is_class(&self) -> bool {
+        is_class(self.tag)
+    }
+}
+
+/// What has been learned about the scopes of one unit.
 #[derive(Default)]
-pub(super) struct Enclosures(FxHashMap<UnitOffset, Vec<Enclosure>>);
+pub(super) struct Enclosures {
+    /// For some entries, the children that have children.
+    children: FxHashMap<UnitOffset, Vec<Enclosure>>,
+    /// For some entries, the names that several functions in them share.
+    overloads: FxHashMap<UnitOffset, Names>,
+}
+
+type Names = FxHashSet<Vec<u8>>;
 
 impl Enclosures {
+    /// The names that several functions directly in `scope` share.
+    pub(super) fn overloads_in(
+        &mut self,
+        unit: UnitRef<'_, Reader<'_>>,
+        scope: UnitOffset,
+    ) -> gimli::Result<&Names> {
+        Ok(match self.overloads.entry(scope) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(slot) => slot.insert(find_overloads(unit, scope)?),
+        })
+    }
+
     /// The innermost namespace, class or function around the entry at `offset`.
     pub(super) fn around(
         &mut self,
@@ -37,7 +62,7 @@ impl Enclosures {
     ) -> gimli::Result<Option<Enclosure>> {
         let (mut parent, mut innermost) = (unit.header.root_offset(), None);
         for _ in 0..MAX_DEPTH {
-            let children = match self.0.entry(parent) {
+            let children = match self.children.entry(parent) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(slot) => slot.insert(children_of(unit, parent)?),
             };
@@ -56,10 +81,7 @@ impl Enclosures {
 
 fn children_of(unit: UnitRef<'_, Reader<'_>>, parent: UnitOffset) -> gimli::Result<Vec<Enclosure>> {
     const OPEN: UnitOffset = UnitOffset(usize::MAX);
-    let mut walk = Walk::new(unit, parent)?;
-    if let Some(parent) = walk.next_below(-1)? {
-        walk.skip_attributes(parent)?;
-    }
+    let mut walk = Walk::inside(unit, parent)?;
     // At the top level, the count would depend on which headers the unit includes.
     let is_counted = parent != unit.header.root_offset();
     let (mut children, mut ordinal) = (Vec::<Enclosure>::new(), u32::from(!is_counted));
@@ -76,6 +98,27 @@ fn children_of(unit: UnitRef<'_, Reader<'_>>, parent: UnitOffset) -> gimli::Resu
         }
     }
     Ok(children)
+}
+
+fn find_overloads(unit: UnitRef<'_, Reader<'_>>, scope: UnitOffset) -> gimli::Result<Names> {
+    let mut walk = Walk::inside(unit, scope)?;
+    let (mut seen, mut repeated) = (FxHashSet::default(), Names::default());
+    while let Some(child) = walk.next_below(0)? {
+        let sibling = if child.abbreviation.tag() == gimli::DW_TAG_subprogram {
+            walk.read_attributes(child, |attribute| {
+                if attribute.name() == gimli::DW_AT_name
+                    && let Ok(name) = unit.attr_string(attribute.value())
+                    && !seen.insert(name.slice())
+                {
+                    repeated.insert(name.to_vec());
+                }
+            })?
+        } else {
+            walk.skip_attributes(child)?
+        };
+        walk.skip_children(child, sibling)?;
+    }
+    Ok(repeated)
 }
 
 fn is_class(tag: gimli::DwTag) -> bool {

@@ -3,9 +3,12 @@
 //! Each compilation unit that holds one of the addresses is read once, front to back, on any
 //! free core. The others are not parsed at all.
 
+mod complete;
+mod declaration;
 mod enclosing;
 mod functions;
 mod lines;
+mod parameters;
 mod sections;
 mod split;
 mod tree;
@@ -20,6 +23,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use self::complete::Completer;
 use self::functions::Functions;
 use self::sections::Sections;
 use self::split::SplitFiles;
@@ -47,19 +51,6 @@ enum Problem {
 pub(crate) struct DwarfSource<'a> {
     pub(crate) binary: &'a Binary,
     pub(crate) search: &'a SearchPaths,
-}
-
-#[doc(hidden)]
-pub struct Dwarf<'a> {
-    pub binary: &'a Binary,
-    pub finder: &'a crate::Finder,
-}
-
-impl Dwarf<'_> {
-    #[doc(hidden)]
-    pub fn preload(&self) {
-        DwarfSource { binary: self.binary, search: self.finder.paths() }.preload()
-    }
 }
 
 impl InlineSource for DwarfSource<'_> {
@@ -96,7 +87,7 @@ impl DwarfSource<'_> {
         let mut dwarf = sections.dwarf()?;
         match &supplement {
             Some(supplement) => dwarf.set_sup(supplement.dwarf()?),
-            None if binary.has_section(".gnu_debugaltlink") => {
+            None if binary.has_section(".gnu_debugaltlink") || binary.has_section(".debug_sup") => {
                 problems.push(Problem::MissingSupplement);
             }
             None => {}
@@ -173,39 +164,34 @@ impl DwarfSource<'_> {
             },
             || lines::locate(unit, addresses),
         );
-        let chain = |(member, location): (usize, Option<Location>)| {
-            let links = calls.as_ref().map(|calls| calls.outwards(member)).into_iter().flatten();
-            self.chain(addresses[member], location, links)
+        let mut completer = Completer::new(self.binary.symbols());
+        let chain = |(member, line): (usize, Option<Location>)| {
+            let instances = calls.iter().flat_map(|calls| calls.outwards(member));
+            let (mut scopes, outermost) = join(line.unwrap_or_default(), instances);
+            completer.name_host(addresses[member], &mut scopes, outermost);
+            scopes
         };
-        let chains = locations?.into_iter().enumerate().map(chain).collect();
+        let mut chains = Vec::from_iter(locations?.into_iter().enumerate().map(chain));
+        completer.give_files(&mut chains);
         Ok((chains, calls.err()))
     }
+}
 
-    /// Joins the instances around `address`, innermost first, with its line.
-    fn chain<'c>(
-        &self,
-        address: ElfAddress,
-        line: Option<Location>,
-        instances: impl Iterator<Item = (&'c Option<Arc<Function>>, &'c Location)>,
-    ) -> Vec<Scope> {
-        let mut location = line.unwrap_or_default();
-        let mut scopes = Vec::new();
-        for (function, call_site) in instances {
-            // An instance without a name is left to the function around it.
-            let inner = std::mem::replace(&mut location, call_site.clone());
-            scopes.extend(function.clone().map(|function| Scope { function, location: inner }));
-        }
-        scopes.reverse();
-        // Assembly has lines but no functions, and `-gline-tables-only` gives bare names.
-        if scopes.first().is_none_or(|host| host.function.file.is_none())
-            && let Some(symbol) = self.binary.symbols().at(address)
-        {
-            let location = scopes.first().map_or(location, |host| host.location.clone());
-            let function = Function::from_symbol(symbol.name).declared_at(location.file.clone(), 0);
-            scopes.splice(..scopes.len().min(1), [Scope { function: function.into(), location }]);
-        }
-        scopes
+/// Joins the line of an address with the instances around it, which come innermost first. Returns
+/// the chain, and the location that is left over if no instance has a name.
+fn join<'c>(
+    line: Location,
+    instances: impl Iterator<Item = (&'c Option<Arc<Function>>, &'c Location)>,
+) -> (Vec<Scope>, Location) {
+    let mut location = line;
+    let mut scopes = Vec::new();
+    for (function, call_site) in instances {
+        // An instance without a name is left to the function around it.
+        let inner = std::mem::replace(&mut location, call_site.clone());
+        scopes.extend(function.clone().map(|function| Scope { function, location: inner }));
     }
+    scopes.reverse();
+    (scopes, location)
 }
 
 /// The instances that cover a batch of addresses, and their functions.

@@ -122,6 +122,14 @@ impl<'u, 'd> Die<'u, 'd> {
         enclosures.around(self.unit.gimli(), self.offset)
     }
 
+    /// Whether another function called `name` is declared in the same scope as this one.
+    pub(super) fn has_namesake(self, name: &str) -> gimli::Result<bool> {
+        let unit = self.unit.gimli();
+        let scope = self.enclosure()?.map_or(unit.header.root_offset(), |scope| scope.offset);
+        let mut enclosures = self.unit.enclosures.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(enclosures.overloads_in(unit, scope)?.contains(name.as_bytes()))
+    }
+
     /// Tells this entry from all others for as long as its unit lives.
     pub(super) fn key(self) -> (usize, UnitOffset) {
         (std::ptr::from_ref(self.unit).addr(), self.offset)

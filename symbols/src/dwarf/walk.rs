@@ -34,6 +34,15 @@ impl<'u, 'd> Walk<'u, 'd> {
         Ok(Self { unit, entries: unit.unit.entries_raw(Some(first))?, base: 0 })
     }
 
+    /// A walk that has passed the entry at `parent`, so that `next_below(0)` gives what is in it.
+    pub(super) fn inside(unit: UnitRef<'u, Reader<'d>>, parent: UnitOffset) -> gimli::Result<Self> {
+        let mut walk = Self::new(unit, parent)?;
+        if let Some(parent) = walk.next_below(-1)? {
+            walk.skip_attributes(parent)?;
+        }
+        Ok(walk)
+    }
+
     /// The next entry below the one at `depth`. Its attributes must then be read or skipped.
     #[inline]
     pub(super) fn next_below(&mut self, depth: isize) -> gimli::Result<Option<Entry<'u>>> {

@@ -61,7 +61,7 @@ pub enum Damage {
 }
 
 /// Whether `binary` was compiled with probes.
-pub fn are_in(binary: &Binary) -> bool {
+pub(crate) fn are_in(binary: &Binary) -> bool {
     binary.has_section(PROBE_SECTION)
 }
 

@@ -156,7 +156,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
 
     #[test]
-    fn a_mutated_section_is_refused_or_leaves_the_gaps_between_symbols_alone(
+    fn a_mutated_section_is_refused_or_gives_no_code_to_another_real_function(
         edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
     ) {
         let mut bytes = section();
@@ -164,8 +164,10 @@ proptest! {
             *at.get_mut(&mut bytes) = byte;
         }
         if decode(&bytes, &descriptors()).is_ok() {
-            let lines = chains(&bytes, &[0x108, 0x180, 0x200]);
-            prop_assert_eq!(&lines[1], "");
+            let addresses = Vec::from_iter((0x100..0x120).chain(0x200..0x220));
+            for chain in &chains(&bytes, &addresses)[..addresses.len()] {
+                prop_assert!(chain.is_empty() || chain.starts_with("host"), "{chain}");
+            }
         }
     }
 }

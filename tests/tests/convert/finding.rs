@@ -61,20 +61,22 @@ impl Scene {
         )
     }
 
-    /// The one warning, after checking that all cost is under the object's unknown function.
+    /// The one warning, after checking that all cost is under the object's unknown functions.
     #[track_caller]
     fn unresolved(&self, flags: &str) -> String {
         let output = self.convert(flags);
         let profile = parse(output.stdout);
         let total = profile.totals().get(0).unwrap();
-        assert_eq!(total, parse(self.profile("--binaries built")).totals().get(0).unwrap());
+        assert_eq!(total, parse(self.convert("--binaries built").stdout).totals().get(0).unwrap());
         assert_eq!(profile.parts()[0].costs().len() as i64, total, "each address keeps its cost");
         let names: Vec<_> = profile.symbols().routines().map(|r| r.1.name.to_str()).collect();
-        assert!(names.len() == 2 && names.contains(&"[unknown in app]".into()), "{names:?}");
+        let is_unknown = |name: &str| name == "(all)" || name.starts_with("[unknown in app");
+        assert!(names.iter().all(|name| is_unknown(name)), "{names:?}");
         String::from_utf8(output.stderr).unwrap()
     }
 }
 
+const IN_PACKAGE: &str = "here/usr/lib/debug/opt/example";
 const SPLIT_OFF: &str =
     "objcopy --only-keep-debug built/app here/debug; strip built/app -o here/app";
 
@@ -106,10 +108,61 @@ fn binaries_and_debug_files_are_found_wherever_they_are() {
             ),
             "--sysroot here",
         ),
+        // Unpacked debug packages, which keep their files by build id or by path.
+        (
+            format!("{SPLIT_OFF}; {sysroot}; mv here/debug here/usr/lib/debug/$ENTRY.debug"),
+            "--binaries here",
+        ),
+        (
+            format!("{SPLIT_OFF}; {link}; mkdir -p {IN_PACKAGE}; mv here/debug {IN_PACKAGE}"),
+            "--binaries here",
+        ),
         // A wrong build in the first place does not hide the right one in the next.
         ("cc -O1 -g built/app.c -o here/app".to_owned(), "--binaries here --binaries built"),
     ] {
         assert_eq!(scene.arrange(&script).profile(flags), expected, "{script}");
+    }
+}
+
+fn assert_debug_file_alone_is_enough(scene: &Scene, split_off: &str) {
+    let expected = scene.chains("--binaries built");
+    assert!(expected.0.contains(";level3_[i]"), "{}", expected.0);
+    for place in ["here/app.debug", "here/other-name", &format!("{IN_PACKAGE}/app.debug")] {
+        scene.arrange(&format!("mkdir -p {IN_PACKAGE}; {split_off} {place}"));
+        assert_eq!(scene.chains("--binaries here"), expected, "{split_off} {place}");
+    }
+}
+
+#[test]
+fn a_debug_file_alone_gives_names_and_lines() {
+    for flags in
+        ["-g", "-g -no-pie", "-g -Wl,-z,noseparate-code", "-g -Wl,-z,max-page-size=0x10000"]
+    {
+        assert_debug_file_alone_is_enough(
+            &Scene::new(flags),
+            "objcopy --only-keep-debug built/app",
+        );
+    }
+    let other_build =
+        "cc -O1 -g -Wl,--build-id built/app.c; objcopy --only-keep-debug a.out here/app.debug";
+    assert!(
+        Scene::new("-g").arrange(other_build).unresolved("--binaries here").contains("not found")
+    );
+}
+
+#[test]
+#[ignore = "needs clang-19, lld-19, llvm-19 and elfutils"]
+fn debug_files_of_other_linkers_and_tools_are_enough_too() {
+    for flags in ["", "-no-pie"] {
+        let build = format!("clang-19 -O2 -g -fuse-ld=lld -Wl,--build-id {flags} app.c -o app");
+        let scene = Scene::built_by(&build, ".text");
+        for tool in [
+            "objcopy --only-keep-debug built/app",
+            "llvm-objcopy-19 --only-keep-debug built/app",
+            "eu-strip built/app -o stripped -f",
+        ] {
+            assert_debug_file_alone_is_enough(&scene, tool);
+        }
     }
 }
 
@@ -191,6 +244,11 @@ fn packages_and_dwz_give_the_same_chains() {
     let expected = chains(gcc);
     assert!(expected.0.contains(";std::sort<"), "local types do not cost a name its namespace");
     assert_eq!(chains(&format!("{gcc}; cp app twin; dwz -m shared app twin; rm twin")), expected);
+    let dwarf5 = format!("{gcc}; cp app twin; dwz --dwarf-5 -m shared app twin; rm twin");
+    let scene = Scene::built_by(&dwarf5, ".text");
+    assert_eq!(scene.chains("--binaries built"), expected);
+    let warning = scene.arrange("rm built/shared").convert("--binaries built").stderr;
+    assert!(String::from_utf8_lossy(&warning).contains("the dwz file that its DWARF refers to"));
     assert_eq!(chains(&format!("{gcc}; objcopy --compress-debug-sections=zstd app")), expected);
     assert_eq!(
         chains(&format!("{gcc} -gdwarf-4 -gsplit-dwarf; llvm-dwp-19 -e app -o app.dwp; rm *.dwo")),
@@ -209,10 +267,26 @@ fn mini_debug_info_names_a_stripped_binary() {
     let pack = format!(
         "{SPLIT_OFF}; xz here/debug; objcopy --add-section .gnu_debugdata=here/debug.xz here/app"
     );
-    assert_eq!(
-        scene.arrange(&pack).convert("--binaries here").stdout,
-        scene.convert("--binaries built").stdout
-    );
+    let folded = |flags| String::from_utf8(scene.convert(flags).stdout).unwrap();
+    let expected = folded("--binaries built --to folded");
+    assert!(expected.contains(";descend "), "{expected}");
+    scene.arrange(&pack);
+    assert_eq!(folded("--binaries here --to folded"), expected);
+    scene.arrange("strip built/app -o here/app").unresolved("--binaries here");
+}
+
+#[test]
+#[ignore = "needs xz"]
+fn mini_debug_info_that_is_too_large_or_damaged_gets_a_warning() {
+    let scene = Scene::new("");
+    let add = "strip built/app -o here/app; objcopy --add-section .gnu_debugdata=here/xz here/app";
+    for (make, cause) in [
+        ("head -c 257M /dev/zero | xz -0 >here/xz", "expands past the limit of 256 MiB"),
+        ("xz <built/app | head -c 500 >here/xz", "section .gnu_debugdata is damaged"),
+    ] {
+        let warning = scene.arrange(&format!("{make}; {add}")).unresolved("--binaries here");
+        assert!(warning.contains(cause), "{warning}");
+    }
 }
 
 #[test]
