@@ -15,6 +15,9 @@ pub enum Error {
     /// One part holds more values than can be numbered.
     #[error("one part holds more than {} values", u32::MAX)]
     TooLarge,
+    /// The stacks of one part are too many or too deep to work with.
+    #[error("the stacks of one part hold more than the limit of 2^28 functions")]
+    TooManyStacks,
     /// An operation would give a profile with nothing in it, for this reason.
     #[error("{0}")]
     NothingLeft(&'static str),

@@ -46,7 +46,6 @@ mod model;
 mod paths;
 mod read;
 mod rewrite;
-pub mod stack_table;
 mod stock;
 mod summary;
 mod syntax;
@@ -60,10 +59,19 @@ pub use event::*;
 pub use filter::{Filter, Pattern, PatternError, Rename};
 pub use merge::{MergeWarning, Merger};
 pub use model::{
-    Builder, Call, CallSite, FileId, Function, FunctionId, Header, Inlined, Jump, Name, Object,
-    ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId, Site, Symbols,
+    Builder, Call, CallCounts, CallSite, FileId, Function, FunctionId, Header, Inlined, Jump, Name,
+    Object, ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId, Site, Symbols,
 };
 pub use paths::{PathMap, PathMapError};
 pub use read::{MAX_LINE_LENGTH, Malformed, ReadError, Reader, Sink, Warning};
 pub use stock::StockChange;
-pub use summary::{Entry, Grouping, Inlining, Link, LookupError, Summary};
+pub use summary::*;
+
+/// The stacks that a profile was made from, with their labels and their time.
+///
+/// [`Part::stacks`] gives them, and [`Builder::stacks_mut`] takes them.
+pub mod stack_table {
+    pub use crate::model::{
+        Frame, FrameId, Labels, LabelsId, ROOT, Row, StackId, StackTable, Task,
+    };
+}

@@ -1,6 +1,7 @@
 //! Copies the records of one profile into another, which is how all operations are made.
 
 use crate::event::Columns;
+use crate::stack_table::Frame;
 use crate::{
     Builder, Call, Error, Events, FileId, FunctionId, Jump, Name, Object, Part, Profile, Routine,
     RoutineId, Site, Symbols,
@@ -29,17 +30,28 @@ pub(crate) trait Edit {
     fn keeps_jumps(&self) -> bool {
         true
     }
+
+    /// Whether a part with stacks is copied as those, and gets its graph from them again. An edit
+    /// may say so only if all that it does to sites and calls is to drop kinds of position.
+    fn keeps_stacks(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) struct Unchanged;
 
-impl Edit for Unchanged {}
+impl Edit for Unchanged {
+    fn keeps_stacks(&self) -> bool {
+        true
+    }
+}
 
 /// The way from the ids and events of a profile to those of a builder.
 pub(crate) struct Copier<'a, E> {
     edit: &'a E,
     pub(crate) columns: Columns,
     files: Vec<FileId>,
+    routines: Vec<RoutineId>,
     functions: Vec<FunctionId>,
 }
 
@@ -65,11 +77,19 @@ impl<'a, E: Edit> Copier<'a, E> {
         }
         let functions =
             old.functions().map(|(_, f)| new.add_function(routines[f.routine.index()], f.level));
-        Self { edit, columns, files, functions: functions.collect() }
+        let functions = functions.collect();
+        Self { edit, columns, files, routines, functions }
     }
 
     /// Adds the records of `part` to the builder's last part.
     pub(crate) fn copy(&mut self, part: &Part, to: &mut Builder) -> Result<(), Error> {
+        if let Some(table) = part.stacks().filter(|_| self.edit.keeps_stacks()) {
+            let renumber = |frame: &mut Frame| {
+                frame.routine = self.routines[frame.routine.index()];
+                frame.at.file = self.files[frame.at.file.index()];
+            };
+            return to.stacks_mut().absorb(table, renumber, &mut self.columns);
+        }
         for (&site, values) in part.costs() {
             if let Some(site) = self.site(site) {
                 to.push_cost(site, self.columns.convert(values.stored)?)?;

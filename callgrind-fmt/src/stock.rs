@@ -44,6 +44,7 @@ impl Profile {
         let mut copier = Copier::new(&profile, &legal, &Simplify, &mut builder);
         for part in profile.parts() {
             let mut header = part.header().clone();
+            header.call_counts = Some(part.call_counts());
             header.summary = header.summary.map(|row| copier.columns.select(&row));
             changes.extend(
                 std::mem::take(&mut header.positions.bb).then_some(StockChange::BasicBlocks),
@@ -118,5 +119,10 @@ impl Edit for Simplify {
     fn call(&self, call: &mut Call) {
         (call.target.instr_span, call.target.line_span) = (0, 0);
         call.count = call.count.max(1);
+    }
+
+    /// The graph of stacks has neither ranges nor calls without a count.
+    fn keeps_stacks(&self) -> bool {
+        true
     }
 }

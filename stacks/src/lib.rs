@@ -2,11 +2,12 @@
 
 mod frame;
 pub mod graph;
+mod header;
 mod merge;
 mod mode;
 mod names;
 mod rows;
-mod select;
+pub mod select;
 pub mod shorten;
 mod split;
 mod stacks;

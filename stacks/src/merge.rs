@@ -33,7 +33,7 @@ impl Stacks {
     fn absorb(&mut self, other: &Self) -> Result<(), Error> {
         let frames: Vec<Option<FrameId>> = (other.frames.iter().enumerate())
             .map(|(index, frame)| {
-                let is_task = other.tasks.contains_key(&FrameId::new(index));
+                let is_task = other.is_task(FrameId::new(index));
                 (!is_task).then(|| self.add_frame(frame.clone()))
             })
             .collect();

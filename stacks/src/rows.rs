@@ -132,6 +132,18 @@ impl Rows {
         })
     }
 
+    /// Keeps the rows to whose stacks `new_id` gives an id. No two stacks may get the same one.
+    pub(crate) fn retain(&mut self, width: usize, new_id: impl Fn(StackId) -> Option<StackId>) {
+        let mut kept = self.emptied();
+        for (key, samples, values) in self.iter(width) {
+            if let Some(stack) = new_id(key.stack) {
+                kept.samples.insert(RowKey { stack, ..key }, samples);
+                kept.values.extend_from_slice(values);
+            }
+        }
+        *self = kept;
+    }
+
     /// Returns the slice that holds `time`, after widening the slices if the run has outgrown them.
     #[inline]
     pub(crate) fn slice_at(

@@ -8,6 +8,7 @@ use callgrind_fmt::stack_table::Labels;
 use rustc_hash::FxHashMap;
 
 use crate::frame::{Frame, Function, Scope};
+use crate::header::set_title;
 use crate::rows::RowKey;
 use crate::stacks::Stacks;
 
@@ -80,7 +81,7 @@ impl Stacks {
             members.push(id);
         }
 
-        let common = self.common_header();
+        let common = self.header(0);
         let is_numbered = tasks.len() > 1;
         let mut homes = FxHashMap::default();
         self.parts.clear();
@@ -91,8 +92,7 @@ impl Stacks {
             header.pid = key.pid.and_then(|pid| pid.try_into().ok());
             header.thread = key.tid.and_then(|tid| tid.try_into().ok());
             header.part = is_numbered.then_some(u64::from(part) + 1);
-            // KCachegrind shows a part's trigger in its list of parts, and no other text.
-            header.descriptions.push(format!("Trigger: {title}").into());
+            set_title(&mut header, &title);
             self.parts.push(header);
 
             let frame =

@@ -265,6 +265,25 @@ impl Stacks {
         self.rewrite_rows(|row| Some(RowKey { stack: new[row.stack.index()], ..row }))
     }
 
+    /// Whether a frame only names the process or thread that the stacks were split by.
+    pub fn is_task(&self, frame: FrameId) -> bool {
+        self.tasks.contains_key(&frame)
+    }
+
+    /// Keeps only the stacks that `keeps` accepts, with their rows.
+    pub(crate) fn retain_stacks(&mut self, keeps: impl Fn(&[FrameId]) -> bool) {
+        let width = self.events.len();
+        let old_totals = mem::take(&mut self.totals);
+        let mut new_ids = vec![None; self.stacks.len()];
+        for (index, stack) in mem::take(&mut self.stacks).into_iter().enumerate() {
+            if keeps(&stack) {
+                new_ids[index] = Some(StackId(self.stacks.insert_full(stack).0 as u32));
+                self.totals.extend_from_slice(&old_totals[index * width..][..width]);
+            }
+        }
+        self.rows.retain(width, |stack| new_ids[stack.index()]);
+    }
+
     /// Moves each row to the key that `rewrite` gives, or drops it. Rows that become equal are
     /// added up, and stacks that are left without a row are forgotten.
     pub(crate) fn rewrite_rows(

@@ -44,7 +44,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// The filtered profile.
+    /// The filtered profile. It keeps its stacks unless some functions are dropped.
     pub fn apply(&self, profile: &Profile) -> Result<Profile, Error> {
         let symbols = profile.symbols();
         let edit = FilterEdit { filter: self, symbols, is_kept: self.kept_routines(symbols) };
@@ -64,6 +64,7 @@ impl Filter {
             let mut header = part.header().clone();
             header.summary = header.summary.filter(|_| !edit.is_kept.contains(&false));
             header.summary = header.summary.map(|row| copier.columns.select(&row));
+            header.call_counts = Some(part.call_counts());
             header.positions.instr &= !self.drop_addresses;
             header.positions.bb &= !self.drop_addresses;
             header.positions.line &= !self.drop_lines;
@@ -158,5 +159,10 @@ impl Edit for FilterEdit<'_> {
 
     fn keeps_jumps(&self) -> bool {
         !self.filter.drop_jumps
+    }
+
+    /// Calls to a dropped function keep their cost, which no set of stacks would give.
+    fn keeps_stacks(&self) -> bool {
+        !self.is_kept.contains(&false)
     }
 }

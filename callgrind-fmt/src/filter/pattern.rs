@@ -74,6 +74,17 @@ impl FromStr for Rename {
                     c => replacement.push(c),
                 },
                 c if c == delimiter => break,
+                // The regex crate would take all of `$1_v2` for the name of a group.
+                '$' if chars.as_str().starts_with(|c: char| c.is_ascii_digit()) => {
+                    let rest = chars.as_str().trim_start_matches(|c: char| c.is_ascii_digit());
+                    let digits = &chars.as_str()[..chars.as_str().len() - rest.len()];
+                    replacement.extend(["${", digits, "}"]);
+                    chars = rest.chars();
+                }
+                '$' if chars.as_str().starts_with('$') => {
+                    chars.next();
+                    replacement.push_str("$$");
+                }
                 c => replacement.push(c),
             }
         }
@@ -81,12 +92,29 @@ impl FromStr for Rename {
         if flags.contains(|flag| !"gi".contains(flag)) {
             return Err(usage());
         }
-        Ok(Self {
-            regex: compile(&regex, flags.contains('i'))?,
-            replacement,
-            is_global: flags.contains('g'),
-        })
+        let regex = compile(&regex, flags.contains('i'))?;
+        check_groups(&regex, &replacement)?;
+        Ok(Self { regex, replacement, is_global: flags.contains('g') })
     }
+}
+
+/// Refuses a replacement that refers to a group which `regex` lacks. It would be replaced by nothing.
+fn check_groups(regex: &Regex, replacement: &str) -> Result<(), PatternError> {
+    let references = compile(r"\$(?:\$|\{([^}]*)\}|([0-9A-Za-z_]+))", false)?;
+    for reference in references.captures_iter(replacement.as_bytes()) {
+        let Some(group) = reference.get(1).or(reference.get(2)) else { continue };
+        let group = &replacement[group.range()];
+        let exists = match group.parse::<usize>() {
+            Ok(number) => number < regex.captures_len(),
+            Err(_) => regex.capture_names().any(|name| name == Some(group)),
+        };
+        if !exists {
+            return Err(PatternError(format!(
+                "the expression has no group `{group}`; write ${{1}} for a group, and \\$ for a dollar sign"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn compile(text: &str, ignores_case: bool) -> Result<Regex, PatternError> {

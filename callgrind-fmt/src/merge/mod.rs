@@ -1,7 +1,6 @@
 //! Adds up profiles.
 
 mod builds;
-mod header;
 
 use std::collections::BTreeSet;
 
@@ -12,7 +11,8 @@ use crate::{Aggregate, Builder, Error, Event, EventError, Events, Name, Part, Pr
 /// Merges any number of profiles into one with a single part, in memory that follows the result.
 ///
 /// Neither their order nor their grouping changes a byte of the result, so a merge can be spread over
-/// processes as a tree. Events are matched by name, and functions by what they are.
+/// processes as a tree. Events are matched by name, and functions by what they are. Stacks are kept
+/// if all inputs have them, and their runs are taken to start at the same time.
 #[derive(Debug, Default)]
 pub struct Merger {
     builder: Option<Builder>,
@@ -21,6 +21,9 @@ pub struct Merger {
     /// The derived events that could not be worked out for some input.
     incomplete: BTreeSet<String>,
     builds: Builds,
+    /// Whether some input had stacks, and whether some had a graph without them.
+    has_stacks: bool,
+    has_bare_graph: bool,
 }
 
 /// Something that makes a merged profile less than it seems.
@@ -28,20 +31,17 @@ pub struct Merger {
 #[non_exhaustive]
 pub enum MergeWarning {
     /// An object comes with several build ids.
-    #[error(
-        "the inputs hold different builds of {0}, which are kept apart; \
-         to add them up, pass the result through `callgrind-filter --drop addresses`"
-    )]
+    #[error("the inputs hold different builds of {0}, which are kept apart")]
     SeveralBuilds(Name),
     /// An object has no build id, and the inputs disagree on what is at its addresses.
-    #[error(
-        "the inputs seem to hold different builds of {0}, so its addresses are mixed up; \
-         pass the result through `callgrind-filter --drop addresses`"
-    )]
+    #[error("the inputs seem to hold different builds of {0}, so its addresses are mixed up")]
     MixedAddresses(Name),
     /// A derived event that holds for single lines only is missing from some inputs.
-    #[error("`{0}` has values only from the inputs that define it; define it for all with --event")]
+    #[error("`{0}` has values only from the inputs that define it")]
     IncompleteEvent(String),
+    /// Some inputs have stacks and others have not, so the result is a graph alone.
+    #[error("some inputs have no stacks, so the result has none: no threads, time or flame graphs")]
+    StacksDropped,
 }
 
 impl Merger {
@@ -66,16 +66,20 @@ impl Merger {
         for part in profile.parts() {
             let (events, summary) =
                 (builder.events().clone(), copier.columns.select(&summary(part)));
+            let mut header = part.header().clone();
+            header.call_counts = Some(part.call_counts());
             let merged = builder.header_mut();
             if std::mem::take(&mut is_first) {
-                *merged = part.header().clone();
+                *merged = header.clone();
                 merged.summary = Some(events.empty_row());
             }
-            header::merge(merged, part.header());
+            merged.merge(&header);
             merged
                 .summary
                 .iter_mut()
                 .try_for_each(|sum| events.combine(sum, summary.iter().copied()))?;
+            self.has_stacks |= part.stacks().is_some();
+            self.has_bare_graph |= part.stacks().is_none() && part.record_count() > 0;
             copier.copy(part, builder)?;
             builder.compact()?;
         }
@@ -104,6 +108,10 @@ impl Merger {
             builder.set_events(Events::new(events)?)?;
         }
         let mut warnings = self.builds.warnings();
+        if self.has_stacks && self.has_bare_graph {
+            builder.flatten_stacks()?;
+            warnings.push(MergeWarning::StacksDropped);
+        }
         warnings.extend(self.incomplete.into_iter().map(MergeWarning::IncompleteEvent));
         Ok((builder.finish()?, warnings))
     }

@@ -2,9 +2,12 @@
 
 use std::mem;
 
+use super::graph::{self, Lineless};
 use super::renumber::renumber;
 use super::rows::Rows;
-use super::{Call, Header, Jump, Part, Positions, Profile, Site, Symbols, canonical};
+use super::stack_order;
+use super::stack_table::{Row, StackTable};
+use super::{Call, CallCounts, Header, Jump, Part, Positions, Profile, Site, Symbols, canonical};
 use crate::event::Columns;
 use crate::{Error, Events};
 
@@ -23,8 +26,10 @@ pub struct Builder {
     symbols: Symbols,
     parts: Vec<Part>,
     scratch: Vec<i64>,
-    /// How many records the last part had when they were last combined.
-    compacted: usize,
+    /// The number of records in the last part at which they are combined again.
+    compact_at: usize,
+    /// The same for the part that others are joined to, while one of those is the last.
+    compact_joined_at: usize,
 }
 
 impl Builder {
@@ -35,7 +40,14 @@ impl Builder {
 
     /// An empty profile in which the ids of `symbols` hold, for rewriting another profile.
     pub fn with_symbols(events: Events, symbols: Symbols) -> Self {
-        Self { events, symbols, parts: Vec::new(), scratch: Vec::new(), compacted: 0 }
+        Self {
+            events,
+            symbols,
+            parts: Vec::new(),
+            scratch: Vec::new(),
+            compact_at: MIN_RECORDS_TO_COMPACT,
+            compact_joined_at: MIN_RECORDS_TO_COMPACT,
+        }
     }
 
     /// The events, in the order that rows follow.
@@ -58,7 +70,7 @@ impl Builder {
     /// Kinds of position that the header does not list are dropped from them.
     pub fn start_part(&mut self, header: Header) {
         self.parts.push(Part::new(header, self.events.clone()));
-        self.compacted = 0;
+        self.compact_at = MIN_RECORDS_TO_COMPACT;
     }
 
     /// Adds self cost.
@@ -76,10 +88,57 @@ impl Builder {
         self.part().jumps.push(jump);
     }
 
-    /// Sorts and combines the records. This renumbers the symbols and may reorder the events.
+    /// The stack table of the last part, which is made by the first call.
+    ///
+    /// The graph of a part with a table is derived from it, so add no other records to that part.
+    pub fn stacks_mut(&mut self) -> &mut StackTable {
+        let events = self.events.clone();
+        self.part().stacks.get_or_insert_with(|| Box::new(StackTable::new(events)))
+    }
+
+    /// Adds a row to the table of the last part.
+    pub fn add_stack_row(&mut self, row: Row, values: &[Option<i64>]) -> Result<(), Error> {
+        self.with_stored(values, |builder, stored| match &mut builder.part().stacks {
+            Some(table) => table.push_row(row, stored),
+            None => builder.stacks_mut().push_row(row, stored),
+        })
+    }
+
+    /// Sorts and combines the records, and derives the graph of each part that has stacks. This
+    /// renumbers the symbols and may reorder the events.
     pub fn finish(mut self) -> Result<Profile, Error> {
-        self.part();
         self.set_events(self.events.in_column_order()?)?;
+        for part in &mut self.parts {
+            derive_graph(part, &mut self.symbols, Lineless::WhereAlone, usize::MAX)?;
+        }
+        self.canonical_profile()
+    }
+
+    /// As [`Builder::finish`], for parts that came with both a graph and stacks. A part whose graph
+    /// is not the one that its stacks give loses the stacks.
+    pub(crate) fn finish_checking_stacks(mut self) -> Result<Profile, Error> {
+        self.set_events(self.events.in_column_order()?)?;
+        for part in self.parts.iter_mut().filter(|part| part.stacks.is_some()) {
+            let mut derived = Part::new(part.header.clone(), part.events.clone());
+            derived.stacks = part.stacks.take();
+            canonical::combine(part)?;
+            // Calls that differ only in positions that the part lacks are one call in the body.
+            let max_calls = part.calls.len().saturating_mul(16).saturating_add(1024);
+            match derive_graph(&mut derived, &mut self.symbols, Lineless::WhereAlone, max_calls) {
+                Err(Error::TooLarge) => continue,
+                result => result?,
+            }
+            canonical::combine(&mut derived)?;
+            let stacks = derived.stacks.take();
+            if derived == *part {
+                part.stacks = stacks;
+            }
+        }
+        self.canonical_profile()
+    }
+
+    fn canonical_profile(mut self) -> Result<Profile, Error> {
+        self.part();
         let Self { events, symbols, mut parts, .. } = self;
         let symbols = renumber(symbols, &mut parts);
         let mut totals = Vec::new();
@@ -90,6 +149,10 @@ impl Builder {
             }
             canonical::combine(part)?;
             canonical::total(part)?;
+            part.header.call_counts.take_if(|counts| *counts == CallCounts::implied_by(&events));
+            if let Some(table) = &mut part.stacks {
+                table.combine_rows()?;
+            }
             events.combine_stored(&mut totals, &part.totals)?;
         }
         totals.truncate(events.trim(&totals).len());
@@ -114,14 +177,58 @@ impl Builder {
         &mut self.part().header
     }
 
-    /// Combines the records of the last part if they have doubled since this last did, which keeps
-    /// memory in proportion to the result.
-    pub(crate) fn compact(&mut self) -> Result<(), Error> {
-        let threshold = MIN_RECORDS_TO_COMPACT.max(2 * self.compacted);
-        if self.part().record_count() >= threshold {
-            canonical::combine(self.part())?;
-            self.compacted = self.part().record_count();
+    pub(crate) fn part_count(&self) -> usize {
+        self.parts.len()
+    }
+
+    /// Gives the last part a table that was read with it.
+    pub(crate) fn set_stacks(&mut self, mut table: StackTable) -> Result<(), Error> {
+        table.set_events(&self.events)?;
+        self.part().stacks = Some(Box::new(table));
+        Ok(())
+    }
+
+    /// Replaces the table of the last part by its graph, so that other records can be added to it.
+    pub(crate) fn flatten_stacks(&mut self) -> Result<(), Error> {
+        let Some(part) = self.parts.last_mut() else { return Ok(()) };
+        derive_graph(part, &mut self.symbols, Lineless::All, usize::MAX)?;
+        part.stacks = None;
+        Ok(())
+    }
+
+    /// Adds the last part to the one before it, unless either has stacks.
+    pub(crate) fn join_last_parts(&mut self) -> Result<(), Error> {
+        let [.., earlier, last] = &mut self.parts[..] else { return Ok(()) };
+        if earlier.stacks.is_some() || last.stacks.is_some() {
+            return Ok(());
         }
+        canonical::join(earlier, last)?;
+        self.parts.pop();
+        self.compact_at = self.compact_joined_at;
+        self.compact()?;
+        self.compact_joined_at = self.compact_at;
+        Ok(())
+    }
+
+    /// Combines the records of the last part once they have multiplied since this last did, which
+    /// keeps memory in proportion to the result.
+    #[inline]
+    pub(crate) fn compact(&mut self) -> Result<(), Error> {
+        if size(self.part()) < self.compact_at { Ok(()) } else { self.compact_now() }
+    }
+
+    #[cold]
+    fn compact_now(&mut self) -> Result<(), Error> {
+        let part = self.part();
+        let before = size(part);
+        canonical::combine(part)?;
+        if let Some(table) = &mut part.stacks {
+            table.combine_rows()?;
+        }
+        // Most files say each thing once, and sorting those again and again would be wasted.
+        let after = size(part);
+        let growth = if after < before / 10 * 9 { 2 } else { 8 };
+        self.compact_at = MIN_RECORDS_TO_COMPACT.max(growth * after);
         Ok(())
     }
 
@@ -140,6 +247,9 @@ impl Builder {
             }
             part.header.summary = part.header.summary.take().map(|row| columns.select(&row));
             part.events = events.clone();
+            if let Some(table) = &mut part.stacks {
+                table.set_events(&events)?;
+            }
         }
         self.events = events;
         Ok(())
@@ -166,4 +276,32 @@ impl Builder {
         self.scratch = stored;
         Ok(())
     }
+}
+
+/// The number of records and stack rows in a part.
+#[inline]
+fn size(part: &Part) -> usize {
+    part.record_count() + part.stacks.as_ref().map_or(0, |table| table.rows.len())
+}
+
+/// Adds the graph of the part's stacks, if it has any, to its records.
+fn derive_graph(
+    part: &mut Part,
+    symbols: &mut Symbols,
+    lineless: Lineless,
+    max_calls: usize,
+) -> Result<(), Error> {
+    let Some(mut table) = part.stacks.take() else { return Ok(()) };
+    let kinds = part.header.positions;
+    stack_order::renumber(&mut table, |frame| {
+        if !kinds.instr {
+            (frame.address, frame.entry, frame.at.index) = (0, 0, None);
+        }
+        if !kinds.line {
+            (frame.at.line, frame.at.column) = (0, 0);
+        }
+    });
+    let derived = graph::derive(&table, symbols, part, lineless, max_calls);
+    part.stacks = Some(table);
+    derived
 }

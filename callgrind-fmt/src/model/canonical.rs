@@ -44,6 +44,40 @@ pub(super) fn combine(part: &mut Part) -> Result<(), Error> {
     Ok(result?)
 }
 
+/// Adds the records and the header of `other` to `part`. Neither has stacks.
+pub(super) fn join(part: &mut Part, other: &mut Part) -> Result<(), Error> {
+    let (mut summary, more) = (summary_or_totals(part)?, summary_or_totals(other)?);
+    part.events.combine(&mut summary, more)?;
+    drop_positions(other);
+    if part.header.positions != other.header.positions {
+        drop_positions(part);
+    }
+    part.header.merge(&other.header);
+    part.header.summary = Some(summary);
+    for &(site, row) in &other.costs {
+        part.costs.push((site, part.rows.push(other.rows.get(row))?));
+    }
+    for &(call, row) in &other.calls {
+        part.calls.push((call, part.rows.push(other.rows.get(row))?));
+    }
+    part.jumps.append(&mut other.jumps);
+    Ok(())
+}
+
+/// The cost of the whole run: what the header states, or else what the cost lines add up to.
+fn summary_or_totals(part: &Part) -> Result<Vec<Option<i64>>, Overflow> {
+    let mut summary = part.events.empty_row();
+    match &part.header.summary {
+        Some(stated) => part.events.combine(&mut summary, stated.iter().copied())?,
+        None => {
+            for (_, values) in part.costs() {
+                part.events.combine(&mut summary, values.iter())?;
+            }
+        }
+    }
+    Ok(summary)
+}
+
 /// Works out the totals, and forgets a summary that only repeats them.
 pub(super) fn total(part: &mut Part) -> Result<(), Overflow> {
     let mut totals = Vec::new();

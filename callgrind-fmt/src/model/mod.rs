@@ -2,18 +2,27 @@
 
 mod builder;
 mod canonical;
+mod graph;
+mod header;
+mod labels;
 mod name;
 mod part;
 mod record;
 mod renumber;
 mod rows;
+mod stack_order;
+mod stack_table;
 mod symbols;
 mod table;
 
 pub use builder::Builder;
+pub use graph::ROOT;
+pub use header::{CallCounts, Header};
+pub use labels::{Labels, Task};
 pub use name::Name;
-pub use part::{Header, Part};
+pub use part::Part;
 pub use record::{Call, Jump, Position, Positions, Site};
+pub use stack_table::{Frame, FrameId, LabelsId, Row, StackId, StackTable};
 pub use symbols::{
     CallSite, FileId, Function, FunctionId, Inlined, Object, ObjectId, Probe, Routine, RoutineId,
     Symbols,
@@ -53,6 +62,29 @@ impl Profile {
     /// The aggregate of all cost lines of all parts.
     pub fn totals(&self) -> Values<'_> {
         self.events.values(&self.totals)
+    }
+
+    /// Whether the whole graph comes with the stacks that it was derived from.
+    pub fn has_stacks(&self) -> bool {
+        let lacks_stacks = |part: &Part| part.stacks().is_none() && part.record_count() > 0;
+        self.parts.iter().any(|part| part.stacks().is_some())
+            && !self.parts.iter().any(lacks_stacks)
+    }
+
+    /// Forgets the stacks, and keeps the graph as it is.
+    pub fn drop_stacks(&mut self) {
+        for part in &mut self.parts {
+            part.stacks = None;
+        }
+        // A source file may have been named by frames alone.
+        self.symbols = renumber::renumber(std::mem::take(&mut self.symbols), &mut self.parts);
+    }
+
+    /// What the count of each call counts, in all parts that have calls.
+    pub fn call_counts(&self) -> CallCounts {
+        let with_calls = self.parts.iter().filter(|part| part.calls().len() > 0);
+        let counts = with_calls.map(Part::call_counts).reduce(CallCounts::merge);
+        counts.unwrap_or_else(|| self.parts[0].call_counts())
     }
 
     /// The kinds of position that any part has.

@@ -1,30 +1,9 @@
 //! One dump of one thread or process.
 
 use super::rows::{Row, Rows};
-use super::{Call, FunctionId, Jump, Name, Positions, Site};
+use super::stack_table::StackTable;
+use super::{Call, CallCounts, FunctionId, Header, Jump, Site};
 use crate::{Events, Values};
-
-/// What a part says about itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Header {
-    /// The program that wrote the profile.
-    pub creator: Option<Name>,
-    /// The command that was profiled.
-    pub command: Option<Name>,
-    /// The process.
-    pub pid: Option<u64>,
-    /// The thread.
-    pub thread: Option<u64>,
-    /// The number of the dump.
-    pub part: Option<u64>,
-    /// The text of each `desc:` line, by convention `Type: Value`.
-    pub descriptions: Vec<Name>,
-    /// The kinds of position that the records have.
-    pub positions: Positions,
-    /// The cost of the whole run by event, where that differs from the part's totals.
-    pub summary: Option<Vec<Option<i64>>>,
-}
 
 /// A header and the records under it, sorted by site.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,17 +15,28 @@ pub struct Part {
     pub(super) jumps: Vec<Jump>,
     pub(super) rows: Rows,
     pub(super) totals: Vec<i64>,
+    pub(super) stacks: Option<Box<StackTable>>,
 }
 
 impl Part {
     pub(super) fn new(header: Header, events: Events) -> Self {
         let (costs, calls, jumps, rows, totals) = Default::default();
-        Self { header, events, costs, calls, jumps, rows, totals }
+        Self { header, events, costs, calls, jumps, rows, totals, stacks: None }
     }
 
     /// The header.
     pub fn header(&self) -> &Header {
         &self.header
+    }
+
+    /// The stacks that the graph was derived from, if the part has them and they were read.
+    pub fn stacks(&self) -> Option<&StackTable> {
+        self.stacks.as_deref()
+    }
+
+    /// What the count of each call counts.
+    pub fn call_counts(&self) -> CallCounts {
+        self.header.resolve_call_counts(&self.events)
     }
 
     /// The aggregate of the cost lines.
@@ -84,7 +74,7 @@ impl Part {
         within(&self.jumps, of, |jump| &jump.site)
     }
 
-    pub(super) fn record_count(&self) -> usize {
+    pub(crate) fn record_count(&self) -> usize {
         self.costs.len() + self.calls.len() + self.jumps.len()
     }
 

@@ -1,5 +1,6 @@
 //! Numbers symbols in an order that follows from what they are, not from how they arrived.
 
+use super::stack_order;
 use super::table::Table;
 use super::{FileId, FunctionId, ObjectId, Part, Routine, RoutineId, Symbols};
 
@@ -34,6 +35,12 @@ pub(super) fn renumber(old: Symbols, parts: &mut [Part]) -> Symbols {
             *function = FunctionId(function_ids[function.index()]);
             file.into_iter().for_each(new_file);
         });
+        if let Some(table) = &mut part.stacks {
+            stack_order::renumber(table, |frame| {
+                new_routine(&mut frame.routine);
+                new_file(&mut frame.at.file);
+            });
+        }
     }
     Symbols {
         objects: Table::Listed(objects),
@@ -103,6 +110,10 @@ impl Used {
                     used.files[file.index()] = true;
                 }
             });
+            for frame in part.stacks.iter().flat_map(|table| table.frames()) {
+                used.routines[frame.routine.index()] = true;
+                used.files[frame.at.file.index()] = true;
+            }
         }
         for (id, function) in symbols.functions() {
             used.routines[function.routine.index()] |= used.functions[id.index()];

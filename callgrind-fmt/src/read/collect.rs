@@ -1,7 +1,9 @@
 //! The sink that makes a [`Profile`].
 
-use super::{ReadError, Sink};
+use super::diagnostics::{ReadError, Warning};
+use super::sink::Sink;
 use crate::event::Columns;
+use crate::stack_table::StackTable;
 use crate::{
     Builder, Call, Error, Events, FileId, FunctionId, Header, Jump, Name, Profile, RoutineId, Site,
     Symbols, Values,
@@ -9,47 +11,33 @@ use crate::{
 
 type Predicate<'a> = &'a dyn Fn(&Name) -> bool;
 
-pub(super) struct Collector<'a> {
-    /// The builder, and the way from this part's events to its own. The first part makes them.
-    output: Option<(Builder, Columns)>,
-    outline: Option<Outline<'a>>,
+/// How much of a file to keep.
+pub(super) enum Detail<'a> {
+    /// Every record.
+    Whole,
+    /// All calls, but only the cost lines of the functions and files that the predicate accepts.
+    Outline(Outline<'a>),
+    /// Only the parts that have stacks, which is enough to check them.
+    PartsWithStacks,
 }
 
 /// Knows which lines somebody will look at.
-struct Outline<'a> {
+pub(super) struct Outline<'a> {
     wants_lines: Predicate<'a>,
+    /// Whether a part that has stacks is read whole. Only then can they be checked against it.
+    keeps_stacks: bool,
     /// By id, whether the lines of a routine or a file are kept.
     routines: Vec<bool>,
     files: Vec<bool>,
 }
 
-impl<'a> Collector<'a> {
-    pub(super) fn new(wants_lines: Option<Predicate<'a>>) -> Self {
-        let outline =
-            |wants_lines| Outline { wants_lines, routines: Vec::new(), files: Vec::new() };
-        Self { output: None, outline: wants_lines.map(outline) }
+impl<'a> Outline<'a> {
+    pub(super) fn new(wants_lines: Predicate<'a>, keeps_stacks: bool) -> Self {
+        Self { wants_lines, keeps_stacks, routines: Vec::new(), files: Vec::new() }
     }
 
-    pub(super) fn finish(self, symbols: Symbols) -> Result<Profile, ReadError> {
-        let (mut builder, _) = self.output.ok_or(ReadError::NoEvents)?;
-        *builder.symbols_mut() = symbols;
-        Ok(builder.finish()?)
-    }
-}
-
-impl Sink for Collector<'_> {
-    fn start_part(&mut self, header: &Header, events: &Events) -> Result<(), Error> {
-        let mut builder =
-            self.output.take().map_or_else(|| Builder::new(events.clone()), |(b, _)| b);
-        builder.set_events(builder.events().union(events)?)?;
-        builder.start_part(header.clone());
-        let columns = Columns::new(events, builder.events());
-        self.output = Some((builder, columns));
-        Ok(())
-    }
-
-    fn wants_lines(&mut self, symbols: &Symbols, function: FunctionId, file: FileId) -> bool {
-        let Some(Outline { wants_lines, routines, files }) = &mut self.outline else { return true };
+    fn keeps(&mut self, symbols: &Symbols, function: FunctionId, file: FileId) -> bool {
+        let Self { wants_lines, routines, files, .. } = self;
         let routine = symbols[function].routine;
         while routines.len() <= routine.index() {
             let next = &symbols[RoutineId(routines.len() as u32)];
@@ -61,30 +49,106 @@ impl Sink for Collector<'_> {
         }
         routines[routine.index()] || files[file.index()]
     }
+}
 
+pub(super) struct Collector<'a> {
+    /// The builder, and the way from this part's events to its own. The first part makes them.
+    output: Option<(Builder, Columns)>,
+    detail: Detail<'a>,
+    /// Whether each part without stacks is added to the one before, if that has none either.
+    adds_up_parts: bool,
+    /// Whether the part that is being read comes with stacks.
+    has_stacks: bool,
+    /// The index of each part that came with stacks, and the line on which its table ended.
+    tables: Vec<(usize, u64)>,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(detail: Detail<'a>, adds_up_parts: bool) -> Self {
+        Self { output: None, detail, adds_up_parts, has_stacks: false, tables: Vec::new() }
+    }
+
+    /// Returns the profile, and a warning for each part whose body does not fit its stacks.
+    pub(super) fn finish(self, symbols: Symbols) -> Result<(Profile, Vec<Warning>), ReadError> {
+        let (mut builder, _) = self.output.ok_or(ReadError::NoEvents)?;
+        *builder.symbols_mut() = symbols;
+        let profile = builder.finish_checking_stacks()?;
+        let dropped =
+            self.tables.iter().filter(|(part, _)| profile.parts()[*part].stacks().is_none());
+        let warnings = dropped.map(|&(_, line)| Warning::StacksDiffer { line }).collect();
+        Ok((profile, warnings))
+    }
+
+    /// The builder and the way to its events, unless the records of this part are of no interest.
     #[inline]
-    fn cost(&mut self, _: &Symbols, site: &Site, values: Values<'_>) -> Result<(), Error> {
-        let Some((builder, columns)) = &mut self.output else { return Ok(()) };
-        builder.push_cost(*site, columns.convert(values.stored)?)
+    fn output(&mut self) -> Option<&mut (Builder, Columns)> {
+        let is_skipped = matches!(self.detail, Detail::PartsWithStacks) && !self.has_stacks;
+        self.output.as_mut().filter(|_| !is_skipped)
+    }
+}
+
+impl Sink for Collector<'_> {
+    fn wants_stacks(&mut self) -> bool {
+        self.has_stacks =
+            !matches!(self.detail, Detail::Outline(Outline { keeps_stacks: false, .. }));
+        self.has_stacks
     }
 
-    fn call(&mut self, _: &Symbols, call: &Call, values: Values<'_>) -> Result<(), Error> {
-        let Some((builder, columns)) = &mut self.output else { return Ok(()) };
-        builder.push_call(*call, columns.convert(values.stored)?)?;
-        // Xdebug writes a record for every single call.
-        if self.outline.is_some() { builder.compact() } else { Ok(()) }
-    }
-
-    fn jump(&mut self, _: &Symbols, jump: &Jump) -> Result<(), Error> {
-        if let (None, Some((builder, _))) = (&self.outline, &mut self.output) {
-            builder.add_jump(*jump);
-        }
+    fn start_part(&mut self, header: &Header, events: &Events) -> Result<(), Error> {
+        let mut builder =
+            self.output.take().map_or_else(|| Builder::new(events.clone()), |(b, _)| b);
+        builder.set_events(builder.events().union(events)?)?;
+        let mut header = header.clone();
+        header.call_counts = Some(header.resolve_call_counts(events));
+        builder.start_part(header);
+        let columns = Columns::new(events, builder.events());
+        self.output = Some((builder, columns));
         Ok(())
     }
 
+    fn wants_lines(&mut self, symbols: &Symbols, function: FunctionId, file: FileId) -> bool {
+        match &mut self.detail {
+            Detail::Whole => true,
+            Detail::Outline(outline) => self.has_stacks || outline.keeps(symbols, function, file),
+            Detail::PartsWithStacks => self.has_stacks,
+        }
+    }
+
+    #[inline]
+    fn cost(&mut self, _: &Symbols, site: &Site, values: Values<'_>) -> Result<(), Error> {
+        let Some((builder, columns)) = self.output() else { return Ok(()) };
+        builder.push_cost(*site, columns.convert(values.stored)?)?;
+        builder.compact()
+    }
+
+    fn call(&mut self, _: &Symbols, call: &Call, values: Values<'_>) -> Result<(), Error> {
+        let Some((builder, columns)) = self.output() else { return Ok(()) };
+        builder.push_call(*call, columns.convert(values.stored)?)?;
+        // Xdebug writes a record for every single call.
+        builder.compact()
+    }
+
+    fn jump(&mut self, symbols: &Symbols, jump: &Jump) -> Result<(), Error> {
+        if !self.wants_lines(symbols, jump.site.function, jump.site.file) {
+            return Ok(());
+        }
+        let Some((builder, _)) = self.output() else { return Ok(()) };
+        builder.add_jump(*jump);
+        builder.compact()
+    }
+
+    fn stacks(&mut self, table: StackTable, line: u64) -> Result<(), Error> {
+        let Some((builder, _)) = &mut self.output else { return Ok(()) };
+        self.tables.push((builder.part_count() - 1, line));
+        builder.set_stacks(table)
+    }
+
     fn end_part(&mut self, header: &Header) -> Result<(), Error> {
-        if let Some((builder, columns)) = &mut self.output {
-            builder.header_mut().summary = header.summary.as_ref().map(|row| columns.select(row));
+        self.has_stacks = false;
+        let Some((builder, columns)) = &mut self.output else { return Ok(()) };
+        builder.header_mut().summary = header.summary.as_ref().map(|row| columns.select(row));
+        if self.adds_up_parts {
+            builder.join_last_parts()?;
         }
         Ok(())
     }

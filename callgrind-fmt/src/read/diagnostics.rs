@@ -6,8 +6,11 @@ use std::io;
 
 use bstr::ByteSlice;
 
-use super::MAX_LINE_LENGTH;
+use crate::stack_table::StackTable;
 use crate::{Error, EventError, Overflow};
+
+/// The longest line that is read, in bytes. C++ template names reach a few hundred kB.
+pub const MAX_LINE_LENGTH: usize = 16 << 20;
 
 /// The most bytes of a bad line that a message repeats.
 const EXCERPT_LENGTH: usize = 60;
@@ -56,6 +59,10 @@ pub enum Malformed {
     Version(String),
     #[error("the extension comment uses the undeclared {kind} {id}")]
     Undeclared { kind: &'static str, id: u64 },
+    #[error("the stack table declares {kind} {found} where {expected} should come next")]
+    IdOutOfOrder { kind: &'static str, expected: u64, found: u64 },
+    #[error("a stack is deeper than the limit of {} functions", StackTable::MAX_DEPTH)]
+    StackTooDeep,
     #[error("the line is longer than the limit of {MAX_LINE_LENGTH} bytes")]
     TooLong,
     #[error("names made of other names grow past the limit of {0} bytes")]
@@ -85,6 +92,18 @@ pub enum Warning {
         "version {version} of the inlinegrind extension is unknown, so its comments are skipped"
     )]
     ExtensionVersion { line: u64, version: u64 },
+    #[error(
+        "Xdebug did not finish this run with `summary:`, so it was aborted or the file is cut off; using what it holds"
+    )]
+    Unfinished { line: u64 },
+    #[error(
+        "the graph is not the one that the stacks give, so it was edited or damaged; using the graph without the stacks"
+    )]
+    StacksDiffer { line: u64 },
+    #[error(
+        "the definition of {event} holds for cost lines, not for stacks; using the graph without the stacks"
+    )]
+    StacksRedefined { line: u64, event: String },
 }
 
 impl Warning {
@@ -96,6 +115,9 @@ impl Warning {
             | Self::TotalsDiffer { line, .. }
             | Self::UndefinedIds { line, .. }
             | Self::NegativeLines { line, .. }
+            | Self::Unfinished { line }
+            | Self::StacksDiffer { line }
+            | Self::StacksRedefined { line, .. }
             | Self::ExtensionVersion { line, .. } => line,
         }
     }

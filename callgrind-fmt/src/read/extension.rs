@@ -3,9 +3,8 @@
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::Warning;
 use super::cursor::Cursor;
-use super::diagnostics::{Malformed, Parsed};
+use super::diagnostics::{Malformed, Parsed, Warning};
 use crate::syntax::EXTENSION_VERSION;
 use crate::{
     CallSite, FileId, FunctionId, Inlined, Object, ObjectId, Probe, Routine, RoutineId, Symbols,
@@ -18,6 +17,8 @@ pub(super) struct Extension {
     objects: FxHashMap<u64, ObjectId>,
     files: FxHashMap<u64, FileId>,
     routines: FxHashMap<u64, RoutineId>,
+    /// By id, the length of each routine's inline chain, as far as that has been asked for.
+    chain_lengths: Vec<usize>,
     /// The function that the next name stands for.
     pub(super) node: Option<FunctionId>,
     /// The column of the next call.
@@ -27,18 +28,45 @@ pub(super) struct Extension {
 }
 
 impl Extension {
-    /// Takes in the text after the prefix. Unknown keywords and keys are left for later versions.
+    /// Whether a version line has said that comments are extension comments.
+    pub(super) fn is_active(&self) -> bool {
+        self.is_active
+    }
+
+    /// The routine that the file has declared with this id.
+    pub(super) fn routine_id(&self, id: u64) -> Parsed<RoutineId> {
+        find(&self.routines, "routine", id)
+    }
+
+    /// The source file that the file has declared with this id.
+    pub(super) fn file_id(&self, id: u64) -> Parsed<FileId> {
+        find(&self.files, "file", id)
+    }
+
+    /// The number of functions in the inline chain that ends in `routine`.
+    pub(super) fn chain_length(&mut self, symbols: &Symbols, routine: RoutineId) -> usize {
+        let lengths = &mut self.chain_lengths;
+        while lengths.len() <= routine.index() {
+            let inlined = symbols[RoutineId(lengths.len() as u32)].inlined;
+            lengths.push(1 + inlined.map_or(0, |inlined| lengths[inlined.parent.index()]));
+        }
+        lengths[routine.index()]
+    }
+
+    /// Takes in a keyword and what follows it. Unknown keywords and keys are left for later versions.
     pub(super) fn comment(
         &mut self,
-        text: &[u8],
+        keyword: &[u8],
+        rest: &[u8],
         symbols: &mut Symbols,
         line: u64,
     ) -> Parsed<Option<Warning>> {
-        let (keyword, rest) = split_word(text);
         match keyword {
             b"inlinegrind" => {
                 let Ok(version) = number(rest) else { return Ok(None) };
-                *self = Self { is_active: version == EXTENSION_VERSION, ..Self::default() };
+                let chain_lengths = std::mem::take(&mut self.chain_lengths);
+                let is_active = version == EXTENSION_VERSION;
+                *self = Self { is_active, chain_lengths, ..Self::default() };
                 return Ok((!self.is_active).then_some(Warning::ExtensionVersion { line, version }));
             }
             _ if !self.is_active => {}
@@ -120,13 +148,13 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
+pub(super) fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
     let text = text.trim_ascii_start();
     let (word, rest) = text.split_at(text.find_byteset(" \t").unwrap_or(text.len()));
     (word, rest.trim_ascii_start())
 }
 
-fn number<T: TryFrom<u64>>(text: &[u8]) -> Parsed<T> {
+pub(super) fn number<T: TryFrom<u64>>(text: &[u8]) -> Parsed<T> {
     Cursor(text).field("a number")
 }
 
@@ -135,6 +163,5 @@ fn find<Id: Copy>(ids: &FxHashMap<u64, Id>, kind: &'static str, id: u64) -> Pars
 }
 
 fn hex_bytes(digits: &[u8]) -> Parsed<Vec<u8>> {
-    let bytes = digits.chunks(2).map(|pair| u8::from_str_radix(pair.to_str().ok()?, 16).ok());
-    bytes.collect::<Option<_>>().ok_or_else(|| Cursor(digits).unexpected("a hexadecimal build id"))
+    hex::decode(digits).map_err(|_| Cursor(digits).unexpected("a hexadecimal build id"))
 }

@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::diagnostics::{Fault, Malformed, Parsed, excerpt};
 use super::{ReadError, Reader};
 use crate::event::NO_VALUE;
-use crate::{Aggregate, Event, EventError, Events, Header, Name, Positions};
+use crate::{Aggregate, CallCounts, Event, EventError, Events, Header, Name, Positions};
 
 /// The header of a part, as far as it has been read.
 #[derive(Default)]
@@ -20,6 +20,8 @@ pub(super) struct HeaderLines {
     inherited: Vec<Event>,
     /// The text and number of the `summary:` line.
     pub(super) summary: Option<(Vec<u8>, u64)>,
+    /// The width of a slice of time, if the part says that it has stacks.
+    pub(super) slice_width: Option<u64>,
 }
 
 impl HeaderLines {
@@ -66,6 +68,27 @@ impl HeaderLines {
         Ok(())
     }
 
+    /// Takes in what follows the keyword `calls`. A word of a later version says nothing here.
+    pub(super) fn call_counts(&mut self, word: &[u8]) {
+        self.header.call_counts = Some(match word {
+            b"calls" => CallCounts::Calls,
+            b"samples" => CallCounts::Samples,
+            _ => CallCounts::Unknown,
+        });
+    }
+
+    /// Takes in what follows the keyword `stacks`.
+    pub(super) fn stacks(&mut self, text: &[u8]) -> Parsed<()> {
+        let mut words = text.fields_with(|c| c.is_ascii_whitespace());
+        let digits = words.find_map(|word| word.strip_prefix(b"slice=")).unwrap_or(b"1");
+        let width: u64 = Cursor(digits).field("the width of a slice")?;
+        if !width.is_power_of_two() {
+            return Err(Cursor(digits).unexpected("a power of two as the width of a slice"));
+        }
+        self.slice_width = Some(width);
+        Ok(())
+    }
+
     /// The events of the part, after the definitions that the reader was given.
     pub(super) fn layout(&self, reader: &Reader) -> Result<Layout, ReadError> {
         let (names, events_line) = self.columns.as_ref().ok_or(ReadError::NoEvents)?;
@@ -106,6 +129,7 @@ impl HeaderLines {
                 aggregate => aggregate == Aggregate::Ratio && index >= names.len(),
             }),
             as_written: events.iter().map(is_as_written).collect(),
+            written_count: as_written.len(),
             events,
         })
     }
@@ -117,11 +141,26 @@ pub(super) struct Layout {
     pub(super) columns: Vec<Aggregate>,
     /// For each event, whether the file's own definition of it holds.
     pub(super) as_written: Vec<bool>,
+    /// The number of events that the file defines, which come before the reader's own.
+    written_count: usize,
     /// Whether lines can be combined by adding up their columns.
     pub(super) is_all_sums: bool,
 }
 
 impl Layout {
+    /// An event that the reader has defined in a way that gives other values on the rows of a stack
+    /// table than on the cost lines.
+    pub(super) fn redefined_event(&self) -> Option<&Event> {
+        let holds_for_sums = |index: usize| {
+            let is_new = index >= self.written_count;
+            is_new
+                && (self.events[index].aggregate == Aggregate::Ratio
+                    || self.events.is_linear(index))
+        };
+        let mut redefined = (0..self.events.len()).filter(|&index| !self.as_written[index]);
+        redefined.find(|&index| !holds_for_sums(index)).map(|index| &self.events[index])
+    }
+
     /// Applies the `event=value` words of an extension comment to a row, and derives the rest.
     pub(super) fn amend(&self, row: &mut Vec<i64>, words: &[u8]) -> Parsed<()> {
         self.events.widen(row, self.events.len());

@@ -7,63 +7,26 @@ mod diagnostics;
 mod extension;
 mod header;
 mod key;
-mod lines;
 mod names;
 mod parser;
+mod sink;
+mod stacks;
 
 use std::io::BufRead;
 
-use self::collect::Collector;
-pub use self::diagnostics::{Malformed, ReadError, Warning};
-pub use self::lines::MAX_LINE_LENGTH;
+use self::collect::{Collector, Detail, Outline};
+pub use self::diagnostics::{MAX_LINE_LENGTH, Malformed, ReadError, Warning};
 use self::parser::Parser;
-use crate::{
-    Call, Error, Event, Events, FileId, FunctionId, Header, Jump, Name, Profile, Site, Symbols,
-    Values,
-};
-
-/// Takes the records of a profile in the order of the file, for [`Reader::stream`].
-///
-/// Unless it is overridden, each method ignores what it is given.
-#[allow(unused_variables, reason = "the names document the arguments")]
-pub trait Sink {
-    /// A part begins. Its values follow the order of `events`.
-    fn start_part(&mut self, header: &Header, events: &Events) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// Whether the cost lines of `function` in `file` are wanted one by one. If not, each run of them
-    /// arrives as one line at position 0, which is much faster.
-    fn wants_lines(&mut self, symbols: &Symbols, function: FunctionId, file: FileId) -> bool {
-        true
-    }
-
-    /// A line of self cost.
-    fn cost(&mut self, symbols: &Symbols, site: &Site, values: Values<'_>) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// A call and its inclusive cost.
-    fn call(&mut self, symbols: &Symbols, call: &Call, values: Values<'_>) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// A jump.
-    fn jump(&mut self, symbols: &Symbols, jump: &Jump) -> Result<(), Error> {
-        Ok(())
-    }
-
-    /// A part ends. The header now has the summary, which some profilers write last.
-    fn end_part(&mut self, header: &Header) -> Result<(), Error> {
-        Ok(())
-    }
-}
+pub use self::sink::Sink;
+use crate::{Event, Name, Profile, Symbols};
 
 /// Reads callgrind text.
 #[derive(Clone, Debug, Default)]
 pub struct Reader {
     definitions: Vec<Event>,
     skips_inapplicable: bool,
+    keeps_stacks: bool,
+    adds_up_parts: bool,
 }
 
 impl Reader {
@@ -84,9 +47,23 @@ impl Reader {
         self
     }
 
-    /// Reads a whole profile.
+    /// Makes [`Reader::read_outline`] read the parts that have stacks whole, with those.
+    pub fn keep_stacks(mut self) -> Self {
+        self.keeps_stacks = true;
+        self
+    }
+
+    /// Adds up neighbouring parts as they are read, unless they have stacks. Memory then follows
+    /// the result of a merge, however many parts a file has.
+    pub fn add_up_parts(mut self) -> Self {
+        self.adds_up_parts = true;
+        self
+    }
+
+    /// Reads a whole profile. A part whose body is not the graph of its stacks loses them, with a
+    /// warning.
     pub fn read(&self, input: impl BufRead) -> Result<(Profile, Vec<Warning>), ReadError> {
-        self.collect(input, Collector::new(None))
+        self.collect(input, Detail::Whole)
     }
 
     /// Reads a profile in a fraction of the time and memory, by keeping cost lines only
@@ -94,13 +71,20 @@ impl Reader {
     /// into those functions.
     ///
     /// Any other function gets its self cost on one line, at position 0. All calls are kept,
-    /// and no jumps.
+    /// but only the jumps from the lines that are, and no stacks.
     pub fn read_outline(
         &self,
         input: impl BufRead,
         wants_lines: &dyn Fn(&Name) -> bool,
     ) -> Result<(Profile, Vec<Warning>), ReadError> {
-        self.collect(input, Collector::new(Some(wants_lines)))
+        self.collect(input, Detail::Outline(Outline::new(wants_lines, self.keeps_stacks)))
+    }
+
+    /// Returns what [`Reader::read`] would have to say, but keeps only the parts that have stacks
+    /// in memory.
+    pub fn check(&self, input: impl BufRead) -> Result<Vec<Warning>, ReadError> {
+        let (_, warnings) = self.clone().add_up_parts().collect(input, Detail::PartsWithStacks)?;
+        Ok(warnings)
     }
 
     /// Hands each record to `sink` as it is read. Memory follows the names, not the lines.
@@ -115,9 +99,12 @@ impl Reader {
     fn collect(
         &self,
         input: impl BufRead,
-        mut collector: Collector<'_>,
+        detail: Detail<'_>,
     ) -> Result<(Profile, Vec<Warning>), ReadError> {
-        let (symbols, warnings) = self.stream(input, &mut collector)?;
-        Ok((collector.finish(symbols)?, warnings))
+        let mut collector = Collector::new(detail, self.adds_up_parts);
+        let (symbols, mut warnings) = self.stream(input, &mut collector)?;
+        let (profile, about_stacks) = collector.finish(symbols)?;
+        warnings.extend(about_stacks);
+        Ok((profile, warnings))
     }
 }

@@ -7,7 +7,7 @@ use crate::syntax::{split_id, split_level};
 use crate::{FileId, FunctionId, Name, Object, ObjectId, Routine, Symbols};
 
 /// The most bytes that all names made by `--compress-mangled` may grow to.
-const MAX_NESTED_NAME_BYTES: usize = 1 << 30;
+const MAX_NESTED_NAME_BYTES: usize = 256 << 20;
 
 /// What follows `fn=`, `cfn=` or `jfn=`.
 #[derive(Clone, Copy)]

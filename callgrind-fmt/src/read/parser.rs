@@ -3,18 +3,18 @@
 use std::io::BufRead;
 
 use bstr::ByteSlice;
+use inlinegrind_text::{LineError, Lines, decode};
 
 use super::body::{Body, Context, is_by_valgrind};
 use super::cursor::Cursor;
-use super::diagnostics::{Fault, Malformed, Parsed, excerpt};
+use super::diagnostics::{Fault, Malformed, excerpt};
+use super::extension::split_word;
 use super::header::HeaderLines;
 use super::key::Key;
-use super::lines::{End, for_each_block};
-use super::{ReadError, Reader, Sink, Warning};
+use super::stacks::{StackReader, is_table_keyword};
+use super::{MAX_LINE_LENGTH, ReadError, Reader, Sink, Warning};
 use crate::syntax::EXTENSION_PREFIX;
-use crate::{Aggregate, Symbols};
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use crate::{Aggregate, Header, Symbols};
 
 pub(super) struct Parser<'a, S> {
     reader: &'a Reader,
@@ -23,6 +23,8 @@ pub(super) struct Parser<'a, S> {
     header: HeaderLines,
     /// `None` while a header is being read.
     body: Option<Body>,
+    /// The stack table of this part, if it has one and the sink wants it.
+    stacks: Option<StackReader>,
     /// The text and number of this part's `totals:` line.
     totals: Option<(Vec<u8>, u64)>,
     has_text: bool,
@@ -39,6 +41,7 @@ impl<'a, S: Sink> Parser<'a, S> {
             context: Context::default(),
             header: HeaderLines::default(),
             body: None,
+            stacks: None,
             totals: None,
             has_text: false,
             has_format_marker: false,
@@ -51,19 +54,7 @@ impl<'a, S: Sink> Parser<'a, S> {
         mut self,
         input: impl BufRead,
     ) -> Result<(Symbols, Vec<Warning>), ReadError> {
-        let mut is_cut = match for_each_block(input, |block| self.block(block))? {
-            End::Tail(tail) => match self.block(&tail) {
-                Err(ReadError::Line { cause, .. }) if could_be_cut(&cause) => true,
-                result => result.map(|()| false)?,
-            },
-            End::Truncated => true,
-            End::LongLine => {
-                return Err(ReadError::Line {
-                    line: self.context.line + 1,
-                    cause: Malformed::TooLong,
-                });
-            }
-        };
+        let mut is_cut = self.lines(input)?;
         match &self.body {
             _ if !self.has_text && !is_cut => return Err(ReadError::Empty),
             Some(body) => is_cut |= body.check_complete().is_err(),
@@ -80,6 +71,33 @@ impl<'a, S: Sink> Parser<'a, S> {
         self.warnings.extend((count > 0).then_some(Warning::NegativeLines { line, count }));
         self.warnings.sort_by_key(Warning::line);
         Ok((names.symbols, self.warnings))
+    }
+
+    /// Parses all of the input, and returns whether it stops in the middle of something.
+    fn lines(&mut self, input: impl BufRead) -> Result<bool, ReadError> {
+        let mut lines = Lines::new(decode(input), MAX_LINE_LENGTH);
+        loop {
+            let block = match lines.next_block() {
+                Ok(Some(block)) => block,
+                Ok(None) => return Ok(lines.is_truncated()),
+                Err(LineError::Io(error)) => return Err(error.into()),
+                Err(LineError::TooLong { .. }) => {
+                    return Err(at(self.context.line + 1)(Malformed::TooLong.into()));
+                }
+            };
+            if block.ends_with(b"\n") {
+                self.block(block)?;
+                continue;
+            }
+            let tail = block.to_vec();
+            if lines.is_truncated() {
+                return Ok(true);
+            }
+            return match self.block(&tail) {
+                Err(ReadError::Line { cause, .. }) if could_be_cut(&cause) => Ok(true),
+                result => result.map(|()| false),
+            };
+        }
     }
 
     fn block(&mut self, block: &[u8]) -> Result<(), ReadError> {
@@ -99,7 +117,7 @@ impl<'a, S: Sink> Parser<'a, S> {
 
     #[inline(never)]
     fn other_line(&mut self, line: &[u8]) -> Result<(), ReadError> {
-        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
+        let line = line.trim_ascii();
         let Some(&first) = line.first() else { return Ok(()) };
         self.has_text = true;
         let here = at(self.context.line);
@@ -114,7 +132,7 @@ impl<'a, S: Sink> Parser<'a, S> {
         let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         let (key, rest) = line.split_at(line.iter().take_while(is_word).count());
         match rest {
-            _ if first == b'#' => self.comment(line).map_err(here),
+            _ if first == b'#' => self.comment(line),
             _ if Cursor(line).at_position() => {
                 self.require_body()?;
                 let Some(body) = &mut self.body else { return Ok(()) };
@@ -130,11 +148,30 @@ impl<'a, S: Sink> Parser<'a, S> {
         }
     }
 
-    fn comment(&mut self, line: &[u8]) -> Parsed<()> {
+    fn comment(&mut self, line: &[u8]) -> Result<(), ReadError> {
         self.has_format_marker |= line == b"# callgrind format";
-        if let Some(text) = line.strip_prefix(EXTENSION_PREFIX.trim_end().as_bytes()) {
-            let Context { extension, names, line, .. } = &mut self.context;
-            self.warnings.extend(extension.comment(text, &mut names.symbols, *line)?);
+        let Some(text) = line.strip_prefix(EXTENSION_PREFIX.trim_end().as_bytes()) else {
+            return Ok(());
+        };
+        let (keyword, rest) = split_word(text);
+        let is_active = self.context.extension.is_active();
+        let here = at(self.context.line);
+        match keyword {
+            b"calls" if is_active && self.body.is_none() => self.header.call_counts(rest),
+            b"stacks" if is_active && self.body.is_none() => {
+                self.header.stacks(rest).map_err(here)?;
+            }
+            _ if is_active && is_table_keyword(keyword) && self.header.slice_width.is_some() => {
+                self.require_body()?;
+                let Some(stacks) = &mut self.stacks else { return Ok(()) };
+                let Context { extension, names, .. } = &mut self.context;
+                stacks.line(keyword, rest, extension, &names.symbols).map_err(here)?;
+            }
+            _ => {
+                let Context { extension, names, line, .. } = &mut self.context;
+                let warning = extension.comment(keyword, rest, &mut names.symbols, *line);
+                self.warnings.extend(warning.map_err(here)?);
+            }
         }
         Ok(())
     }
@@ -176,6 +213,17 @@ impl<'a, S: Sink> Parser<'a, S> {
 
     fn start_body(&mut self) -> Result<(), ReadError> {
         let layout = self.header.layout(self.reader)?;
+        if let Some(slice_width) = self.header.slice_width
+            && self.sink.wants_stacks()
+        {
+            match layout.redefined_event() {
+                None => self.stacks = Some(StackReader::new(&layout.events, slice_width)),
+                Some(event) => {
+                    let (line, event) = (self.context.line, event.name.clone());
+                    self.warnings.push(Warning::StacksRedefined { line, event });
+                }
+            }
+        }
         let started = self.sink.start_part(&self.header.header, &layout.events);
         started.map_err(|error| at(self.context.line)(error.into()))?;
         self.body = Some(Body::new(layout, &self.header.header, &mut self.context.names));
@@ -200,10 +248,18 @@ impl<'a, S: Sink> Parser<'a, S> {
                     |(stated, line): &(Vec<_>, _)| first_difference(&body, stated, *line);
                 let promised_more =
                     self.has_format_marker && summary.as_ref().and_then(falls_short).is_some();
-                if promised_more || is_by_valgrind(&self.header.header) {
-                    self.warnings.push(Warning::NoTotals { line: self.context.line });
+                let always_has_totals =
+                    is_by_valgrind(&self.header.header) || self.header.slice_width.is_some();
+                let line = self.context.line;
+                if promised_more || always_has_totals {
+                    self.warnings.push(Warning::NoTotals { line });
+                } else if summary.is_none() && is_by_xdebug(&self.header.header) {
+                    self.warnings.push(Warning::Unfinished { line });
                 }
             }
+        }
+        if let Some(stacks) = self.stacks.take() {
+            self.sink.stacks(stacks.table, self.context.line)?;
         }
         self.header.header.summary = summary.map(|(row, _)| row);
         Ok(self.sink.end_part(&self.header.header)?)
@@ -225,6 +281,10 @@ fn first_difference(body: &Body, stated: &[Option<i64>], line: u64) -> Option<Wa
             found,
         })
     })
+}
+
+fn is_by_xdebug(header: &Header) -> bool {
+    header.creator.as_ref().is_some_and(|creator| creator.as_bytes().starts_with(b"xdebug"))
 }
 
 fn at(line: u64) -> impl Fn(Fault) -> ReadError {

@@ -2,7 +2,7 @@
 
 use super::text::Text;
 use crate::syntax::{EXTENSION_PREFIX, EXTENSION_VERSION, split_id, split_level};
-use crate::{FileId, FunctionId, ObjectId, Profile, RoutineId, Symbols, Values};
+use crate::{CallCounts, FileId, FunctionId, ObjectId, Part, Profile, RoutineId, Symbols, Values};
 
 /// Remembers what has been declared, so that each thing is declared once, before its first use.
 pub(super) struct Extension<'a> {
@@ -52,14 +52,38 @@ impl<'a> Extension<'a> {
             return;
         }
         let function = self.symbols[id];
-        let chain = self.symbols.inline_chain(function.routine);
-        let undeclared: Vec<_> = chain.take_while(|id| !self.routines[id.index()]).collect();
-        undeclared.into_iter().rev().for_each(|routine| self.routine(text, routine));
+        self.declare(text, function.routine);
         self.start(text, "node ").number(function.routine.index() + 1);
         if function.level > 1 {
             text.put(" level=").number(function.level);
         }
         text.end_line();
+    }
+
+    /// Declares a routine and those that it was inlined into, unless that has been done.
+    pub(super) fn declare(&mut self, text: &mut Text, routine: RoutineId) {
+        let chain = self.symbols.inline_chain(routine);
+        let undeclared: Vec<_> = chain.take_while(|id| !self.routines[id.index()]).collect();
+        undeclared.into_iter().rev().for_each(|routine| self.routine(text, routine));
+    }
+
+    /// Says in a part's header what its `calls=` lines count, and that it has stacks.
+    pub(super) fn header(&mut self, text: &mut Text, part: &Part) {
+        if part.header().call_counts.is_some() || part.stacks().is_some() {
+            let counts = match part.call_counts() {
+                CallCounts::Calls => "calls",
+                CallCounts::Samples => "samples",
+                CallCounts::Unknown => "unknown",
+            };
+            self.start(text, "calls ").put(counts).end_line();
+        }
+        if let Some(table) = part.stacks() {
+            self.start(text, "stacks");
+            if let Some(width) = table.slice_width() {
+                text.put(" slice=").number(width);
+            }
+            text.end_line();
+        }
     }
 
     /// Gives the column of the next call.
@@ -136,20 +160,21 @@ impl<'a> Extension<'a> {
         let object = &self.symbols[id];
         self.start(text, "object ").number(id.index() + 1);
         if !object.build_id.is_empty() {
-            let digits: String = object.build_id.iter().map(|byte| format!("{byte:02x}")).collect();
-            text.put(" build=").put(digits);
+            text.put(" build=").put(hex::encode(&object.build_id));
         }
         text.put(" name=").put(object.path.as_bytes()).end_line();
     }
 
-    fn file(&mut self, text: &mut Text, id: FileId) {
+    /// Declares a source file, unless that has been done.
+    pub(super) fn file(&mut self, text: &mut Text, id: FileId) {
         if !std::mem::replace(&mut self.files[id.index()], true) {
             self.start(text, "file ").number(id.index() + 1);
             text.put(" name=").put(self.symbols[id].as_bytes()).end_line();
         }
     }
 
-    fn start<'t>(&mut self, text: &'t mut Text, keyword: &str) -> &'t mut Text {
+    /// Starts a comment line, after the version line if this is the first.
+    pub(super) fn start<'t>(&mut self, text: &'t mut Text, keyword: &str) -> &'t mut Text {
         if !std::mem::replace(&mut self.announced, true) {
             text.put(EXTENSION_PREFIX).put("inlinegrind ").number(EXTENSION_VERSION).end_line();
         }

@@ -3,11 +3,13 @@
 mod display;
 mod extension;
 mod header;
+mod stacks;
 mod text;
 
 use std::io::{self, Write};
 
 use self::extension::Extension;
+use self::stacks::StackWriter;
 use self::text::Text;
 use crate::syntax::split_id;
 use crate::{
@@ -82,7 +84,12 @@ impl<'a> Writer<'a> {
         for part in self.profile.parts() {
             self.text.end_line();
             header::header(&mut self.text, part, self.profile.events());
+            self.extension.header(&mut self.text, part);
             self.body(part, out)?;
+            if let Some(table) = part.stacks() {
+                let Self { symbols, extension, text, .. } = &mut self;
+                StackWriter { symbols, extension, text, out }.write(table)?;
+            }
             header::totals(&mut self.text, part, self.profile.events());
         }
         self.text.flush(out)

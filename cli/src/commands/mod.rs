@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and a `run` that calls the libraries.
 
 pub mod diff;
+pub mod export;
 pub mod filter;
 pub mod fmt;
 pub mod import;

@@ -4,9 +4,10 @@ use std::io::Write;
 use std::process;
 
 use callgrind_fmt::{Entry, Grouping, Profile, Summary};
+use views::Metric;
 
 use crate::shell::{Messages, Output};
-use crate::toolkit::{Cell, Column, Look, Metric, Table};
+use crate::toolkit::{Cell, Column, Table, TerminalStyle};
 
 const HOTTEST: usize = 10;
 
@@ -23,7 +24,7 @@ pub(crate) fn write_profile(
         let table = hottest(profile)?;
         output.write(messages, |out| {
             writeln!(out)?;
-            table.write(out, Look::of(output, None))?;
+            table.write(out, TerminalStyle::of(output, None))?;
             Ok(writeln!(out, "\nSee more with `callgrind-report {name}` or `kcachegrind {name}`.")?)
         })?;
     }
@@ -65,15 +66,15 @@ fn hottest(profile: &Profile) -> anyhow::Result<Table> {
 
     let mut table = Table::default();
     table
-        .column(&metric.event().name, Column::Number)
+        .column(metric.name(), Column::Number)
         .column("Self", Column::Number)
         .column("Inclusive", Column::Number)
         .column("Function", Column::Name);
     for entry in entries.into_iter().take(HOTTEST) {
         table.row([
-            metric.value_cell(&entry.self_cost),
-            metric.share_cell(&entry.self_cost),
-            metric.share_cell(&entry.inclusive),
+            Cell::value(metric, &entry.self_cost),
+            Cell::share(metric, &entry.self_cost),
+            Cell::share(metric, &entry.inclusive),
             Cell::from(&entry.name),
         ]);
     }

@@ -3,21 +3,31 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use callgrind_fmt::{Event, Merger, Name, Profile, ReadError, Reader, Warning};
+use callgrind_fmt::{Event, MergeWarning, Merger, Name, Profile, ReadError, Reader, Warning};
 
-use crate::shell::{Input, Messages};
+use crate::shell::{Expected, Input, Messages};
 
 /// The flags of every command that reads callgrind files.
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub(crate) struct Load {
     /// Add or redefine an event, as in 'IPC(ratio) = instructions / cycles' or 'depth(max)'
     #[arg(long = "event", value_name = "DEFINITION")]
     definitions: Vec<Event>,
+
+    /// Whether an outline comes with the stacks of the parts that have some.
+    #[arg(skip)]
+    keeps_stacks: bool,
 }
 
 impl Load {
     pub(crate) fn reader(&self) -> Reader {
-        Reader::new().define(self.definitions.iter().cloned())
+        let reader = Reader::new().define(self.definitions.iter().cloned());
+        if self.keeps_stacks { reader.keep_stacks() } else { reader }
+    }
+
+    /// These flags, for a command whose outlines need the stacks if `wanted`.
+    pub(crate) fn with_stacks(&self, wanted: bool) -> Self {
+        Self { keeps_stacks: wanted, ..self.clone() }
     }
 
     /// Reads all of a file, or of standard input.
@@ -26,7 +36,7 @@ impl Load {
         path: Option<&Path>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let Input { name, reader } = Input::open(path)?;
+        let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
         report_warnings(&name, self.reader().read(reader), messages)
     }
 
@@ -38,7 +48,7 @@ impl Load {
         wants_lines: &dyn Fn(&Name) -> bool,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let Input { name, reader } = Input::open(path)?;
+        let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
         report_warnings(&name, self.reader().read_outline(reader, wants_lines), messages)
     }
 
@@ -58,28 +68,38 @@ impl Load {
         wants_lines: Option<&dyn Fn(&Name) -> bool>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let parser = self.reader().skip_inapplicable_definitions();
+        let parser = self.reader().skip_inapplicable_definitions().add_up_parts();
         let mut merger = Merger::new();
         let paths =
             paths.iter().map(|path| Some(path.as_path())).chain(paths.is_empty().then_some(None));
         for path in paths {
-            let Input { name, reader } = Input::open(path)?;
+            let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
             let read = match wants_lines {
                 Some(wants_lines) => parser.read_outline(reader, wants_lines),
                 None => parser.read(reader),
             };
             match read {
-                // Valgrind leaves one with --separate-threads.
+                // Valgrind leaves an empty file beside those of the threads, and nothing is lost.
                 Err(ReadError::Empty) => {
-                    messages.warn(format_args!("{name}: skipped, since it is empty"))
+                    messages.note(format_args!("{name}: skipped, since it is empty"))
                 }
                 read => merger.add(&report_warnings(&name, read, messages)?).context(name)?,
             }
         }
         merger.define(&self.definitions)?;
         let (profile, warnings) = merger.finish()?;
-        messages.warn_all(warnings);
+        messages.warn_all(warnings.iter().map(with_remedy));
         Ok(profile)
+    }
+}
+
+fn with_remedy(warning: &MergeWarning) -> String {
+    const DROP_ADDRESSES: &str = "pass the result through `callgrind-filter --drop addresses`";
+    match warning {
+        MergeWarning::SeveralBuilds(_) => format!("{warning}; to add them up, {DROP_ADDRESSES}"),
+        MergeWarning::MixedAddresses(_) => format!("{warning}; {DROP_ADDRESSES}"),
+        MergeWarning::IncompleteEvent(_) => format!("{warning}; define it for all with --event"),
+        _ => warning.to_string(),
     }
 }
 

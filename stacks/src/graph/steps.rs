@@ -17,16 +17,20 @@ pub struct Identity(pub usize);
 /// One scope of a frame, in a profile's terms.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
+    /// The real function or the inlined copy.
     pub routine: RoutineId,
+    /// What all copies of the function share.
     pub identity: Identity,
     /// Where in the routine execution stands.
     pub at: CallSite,
+    /// The address, or else the bytecode index, or else 0.
     pub instr: u64,
     /// The line that declares the routine.
     pub first_line: u32,
 }
 
 impl Step {
+    /// The instruction and the line.
     pub fn position(&self) -> Position {
         Position::new(self.instr, self.at.line)
     }
@@ -108,6 +112,7 @@ pub fn routine_of(function: &Function, object: ObjectId, file: FileId) -> Routin
     routine
 }
 
+/// Returns the id of `object`, or of the unknown object.
 pub fn add_object(symbols: &mut Symbols, object: Option<&Object>) -> ObjectId {
     let path = object.map_or_else(Name::unknown, |object| object.path.as_str().into());
     let mut added = callgrind_fmt::Object::new(path);

@@ -1,15 +1,20 @@
 //! `callgrind-filter`.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use callgrind_fmt::{Filter, PathMap, Pattern, Profile, Rename};
+use callgrind_fmt::{Filter, PathMap, Pattern, Profile, Rename, Unit};
+use stacks::Inlining;
+use views::Metric;
 
+use crate::convert::{SaveFlags, SelectionFlags, select_profile};
 use crate::shell::{Command, Common, Messages, Outcome};
-use crate::toolkit::{Load, Metric, write_profile};
+use crate::toolkit::{Load, write_profile};
 
 const EXAMPLES: &str = "\
 Examples:
   callgrind-filter --events Ir,D1mr --thread 2 callgrind.out.1234
+  callgrind-filter --comm 'worker-*' --time 2s, callgrind.out -o workers.out
   callgrind-filter --rename-function 's/<.*>/<>/' --drop addresses callgrind.out.1234
   callgrind-filter --remap /build/app=/home/me/app ci.out -o local.out
 
@@ -22,6 +27,9 @@ pub struct Args {
     /// The profile [default: standard input]
     #[arg(value_name = "FILE")]
     input: Option<PathBuf>,
+
+    #[command(flatten)]
+    saving: SaveFlags,
 
     #[command(flatten)]
     load: Load,
@@ -37,13 +45,9 @@ pub struct Args {
     #[arg(long, value_name = "N", value_delimiter = ',', help_heading = "Choosing")]
     part: Vec<u64>,
 
-    /// Keep these threads
+    /// Keep these threads, as --tid does
     #[arg(long, value_name = "N", value_delimiter = ',', help_heading = "Choosing")]
-    thread: Vec<u64>,
-
-    /// Keep these processes
-    #[arg(long, value_name = "N", value_delimiter = ',', help_heading = "Choosing")]
-    pid: Vec<u64>,
+    thread: Vec<i64>,
 
     /// Keep the lines and calls of matching functions, and of what is inlined into them
     #[arg(long, value_name = "REGEX", help_heading = "Choosing")]
@@ -72,6 +76,9 @@ pub struct Args {
     /// Move the source files in the folder FROM to the folder TO
     #[arg(long, value_name = "FROM=TO", help_heading = "Renaming")]
     remap: Vec<PathMap>,
+
+    #[command(flatten)]
+    selection: SelectionFlags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -86,11 +93,33 @@ impl Command for Args {
         &self.common
     }
 
+    fn writes_profile(&self) -> bool {
+        true
+    }
+
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let profile = self.load.profile(self.input.as_deref(), messages)?;
-        let filtered = self.filter().apply(&profile)?;
-        note_dropped_cost(&profile, &filtered, messages)?;
-        write_profile(&filtered, false, &self.common.output, messages)?;
+        let before = totals(&profile);
+        let had_stacks = profile.has_stacks();
+        let mut filter = self.filter();
+        let mut selection = self.selection.selection();
+        selection.tids.extend(&self.thread);
+        // Without stacks, threads and processes can still be told apart by the parts' headers.
+        if !had_stacks {
+            filter.threads = selection.tids.drain(..).map(i64::cast_unsigned).collect();
+            filter.pids = selection.pids.drain(..).map(i64::cast_unsigned).collect();
+        }
+
+        let selected = select_profile(profile, &selection, &Inlining::default(), messages)?;
+        let filtered = filter.apply(&selected)?;
+        if had_stacks && !filtered.has_stacks() && !self.saving.no_stacks {
+            messages.note(
+                "dropped the stacks, since no stacks give a graph with some functions cut out; \
+                 --focus, --ignore, --fold and --only keep them",
+            );
+        }
+        note_dropped_cost(&before, &filtered, messages);
+        write_profile(&self.saving.apply(filtered), false, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 }
@@ -100,8 +129,6 @@ impl Args {
         let mut filter = Filter::default();
         filter.events.clone_from(&self.events);
         filter.parts.clone_from(&self.part);
-        filter.threads.clone_from(&self.thread);
-        filter.pids.clone_from(&self.pid);
         filter.functions.clone_from(&self.function);
         filter.excluded_functions.clone_from(&self.exclude_function);
         filter.function_renames.clone_from(&self.rename_function);
@@ -115,13 +142,20 @@ impl Args {
     }
 }
 
-fn note_dropped_cost(before: &Profile, after: &Profile, messages: &Messages) -> anyhow::Result<()> {
-    let Some(metric) = Metric::all(after).find(|metric| metric.is_sum()) else { return Ok(()) };
-    let name = &metric.event().name;
-    let kept = metric.text(&after.totals().to_vec());
-    let all = Metric::named(before, Some(name))?.text(&before.totals().to_vec());
-    if kept != all {
-        messages.note(format_args!("kept {kept} of {all} {name}"));
+/// Returns the total of each event, by its name.
+fn totals(profile: &Profile) -> HashMap<String, Option<i64>> {
+    let names = profile.events().iter().map(|event| event.name.clone());
+    names.zip(profile.totals().iter()).collect()
+}
+
+/// Says how much of the first sum that had any cost is left, if that is not all of it.
+fn note_dropped_cost(before: &HashMap<String, Option<i64>>, after: &Profile, messages: &Messages) {
+    let total_before = |metric: &Metric<'_>| before.get(&metric.event().name).copied().flatten();
+    let mut sums = Metric::all(after).filter(|metric| metric.is_sum());
+    let Some(metric) = sums.find(|metric| total_before(metric) != Some(0)) else { return };
+    let kept = after.totals().get(metric.index).unwrap_or(0);
+    if let Some(all) = total_before(&metric).filter(|&all| all != kept) {
+        let (kept, all) = (Unit::exact(kept), Unit::exact(all));
+        messages.note(format_args!("kept {kept} of {all} {}", metric.event().name));
     }
-    Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use callgrind_fmt::{ReadError, Sink};
+use callgrind_fmt::ReadError;
 
-use crate::shell::{Command, Common, Input, Messages, Outcome};
+use crate::convert::SaveFlags;
+use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
 use crate::toolkit::{Load, report_warnings, write_profile};
 
 const EXAMPLES: &str = "\
@@ -29,9 +30,12 @@ pub struct Args {
     #[arg(long)]
     stock: bool,
 
-    /// Write nothing, but exit with 1 if the profile is malformed, inconsistent or cut off
-    #[arg(long, conflicts_with_all = ["expand", "stock", "output"])]
+    /// Write nothing, but exit with 1 if the profile is malformed, cut off or at odds with its stacks
+    #[arg(long, conflicts_with_all = ["expand", "stock", "output", "no_stacks"])]
     check: bool,
+
+    #[command(flatten)]
+    saving: SaveFlags,
 
     #[command(flatten)]
     load: Load,
@@ -45,6 +49,10 @@ impl Command for Args {
         &self.common
     }
 
+    fn writes_profile(&self) -> bool {
+        true
+    }
+
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         if self.check {
             return self.check(messages);
@@ -55,18 +63,15 @@ impl Command for Args {
             (profile, changes) = profile.to_stock()?;
             changes.iter().for_each(|change| messages.note(change));
         }
-        write_profile(&profile, self.expand, &self.common.output, messages)?;
+        write_profile(&self.saving.apply(profile), self.expand, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 }
 
 impl Args {
     fn check(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        struct Discard;
-        impl Sink for Discard {}
-
-        let Input { name, reader } = Input::open(self.input.as_deref())?;
-        let read = self.load.reader().stream(reader, &mut Discard);
+        let Input { name, reader } = Input::open_as(Expected::Callgrind, self.input.as_deref())?;
+        let read = self.load.reader().check(reader).map(|warnings| ((), warnings));
         let is_clean = read.as_ref().is_ok_and(|(_, warnings)| warnings.is_empty());
         let is_about_the_text = matches!(read, Err(ReadError::Line { .. } | ReadError::NoEvents));
         match report_warnings(&name, read, messages) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use inline_attrib::binary::Finder;
 
-use crate::convert::{InlineFlags, write_profile};
+use crate::convert::{InlineFlags, SaveFlags, write_profile};
 use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::Load;
@@ -30,6 +30,9 @@ pub struct Args {
     common: Common,
 
     #[command(flatten)]
+    saving: SaveFlags,
+
+    #[command(flatten)]
     load: Load,
 
     #[command(flatten)]
@@ -42,6 +45,10 @@ pub struct Args {
 impl Command for Args {
     fn common(&self) -> &Common {
         &self.common
+    }
+
+    fn writes_profile(&self) -> bool {
+        true
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
@@ -57,7 +64,7 @@ impl Command for Args {
         }
         let (profile, warnings) = inline_attrib::reattribute(&profile, &finder, &inlining)?;
         messages.report(&warnings);
-        write_profile(&profile, &self.common.output, messages)?;
+        write_profile(&self.saving.apply(profile), &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 }

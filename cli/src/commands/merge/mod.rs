@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::convert::SaveFlags;
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::{Load, write_profile};
 
@@ -10,7 +11,8 @@ Examples:
   callgrind-merge callgrind.out.1234-* -o all-threads.out
   callgrind-merge shard-*.out | callgrind-report
 
-The order and grouping of the inputs never change the output, so merges can be merged.";
+The order and grouping of the inputs never change the output, so merges can be merged.
+Stacks, threads and time are kept if every input has them.";
 
 /// Adds up callgrind profiles, with all their parts and threads
 #[derive(Debug, clap::Parser)]
@@ -19,6 +21,9 @@ pub struct Args {
     /// The profiles [default: standard input]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    saving: SaveFlags,
 
     #[command(flatten)]
     load: Load,
@@ -32,9 +37,13 @@ impl Command for Args {
         &self.common
     }
 
+    fn writes_profile(&self) -> bool {
+        true
+    }
+
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let profile = self.load.merge(&self.inputs, None, messages)?;
-        write_profile(&profile, false, &self.common.output, messages)?;
+        write_profile(&self.saving.apply(profile), false, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 }

@@ -1,0 +1,87 @@
+//! What a part says about itself, and how that is merged.
+
+use std::collections::BTreeSet;
+
+use super::name::Name;
+use super::record::Positions;
+use crate::Event;
+
+/// What a part says about itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Header {
+    /// The program that wrote the profile.
+    pub creator: Option<Name>,
+    /// The command that was profiled.
+    pub command: Option<Name>,
+    /// The process.
+    pub pid: Option<u64>,
+    /// The thread.
+    pub thread: Option<u64>,
+    /// The number of the dump.
+    pub part: Option<u64>,
+    /// The text of each `desc:` line, by convention `Type: Value`.
+    pub descriptions: Vec<Name>,
+    /// The kinds of position that the records have.
+    pub positions: Positions,
+    /// The cost of the whole run by event, where that differs from the part's totals.
+    pub summary: Option<Vec<Option<i64>>>,
+    /// What `calls=` counts, where the events do not imply it. See [`Part::call_counts`].
+    ///
+    /// [`Part::call_counts`]: crate::Part::call_counts
+    pub call_counts: Option<CallCounts>,
+}
+
+/// What the number on a `calls=` line counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CallCounts {
+    /// Calls, as an instrumenting profiler counts them.
+    Calls,
+    /// The samples under the call. Sampling cannot count calls.
+    Samples,
+    /// Nothing that can be named, such as the sum of one input's calls and another's samples.
+    Unknown,
+}
+
+impl CallCounts {
+    /// What `calls=` counts in a part with these events whose header does not say.
+    pub(crate) fn implied_by(events: &[Event]) -> Self {
+        if events.iter().any(Event::counts_samples) { Self::Samples } else { Self::Calls }
+    }
+
+    /// What the sum of these counts and the `other` ones counts.
+    pub(crate) fn merge(self, other: Self) -> Self {
+        if self == other { self } else { Self::Unknown }
+    }
+}
+
+impl Header {
+    /// What `calls=` counts under this header, in a part with these events.
+    pub(crate) fn resolve_call_counts(&self, events: &[Event]) -> CallCounts {
+        self.call_counts.unwrap_or_else(|| CallCounts::implied_by(events))
+    }
+
+    /// Keeps what both headers say, and the kinds of position that either has. The result does not
+    /// depend on the order or the grouping of headers. The summary is left to the caller.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        keep_if_equal(&mut self.creator, &other.creator);
+        keep_if_equal(&mut self.command, &other.command);
+        keep_if_equal(&mut self.pid, &other.pid);
+        keep_if_equal(&mut self.thread, &other.thread);
+        keep_if_equal(&mut self.part, &other.part);
+        self.positions = self.positions.union(other.positions);
+        self.call_counts =
+            self.call_counts.into_iter().chain(other.call_counts).reduce(CallCounts::merge);
+        if self.descriptions != other.descriptions {
+            let [ours, theirs] = [&self.descriptions, &other.descriptions].map(BTreeSet::from_iter);
+            self.descriptions = ours.intersection(&theirs).map(|&line| line.clone()).collect();
+        }
+    }
+}
+
+fn keep_if_equal<T: PartialEq>(into: &mut Option<T>, other: &Option<T>) {
+    if into != other {
+        *into = None;
+    }
+}

@@ -1,0 +1,81 @@
+//! `callgrind-export`: a saved profile in the formats of other tools.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use stacks::Stacks;
+use symbols::binary::Finder;
+
+use crate::compiler::Origin;
+use crate::convert::{LabelledConversion, stacks_of};
+use crate::search::SearchFlags;
+use crate::shell::{Command, Common, Messages, Outcome};
+use crate::toolkit::Load;
+
+const EXAMPLES: &str = "\
+Examples:
+  callgrind-export callgrind.out -o flames.svg
+  callgrind-export callgrind.out --comm 'worker-*' --time 2s, --to pprof -o workers.pb.gz
+  callgrind-export new.out --baseline old.out -o change.svg";
+
+/// Write a saved profile as a flame graph, folded stacks, pprof or a profile for a compiler
+///
+/// The profile must hold stacks, as those from perf-callgrind and callgrind-import do.
+#[derive(Debug, clap::Parser)]
+#[command(name = "callgrind-export", version, after_help = EXAMPLES)]
+#[command(mut_arg("to", |to| to.default_value("flamegraph")))]
+pub struct Args {
+    /// The profiles. Several are added up [default: standard input]
+    #[arg(value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+
+    /// Give BOLT the binary's pseudo probes, even if the profile's inlined calls are from DWARF
+    #[arg(long)]
+    pseudo_probes: bool,
+
+    #[command(flatten)]
+    load: Load,
+
+    #[command(flatten)]
+    common: Common,
+
+    #[command(flatten)]
+    conversion: LabelledConversion,
+
+    #[command(flatten)]
+    search: SearchFlags,
+}
+
+impl Command for Args {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn writes_profile(&self) -> bool {
+        self.conversion.writes_profile()
+    }
+
+    fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
+        self.conversion.check()?;
+        let finder = Finder::new(self.search.paths(self.inputs.first().map(PathBuf::as_path))?);
+        let stacks = self.read(&self.inputs, messages)?;
+        let origin = Origin { finder, pseudo_probes: self.pseudo_probes || has_probes(&stacks) };
+        self.conversion.write(stacks, &origin, &self.common.output, messages)?;
+        Ok(Outcome::Success)
+    }
+}
+
+impl Args {
+    fn read(&self, paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Stacks> {
+        let profile = self.load.merged(paths, messages)?;
+        stacks_of(&profile).with_context(|| match paths {
+            [path] => format!("cannot export {}", path.display()),
+            _ => "cannot export the input".to_owned(),
+        })
+    }
+}
+
+/// Whether the inline chains came from pseudo probes.
+fn has_probes(stacks: &Stacks) -> bool {
+    stacks.frames().iter().any(|frame| frame.scopes()[0].function.probe.is_some())
+}

@@ -1,0 +1,168 @@
+//! The flags that select from stacks, which are the same in every command that has some.
+
+use anyhow::{Context, anyhow};
+use callgrind_fmt::Profile;
+use stacks::graph::LoadError;
+use stacks::select::{FunctionPattern, LabelPattern, Remark, Selection, TimeSpans, Wildcard};
+use stacks::{InlineMode, Inlining, Stacks};
+
+use crate::shell::Messages;
+
+/// Selects by functions and labels.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Selecting samples")]
+pub(crate) struct FunctionFlags {
+    /// Keep only the stacks that hold a matching function, real or inlined
+    ///
+    /// Here and in --ignore, --fold and --only, file=REGEX matches the function's source file
+    /// and object=REGEX its binary.
+    #[arg(long, value_name = "REGEX")]
+    focus: Vec<FunctionPattern>,
+
+    /// Drop the stacks that hold a matching function
+    #[arg(long, value_name = "REGEX")]
+    ignore: Vec<FunctionPattern>,
+
+    /// Charge matching functions to their callers
+    #[arg(long, value_name = "REGEX")]
+    fold: Vec<FunctionPattern>,
+
+    /// Charge all but the matching functions to their callers, as in --only file=^src/
+    #[arg(long, value_name = "REGEX")]
+    only: Vec<FunctionPattern>,
+
+    /// Keep only the samples with this label; * and ? in the value are wildcards
+    #[arg(long, value_name = "KEY=VALUE")]
+    label: Vec<LabelPattern>,
+}
+
+/// Selects by task and time. `perf-callgrind` has its own flags of these names, since it can test
+/// each sample as it is read.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Selecting samples")]
+pub(crate) struct TaskFlags {
+    /// Only the threads with these names; * and ? are wildcards
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    comm: Vec<Wildcard>,
+
+    /// Only these threads
+    #[arg(long, value_name = "TID,...", value_delimiter = ',')]
+    pub(crate) tid: Vec<i64>,
+
+    /// Only these processes
+    #[arg(long, value_name = "PID,...", value_delimiter = ',')]
+    pub(crate) pid: Vec<i64>,
+
+    /// Only this time from the start of the run, such as 2s,5s or 500ms, or a part of the run, such
+    /// as 50%-100%
+    #[arg(long, value_name = "START,STOP")]
+    time: Option<TimeSpans>,
+}
+
+/// All the flags that select from a saved profile.
+#[derive(Debug, clap::Args)]
+#[group(id = "selection")]
+pub(crate) struct SelectionFlags {
+    #[command(flatten)]
+    functions: FunctionFlags,
+
+    #[command(flatten)]
+    pub(crate) tasks: TaskFlags,
+}
+
+impl FunctionFlags {
+    /// Whether cost would be moved off the instructions that it was measured on.
+    pub(super) fn folds(&self) -> bool {
+        !self.fold.is_empty() || !self.only.is_empty()
+    }
+
+    pub(super) fn add_to(&self, selection: &mut Selection) {
+        selection.focus.clone_from(&self.focus);
+        selection.ignore.clone_from(&self.ignore);
+        selection.fold.clone_from(&self.fold);
+        selection.only.clone_from(&self.only);
+        selection.labels.clone_from(&self.label);
+    }
+}
+
+impl TaskFlags {
+    pub(super) fn add_to(&self, selection: &mut Selection) {
+        selection.thread_names.clone_from(&self.comm);
+        selection.tids.clone_from(&self.tid);
+        selection.pids.clone_from(&self.pid);
+        selection.time.clone_from(&self.time);
+    }
+}
+
+impl SelectionFlags {
+    pub(crate) fn selection(&self) -> Selection {
+        let mut selection = Selection::default();
+        self.functions.add_to(&mut selection);
+        self.tasks.add_to(&mut selection);
+        selection
+    }
+
+    /// Whether no flag was given, so that the stacks need not be read.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.selection().is_empty()
+    }
+
+    /// Returns the part of `profile` that the flags select. It must have been read with its stacks.
+    pub(crate) fn apply(&self, profile: Profile, messages: &Messages) -> anyhow::Result<Profile> {
+        select_profile(profile, &self.selection(), &Inlining::default(), messages)
+    }
+}
+
+/// Returns the part of `profile` that `selection` keeps, with inlined code shown as `inlining` asks.
+pub(crate) fn select_profile(
+    profile: Profile,
+    selection: &Selection,
+    inlining: &Inlining,
+    messages: &Messages,
+) -> anyhow::Result<Profile> {
+    let changes_mode = inlining.mode() != InlineMode::Frames;
+    if selection.is_empty() && !changes_mode {
+        return Ok(profile);
+    }
+    let mut stacks = stacks_of(&profile).context("cannot select samples")?;
+    drop(profile);
+    select(&mut stacks, selection, messages)?;
+    if changes_mode {
+        stacks.apply(inlining);
+    }
+    Ok(stacks.to_profile()?)
+}
+
+/// Returns the stacks that `profile` holds, or an error that says how to get a profile with some.
+pub(crate) fn stacks_of(profile: &Profile) -> anyhow::Result<Stacks> {
+    Stacks::from_profile(profile).map_err(|error| match error {
+        LoadError::NoStacks => anyhow!(
+            "{error}; Valgrind and Xdebug record none, and perf-callgrind and callgrind-import \
+             keep them unless --no-stacks is given"
+        ),
+        error => error.into(),
+    })
+}
+
+/// Keeps what `selection` asks for, and says what is surprising about the result.
+pub(crate) fn select(
+    stacks: &mut Stacks,
+    selection: &Selection,
+    messages: &Messages,
+) -> anyhow::Result<()> {
+    if selection.is_empty() {
+        return Ok(());
+    }
+    for remark in stacks.select(selection).context("cannot select samples")? {
+        match remark {
+            Remark::Slices(_) => messages.note(format_args!("--time {remark}")),
+            Remark::NothingLeft if !selection.focus.is_empty() || !selection.ignore.is_empty() => {
+                messages.warn(
+                    "--focus and --ignore leave no stack; `--to folded` without them lists the names",
+                );
+            }
+            remark => messages.warn(remark),
+        }
+    }
+    Ok(())
+}
