@@ -36,8 +36,7 @@ impl Load {
         path: Option<&Path>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
-        report_warnings(&name, self.reader().read(reader), messages)
+        Ok(self.checked(path, None, messages)?.0)
     }
 
     /// Reads costs by function and all calls, but cost lines only for the functions and source files
@@ -48,8 +47,24 @@ impl Load {
         wants_lines: &dyn Fn(&Name) -> bool,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
+        Ok(self.checked(path, Some(wants_lines), messages)?.0)
+    }
+
+    /// Reads a profile, or its outline with `wants_lines`, and also returns the warnings that it has
+    /// shown, for a command that must not trust a damaged file.
+    pub(crate) fn checked(
+        &self,
+        path: Option<&Path>,
+        wants_lines: Option<&dyn Fn(&Name) -> bool>,
+        messages: &Messages,
+    ) -> anyhow::Result<(Profile, Vec<Warning>)> {
         let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
-        report_warnings(&name, self.reader().read_outline(reader, wants_lines), messages)
+        let read = match wants_lines {
+            Some(wants_lines) => self.reader().read_outline(reader, wants_lines),
+            None => self.reader().read(reader),
+        };
+        let read = read.map(|(profile, warnings)| ((profile, warnings.clone()), warnings));
+        report_warnings(&name, read, messages)
     }
 
     /// Reads one profile as it is, with its parts, or adds up several.
