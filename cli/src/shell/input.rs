@@ -34,6 +34,11 @@ impl Input {
         Ok(Self { name, reader: Box::new(reader) })
     }
 
+    /// Whether `path` is a regular file that holds a callgrind profile.
+    pub(crate) fn is_callgrind(path: &Path) -> bool {
+        format_of(path) == Some(Format::Callgrind)
+    }
+
     /// Whether `path` is a regular file that can be read as it is, with no gzip to undo.
     pub(crate) fn is_plain_file(path: &Path) -> bool {
         path != Path::new("-")

@@ -1,5 +1,8 @@
 //! Reduces frames to the functions that a flame graph tells apart.
 
+use std::borrow::Cow;
+
+use callgrind_fmt::{Name, stable_name};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use stacks::{FrameId, Scope, Stacks};
@@ -18,22 +21,29 @@ pub(super) struct Step {
 /// The functions of a profile, and of its baseline if it has one. Calls that share a function and
 /// a caller share a box.
 pub(super) struct Functions<'a> {
-    /// Each function's declaring line, unless several functions on different lines have its name.
-    lines: IndexMap<Key<'a>, Option<u32>, FxBuildHasher>,
+    functions: IndexMap<Key<'a>, Shown<'a>, FxBuildHasher>,
     is_comparison: bool,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Key<'a> {
-    name: &'a str,
+    /// In a comparison, this lacks the suffixes that differ from build to build.
+    name: Cow<'a, str>,
     /// An inlined call has a box of its own beside a real one. In a comparison this is always
     /// false, so that a call which is no longer inlined is still compared with what it was.
     is_inlined: bool,
 }
 
+/// How a function is shown.
+struct Shown<'a> {
+    name: &'a str,
+    /// The declaring line, unless functions on different lines share the name.
+    line: Option<u32>,
+}
+
 impl<'a> Functions<'a> {
     pub(super) fn new(is_comparison: bool) -> Self {
-        Self { lines: IndexMap::default(), is_comparison }
+        Self { functions: IndexMap::default(), is_comparison }
     }
 
     pub(super) fn add_frames(&mut self, stacks: &'a Stacks) -> FrameFunctions {
@@ -45,28 +55,35 @@ impl<'a> Functions<'a> {
     }
 
     fn add(&mut self, scope: &'a Scope, is_inlined: bool) -> Step {
-        let key = Key { name: &scope.function.name, is_inlined: is_inlined && !self.is_comparison };
+        let name = scope.function.name.as_str();
+        let key = if self.is_comparison {
+            let stable = stable_name(&Name::from(name)).to_str().into_owned();
+            Key { name: stable.into(), is_inlined: false }
+        } else {
+            Key { name: name.into(), is_inlined }
+        };
+
         let line = Some(scope.function.line);
-        let entry = self.lines.entry(key);
+        let entry = self.functions.entry(key);
         let function = FunctionId(entry.index());
-        let known_line = entry.or_insert(line);
-        if *known_line != line {
-            *known_line = None;
+        let shown = entry.or_insert(Shown { name, line });
+        if shown.line != line {
+            shown.line = None;
         }
         Step { function, is_inlined }
     }
 
     pub(super) fn name(&self, function: FunctionId) -> &str {
-        self.lines.keys()[function.0].name
+        self.functions[function.0].name
     }
 
     pub(super) fn line(&self, function: FunctionId) -> Option<u32> {
-        self.lines[function.0]
+        self.functions[function.0].line
     }
 
     /// Puts functions in alphabetical order, whatever the order of the frames was.
     pub(super) fn sort_key(&self, function: FunctionId) -> impl Ord + use<'_, 'a> {
-        self.lines.get_index(function.0).map(|(key, _)| key)
+        self.functions.get_index(function.0).map(|(key, _)| key)
     }
 }
 

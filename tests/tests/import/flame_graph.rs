@@ -134,6 +134,13 @@ fn a_comparison_shows_what_grew_shrank_came_and_went() {
 }
 
 #[test]
+fn a_comparison_matches_names_whose_suffixes_differ_between_builds() {
+    let (old, new) = (stack_of(&["work.llvm.123"], 10), stack_of(&["work.llvm.456"], 20));
+    let drawn = boxes(&draw(FlameGraph::new(&new, 0).baseline(&old, 0)));
+    assert_eq!(drawn[1].hover, "work.llvm.456 (10 → 20 Samples, +100.00%)");
+}
+
+#[test]
 fn the_title_has_the_command_and_the_event_in_its_unit() {
     let mut stacks = Stacks::new(vec![Event::legalized("cpu-clock:u")]);
     stacks.command = Some("./app --fast".to_owned());
