@@ -7,7 +7,7 @@ use object::{Object as _, ObjectSegment};
 
 use crate::binary::{Binary, Finder};
 use crate::jit::Warning;
-use crate::symbolize;
+use crate::{Lookup, Symbolizer};
 use stacks::{Frame, Object};
 
 /// The executable or a shared library.
@@ -25,12 +25,11 @@ impl Library {
         finder: &Finder,
         warnings: &mut Vec<Warning>,
     ) -> Vec<Frame> {
-        let mut object = Object::new(&self.path);
+        let object = Object::new(&self.path);
         let cause = match finder.find(Path::new(&self.path), None) {
             Ok(binary) if self.could_be(&binary) => {
-                object.build_id = binary.build_id().map(Vec::from);
-                object.found = Some(binary.path().to_owned());
-                return named_frames(&binary, &object.into(), offsets, finder);
+                let symbolizer = Symbolizer::new(binary, finder);
+                return named_frames(&symbolizer, &symbolizer.object(&self.path).into(), offsets);
             }
             Ok(_) => "the file has changed since the log was written".to_owned(),
             Err(error) => error.to_string(),
@@ -50,22 +49,15 @@ impl Library {
     }
 }
 
-fn named_frames(
-    binary: &Binary,
-    object: &Arc<Object>,
-    offsets: &[u64],
-    finder: &Finder,
-) -> Vec<Frame> {
-    let mut sorted: Vec<_> =
-        offsets.iter().filter_map(|&offset| binary.address_of(offset)).collect();
-    sorted.sort_unstable();
-    sorted.dedup();
-    let chains = symbolize::chains(binary, finder, &sorted).scopes;
-    let frame = |&offset: &u64| {
-        let address = binary.address_of(offset);
-        let index = address.and_then(|address| sorted.binary_search(&address).ok());
-        let scopes = index.map(|index| chains[index].clone()).unwrap_or_default();
-        Frame::new(Some(object.clone()), address.map(|address| address.0), scopes)
+fn named_frames(symbolizer: &Symbolizer, object: &Arc<Object>, offsets: &[u64]) -> Vec<Frame> {
+    let addresses = Vec::from_iter(offsets.iter().map(|&offset| symbolizer.address_of(offset)));
+    let lookups = Vec::from_iter(addresses.iter().flatten().copied().map(Lookup::Instruction));
+    // Damaged pseudo probes leave the code without names.
+    let places = symbolizer.locate(&lookups).map(|found| found.places).unwrap_or_default();
+    let mut places = places.into_iter();
+    let frame = |address: Option<crate::ElfAddress>| {
+        let scopes = address.and_then(|_| places.next()).map(|place| place.scopes);
+        Frame::new(Some(object.clone()), address.map(|at| at.0), scopes.unwrap_or_default())
     };
-    offsets.iter().map(frame).collect()
+    addresses.into_iter().map(frame).collect()
 }
