@@ -45,6 +45,23 @@ impl Code {
         Self { first_address, function, kind: Kind::Machine, sites: Vec::new(), calls: Vec::new() }
     }
 
+    /// Code that is all within the last of `chain`, each of which is inlined into the one before.
+    pub(super) fn of_chain(first_address: u64, chain: Vec<Function>) -> Self {
+        let mut chain = chain.into_iter().map(Arc::new);
+        let host = chain.next().unwrap_or_else(|| Function::unknown(None).into());
+        let mut code = Self::new(first_address, host);
+        let mut within = None;
+        for callee in chain {
+            let site = Site { location: Location::default(), within };
+            within = Some(code.calls.len());
+            code.calls.push(InlinedCall { callee, site });
+        }
+        if within.is_some() {
+            code.sites.push((0, Site { location: Location::default(), within }));
+        }
+        code
+    }
+
     pub(super) fn set_source(&mut self, mut sites: Vec<(u64, Site)>, calls: Vec<InlinedCall>) {
         sites.sort_by_key(|&(offset, _)| offset);
         (self.sites, self.calls) = (sites, calls);
@@ -57,7 +74,8 @@ impl Code {
     /// The inline chain at an offset, outermost first.
     pub(super) fn scopes(&self, offset: u64) -> Vec<Scope> {
         let reached = self.sites.partition_point(|&(start, _)| start <= offset);
-        let declaration = Site { location: Location::new(None, self.function.line), within: None };
+        let first_line = Location::new(None, self.function.line);
+        let declaration = Site { location: first_line, within: None };
         let mut site = self.sites[..reached].last().map_or(&declaration, |(_, site)| site);
         let mut scopes = Vec::new();
         while let Some(call) = site.within.map(|index| &self.calls[index]) {

@@ -4,6 +4,9 @@ use std::io;
 
 use callgrind_fmt::Overflow;
 
+/// How many inlined calls may nest. Compilers stop at a few dozen.
+pub(super) const MAX_INLINE_DEPTH: usize = 1000;
+
 /// Why a description of generated code cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -19,6 +22,16 @@ pub enum Error {
         /// In bytes.
         limit: u64,
     },
+    /// A stack or a chain of inlined calls is deeper than the limit.
+    #[error("line {line}: {what} exceeds the limit of {limit} frames")]
+    TooDeep {
+        /// Counted from 1.
+        line: u64,
+        /// What is too deep.
+        what: &'static str,
+        /// The most frames that it may have.
+        limit: usize,
+    },
     /// The file does not start as a jitdump file does.
     #[error("not a jitdump file")]
     NotJitdump,
@@ -26,14 +39,17 @@ pub enum Error {
     #[error("not a V8 log that describes code: run node with --log-code or --prof")]
     NoV8Code,
     /// The log has no `tick` record.
-    #[error(
-        "the log has no ticks: run node with --prof, \
-         or give the log to perf-callgrind --v8-log with a perf recording"
-    )]
+    #[error("the log has no ticks: run node with --prof")]
     NoTicks,
     /// There are more ticks than can be counted.
     #[error(transparent)]
     Overflow(#[from] Overflow),
+}
+
+impl Error {
+    pub(super) fn inlined_too_deeply(line: u64) -> Self {
+        Self::TooDeep { line, what: "a chain of inlined calls", limit: MAX_INLINE_DEPTH }
+    }
 }
 
 /// Something that was skipped or is missing.
@@ -51,6 +67,20 @@ pub enum Warning {
     /// A jitdump file has no whole record at this offset.
     #[error("cut off or damaged at offset {0}; code loaded later has no name")]
     CutOff(u64),
+    /// A log ends in the middle of the line with this number.
+    #[error("cut off in line {0}; what followed is not in the profile")]
+    CutOffInLine(u64),
+    /// A record of a jitdump file is larger than the limit.
+    #[error(
+        "the record at offset {offset} exceeds the limit of {} MiB; code loaded later has no name",
+        limit >> 20
+    )]
+    RecordTooLarge {
+        /// Where the record starts.
+        offset: u64,
+        /// In bytes.
+        limit: u64,
+    },
     /// V8 did not log which code came from where.
     #[error(
         "the log shows neither inlined functions nor lines: \

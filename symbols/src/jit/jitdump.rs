@@ -16,7 +16,7 @@ const RECORD_HEADER_SIZE: u64 = 16;
 /// Fewer bytes than this at the end of a record are padding.
 const RECORD_ALIGNMENT: usize = 8;
 /// A record holds one function's machine code or line table.
-const MAX_RECORD_SIZE: u64 = 256 << 20;
+const MAX_RECORD_SIZE: u64 = 64 << 20;
 /// The flag for times in processor cycles, which samples do not have.
 const CYCLE_TIMES: u64 = 1;
 
@@ -38,9 +38,14 @@ impl GeneratedCode {
         while read_up_to(&mut reader, RECORD_HEADER_SIZE, &mut bytes)? > 0 {
             let header = dump.record_header(&bytes);
             let body_size = header.as_ref().map_or(0, |header| header.body_size);
+            if RECORD_HEADER_SIZE + body_size > MAX_RECORD_SIZE {
+                let limit = MAX_RECORD_SIZE;
+                dump.generated.warnings.push(Warning::RecordTooLarge { offset, limit });
+                break;
+            }
             let is_whole = read_up_to(&mut reader, body_size, &mut bytes)? == body_size;
-            if header.filter(|_| is_whole).and_then(|header| dump.record(&header, &bytes)).is_none()
-            {
+            let header = header.filter(|_| is_whole);
+            if header.and_then(|header| dump.record(&header, &bytes)).is_none() {
                 dump.generated.warnings.push(Warning::CutOff(offset));
                 break;
             }
@@ -88,7 +93,7 @@ impl Dump {
 
     fn record_header(&self, bytes: &[u8]) -> Option<RecordHeader> {
         let [kind, size, time] = Fields { bytes, endian: self.endian }.numbers([4, 4, 8])?;
-        let body_size = size.checked_sub(RECORD_HEADER_SIZE).filter(|_| size <= MAX_RECORD_SIZE)?;
+        let body_size = size.checked_sub(RECORD_HEADER_SIZE)?;
         Some(RecordHeader { kind, body_size, time: if self.has_times { time } else { 0 } })
     }
 
@@ -120,7 +125,7 @@ impl Dump {
             Some(function) => (function, V8_LINE_SHIFT),
             None => {
                 let file = table.first().and_then(|(_, location)| location.file.clone());
-                (Function::from_symbol(name).declared_at(file, 0), 0)
+                (Function::from_name(name).declared_at(file, 0), 0)
             }
         };
         let sites = table.into_iter().map(|(offset, location)| {

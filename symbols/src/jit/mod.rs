@@ -21,11 +21,12 @@ mod v8;
 use std::sync::Arc;
 
 use code::Code;
+use error::MAX_INLINE_DEPTH;
 pub use error::{Error, Warning};
-use timeline::Timeline;
-pub use v8::{read_v8_ticks, script_function};
-
+pub use perf_map::scopes_of_name;
 use stacks::{Frame, Object};
+use timeline::{CodeLoad, Timeline};
+pub use v8::{Namesakes, name_in_script, read_v8_ticks, read_v8_ticks_in_slices, script_function};
 
 /// The code that one process generated, and where each piece lay at what time.
 #[derive(Debug)]
@@ -33,6 +34,7 @@ pub struct GeneratedCode {
     object: Arc<Object>,
     code: Vec<Code>,
     timeline: Timeline,
+    namesakes: Namesakes,
     /// The least by which the timeline's clock is known to be ahead of the samples'.
     clock_lead: i128,
     warnings: Vec<Warning>,
@@ -45,12 +47,19 @@ pub struct CodePlace {
     offset: u64,
 }
 
+impl CodePlace {
+    fn within(load: &CodeLoad, address: u64) -> Self {
+        Self { code: load.code, offset: address - load.addresses.start }
+    }
+}
+
 impl GeneratedCode {
     fn new(object: &str) -> Self {
         Self {
             object: Arc::new(Object::new(object)),
             code: Vec::new(),
             timeline: Timeline::default(),
+            namesakes: Namesakes::default(),
             clock_lead: 0,
             warnings: Vec::new(),
         }
@@ -70,32 +79,31 @@ impl GeneratedCode {
     pub fn locate(&mut self, address: u64, time: Option<u64>) -> Option<CodePlace> {
         let Some(time) = time.map(i128::from) else { return self.place_at(address, u64::MAX) };
         let own_time = (time + self.clock_lead).clamp(0, u64::MAX.into()) as u64;
-        let tenancy = self.timeline.at(address, own_time)?;
-        self.clock_lead = self.clock_lead.max(i128::from(tenancy.since) - time);
-        Some(tenancy.place(address))
+        let load = self.timeline.at(address, own_time)?;
+        self.clock_lead = self.clock_lead.max(i128::from(load.since) - time);
+        Some(CodePlace::within(load, address))
     }
 
     /// The function at `place`, and those inlined into it there.
     pub fn frame(&self, place: CodePlace) -> Frame {
         let code = &self.code[place.code];
         let address = code.first_address.saturating_add(place.offset);
-        let mut frame =
-            Frame::new(Some(self.object.clone()), Some(address), code.scopes(place.offset));
+        let mut scopes = code.scopes(place.offset);
+        for scope in &mut scopes {
+            self.namesakes.rename(&mut scope.function);
+        }
+        let mut frame = Frame::new(Some(self.object.clone()), Some(address), scopes);
         frame.entry = Some(code.first_address);
         frame
     }
 
     fn place_at(&self, address: u64, own_time: u64) -> Option<CodePlace> {
-        self.timeline.at(address, own_time).map(|tenancy| tenancy.place(address))
+        self.timeline.at(address, own_time).map(|load| CodePlace::within(load, address))
     }
 
     fn load(&mut self, code: Code, size: u64, time: u64) {
         self.timeline.load(self.code.len(), code.first_address, size, time);
+        self.namesakes.add(&code.function);
         self.code.push(code);
     }
-}
-
-/// Reads hexadecimal, with or without `0x`.
-fn address(text: &str) -> Option<u64> {
-    u64::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16).ok()
 }

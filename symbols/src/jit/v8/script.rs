@@ -1,5 +1,7 @@
 //! The text in V8's log: its escapes, and the lines of a script.
 
+use inlinegrind_text::parse_hex;
+
 /// Where the lines of a script start, in the UTF-16 units that V8's positions count.
 #[derive(Debug)]
 pub(super) struct Script {
@@ -13,13 +15,20 @@ impl Script {
         const RETURN: u16 = 0x0d;
         const LINE_SEPARATOR: u16 = 0x2028;
         const PARAGRAPH_SEPARATOR: u16 = 0x2029;
-        let units = units(escaped);
-        let ends_line = |index: usize| match units[index] {
-            RETURN => units.get(index + 1) != Some(&LINE_FEED),
-            unit => matches!(unit, LINE_FEED | LINE_SEPARATOR | PARAGRAPH_SEPARATOR),
-        };
-        let starts = (0..units.len()).zip(1..).filter(|&(index, _)| ends_line(index));
-        Self { line_starts: [0].into_iter().chain(starts.map(|(_, start)| start)).collect() }
+        let mut line_starts = vec![0];
+        let mut position = 0;
+        let mut previous = 0;
+        for_each_unit(escaped, |unit| {
+            position += 1;
+            if (previous, unit) == (RETURN, LINE_FEED) {
+                line_starts.pop();
+            }
+            if matches!(unit, RETURN | LINE_FEED | LINE_SEPARATOR | PARAGRAPH_SEPARATOR) {
+                line_starts.push(position);
+            }
+            previous = unit;
+        });
+        Self { line_starts }
     }
 
     /// The line and column of a position, both counted from 1.
@@ -30,20 +39,21 @@ impl Script {
 }
 
 pub(super) fn unescape(escaped: &str) -> String {
-    String::from_utf16_lossy(&units(escaped))
+    let mut units = Vec::with_capacity(escaped.len());
+    for_each_unit(escaped, |unit| units.push(unit));
+    String::from_utf16_lossy(&units)
 }
 
-fn units(escaped: &str) -> Vec<u16> {
-    let mut units = Vec::with_capacity(escaped.len());
+/// Calls `visit` with each UTF-16 unit of the text that `escaped` stands for.
+fn for_each_unit(escaped: &str, mut visit: impl FnMut(u16)) {
     let mut rest = escaped;
     while let Some((plain, escape)) = rest.split_once('\\') {
-        units.extend(plain.encode_utf16());
+        plain.encode_utf16().for_each(&mut visit);
         let (unit, after) = escaped_unit(escape).unwrap_or((b'\\'.into(), escape));
-        units.push(unit);
+        visit(unit);
         rest = after;
     }
-    units.extend(rest.encode_utf16());
-    units
+    rest.encode_utf16().for_each(visit);
 }
 
 /// Reads what follows a backslash.
@@ -56,7 +66,7 @@ fn escaped_unit(escape: &str) -> Option<(u16, &str)> {
         "u" => rest.split_at_checked(4)?,
         _ => return None,
     };
-    Some((u16::from_str_radix(digits, 16).ok()?, rest))
+    Some((parse_hex(digits)?.try_into().ok()?, rest))
 }
 
 #[cfg(test)]

@@ -1,9 +1,6 @@
 //! The lists of a `code-source-info` record, which map machine code to inlined script code.
 
-use crate::jit::address;
-
-/// How many inlined calls may nest. V8 stops at a few dozen.
-const MAX_INLINE_DEPTH: usize = 1000;
+use inlinegrind_text::parse_hex;
 
 /// A place in a script, within one copy of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,17 +22,14 @@ pub(super) struct SourceInfo {
 impl SourceInfo {
     /// Parses `C<code>O<script>[I<id>]...`, `F[<function>]O<script>[I<id>]...` and `S<address>...`.
     pub(super) fn parse(positions: &str, calls: &str, functions: &str) -> Option<Self> {
-        let functions: Vec<u64> = entries(functions, 'S').map(address).collect::<Option<_>>()?;
+        let functions: Vec<u64> = entries(functions, 'S').map(parse_hex).collect::<Option<_>>()?;
         let mut info = Self { positions: Vec::new(), calls: Vec::new() };
-        let mut depths = Vec::new();
         for entry in entries(calls, 'F') {
             let (index, site) = info.entry(entry)?;
             let callee = match index {
                 "" => None,
                 index => Some(*functions.get(index.parse::<usize>().ok()?)?),
             };
-            let depth = site.inlining.map_or(1, |parent| depths[parent] + 1);
-            depths.push(Some(depth).filter(|&depth| depth <= MAX_INLINE_DEPTH)?);
             info.calls.push((callee, site));
         }
         for entry in entries(positions, 'C') {
@@ -43,6 +37,15 @@ impl SourceInfo {
             info.positions.push((offset.parse().ok()?, position));
         }
         Some(info)
+    }
+
+    /// The length of the longest chain of inlined calls.
+    pub(super) fn depth(&self) -> usize {
+        let mut depths = Vec::with_capacity(self.calls.len());
+        for (_, site) in &self.calls {
+            depths.push(site.inlining.map_or(1, |parent| depths[parent] + 1));
+        }
+        depths.into_iter().max().unwrap_or(0)
     }
 
     /// Splits an entry into its first number and its position, whose call must be known by now.
@@ -81,12 +84,5 @@ mod tests {
     fn a_call_cannot_be_its_own_ancestor() {
         assert_eq!(SourceInfo::parse("", "FO1I0", ""), None);
         assert_eq!(SourceInfo::parse("", "FO1I1FO1I0", ""), None);
-    }
-
-    #[test]
-    fn depth_is_limited() {
-        let chain = |depth| (0..depth - 1).fold("FO1".to_owned(), |all, i| format!("{all}FO1I{i}"));
-        assert!(SourceInfo::parse("", &chain(MAX_INLINE_DEPTH), "").is_some());
-        assert!(SourceInfo::parse("", &chain(MAX_INLINE_DEPTH + 1), "").is_none());
     }
 }

@@ -5,16 +5,18 @@ use std::io::BufRead;
 use std::ops::Range;
 
 use callgrind_fmt::Event;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use inlinegrind_text::parse_hex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use stacks::{DEFAULT_TIME_SLICES, Frame, FrameId, LabelsId, Stacks};
 
 use super::library::Library;
+use super::log::{Log, Record, read_log, split};
 use super::script::unescape;
-use super::{Log, read_log, split};
 use crate::binary::Finder;
 use crate::jit::code::Kind;
-use crate::jit::{CodePlace, Error, GeneratedCode, Warning, address};
-use stacks::{Frame, FrameId, Stacks};
+use crate::jit::lines::Verdict;
+use crate::jit::{CodePlace, Error, GeneratedCode, Warning};
 
 /// V8 keeps 255 frames of a tick.
 const MAX_TICK_DEPTH: usize = 4096;
@@ -24,12 +26,22 @@ pub fn read_v8_ticks(
     reader: impl BufRead,
     finder: &Finder,
 ) -> Result<(Stacks, Vec<Warning>), Error> {
-    let mut ticks = Ticks::default();
-    let generated = read_log(reader, |log, record| match record {
-        ("shared-library", fields) => ticks.shared_library(fields),
-        ("new", fields) => ticks.allocation(fields),
-        ("tick", fields) => ticks.tick(log, fields),
-        _ => Some(()),
+    read_v8_ticks_in_slices(reader, finder, DEFAULT_TIME_SLICES)
+}
+
+/// As [`read_v8_ticks`], with time kept in at most `time_slices` slices from the start of V8.
+pub fn read_v8_ticks_in_slices(
+    reader: impl BufRead,
+    finder: &Finder,
+    time_slices: u32,
+) -> Result<(Stacks, Vec<Warning>), Error> {
+    let mut ticks = Ticks { stacks: Stacks::new(vec![Event::new("Samples")]), ..Ticks::default() };
+    ticks.stacks.set_time_slices(time_slices)?;
+    let generated = read_log(reader, |log, record| match record.kind {
+        "shared-library" => Ok(ticks.shared_library(record.fields).into()),
+        "new" => Ok(ticks.allocation(record.fields).into()),
+        "tick" => ticks.tick(log, record),
+        _ => Ok(Verdict::Read),
     })?;
     ticks.into_stacks(generated, finder)
 }
@@ -49,9 +61,8 @@ struct Ticks {
     loaded: BTreeMap<u64, usize>,
     /// Where V8 reserved the addresses for all generated code.
     code_range: Option<u64>,
-    places: IndexSet<Place, FxBuildHasher>,
-    /// Indexes among the places, outermost first, with the number of ticks.
-    stacks: IndexMap<Vec<usize>, i64, FxBuildHasher>,
+    frames: IndexMap<Place, FrameId, FxBuildHasher>,
+    stacks: Stacks,
     total: u64,
     unknown: u64,
     overflows: u64,
@@ -61,7 +72,7 @@ impl Ticks {
     /// `PATH,START,END,SLIDE`, once for each executable mapping of a file.
     fn shared_library(&mut self, fields: &str) -> Option<()> {
         let mut from_the_end = fields.rsplitn(4, ',').skip(1);
-        let (end, start) = (address(from_the_end.next()?)?, address(from_the_end.next()?)?);
+        let (end, start) = (parse_hex(from_the_end.next()?)?, parse_hex(from_the_end.next()?)?);
         let library =
             Library { path: unescape(from_the_end.next()?), code_end: end.checked_sub(start)? };
         self.loaded.insert(start, self.libraries.len());
@@ -72,25 +83,18 @@ impl Ticks {
     /// `WHAT,ADDRESS,SIZE`
     fn allocation(&mut self, fields: &str) -> Option<()> {
         if let Some(["CodeRange", start, _]) = split(fields) {
-            self.code_range = Some(address(start)?);
+            self.code_range = Some(parse_hex(start)?);
         }
         Some(())
     }
 
-    /// `PC,TIME,IN_CALLBACK,CALLBACK,STATE[,overflow][,CALLER]...`
-    fn tick(&mut self, log: &mut Log, fields: &str) -> Option<()> {
-        let [pc, time, in_callback, callback, rest] = split(fields)?;
-        let time = log.time(time)?;
-        let mut places = vec![self.place(log, address(pc)?, time)];
-        if in_callback == "1" {
-            places.push(self.place(log, address(callback)?, time));
-        }
-        for caller in rest.split(',').skip(1) {
-            match caller {
-                "overflow" => self.overflows += 1,
-                _ if places.len() == MAX_TICK_DEPTH => return None,
-                caller => places.push(self.caller(log, address(caller)?, time)),
-            }
+    fn tick(&mut self, log: &mut Log, record: Record<'_>) -> Result<Verdict, Error> {
+        let Some((time, mut places)) = self.parse_tick(log, record.fields) else {
+            return Ok(Verdict::Damaged);
+        };
+        if places.len() > MAX_TICK_DEPTH {
+            let line = record.line;
+            return Err(Error::TooDeep { line, what: "a tick", limit: MAX_TICK_DEPTH });
         }
         self.total += 1;
         self.unknown += u64::from(places[0] == Place::Unknown);
@@ -98,9 +102,34 @@ impl Ticks {
         if places.iter().any(|&place| is_kind(log, place, Kind::Bytecode)) {
             places.retain(|&place| !is_kind(log, place, Kind::BytecodeHandler));
         }
-        let stack = places.into_iter().rev().map(|place| self.places.insert_full(place).0);
-        *self.stacks.entry(stack.collect()).or_default() += 1;
-        Some(())
+        let stack: Vec<FrameId> = places.into_iter().rev().map(|place| self.frame(place)).collect();
+        let stack = self.stacks.add_stack(&stack);
+        self.stacks.add_row(stack, LabelsId::default(), Some(time), &[Some(1)])?;
+        Ok(Verdict::Read)
+    }
+
+    /// Returns the time and the places, innermost first, of
+    /// `PC,TIME,IN_CALLBACK,CALLBACK,STATE[,overflow][,CALLER]...`
+    fn parse_tick(&mut self, log: &mut Log, fields: &str) -> Option<(u64, Vec<Place>)> {
+        let [pc, time, in_callback, callback, rest] = split(fields)?;
+        let time = log.time(time)?;
+        let mut places = vec![self.place(log, parse_hex(pc)?, time)];
+        if in_callback == "1" {
+            places.push(self.place(log, parse_hex(callback)?, time));
+        }
+        for caller in rest.split(',').skip(1) {
+            match caller {
+                "overflow" => self.overflows += 1,
+                caller => places.push(self.caller(log, parse_hex(caller)?, time)),
+            }
+        }
+        Some((time, places))
+    }
+
+    /// The frame for `place`. It has no name until the whole log has been read.
+    fn frame(&mut self, place: Place) -> FrameId {
+        let unnamed = || self.stacks.add_frame(Frame::new(None, None, Vec::new()));
+        *self.frames.entry(place).or_insert_with(unnamed)
     }
 
     /// Generated machine code gives a return address. An interpreted caller gives the place of its
@@ -143,17 +172,17 @@ impl Ticks {
         warnings.extend((count > 0).then_some(Warning::UnknownTicks { count, total }));
 
         let mut native = self.native_frames(finder, &mut warnings);
-        let mut stacks = Stacks::new(vec![Event::new("Samples")]);
-        let frames = self.places.iter().map(|place| match *place {
-            Place::Generated(place) => generated.frame(place),
-            _ => native.remove(place).unwrap_or_else(|| Frame::new(None, None, Vec::new())),
-        });
-        let ids: Vec<FrameId> = frames.map(|frame| stacks.add_frame(frame)).collect();
-        for (stack, &count) in &self.stacks {
-            let mut stack: Vec<FrameId> = stack.iter().map(|&place| ids[place]).collect();
-            drop_repeated_entry(&mut stack, &stacks);
-            stacks.add(&stack, &[Some(count)])?;
+        let mut stacks = self.stacks;
+        for (place, id) in self.frames {
+            let named = match place {
+                Place::Generated(place) => Some(generated.frame(place)),
+                _ => native.remove(&place),
+            };
+            if let Some(named) = named {
+                stacks.frames_mut()[id.index()] = named;
+            }
         }
+        drop_repeated_entries(&mut stacks)?;
         Ok((stacks, warnings))
     }
 
@@ -164,7 +193,7 @@ impl Ticks {
         warnings: &mut Vec<Warning>,
     ) -> FxHashMap<Place, Frame> {
         let mut wanted = BTreeMap::<usize, Vec<u64>>::new();
-        for &place in &self.places {
+        for &place in self.frames.keys() {
             if let Place::Native(library, offset) = place {
                 wanted.entry(library).or_default().push(offset);
             }
@@ -198,12 +227,21 @@ fn original_builtin(address: u64, code_range: u64, builtins: &Range<u64>) -> Opt
 }
 
 /// Drops the entry of a native function that a tick gives above a place in that same function.
-fn drop_repeated_entry(stack: &mut Vec<FrameId>, stacks: &Stacks) {
-    if let [.., entry, leaf] = stack[..] {
-        let (entry, leaf) = (stacks.frame(entry), stacks.frame(leaf));
-        let is_native = leaf.entry.is_none();
-        if is_native && entry.scopes()[0].function == leaf.scopes()[0].function {
-            stack.remove(stack.len() - 2);
+fn drop_repeated_entries(stacks: &mut Stacks) -> Result<(), Error> {
+    let native_function = |frame: &Frame| {
+        let is_native = frame.entry.is_none();
+        is_native.then(|| frame.scopes()[0].function.clone())
+    };
+    let functions: Vec<_> = stacks.frames().iter().map(native_function).collect();
+    stacks.rewrite_stacks(|stack| {
+        let mut kept = stack.to_vec();
+        if let [.., entry, leaf] = stack
+            && functions[leaf.index()].is_some()
+            && functions[leaf.index()] == functions[entry.index()]
+        {
+            kept.remove(stack.len() - 2);
         }
-    }
+        kept
+    })?;
+    Ok(())
 }
