@@ -11,7 +11,6 @@ pub mod jit;
 mod kallsyms;
 pub mod probes;
 mod source;
-mod symbolize;
 mod symbolizer;
 pub mod warning;
 
