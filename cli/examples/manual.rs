@@ -7,13 +7,14 @@ use std::{env, io};
 use anyhow::Context;
 use clap::CommandFactory;
 use clap_complete::Shell;
-use inlinegrind::commands::{diff, filter, fmt, import, inline, merge, perf, report, why};
+use inlinegrind::commands::{diff, export, filter, fmt, import, inline, merge, perf, report, why};
 
 fn main() -> anyhow::Result<()> {
     let prefix = env::args_os().nth(1).context("usage: manual PREFIX")?;
     let share = PathBuf::from(prefix).join("share");
     for mut command in [
         diff::Args::command(),
+        export::Args::command(),
         filter::Args::command(),
         fmt::Args::command(),
         import::Args::command(),

@@ -33,7 +33,8 @@ impl Messages {
     /// Says what attribution left unresolved.
     pub(crate) fn report(&self, warnings: &[inline_attrib::Warning]) {
         for warning in warnings {
-            if warning.is_advice() { self.note(warning) } else { self.warn(warning) }
+            let text = crate::search::with_remedy(warning);
+            if warning.is_advice() { self.note(text) } else { self.warn(text) }
         }
     }
 

@@ -46,7 +46,7 @@ pub trait Command: clap::Parser {
 
     /// Whether the output is a callgrind profile, which may take the place of one that is read.
     fn writes_profile(&self) -> bool {
-        true
+        false
     }
 
     /// The files that are read although no flag of the type `PathBuf` names them, such as a default.

@@ -41,7 +41,7 @@ impl Output {
     }
 
     /// Fails if the output cannot be opened, or if writing it would destroy one of the `inputs`.
-    pub(super) fn check(&self, inputs: &[PathBuf], writes_profile: bool) -> anyhow::Result<()> {
+    pub(crate) fn check(&self, inputs: &[PathBuf], writes_profile: bool) -> anyhow::Result<()> {
         let Some(path) = self.path() else { return Ok(()) };
         overwrite::check(path, inputs, writes_profile)
             .and_then(|()| Destination::of(path)?.try_open())
