@@ -95,6 +95,18 @@ fn nesting_is_limited() {
 }
 
 #[test]
+fn size_is_limited() {
+    let error = read_bolt_yaml(std::io::repeat(b' '), None).unwrap_err();
+    assert_eq!(error.to_string(), "the BOLT profile is larger than the limit of 256 MiB");
+}
+
+#[test]
+fn a_name_of_digits_is_a_name_and_a_second_document_is_refused() {
+    assert!(read(&yaml("bolt22").replace("grow", "0x12"), None).contains("0x12"));
+    assert!(read(&(yaml("bolt22") + &yaml("bolt22")), None).contains("more than one document"));
+}
+
+#[test]
 fn a_profile_without_counts_is_refused() {
     let empty = "header: { profile-version: 1, binary-name: a }\nfunctions: []";
     assert!(read(empty, None).starts_with("the profile has no counts"));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use callgrind_fmt::Event;
 use rustc_hash::FxHashMap;
 
-use super::read::Fault;
+use super::error::Fault;
 use super::schema::{Block, Document, Function};
 use super::tree::{Presence, Tree};
 

@@ -1,19 +1,22 @@
 //! BOLT's two profile formats.
 
 mod costs;
+mod error;
 mod names;
 mod read;
 mod schema;
 mod tree;
 mod write;
+mod yaml;
 
 use std::fmt::Write;
 
 use symbols::binary::Binary;
 
+pub use self::error::ImportError;
 use self::names::Names;
 pub(crate) use self::read::is_bolt_yaml;
-pub use self::read::{ImportError, read_bolt_yaml};
+pub use self::read::read_bolt_yaml;
 pub(super) use self::write::yaml;
 use super::counts::function_at;
 use super::samples::{Losses, Samples};
@@ -39,8 +42,4 @@ pub(super) fn fdata(binary: &Binary, samples: &Samples, losses: &mut Losses) -> 
 fn event_word(event: &str) -> String {
     let suffix = if event.contains("clock") { ":as-cycles" } else { ":" };
     event.replace(|c: char| c.is_whitespace() || c == ',', "_") + suffix
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,67 +1,23 @@
 //! Reads BOLT's YAML into stacks.
 
+use std::fmt::Display;
 use std::io::Read;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use stacks::{Frame, Function, Index, Object, ProbeDescriptor, Scope, Stacks};
 use symbols::binary::{Binary, Symbol};
-use symbols::probes::{self, MAX_INLINE_DEPTH, ProbeTable, guid_of};
+use symbols::probes::{ProbeTable, guid_of};
 
 use super::costs::{self, Charge, Columns};
+use super::error::{Fault, ImportError};
 use super::names::{self, Names};
 use super::schema::{self, Document};
 use super::tree::{Node, Tree};
+use super::yaml;
 
 /// The longest YAML profile, in bytes.
-const MAX_YAML_SIZE: usize = 1 << 30;
-
-/// Why a YAML profile cannot be read.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ImportError {
-    /// It is no YAML, is over a limit, or has keys that no known schema has.
-    #[error("not a BOLT profile in a known schema: {0}")]
-    Schema(String),
-    /// It is of a later version.
-    #[error("BOLT profile version {0} is unknown; only version 1 can be read")]
-    Version(u32),
-    /// It contradicts itself.
-    #[error("function {function}: {cause}")]
-    Inconsistent {
-        /// BOLT's name for the function.
-        function: String,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// It does not describe the binary that was given.
-    #[error("the profile is from another build than {binary}: {difference}")]
-    OtherBuild {
-        /// The path of that binary.
-        binary: String,
-        /// What shows it.
-        difference: String,
-    },
-    /// The binary's probes do not decode.
-    #[error("cannot read the pseudo probes of {0}")]
-    Probes(String, #[source] probes::Error),
-    /// It has no counts at all.
-    #[error("the profile has no counts; perf2bolt writes none to YAML without branch records")]
-    NoCounts,
-}
-
-/// What can be wrong within one function.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
-    #[error("its inline tree has no node {0} where one is referred to")]
-    NoSuchNode(usize),
-    #[error("pseudo_probe_desc has no entry {0}")]
-    NoSuchDescriptor(usize),
-    #[error("its inline tree nests deeper than the limit of {MAX_INLINE_DEPTH}")]
-    TooDeep,
-    #[error("its counts add up to more than 63 bits")]
-    Overflow,
-}
+const MAX_YAML_SIZE: u64 = 256 << 20;
 
 /// Whether a file that starts with `head` is a BOLT YAML profile.
 pub(crate) fn is_bolt_yaml(head: &[u8]) -> bool {
@@ -95,27 +51,22 @@ pub fn read_bolt_yaml(
     let hosts = document.functions.iter().map(|function| importer.declare(function, &document));
     for host in hosts.collect::<Result<Vec<_>, _>>()? {
         let function = host.entry;
-        importer.charge(host).map_err(|fault| fault.within(function))?;
+        importer.charge(host).map_err(|fault| fault.within(&function.name))?;
     }
-    let advice = if binary.is_some() { "" } else { "; --binary gives them their names" };
     let unnamed = importer.unnamed;
-    let warning = format!("inlined functions that are known only by their GUID: {unnamed}{advice}");
+    let warning = format!("inlined functions that are known only by their GUID: {unnamed}");
     Ok((importer.stacks, Vec::from_iter((unnamed > 0).then_some(warning))))
 }
 
 fn parse(input: impl Read) -> Result<Document, ImportError> {
-    let options = serde_saphyr::options! {
-        with_snippet: false,
-        budget: serde_saphyr::budget! {
-            max_reader_input_bytes: Some(MAX_YAML_SIZE),
-            max_events: MAX_YAML_SIZE,
-            max_nodes: MAX_YAML_SIZE,
-            max_total_scalar_bytes: MAX_YAML_SIZE,
-            max_aliases: 0,
-        },
-    };
-    let document: Document = serde_saphyr::from_reader_with_options(input, options)
-        .map_err(|error| ImportError::Schema(error.to_string()))?;
+    let unreadable = |error: &dyn Display| ImportError::Schema(error.to_string());
+    let mut bytes = Vec::new();
+    let mut input = inlinegrind_text::decode(input).take(MAX_YAML_SIZE + 1);
+    if input.read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > MAX_YAML_SIZE {
+        return Err(ImportError::TooLarge(MAX_YAML_SIZE));
+    }
+    let document: Document =
+        yaml::from_str(&String::from_utf8_lossy(&bytes)).map_err(|error| unreadable(&error))?;
     match document.header.profile_version {
         1 => Ok(document),
         version => Err(ImportError::Version(version)),
@@ -128,12 +79,6 @@ fn object_of(document: &Document, binary: Option<&Binary>) -> Object {
     object.build_id = binary.build_id().map(<[u8]>::to_vec);
     object.found = Some(binary.path().to_owned());
     object
-}
-
-impl Fault {
-    fn within(self, function: &schema::Function) -> ImportError {
-        ImportError::Inconsistent { function: function.name.clone(), cause: self.to_string() }
-    }
 }
 
 /// The binary that the profile should describe.
@@ -150,7 +95,7 @@ impl<'a> Build<'a> {
         let build = Self { path, names: Names::new(binary), table };
         let recorded = document.header.binary_build_id.as_deref();
         let recorded = recorded.filter(|id| !["", "<unknown>"].contains(id));
-        let difference = match (recorded, binary.build_id().map(super::hex)) {
+        let difference = match (recorded, binary.build_id().map(hex::encode)) {
             (Some(recorded), Some(own)) => (!recorded.eq_ignore_ascii_case(&own))
                 .then(|| format!("its build id is {recorded}, and the binary's is {own}")),
             _ => (document.functions.iter().map(|function| &function.name))
@@ -205,7 +150,7 @@ impl<'a> Importer<'a> {
     ) -> Result<Host<'a>, ImportError> {
         let symbol = self.build.and_then(|build| build.names.find(&entry.name));
         let tree = Tree::new(entry, &document.pseudo_probe_desc, symbol.map(|s| (self.table, s)));
-        let tree = tree.map_err(|fault| fault.within(entry))?;
+        let tree = tree.map_err(|fault| fault.within(&entry.name))?;
         if let Some(build) = self.build {
             tree.nodes().iter().try_for_each(|node| build.check(node))?;
         }

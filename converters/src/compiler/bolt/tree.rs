@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use symbols::binary::Symbol;
 use symbols::probes::{MAX_INLINE_DEPTH, NodeId, Probe, ProbeTable};
 
-use super::read::Fault;
+use super::error::Fault;
 use super::schema::{Block, Descriptors, Function, ProbeGroup, SingleProbe};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -69,7 +69,7 @@ impl Display for Document<'_> {
 
 impl Document<'_> {
     fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let build_id = self.binary.build_id().map_or("<unknown>".to_owned(), super::hex);
+        let build_id = self.binary.build_id().map_or("<unknown>".to_owned(), hex::encode);
         writeln!(f, "---\nheader:")?;
         entry(f, "  ", "profile-version", 1)?;
         entry(f, "  ", "binary-name", scalar(&self.samples.object.path))?;
