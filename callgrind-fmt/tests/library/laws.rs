@@ -68,14 +68,15 @@ proptest! {
     fn an_outline_has_the_costs_of_the_whole(profile in profile()) {
         let wanted = |name: &callgrind_fmt::Name| name.as_bytes() == b"g";
         let (outline, _) = Reader::new().read_outline(&written(&profile)[..], &wanted).unwrap();
-        let costs = |profile| -> HashSet<_> {
+        let costs = |profile: &Profile| -> HashSet<_> {
             let summary = Summary::new(profile, Grouping::Function).unwrap();
             let entries = summary.entries().iter().cloned();
             entries.map(|e| (e.name, e.file, e.object, e.self_cost, e.inclusive)).collect()
         };
+        // An outline lacks the functions that only the jumps of other functions lead to.
         let mut filter = Filter::default();
         filter.drop_jumps = true;
-        let whole = filter.apply(&profile).unwrap();
+        let [outline, whole] = [outline, profile].map(|it| filter.apply(&it).unwrap());
         prop_assert_eq!(costs(&outline), costs(&whole));
     }
 
