@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::process;
 
+use anyhow::Context;
 use callgrind_fmt::{Entry, Grouping, Profile, Summary};
 use views::Metric;
 
@@ -29,6 +30,15 @@ pub(crate) fn write_profile(
         })?;
     }
     Ok(())
+}
+
+/// Fails if the output would go to a new file in the current folder, and none can be made there.
+pub(super) fn check_folder(output: &Output) -> anyhow::Result<()> {
+    if !output.defaults_to_terminal() {
+        return Ok(());
+    }
+    let file = Output::file(format!("callgrind.out.{}", process::id()).into());
+    file.check(&[], false).context("the current folder cannot take the result, so give -o FILE")
 }
 
 /// Writes to the output or, instead of a terminal, to `<stem>.<pid>.<extension>`.

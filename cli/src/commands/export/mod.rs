@@ -1,8 +1,9 @@
 //! `callgrind-export`: a saved profile in the formats of other tools.
 
 use std::path::PathBuf;
+use std::slice;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use stacks::Stacks;
 use symbols::binary::Finder;
 
@@ -28,6 +29,10 @@ pub struct Args {
     /// The profiles. Several are added up [default: standard input]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
+
+    /// Colour the flame graph by what has changed since the profile OLD
+    #[arg(long, value_name = "OLD")]
+    baseline: Option<PathBuf>,
 
     /// Give BOLT the binary's pseudo probes, even if the profile's inlined calls are from DWARF
     #[arg(long)]
@@ -57,6 +62,9 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         self.conversion.check()?;
+        if let Some(baseline) = &self.baseline {
+            return self.compare(baseline, messages);
+        }
         let finder = Finder::new(self.search.paths(self.inputs.first().map(PathBuf::as_path))?);
         let stacks = self.read(&self.inputs, messages)?;
         let origin = Origin { finder, pseudo_probes: self.pseudo_probes || has_probes(&stacks) };
@@ -66,6 +74,16 @@ impl Command for Args {
 }
 
 impl Args {
+    /// Draws a differential flame graph. Both profiles get the same selection and inline mode.
+    fn compare(&self, baseline: &PathBuf, messages: &Messages) -> anyhow::Result<Outcome> {
+        ensure!(self.conversion.draws_flame_graph(), "--baseline is for --to flamegraph");
+        let old = self.read(slice::from_ref(baseline), messages)?;
+        let old = self.conversion.prepare(old, messages)?;
+        let new = self.conversion.prepare(self.read(&self.inputs, messages)?, messages)?;
+        self.conversion.draw(&new, Some(&old), &self.common.output, messages)?;
+        Ok(Outcome::Success)
+    }
+
     fn read(&self, paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Stacks> {
         let profile = self.load.merged(paths, messages)?;
         stacks_of(&profile).with_context(|| match paths {
