@@ -13,7 +13,9 @@ pub use self::limit::{Limit, LimitError};
 pub use self::matching::{bare_name, stable_name};
 pub use self::run::{Run, Side};
 use crate::summary::lookup;
-use crate::{Entry, Error, Event, EventError, Events, Grouping, LookupError, Profile, Summary};
+use crate::{
+    CallCounts, Entry, Error, EventError, Events, Grouping, LookupError, Profile, Summary,
+};
 
 /// The costs of two profiles by function, matched across builds.
 ///
@@ -110,7 +112,7 @@ impl<'a> Diff<'a> {
     fn add_run(&mut self, profile: &'a Profile, side: Side) -> Result<Run<'a>, Error> {
         let summary =
             Summary::with_names(profile, Grouping::Function, usize::MAX, matching::stable_name)?;
-        let is_exact = !profile.events().iter().any(Event::counts_samples);
+        let is_exact = profile.call_counts() == CallCounts::Calls;
         let known: Vec<&Entry> = self.rows.iter().map(|row| &row.function).collect();
         let matches = matching::match_entries(&known, summary.entries(), is_exact);
 

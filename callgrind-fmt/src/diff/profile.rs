@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::{Diff, Run};
 use crate::rewrite::{Copier, Edit};
 use crate::{
-    Aggregate, Builder, Call, CallSite, Entry, Error, Event, Events, FileId, Header, Name, Object,
-    Position, Profile, Routine, RoutineId, Site, Symbols,
+    Aggregate, Builder, Call, CallCounts, CallSite, Entry, Error, Event, Events, FileId, Header,
+    Name, Object, Position, Profile, Routine, RoutineId, Site, Symbols,
 };
 
 impl Diff<'_> {
@@ -41,6 +41,9 @@ impl Diff<'_> {
             runs[0].profile().parts().iter().find_map(|part| part.header().command.clone())
         };
         let mut header = Header { command: command(&self.new), ..Header::default() };
+        // The new names of the events no longer show that these profiles were sampled.
+        let counts = self.old.iter().chain(&self.new).map(|run| run.profile().call_counts());
+        header.call_counts = counts.reduce(CallCounts::merge);
         for (side, runs) in [("Old", &self.old), ("New", &self.new)] {
             header.descriptions.extend(command(runs).map(|it| Name::from(format!("{side}: {it}"))));
         }

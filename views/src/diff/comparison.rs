@@ -7,6 +7,7 @@ use symbols::binary::Finder;
 use super::delta::{BySide, Delta, SIDES, mean_per_run};
 use super::inlining::{self, InliningChange};
 use super::judge::{CostKind, Judge, Judged, Method};
+use super::sampling::counts_calls;
 
 /// A function whose costs or calls differ between the builds.
 #[derive(Clone, Debug)]
@@ -81,7 +82,7 @@ impl<'a> Comparison<'a> {
             }
         };
         let judge = Judge::new(&diff, index);
-        let counts_calls = old.iter().chain(new).all(counts_calls);
+        let counts_calls = counts_calls(&diff);
         let functions = changed_functions(&diff, &judge, counts_calls);
         let inlining = inlining::find(&diff, &judge, counts_calls)?;
         Ok(Self { diff, judge, is_event_chosen: event.is_some(), functions, inlining })
@@ -120,7 +121,7 @@ impl<'a> Comparison<'a> {
 
     /// Whether the profiles are made of samples.
     pub fn is_sampled(&self) -> bool {
-        self.judge.periods.is_some()
+        !counts_calls(&self.diff)
     }
 
     /// The total of any of the diff's events.
@@ -181,10 +182,6 @@ impl<'a> Comparison<'a> {
 /// The event that a profile is shown by unless the user names another.
 pub(super) fn default_event(profile: &Profile) -> usize {
     Event::default_index(profile.totals().iter())
-}
-
-fn counts_calls(profile: &Profile) -> bool {
-    !profile.events().iter().any(Event::counts_samples)
 }
 
 /// Whether Valgrind wrote a profile, and no inlined calls have been added to it since.

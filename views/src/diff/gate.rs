@@ -1,5 +1,6 @@
 //! Holds a new build to limits. A gate never passes when there was nothing to judge.
 
+use std::fmt;
 use std::str::FromStr;
 
 use callgrind_fmt::{
@@ -78,41 +79,59 @@ pub struct Check {
 }
 
 /// Something that a gate needs and that was not measured.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages say what each variant and field is")]
 pub enum Gap {
-    #[error("{file} is cut off or damaged, so part of its cost may be missing")]
-    Damaged { file: String },
-    #[error("the {} profile holds no cost, so nothing was measured", side_name(*.0))]
+    /// The file of this name is cut off, or does not add up to its own totals.
+    Damaged(String),
+    /// A profile of this side has no cost in any event.
     NothingCollected(Side),
-    #[error("the {} profile lacks the event {event}", side_name(*.side))]
-    EventMissing { event: String, side: Side },
-    #[error("the new profile has no {event} at all, so it was probably not measured")]
-    EventEmpty { event: String },
-    #[error("{function} is not in the new profile, so its limit guards nothing")]
-    FunctionGone { function: String },
-    #[error("{subject} has no value of {event} in one profile, so its limit guards nothing")]
-    NoValue { subject: String, event: String },
-    #[error("the benchmark has no new profile")]
+    /// A profile of this side lacks the limited event.
+    EventMissing(Side, String),
+    /// The limited event has a total of 0 in a new profile, and not in the old ones.
+    EventEmpty(String),
+    /// The guarded function is in no new profile.
+    FunctionGone(String),
+    /// The limited minimum, maximum or ratio has no value on one side.
+    NoValue(String),
+    /// The new build did not run the benchmark.
     BenchmarkMissing,
 }
 
-fn side_name(side: Side) -> &'static str {
-    match side {
-        Side::Old => "old",
-        Side::New => "new",
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.describe(&str::to_owned))
     }
 }
 
 impl Gap {
+    /// A clause that says what is missing. Names and paths go through `quote`.
+    pub fn describe(&self, quote: &dyn Fn(&str) -> String) -> String {
+        let profile = |side| if side == Side::Old { "the old profile" } else { "the new profile" };
+        match self {
+            Self::Damaged(file) => format!("the profile in {} is cut off or damaged", quote(file)),
+            Self::NothingCollected(side) => format!("{} holds no cost at all", profile(*side)),
+            Self::EventMissing(side, event) => {
+                format!("{} lacks the event {}", profile(*side), quote(event))
+            }
+            Self::EventEmpty(event) => format!("the new profile has no {} at all", quote(event)),
+            Self::FunctionGone(function) => {
+                format!("the guarded function {} is not in the new profile", quote(function))
+            }
+            Self::NoValue(event) => {
+                format!("the limited {} has no value on one side", quote(event))
+            }
+            Self::BenchmarkMissing => "the benchmark is missing from the new run".to_owned(),
+        }
+    }
+
     /// The gap that a reader's warnings about `file` reveal, if any.
     pub fn in_file(file: &str, warnings: &[Warning]) -> Option<Self> {
         let is_damage = |warning: &Warning| {
             use Warning::{CutOff, NoTotals, TotalsDiffer};
             matches!(warning, CutOff { .. } | NoTotals { .. } | TotalsDiffer { .. })
         };
-        warnings.iter().any(is_damage).then(|| Self::Damaged { file: file.to_owned() })
+        warnings.iter().any(is_damage).then(|| Self::Damaged(file.to_owned()))
     }
 }
 
@@ -162,14 +181,13 @@ fn check(rule: &Rule, comparison: &Comparison<'_>) -> Result<Result<Check, Gap>,
             let row = diff.find_row(query)?;
             let function = diff.functions()[row].function.name.to_string();
             if diff.functions()[row].presence == Presence::Removed {
-                return Ok(Err(Gap::FunctionGone { function }));
+                return Ok(Err(Gap::FunctionGone(function)));
             }
             (Some(function), judge.function(diff, row, CostKind::Inclusive))
         }
     };
     let Some((old, new)) = cost.delta.old.zip(cost.delta.new) else {
-        let subject = function.unwrap_or_else(|| "the total".to_owned());
-        return Ok(Err(Gap::NoValue { subject, event: diff.events()[event].name.clone() }));
+        return Ok(Err(Gap::NoValue(diff.events()[event].name.clone())));
     };
 
     let seems_above = rule.limit.is_exceeded(old, new);
@@ -214,7 +232,7 @@ fn measured_event(
                 return Err(unknown);
             }
             let side = if has_it(Side::New).all(|has| has) { Side::Old } else { Side::New };
-            return Ok(Err(Gap::EventMissing { event: name.clone(), side }));
+            return Ok(Err(Gap::EventMissing(side, name.clone())));
         }
     };
 
@@ -225,7 +243,7 @@ fn measured_event(
     };
     let is_sum = diff.events()[event].aggregate == Aggregate::Sum;
     if is_sum && is_zero(Side::New).any(|zero| zero) && !is_zero(Side::Old).any(|zero| zero) {
-        return Ok(Err(Gap::EventEmpty { event: name.clone() }));
+        return Ok(Err(Gap::EventEmpty(name.clone())));
     }
     Ok(Ok(event))
 }

@@ -12,6 +12,7 @@ use super::inlining::InliningChange;
 use super::judge::{CostKind, Method};
 use super::lines::FileChange;
 use super::noise::Interval;
+use super::suite::Benchmark;
 use crate::json::JsonEvents;
 
 /// All that a comparison found. `docs/diff.md` describes the keys.
@@ -152,5 +153,46 @@ impl<'c> Document<'c> {
             unmeasured: gate.gaps.iter().map(ToString::to_string).collect(),
         };
         Self { gate: Some(gate), ..self }
+    }
+}
+
+/// All that the comparisons of a suite found.
+#[derive(Debug, Serialize)]
+pub struct SuiteDocument<'c> {
+    benchmarks: Vec<BenchmarkJson<'c>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passed: Option<bool>,
+}
+
+#[derive(Debug, Serialize)]
+struct BenchmarkJson<'c> {
+    name: &'c str,
+    status: &'static str,
+    #[serde(flatten)]
+    document: Option<Document<'c>>,
+}
+
+impl<'c> SuiteDocument<'c> {
+    /// See [`Comparison::document`]. The verdicts are included if the suite `is_gated`.
+    pub fn new(
+        benchmarks: &'c [Benchmark<'_>],
+        ranked_by: CostKind,
+        top: usize,
+        is_gated: bool,
+    ) -> Self {
+        let describe = |benchmark: &'c Benchmark<'_>| BenchmarkJson {
+            name: &benchmark.name,
+            status: match benchmark.presence {
+                Presence::Both => "compared",
+                Presence::Added => "added",
+                Presence::Removed => "missing",
+            },
+            document: benchmark.comparison.as_ref().map(|comparison| {
+                let document = comparison.document(ranked_by, top);
+                if is_gated { document.with_gate(&benchmark.gate) } else { document }
+            }),
+        };
+        let passed = is_gated.then(|| benchmarks.iter().all(|benchmark| benchmark.gate.passes()));
+        Self { benchmarks: benchmarks.iter().map(describe).collect(), passed }
     }
 }

@@ -1,11 +1,12 @@
 //! Decides which changes in one event are significant.
 
-use callgrind_fmt::{Aggregate, Diff, Entry, Event, Pair, Run, Value};
+use callgrind_fmt::{Aggregate, Diff, Entry, Pair, Run, Value};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::delta::{BySide, Delta, SIDES};
 use super::noise::{Interval, Noise, Series, mean, total_interval};
+use super::sampling::{Lumpiness, Sampling};
 
 /// The significance level of a single test, and of the tests of all self costs together.
 const LEVEL: f64 = 0.05;
@@ -32,7 +33,8 @@ pub enum Method {
     Waits,
     /// The spread between several runs is the measure of noise.
     Runs,
-    /// One sampled run a side says nothing about the noise in a minimum, maximum or ratio.
+    /// One sampled run a side says nothing about the noise in a minimum, maximum or ratio, or in a
+    /// profile that does not count its samples.
     Unjudged,
 }
 
@@ -62,8 +64,7 @@ pub enum CostKind {
 pub(super) struct Judge {
     pub(super) event: usize,
     pub(super) method: Method,
-    /// For each run, the cost that one sample stands for, unless the counts are exact.
-    pub(super) periods: Option<Series>,
+    sampling: Sampling,
     is_sum: bool,
     noise: Noise,
 }
@@ -73,17 +74,18 @@ impl Judge {
         let runs = BySide::from_fn(|side| diff.runs(side).len());
         let mut judge = Self::of_totals(diff, event);
         let name = diff.events()[event].name.as_str();
-        match judge.periods.clone() {
-            None => {}
-            Some(_) if !judge.is_sum => judge.method = Method::Unjudged,
-            Some(_) if WAITS.contains(&name) => {
+        match judge.sampling.clone() {
+            Sampling::None => {}
+            Sampling::Uncounted => judge.method = Method::Unjudged,
+            Sampling::Periods(_) if !judge.is_sum => judge.method = Method::Unjudged,
+            Sampling::Periods(_) if WAITS.contains(&name) => {
                 // The first event of a profile with wall time is the CPU clock that is part of it.
-                let cpu = if name == WALL { self::periods(diff, 0) } else { None };
+                let cpu = Sampling::of(diff, 0).periods().filter(|_| name == WALL).cloned();
                 let cpu = cpu.unwrap_or_else(|| BySide::from_fn(|side| vec![0.0; runs[side]]));
                 judge.noise = Noise::of_waits(cpu, mean(&judge.totals(diff).old));
                 judge.method = Method::Waits;
             }
-            Some(periods) => {
+            Sampling::Periods(periods) => {
                 let rows = 0..diff.functions().len();
                 let costs = rows.map(|row| judge.series(diff, row, CostKind::SelfCost));
                 judge.noise = Noise::of_samples(periods, &costs.collect::<Vec<_>>());
@@ -101,19 +103,19 @@ impl Judge {
         let runs = BySide::from_fn(|side| diff.runs(side).len());
         let is_sum = diff.events()[event].aggregate == Aggregate::Sum;
         let noise = Noise::spread_only(runs);
-        Self { event, method: Method::Exact, periods: periods(diff, event), is_sum, noise }
+        Self { event, method: Method::Exact, sampling: Sampling::of(diff, event), is_sum, noise }
     }
 
     pub(super) fn total(&self, diff: &Diff<'_>) -> Judged {
         let totals = self.totals(diff);
-        let is_counted = self.is_sum && !WAITS.contains(&diff.events()[self.event].name.as_str());
-        let interval = total_interval(&totals, self.periods.as_ref().filter(|_| is_counted), LEVEL);
+
+        let interval = total_interval(&totals, self.counted_periods(diff), LEVEL);
         self.judged(diff, diff.totals(), interval.filter(|_| is_complete(diff, &totals)))
     }
 
     /// Judges one cost that was chosen beforehand, as that of a guarded function is.
     pub(super) fn function(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Judged {
-        self.at_level(diff, row, kind, LEVEL)
+        self.at_level(diff, row, kind, self.lumpiness(diff, kind)[row], LEVEL)
     }
 
     /// Judges one kind of cost of every function, by row.
@@ -135,23 +137,49 @@ impl Judge {
         } else {
             (LEVEL, weights.iter().sum())
         };
-        let judge =
-            |row| self.at_level(diff, row, kind, (level * weights[row] / all).max(MIN_LEVEL));
+        let lumpiness = self.lumpiness(diff, kind);
+        let judge = |row: usize| {
+            let level = (level * weights[row] / all).max(MIN_LEVEL);
+            self.at_level(diff, row, kind, lumpiness[row], level)
+        };
         rows.map(judge).collect()
     }
 
-    fn at_level(&self, diff: &Diff<'_>, row: usize, kind: CostKind, level: f64) -> Judged {
+    /// The periods of an event whose noise is that of counting samples.
+    fn counted_periods(&self, diff: &Diff<'_>) -> Option<&Series> {
+        let is_wait = WAITS.contains(&diff.events()[self.event].name.as_str());
+        self.sampling.periods().filter(|_| self.is_sum && !is_wait)
+    }
+
+    fn lumpiness(&self, diff: &Diff<'_>, kind: CostKind) -> Vec<Lumpiness> {
+        match self.counted_periods(diff) {
+            Some(periods) => {
+                Lumpiness::of_rows(diff, self.event, periods, kind == CostKind::Inclusive)
+            }
+            None => vec![Lumpiness::default(); diff.functions().len()],
+        }
+    }
+
+    fn at_level(
+        &self,
+        diff: &Diff<'_>,
+        row: usize,
+        kind: CostKind,
+        lumpiness: Lumpiness,
+        level: f64,
+    ) -> Judged {
         let has_noise = !matches!(self.method, Method::Exact | Method::Unjudged);
         let costs = has_noise.then(|| self.series(diff, row, kind));
         let costs = costs.filter(|costs| is_complete(diff, costs));
-        let interval = costs.map(|costs| self.noise.interval(&costs, level));
+        let interval = costs.map(|costs| self.noise.interval(&costs, lumpiness.factor(), level));
         self.judged(diff, pair(diff, row, kind), interval)
     }
 
     fn judged(&self, diff: &Diff<'_>, pair: &Pair, interval: Option<Interval>) -> Judged {
         let delta = Delta::new(diff, self.event, pair);
         // Runs that agree exactly have no noise, and their counts are compared as integers.
-        let is_exact = self.periods.is_none() && interval.is_none_or(|it| it.low == it.high);
+        let is_exact =
+            matches!(self.sampling, Sampling::None) && interval.is_none_or(|it| it.low == it.high);
         let interval = interval.filter(|_| !is_exact);
         let is_significant =
             interval.map_or(is_exact && delta.is_changed(), Interval::excludes_zero);
@@ -193,24 +221,4 @@ fn entry_cost(entry: &Entry, kind: CostKind) -> &[Option<i64>] {
         CostKind::SelfCost => &entry.self_cost,
         CostKind::Inclusive => &entry.inclusive,
     }
-}
-
-/// For each run, the cost in `event` that one sample stands for. Exact counts have none.
-fn periods(diff: &Diff<'_>, event: usize) -> Option<Series> {
-    let of_side = |side| diff.runs(side).iter().map(|run| period(run, event)).collect();
-    let [old, new]: [Option<Vec<f64>>; 2] = SIDES.map(of_side);
-    let mut periods = BySide { old: old?, new: new? };
-    // A run without samples of the event would have had the others' period.
-    let largest = periods.old.iter().chain(&periods.new).copied().fold(1.0, f64::max);
-    for period in periods.old.iter_mut().chain(&mut periods.new).filter(|it| **it <= 0.0) {
-        *period = largest;
-    }
-    Some(periods)
-}
-
-fn period(run: &Run<'_>, event: usize) -> Option<f64> {
-    let profile = run.profile();
-    let counter = profile.events().iter().position(Event::counts_samples)?;
-    let total = |event| profile.totals().get(event).unwrap_or(0) as f64;
-    Some(total(run.event(event)) / total(counter).max(1.0))
 }

@@ -24,18 +24,23 @@
 mod align;
 mod comparison;
 mod delta;
+mod findings;
 mod gate;
 mod inlining;
 mod json;
 mod judge;
 mod lines;
 mod noise;
+mod sampling;
+mod suite;
 
 pub use self::comparison::{Comparison, FunctionChange, Listing};
 pub use self::delta::{BySide, Delta};
+pub use self::findings::Findings;
 pub use self::gate::{Check, Gap, Gate, Rule, RuleError, Standing};
 pub use self::inlining::{CallState, InliningChange};
-pub use self::json::Document;
+pub use self::json::{Document, SuiteDocument};
 pub use self::judge::{CostKind, Judged, Method};
 pub use self::lines::{FileChange, LineChange};
 pub use self::noise::Interval;
+pub use self::suite::Benchmark;

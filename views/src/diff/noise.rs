@@ -103,10 +103,10 @@ impl Noise {
     }
 
     /// The change in a function's cost. If there is none, the interval misses 0 with the
-    /// probability `level`.
-    pub(super) fn interval(&self, costs: &Series, level: f64) -> Interval {
+    /// probability `level`. `lumpiness` multiplies the variance of counting its samples.
+    pub(super) fn interval(&self, costs: &Series, lumpiness: f64, level: f64) -> Interval {
         let means = self.means(costs);
-        let expected = self.dispersion * self.expected_variance(costs);
+        let expected = self.dispersion * self.expected_variance(costs, lumpiness);
         let of_scale = self.scale_variance * self.pooled_mean(costs).powi(2);
         let mut margin = normal_quantile(level) * (expected + of_scale).sqrt();
 
@@ -141,12 +141,12 @@ impl Noise {
     }
 
     /// The variance of the difference of the sides' means, on the hypothesis that nothing changed.
-    fn expected_variance(&self, costs: &Series) -> f64 {
+    fn expected_variance(&self, costs: &Series, lumpiness: f64) -> f64 {
         let cost = self.pooled_mean(costs).abs();
         let beyond_counting =
             (self.relative_variation * cost).powi(2) + self.fixed_variation.powi(2);
         let of_side = |side: Side| {
-            let counting = cost * mean(&self.periods[side]) / sum(&self.scales[side]);
+            let counting = lumpiness * cost * mean(&self.periods[side]) / sum(&self.scales[side]);
             counting + beyond_counting / costs[side].len() as f64
         };
         SIDES.map(of_side).iter().sum()
@@ -186,7 +186,7 @@ impl Noise {
         let period = mean(&self.periods.old).max(mean(&self.periods.new));
         let is_large = |costs: &&Series| self.pooled_mean(costs) >= LARGE_FUNCTION_SAMPLES * period;
         let dispersion_of = |costs: &Series| {
-            let expected = self.expected_variance(costs);
+            let expected = self.expected_variance(costs, 1.0);
             match Spread::of(&self.scaled(costs)) {
                 Some(spread) => spread.variance / expected / chi_squared_median(spread.freedom),
                 None => {
@@ -212,7 +212,8 @@ pub(super) fn total_interval(
     level: f64,
 ) -> Option<Interval> {
     let by_spread = Spread::of(totals)?.margin(level);
-    let counting = periods.map_or(0.0, |it| Noise::unscaled(it.clone()).expected_variance(totals));
+    let counting =
+        periods.map_or(0.0, |it| Noise::unscaled(it.clone()).expected_variance(totals, 1.0));
     let margin = by_spread.max(normal_quantile(level) * counting.sqrt());
     Some(Interval::around(mean(&totals.new) - mean(&totals.old), margin))
 }

@@ -1,173 +1,232 @@
 //! `callgrind-diff`.
 
-mod delta;
-mod json;
+mod args;
+mod inputs;
+mod markdown;
+mod source;
 mod table;
+mod words;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::ensure;
-use callgrind_fmt::{Change, Diff, Limit, Presence, Profile};
+use anyhow::{Context, ensure};
+use callgrind_fmt::{Entry, Side};
+use stacks::{InlineMode, Inlining};
+use symbols::binary::Finder;
+use views::diff::{Benchmark, Comparison, Gate, SuiteDocument};
 
-use self::delta::Delta;
+pub use self::args::Args;
+use self::inputs::{Inputs, Runs};
+use self::markdown::Markdown;
+use self::source::Listing;
+use self::words::Words;
+use crate::commands::why::read_logs;
 use crate::shell::{Command, Common, Messages, Outcome};
-use crate::toolkit::{Load, Look, write_profile};
-
-const EXAMPLES: &str = "\
-Examples:
-  callgrind-diff before.out after.out
-  callgrind-diff baseline.out pr.out --fail-above 2% --fail-above 'parse_header=0%'
-  callgrind-diff before.out after.out --profile -o both.out && kcachegrind both.out";
-
-/// Compares two callgrind profiles, function by function
-#[derive(Debug, clap::Parser)]
-#[command(name = "callgrind-diff", version, after_help = EXAMPLES)]
-pub struct Args {
-    /// The profile to compare against, or - for standard input
-    old: PathBuf,
-
-    /// The profile to judge, or - for standard input
-    #[arg(default_value = "-")]
-    new: PathBuf,
-
-    /// Exit with 1 if the total grows by more than LIMIT, such as 2% or 1500. With FUNCTION=LIMIT,
-    /// if the inclusive cost of that function does, inlined or not
-    #[arg(long, value_name = "LIMIT")]
-    fail_above: Vec<Limit>,
-
-    /// The event to show, rank by and limit [default: the first]
-    #[arg(long, value_name = "EVENT")]
-    sort: Option<String>,
-
-    /// Rank by the change in inclusive cost instead of self cost
-    #[arg(long)]
-    inclusive: bool,
-
-    /// Show this many rows, or all for 0 [default: 30, and all in JSON]
-    #[arg(short = 'n', long, value_name = "N")]
-    top: Option<usize>,
-
-    /// Print JSON, with every event
-    #[arg(long)]
-    json: bool,
-
-    /// Write a callgrind profile with the columns EVENT_old and EVENT_new
-    #[arg(long, conflicts_with_all = ["json", "top", "inclusive"])]
-    profile: bool,
-
-    /// Shorten names to fit this many columns [default: the terminal's]
-    #[arg(long, value_name = "COLUMNS")]
-    width: Option<usize>,
-
-    #[command(flatten)]
-    load: Load,
-
-    #[command(flatten)]
-    common: Common,
-}
+use crate::toolkit::{write_json, write_profile};
 
 impl Command for Args {
     fn common(&self) -> &Common {
         &self.common
     }
 
-    fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let stdin = Path::new("-");
-        ensure!(
-            self.old != stdin || self.new != stdin,
-            "only one profile can come from standard input"
-        );
-        let (old, new) = (self.read(&self.old, messages)?, self.read(&self.new, messages)?);
-        let diff = Diff::new(&old, &new)?;
-        let unshared = diff.unshared_events().collect::<Vec<_>>().join(", ");
-        if !unshared.is_empty() {
-            messages
-                .warn(format_args!("left out the events that only one profile has: {unshared}"));
-        }
-        let event = self.sort.as_deref().map_or(Ok(0), |name| diff.events().index_of(name))?;
-        let breaches = self.breaches(&diff, event, messages)?;
+    fn writes_profile(&self) -> bool {
+        self.profile
+    }
 
-        let output = &self.common.output;
-        if self.profile {
-            write_profile(&diff.to_profile()?, false, output, messages)?;
-        } else if self.json {
-            output.write(messages, |out| {
-                json::write(&diff, &self.ranked(&diff, event), self.top, out)
-            })?;
-        } else {
-            let look = Look::of(output, self.width);
-            output.write(messages, |out| {
-                table::write(&diff, event, &self.ranked(&diff, event), self.top, look, out)
-            })?;
+    fn implied_inputs(&self) -> Vec<PathBuf> {
+        // An error here comes again, and is reported, when the command runs.
+        let inputs = Inputs::find(self.paths()).unwrap_or_default();
+        inputs
+            .into_iter()
+            .flat_map(|inputs| [inputs.paths.old, inputs.paths.new])
+            .flatten()
+            .collect()
+    }
+
+    fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
+        let inputs = Inputs::find(self.paths())?;
+        self.check_flags(&inputs[0])?;
+        let runs = inputs.iter().map(|inputs| inputs.read(self, messages));
+        let runs = runs.collect::<anyhow::Result<Vec<_>>>()?;
+        let benchmarks = inputs.iter().zip(&runs).map(|(inputs, runs)| self.compare(inputs, runs));
+        let mut benchmarks = benchmarks.collect::<anyhow::Result<Vec<_>>>()?;
+
+        self.explain(&mut benchmarks, messages)?;
+        self.warn_of_limits(&benchmarks, messages);
+        for rule in self.rules() {
+            Benchmark::apply_to_all(&mut benchmarks, &rule)?;
         }
-        breaches.iter().for_each(|breach| messages.note(breach));
-        Ok(if breaches.is_empty() { Outcome::Success } else { Outcome::CheckFailed })
+        match &benchmarks[..] {
+            [Benchmark { comparison: Some(comparison), gate, .. }] if inputs[0].name.is_none() => {
+                self.write_comparison(comparison, gate, &inputs[0], messages)?;
+            }
+            suite => self.write_suite(suite, messages)?,
+        }
+        Ok(self.conclude(&benchmarks, messages))
     }
 }
 
 impl Args {
-    fn read(&self, path: &Path, messages: &Messages) -> anyhow::Result<Profile> {
-        if self.profile {
-            self.load.profile(Some(path), messages)
-        } else {
-            self.load.outline(Some(path), &|_| false, messages)
+    fn check_flags(&self, inputs: &Inputs) -> anyhow::Result<()> {
+        let is_suite = inputs.name.is_some();
+        ensure!(
+            !is_suite || self.source.is_none(),
+            "--source compares files: name those of one benchmark"
+        );
+        let is_one_pair = !is_suite && inputs.paths.old.len() == 1 && inputs.paths.new.len() == 1;
+        ensure!(
+            is_one_pair || !self.profile,
+            "--profile takes one file a side: add up each side with callgrind-merge first"
+        );
+        Ok(())
+    }
+
+    fn compare<'a>(&self, inputs: &Inputs, runs: &'a Runs) -> anyhow::Result<Benchmark<'a>> {
+        let name = inputs.name.clone().unwrap_or_default();
+        if inputs.paths.old.is_empty() {
+            return Ok(Benchmark::added(name));
+        }
+        if inputs.paths.new.is_empty() {
+            return Ok(Benchmark::missing(name));
+        }
+        let comparison =
+            Comparison::new(&runs.profiles.old, &runs.profiles.new, self.sort.as_deref());
+        let comparison = match &inputs.name {
+            Some(name) => comparison.with_context(|| name.clone())?,
+            None => comparison?,
+        };
+        let mut benchmark = Benchmark::compared(name, comparison);
+        for gap in &runs.gaps {
+            benchmark.gate.add_gap(gap.clone());
+        }
+        Ok(benchmark)
+    }
+
+    fn explain(&self, benchmarks: &mut [Benchmark<'_>], messages: &Messages) -> anyhow::Result<()> {
+        if self.decisions.is_empty() {
+            return Ok(());
+        }
+        let decisions = read_logs(&self.decisions, messages)?;
+        let finder = Finder::default();
+        let comparisons = benchmarks.iter_mut().filter_map(|it| it.comparison.as_mut());
+        for comparison in comparisons.filter(|comparison| !comparison.inlining().is_empty()) {
+            comparison.explain(&decisions, &finder);
+        }
+        Ok(())
+    }
+
+    /// Says, once each, what the profiles keep the comparison from showing.
+    fn warn_of_limits(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) {
+        let comparisons = || benchmarks.iter().filter_map(|it| it.comparison.as_ref());
+        let mut unshared: Vec<_> =
+            comparisons().flat_map(|it| it.diff().unshared_events()).collect();
+        unshared.sort_unstable();
+        unshared.dedup();
+        if !unshared.is_empty() {
+            let unshared = unshared.join(", ");
+            messages
+                .warn(format_args!("left out the events that only one profile has: {unshared}"));
+        }
+
+        let remedy = "record with --dump-instr=yes, and run callgrind-inline on";
+        let mut raw_sides = comparisons().map(Comparison::sides_without_inlined_calls);
+        match raw_sides.find(|sides| !sides.is_empty()).as_deref() {
+            None => {}
+            Some([side]) => messages.note(format_args!(
+                "only one side shows inlined calls, so costs seem to move: {remedy} the {} profile too",
+                if *side == Side::Old { "old" } else { "new" }
+            )),
+            Some(_) if self.profile => {}
+            Some(_) => messages.note(format_args!(
+                "Valgrind's files show no inlining; to see what changed in it, {remedy} each"
+            )),
         }
     }
 
-    /// The changed functions, the largest change first.
-    fn ranked<'a>(&self, diff: &'a Diff<'_>, event: usize) -> Vec<&'a Change> {
-        let sizes = |change: &Change| {
-            let [own, inclusive] = [&change.self_cost, &change.inclusive]
-                .map(|pair| Delta::new(diff, event, pair).size());
-            if self.inclusive { (inclusive, own) } else { (own, inclusive) }
+    fn write_comparison(
+        &self,
+        comparison: &Comparison<'_>,
+        gate: &Gate,
+        inputs: &Inputs,
+        messages: &Messages,
+    ) -> anyhow::Result<()> {
+        let output = &self.common.output;
+        if self.profile {
+            return write_profile(&comparison.diff().to_profile()?, false, output, messages);
+        }
+        let find = |query| {
+            Listing::find(comparison, query, self.source_folders(), &inputs.paths, messages)
         };
-        let mut changes: Vec<_> = diff.changes().map(|change| (sizes(change), change)).collect();
-        changes.sort_by(|(a, first), (b, second)| {
-            let by_size = b.0.total_cmp(&a.0).then(b.1.total_cmp(&a.1));
-            by_size.then_with(|| first.function.name.cmp(&second.function.name))
-        });
-        changes.into_iter().map(|(_, change)| change).collect()
+        let listing = self.source.as_deref().map(find).transpose()?;
+        let style = self.table.style(output);
+        output.write(messages, |out| {
+            if self.json {
+                let mut document = comparison.document(self.ranked_by(), self.top.unwrap_or(0));
+                if let Some(listing) = &listing {
+                    document = document.with_source(&listing.files);
+                }
+                if self.is_gated() {
+                    document = document.with_gate(gate);
+                }
+                write_json(out, &document)?;
+            } else if self.markdown {
+                let is_own = &own_code()?;
+                Markdown { args: self, notation: style.notation, is_own }
+                    .write(comparison, gate, out)?;
+            } else if let Some(listing) = &listing {
+                listing.write(comparison, style, out)?;
+            } else {
+                table::write(comparison, self, style, out)?;
+            }
+            Ok(())
+        })
     }
 
-    /// A sentence for each limit that does not hold.
-    fn breaches(
-        &self,
-        diff: &Diff<'_>,
-        event: usize,
-        messages: &Messages,
-    ) -> anyhow::Result<Vec<String>> {
-        let mut breaches = Vec::new();
-        for limit in &self.fail_above {
-            let name = &diff.events()[event].name;
-            let (subject, pair) = match &limit.function {
-                None => (format!("the total of {name}"), diff.totals()),
-                Some(query) => {
-                    let change = diff.find(query)?;
-                    let function = &change.function.name;
-                    if change.presence == Presence::Removed {
-                        messages.warn(format_args!(
-                            "{function} is not in the new profile, so its limit guards nothing"
-                        ));
-                    }
-                    (format!("the inclusive {name} of {function}"), &change.inclusive)
-                }
-            };
-            let delta = Delta::new(diff, event, pair);
-            match delta.old.zip(delta.new) {
-                Some((old, new)) if limit.is_exceeded(old, new) => {
-                    breaches.push(format!(
-                        "{subject} went from {}, which is above the limit of {limit}",
-                        delta.sentence()
-                    ));
-                }
-                None => {
-                    messages.warn(format_args!(
-                        "{subject} has no value in one profile, so its limit guards nothing"
-                    ));
-                }
-                Some(_) => {}
+    fn write_suite(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) -> anyhow::Result<()> {
+        let output = &self.common.output;
+        let style = self.table.style(output);
+        let is_own = &own_code()?;
+        output.write(messages, |out| {
+            if self.json {
+                let top = self.top.unwrap_or(0);
+                write_json(
+                    out,
+                    &SuiteDocument::new(benchmarks, self.ranked_by(), top, self.is_gated()),
+                )?;
+            } else if self.markdown {
+                Markdown { args: self, notation: style.notation, is_own }
+                    .write_suite(benchmarks, out)?;
+            } else {
+                table::write_suite(benchmarks, self, is_own, style, out)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Says why the gate does not pass, if there is one.
+    fn conclude(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) -> Outcome {
+        if !self.is_gated() {
+            return Outcome::Success;
+        }
+        let notation = self.table.style(&self.common.output).notation;
+        for Benchmark { name, comparison, gate, .. } in benchmarks {
+            let prefix = if name.is_empty() { String::new() } else { format!("{name}: ") };
+            for gap in &gate.gaps {
+                messages.note(format_args!("{prefix}the gate cannot pass: {gap}"));
+            }
+            for check in comparison.iter().flat_map(|it| Words::new(it, notation).checks(gate)) {
+                messages.note(format_args!("{prefix}{check}"));
             }
         }
-        Ok(breaches)
+        let passes = benchmarks.iter().all(|benchmark| benchmark.gate.passes());
+        if passes { Outcome::Success } else { Outcome::CheckFailed }
     }
+}
+
+/// Tells the user's functions from those of the system, the compiler and dependencies.
+fn own_code() -> anyhow::Result<impl Fn(&Entry) -> bool> {
+    let libraries = Inlining::new(InlineMode::Own, &[])?;
+    Ok(move |function: &Entry| {
+        !function.file.is_unknown() && !libraries.is_library(&function.file.to_str())
+    })
 }
