@@ -38,8 +38,7 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
 /// lines that came after the first release, are left out.
 fn graph(profile: &str) -> Vec<&str> {
     const DESCRIPTIONS: [&str; 3] = ["creator:", "cmd:", "desc:"];
-    const EXTENSIONS: [&str; 7] =
-        ["inlinegrind", "object", "file", "routine", "node", "column", "values"];
+    const EXTENSIONS: [&str; 6] = ["object", "file", "routine", "node", "column", "values"];
 
     let is_graph = |line: &&str| match line.strip_prefix("#: ") {
         Some(extension) => EXTENSIONS.contains(&extension.split(' ').next().unwrap()),
@@ -86,4 +85,15 @@ fn files_are_read_without_loss() {
 fn the_example_recording_gives_the_same_graph() {
     let profile = stdout_of(command("perf-callgrind").args(["example/perf.data", "--strict"]));
     assert_same_graph(&profile, "example");
+}
+
+#[test]
+fn without_stacks_the_example_recording_gives_the_same_bytes() {
+    let now = stdout_of(command("perf-callgrind").args(["example/perf.data", "--no-stacks"]));
+    let then = fs::read_to_string(released("example", "out")).unwrap();
+    // The release gave perf's command line where the profiled program's belongs.
+    let lines = |text: &str| -> Vec<String> {
+        text.split('\n').filter(|line| !line.starts_with("cmd:")).map(String::from).collect()
+    };
+    assert_eq!(lines(&now), lines(&then));
 }
