@@ -93,12 +93,14 @@ impl Format {
         let text = String::from_utf8_lossy(&text);
 
         match converters::Format::recognise(head) {
-            Err(converters::Error::Callgrind) => Some(Self::Callgrind),
-            Ok(format) if format != converters::Format::Folded => Some(Self::Import(format)),
-            _ if is_perf_script(&text) => Some(Self::PerfScript),
-            _ if is_decision_log(&text) => Some(Self::Decisions),
             // Much text has a number at the end of each line, such as `perf script -F comm,tid`.
-            Ok(folded) if text.contains(';') => Some(Self::Import(folded)),
+            // So that alone is not taken for folded stacks.
+            Ok(format) if format != converters::Format::Folded || text.contains(';') => {
+                Some(Self::Import(format))
+            }
+            _ if is_perf_script(&text) => Some(Self::PerfScript),
+            Err(converters::Error::Callgrind) => Some(Self::Callgrind),
+            Err(_) if is_decision_log(&text) => Some(Self::Decisions),
             _ => None,
         }
     }
@@ -159,12 +161,24 @@ fn is_frame(line: &str) -> bool {
         && line.split_whitespace().next().and_then(parse_hex).is_some()
 }
 
-/// Whether the text starts as LLVM's remarks, HotSpot's XML or GCC's or clang's messages do.
+/// Whether one of the first lines is from a compiler's log of its inlining decisions.
 fn is_decision_log(text: &str) -> bool {
-    const STARTS: [&str; 4] = ["--- !Passed", "--- !Missed", "--- !Analysis", "<hotspot_log"];
-    const MARKS: [&str; 3] = [": optimized: ", ": missed: ", ": remark: "];
-    text.lines().take(10).any(|line| {
-        STARTS.iter().any(|start| line.starts_with(start))
-            || MARKS.iter().any(|mark| line.contains(mark))
-    })
+    const MARKS: [&str; 12] = [
+        // GCC's text and JSON.
+        ": optimized: ",
+        ": missed: ",
+        r#"[{"format": "1", "generator": "#,
+        // The remarks of clang and rustc, and LLVM's YAML.
+        ": remark: ",
+        " inline (success): ",
+        " inline (missed): ",
+        "--- !Passed",
+        "--- !Missed",
+        // HotSpot, V8 and Go.
+        "<hotspot_log",
+        "[jit,",
+        "<SharedFunctionInfo ",
+        ": can inline ",
+    ];
+    text.lines().take(10).any(|line| MARKS.iter().any(|mark| line.contains(mark)))
 }
