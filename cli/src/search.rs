@@ -67,7 +67,7 @@ pub(crate) fn with_remedy(warning: &Warning) -> String {
         WarningKind::MissingDebugFile => "name its folder with --binaries DIR",
         WarningKind::NoKernelSymbols => "pass --vmlinux FILE or --kallsyms FILE",
         WarningKind::UnnamedGeneratedCode => {
-            "have the runtime write a perf map or a jitdump, or pass --v8-log FILE"
+            "have the runtime write a perf map or a jitdump, or pass --perf-map FILE or --v8-log FILE"
         }
         WarningKind::SourceNotFound => {
             "name its folder with --source-dir DIR, or move it with --remap FROM=TO"

@@ -56,6 +56,13 @@ pub struct Located {
     pub is_named: bool,
 }
 
+impl Located {
+    /// Whether the chain has a source file or an inlined call, and so more than a symbol gives.
+    pub fn has_debug_info(&self) -> bool {
+        self.scopes.len() > 1 || self.scopes.iter().any(|scope| scope.location.file.is_some())
+    }
+}
+
 /// The answer to a batch of lookups.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -140,6 +147,11 @@ impl Symbolizer {
     /// which has neither the unwind table nor the layout of the file that ran.
     pub fn elf_bytes(&self) -> &[u8] {
         if self.binary.has_code() { self.binary.elf().bytes() } else { &[] }
+    }
+
+    /// The bytes of the ELF file that has the symbol table: the debug file, or else the binary.
+    pub fn symbol_file_bytes(&self) -> &[u8] {
+        self.binary.holder_of(".symtab").bytes()
     }
 
     /// The decompressed `.debug_frame` of the binary or its debug file. It is empty if neither has

@@ -46,12 +46,13 @@ pub struct Warning {
     text: String,
     kind: WarningKind,
     share: Option<f64>,
+    is_advice: bool,
 }
 
 impl Warning {
     /// A warning that is displayed as `text`.
     pub fn new(kind: WarningKind, text: impl Into<String>) -> Self {
-        Self { text: text.into(), kind, share: None }
+        Self { text: text.into(), kind, share: None, is_advice: false }
     }
 
     /// A warning that the file at `path` cannot be read, or only in part.
@@ -59,10 +60,9 @@ impl Warning {
         Self::new(WarningKind::UnreadableFile, format!("{}: {cause}", path.display()))
     }
 
-    /// This warning, about the fraction `share` of all self cost.
-    #[must_use]
-    pub fn with_share(self, share: f64) -> Self {
-        Self { share: Some(share), ..self }
+    /// Something worth knowing, although nothing was lost.
+    pub fn advice(kind: WarningKind, text: impl Into<String>) -> Self {
+        Self { is_advice: true, ..Self::new(kind, text) }
     }
 
     /// What it is about.
@@ -77,7 +77,7 @@ impl Warning {
 
     /// Whether every function got its name, and this only tells how to get more detail.
     pub fn is_advice(&self) -> bool {
-        self.kind == WarningKind::NoDebugInfo && self.share.is_some()
+        self.is_advice
     }
 }
 
@@ -163,6 +163,6 @@ impl Cause {
                 format!("no names for {share}: it is in no recorded mapping"),
             ),
         };
-        Some(Warning { text, kind, share: Some(fraction) })
+        Some(Warning { text, kind, share: Some(fraction), is_advice: *self == Self::NoDebugInfo })
     }
 }
