@@ -147,51 +147,75 @@ impl Shortener {
         }
     }
 
-    fn abbreviate(&self, name: &str, components: &[Component<'_>], width: usize) -> String {
-        let alone = Difference::default();
-        let difference = self.differences.get(name).unwrap_or(&alone);
-        let last = components.len() - 1;
-        // A closure means nothing without the function around it.
-        let named = components.iter().rposition(|it| !it.is_closure()).unwrap_or(0);
-        let earliest_start = components.len().saturating_sub(MAX_COMPONENTS);
-        let latest_start = named.min(components.len().saturating_sub(difference.components));
-        // The longest form that fits, of those that start no later than the component `latest`.
-        let fitting = |latest: usize, lists: &[List], hint: Option<Hint<'_>>, suffix: &str| {
-            let forms =
-                (earliest_start..=latest).map(|start| spell(components, start, lists, hint));
-            forms.map(|form| form + suffix).find(|form| form.width() <= width)
-        };
+    /// The columns in which `name` keeps its type or namespace, and what tells it from the others.
+    pub fn readable_width(&self, name: &str) -> usize {
+        let components = components(name);
+        let with_type = components.len().saturating_sub(2);
+        let forms = self.forms(name, &components);
+        let widths = forms
+            .iter()
+            .map(|form| form.spell(&components, form.latest_start.min(with_type)).width());
+        widths.min().unwrap_or(usize::MAX).min(name.width())
+    }
 
-        if !difference.has_twins {
-            let parameters = [List::Parameters(last)];
-            let with_parameters = fitting(0, &parameters, None, "").filter(|_| named == last);
-            if let Some(form) = with_parameters.or_else(|| fitting(latest_start, &[], None, "")) {
-                return form;
+    fn abbreviate(&self, name: &str, components: &[Component<'_>], width: usize) -> String {
+        let earliest_start = components.len().saturating_sub(MAX_COMPONENTS);
+        let longest_fitting = |form: &Form<'_>, width: usize| {
+            let mut texts =
+                (earliest_start..=form.latest_start).map(|at| form.spell(components, at));
+            texts.find(|text| text.width() <= width)
+        };
+        let forms = self.forms(name, components);
+        if let Some(text) = forms.iter().find_map(|form| longest_fitting(form, width)) {
+            return text;
+        }
+        let suffix = self.differences.get(name).map(|it| format!("#{}", it.fingerprint));
+        let suffix = suffix.filter(|suffix| width > 2 * suffix.len()).unwrap_or_default();
+        let bare = Form { latest_start: last_named(components), lists: Vec::new(), hint: None };
+        let room = width - suffix.len();
+        let cut = || shorten_text(&bare.spell(components, bare.latest_start), room);
+        longest_fitting(&bare, room).unwrap_or_else(cut) + &suffix
+    }
+
+    /// The ways to spell a name that tell it from the others without a fingerprint, best first.
+    fn forms(&self, name: &str, components: &[Component<'_>]) -> Vec<Form<'_>> {
+        let difference = self.differences.get(name);
+        let last = components.len() - 1;
+        let needed = difference.map_or(1, |difference| difference.components);
+        let latest_start = last_named(components).min(components.len().saturating_sub(needed));
+
+        let mut forms = Vec::new();
+        let Some(Difference { lists, word, .. }) = difference.filter(|it| it.has_twins) else {
+            if !components[last].is_closure() {
+                forms.push(Form {
+                    latest_start: 0,
+                    lists: vec![List::Parameters(last)],
+                    hint: None,
+                });
             }
+            forms.push(Form { latest_start, lists: Vec::new(), hint: None });
+            return forms;
+        };
+        // Rust's `<Type as Trait>` has no place for the modules before the type.
+        let hides_needed = |&list: &List| matches!(list, List::Arguments(at) if components[at].is_qualified_type && at > latest_start);
+        if let Some(first) = lists.first().filter(|_| !lists.iter().any(hides_needed)) {
+            let latest_start = latest_start.min(first.component());
+            forms.push(Form { latest_start, lists: lists.clone(), hint: None });
         }
-        if let Some(first) = difference.lists.first()
-            && let Some(form) =
-                fitting(latest_start.min(first.component()), &difference.lists, None, "")
-        {
-            return form;
-        }
-        if let Some(word) = &difference.word {
+        if let Some(word) = word {
             let has_word = |it: &Component<'_>| words(it.arguments).any(|other| other == word);
             let component = components.iter().rposition(has_word).unwrap_or(last);
-            let hint = Some(Hint { component, word });
-            if let Some(form) = fitting(latest_start.min(component), &[], hint, "") {
-                return form;
-            }
+            let latest_start = latest_start.min(component);
+            forms.push(Form { latest_start, lists: Vec::new(), hint: Some((component, word)) });
         }
-        let suffix = match difference.fingerprint.as_str() {
-            "" => String::new(),
-            digits => format!("#{digits}"),
-        };
-        fitting(named, &[], None, &suffix).unwrap_or_else(|| {
-            let suffix = if width > 2 * suffix.len() { suffix.as_str() } else { "" };
-            shorten_text(&spell(components, named, &[], None), width - suffix.len()) + suffix
-        })
+        forms
     }
+}
+
+/// The index of the last component that is no closure, since a closure means nothing without the
+/// function around it.
+fn last_named(components: &[Component<'_>]) -> usize {
+    components.iter().rposition(|component| !component.is_closure()).unwrap_or(0)
 }
 
 /// For each twin, the lists in which the twins differ, or none if these do not tell it apart.
@@ -244,42 +268,44 @@ fn count_each<T: std::hash::Hash + Eq>(items: impl IntoIterator<Item = T>) -> Fx
     counts
 }
 
-/// A word that stands for the template arguments of a component, as in `sort<…Order…>`.
-#[derive(Clone, Copy)]
-struct Hint<'a> {
-    component: usize,
-    word: &'a str,
+/// A way to spell a name, from any component up to `latest_start` on.
+struct Form<'a> {
+    latest_start: usize,
+    /// The lists that are shown, in their compact form.
+    lists: Vec<List>,
+    /// A component and a word that stands for its template arguments, as in `sort<…Order…>`.
+    hint: Option<(usize, &'a str)>,
 }
 
-/// Spells the identifiers from `start` on, with the compact form of each of `lists`.
-fn spell(
-    components: &[Component<'_>],
-    start: usize,
-    lists: &[List],
-    hint: Option<Hint<'_>>,
-) -> String {
-    let mut text = String::new();
-    for (index, component) in components.iter().enumerate().skip(start) {
-        let shows_arguments = lists.contains(&List::Arguments(index));
-        if shows_arguments && component.is_qualified_type {
-            text = compact(component.arguments);
-            continue;
+impl Form<'_> {
+    fn spell(&self, components: &[Component<'_>], start: usize) -> String {
+        let mut text = String::new();
+        for (index, component) in components.iter().enumerate().skip(start) {
+            let shows_arguments = self.lists.contains(&List::Arguments(index));
+            if shows_arguments && component.is_qualified_type {
+                text = compact(component.arguments);
+                continue;
+            }
+            if index > start {
+                text.push_str(component.separator);
+            }
+            text.push_str(&component.identifier);
+            let mut arguments =
+                if shows_arguments { compact(component.arguments) } else { String::new() };
+            if let Some((_, word)) = self.hint.filter(|&(at, _)| at == index) {
+                arguments = format!("<{ELLIPSIS}{word}{ELLIPSIS}>");
+            }
+            // Without a space, `operator<` and its arguments would read as `operator<<`.
+            if text.ends_with('<') && !arguments.is_empty() {
+                text.push(' ');
+            }
+            text.push_str(&arguments);
+            if self.lists.contains(&List::Parameters(index)) {
+                text.push_str(&compact(component.parameters));
+            }
         }
-        if index > start {
-            text.push_str(component.separator);
-        }
-        text.push_str(&component.identifier);
-        if shows_arguments {
-            text.push_str(&compact(component.arguments));
-        }
-        if let Some(Hint { word, .. }) = hint.filter(|hint| hint.component == index) {
-            text.push_str(&format!("<{ELLIPSIS}{word}{ELLIPSIS}>"));
-        }
-        if lists.contains(&List::Parameters(index)) {
-            text.push_str(&compact(component.parameters));
-        }
+        text
     }
-    text
 }
 
 /// Shortens one name, with no regard to any other.

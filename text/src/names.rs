@@ -1,13 +1,16 @@
 //! How the names of functions are spelled.
 //!
 //! [`pieces`] splits a name at its outermost brackets. [`components`] builds on it to split a C++,
-//! Rust, Java or Go name into its namespaces, types and function.
+//! Rust, Java or Go name into its namespaces, types and function, and a [`ShortName`] finds a name
+//! by some of those.
 
 mod brackets;
 mod components;
+mod short;
 
 pub use self::brackets::{Piece, outside_brackets, pieces};
 pub use self::components::{Component, compact, components, fingerprint, words};
+pub use self::short::{Fit, ShortName};
 
 /// The suffixes that compilers add, each followed by a number, to keep local symbols unique. The
 /// number changes from build to build.

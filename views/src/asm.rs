@@ -1,15 +1,17 @@
 //! Costs by instruction, for each copy of a function.
+//!
+//! The profile says which addresses have costs. The binary, where it is at hand, adds the text of
+//! each instruction, the instructions that have no cost, and the whole inline chain of each.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use callgrind_fmt::{Entry, Name, Overflow, RoutineId, Site, Summary, Symbols};
-
-use super::layout::{Layout, Marks, Slot};
-use super::{Cost, Files};
-use stacks::Scope;
-use stacks::demangle;
+use callgrind_fmt::{Entry, Jump, Name, ObjectId, Overflow, RoutineId, Site, Summary, Symbols};
+use stacks::{Scope, demangle};
 use symbols::WarningKind;
 use symbols::binary::{Binary, ElfAddress};
+
+use crate::layout::{Layout, Marks};
+use crate::{Cost, Files};
 
 /// The real body of a function, or one inlined copy of it.
 #[derive(Clone, Debug)]
@@ -21,6 +23,8 @@ pub struct Body<'a> {
     pub cost: Cost<'a>,
     /// By address, the cost and one of the sites that it comes from.
     costs: BTreeMap<u64, (Cost<'a>, Site)>,
+    /// By address, the jumps that the profile counted.
+    jumps: BTreeMap<u64, Vec<JumpCount>>,
 }
 
 /// One instruction of a [`Body`].
@@ -39,6 +43,20 @@ pub struct Instruction<'a> {
     pub chain: Vec<Step>,
     /// The cost of the instruction and of the real calls that it makes, if it has any.
     pub cost: Option<Cost<'a>>,
+    /// How often it jumped to each target, if the profile counts jumps.
+    pub jumps: Vec<JumpCount>,
+}
+
+/// How often an instruction jumped to one address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct JumpCount {
+    /// The address that it jumped to.
+    pub target: u64,
+    /// How often it did.
+    pub taken: u64,
+    /// How often a conditional jump was executed, taken or not.
+    pub executed: Option<u64>,
 }
 
 /// A function of an inline chain, and the line in it.
@@ -53,38 +71,75 @@ pub struct Step {
     pub line: u32,
 }
 
+/// The code of one object, as far as the listed copies need it.
+struct Code {
+    layout: Layout,
+    decoded: BTreeMap<ElfAddress, symbols::Instruction>,
+}
+
 impl<'a> Body<'a> {
     /// Every copy of `function` that has a cost.
     pub fn all(summary: &'a Summary<'_>, function: &Entry) -> Result<Vec<Self>, Overflow> {
-        let profile = summary.profile();
-        let (symbols, events) = (profile.symbols(), profile.events());
-        let routines = function.functions.iter().map(|&id| symbols[id].routine);
-        let new =
-            |routine| (routine, Self { routine, cost: Cost::new(events), costs: BTreeMap::new() });
-        let mut copies: BTreeMap<RoutineId, Self> = routines.map(new).collect();
-        for (id, node) in symbols.functions() {
-            for routine in symbols.inline_chain(node.routine) {
-                let Some(copy) = copies.get_mut(&routine) else { continue };
-                for part in profile.parts() {
-                    for (site, values) in part.costs_of(id) {
-                        copy.at(summary, site).add_own(events, values, false)?;
-                    }
-                    for (call, values) in part.calls_of(id) {
-                        if symbols.routine_of(call.callee).inlined.is_none() {
-                            copy.at(summary, &call.site).add_call(summary, call, values)?;
-                        }
-                    }
+        let symbols = summary.profile().symbols();
+        let copies: BTreeSet<RoutineId> =
+            function.functions.iter().map(|&id| symbols[id].routine).collect();
+        // Code belongs to each copy in its inline chain. There are several if the function was
+        // inlined into itself.
+        let copies_at = |site: &Site| {
+            let chain = symbols.inline_chain(symbols[site.function].routine);
+            chain.filter(|routine| copies.contains(routine))
+        };
+
+        // A place is a whole copy, or one address in it.
+        let mut sites = BTreeMap::<(RoutineId, u64), Site>::new();
+        let costs = Cost::by_place(summary, |step, places| {
+            // An inlined call is no instruction. Its cost is that of the callee's instructions.
+            if step.callee.is_some_and(|callee| symbols.routine_of(callee).inlined.is_some()) {
+                return;
+            }
+            let address = step.site.position.instr;
+            for copy in copies_at(&step.site) {
+                sites.entry((copy, address)).or_insert(step.site);
+                places.extend([(copy, None), (copy, Some(address))]);
+            }
+        })?;
+
+        let mut bodies = BTreeMap::<RoutineId, Self>::new();
+        for ((routine, address), mut cost) in costs {
+            if cost.is_bound {
+                summary.profile().events().cap(&mut cost.inclusive, &function.inclusive);
+            }
+            // Each copy comes before its addresses.
+            if let (Some(address), Some(body)) = (address, bodies.get_mut(&routine)) {
+                body.costs.insert(address, (cost, sites[&(routine, address)]));
+            } else {
+                let (costs, jumps) = Default::default();
+                bodies.insert(routine, Self { routine, cost, costs, jumps });
+            }
+        }
+        for jump in summary.profile().parts().iter().flat_map(|part| part.jumps()) {
+            for copy in copies_at(&jump.site) {
+                if let Some(body) = bodies.get_mut(&copy) {
+                    body.add_jump(jump);
                 }
             }
         }
-        for copy in copies.values_mut() {
-            for (cost, _) in copy.costs.values_mut() {
-                cost.cap(events, &function.inclusive);
-                copy.cost.absorb(events, cost.clone())?;
-            }
-            copy.cost.cap(events, &function.inclusive);
+        Ok(bodies.into_values().collect())
+    }
+
+    /// Adds up the jumps of all recursion levels and parts that share an address and a target.
+    fn add_jump(&mut self, jump: &Jump) {
+        let target = jump.target.position.instr;
+        let counts = self.jumps.entry(jump.site.position.instr).or_default();
+        let at = counts.partition_point(|count| count.target < target);
+        if counts.get(at).is_none_or(|count| count.target != target) {
+            counts.insert(at, JumpCount { target, taken: 0, executed: None });
         }
-        Ok(copies.into_values().filter(|copy| !copy.costs.is_empty()).collect())
+        let count = &mut counts[at];
+        count.taken = count.taken.saturating_add(jump.taken);
+        if let Some(executed) = jump.executed {
+            count.executed = Some(executed.saturating_add(count.executed.unwrap_or(0)));
+        }
     }
 
     /// The instructions of each of `copies`, which are of one function, in the order of addresses.
@@ -93,115 +148,84 @@ impl<'a> Body<'a> {
         symbols: &Symbols,
         files: &mut Files<'_>,
     ) -> Vec<Vec<Instruction<'a>>> {
-        let mut layouts = BTreeMap::new();
+        let mut marks = BTreeMap::<ObjectId, Marks>::new();
         for copy in copies {
-            let marks: &mut Marks = layouts.entry(symbols[copy.routine].object).or_default();
-            copy.costs.values().for_each(|(_, site)| marks.add(symbols, site));
-        }
-        let layouts = layouts.into_iter().map(|(object, marks)| {
-            if marks.is_empty() {
-                files.warn(
-                    WarningKind::NoAddresses,
-                    "the profile has no addresses for this function".into(),
-                );
-                return (object, None);
+            let marks = marks.entry(symbols[copy.routine].object).or_default();
+            for (_, site) in copy.costs.values() {
+                marks.add(symbols, site);
             }
-            let layout = files.layout(object, &marks, "disassembly");
-            if layout.as_ref().is_none_or(|layout| layout.slots.is_empty())
-                && files.warnings().is_empty()
+        }
+        // Many copies may lie in one large function, which is decoded only once.
+        let mut code = BTreeMap::new();
+        for (object, marks) in marks {
+            code.extend(read_code(object, &marks, symbols, files).map(|code| (object, code)));
+        }
+        let list =
+            |copy: &Self| copy.instructions(symbols, code.get(&symbols[copy.routine].object));
+        copies.iter().map(list).collect()
+    }
+
+    fn instructions(&self, symbols: &Symbols, code: Option<&Code>) -> Vec<Instruction<'a>> {
+        let with_costs: BTreeSet<u64> = self.costs.keys().copied().collect();
+        let in_binary = code.map(|code| code.layout.code_of(symbols, self.routine, &with_costs));
+        let in_binary = in_binary.unwrap_or_default();
+        let mut addresses = with_costs;
+        addresses.extend(in_binary.keys().map(|address| address.0));
+
+        let mut listing = Vec::with_capacity(addresses.len());
+        let mut previous_end = None;
+        for address in addresses {
+            let mut instruction = self.instruction_in_profile(symbols, address);
+            let address = ElfAddress(address);
+            if let Some(Code { layout, decoded }) = code
+                && let (Some(decoded), Some(slot)) =
+                    (decoded.get(&address), layout.slots.get(&address))
             {
-                let path = &symbols[object].path;
-                files.warn(
-                    WarningKind::Other,
-                    format!(
-                        "{path}: no disassembly: there is no file of x86 or AArch64 code for it"
-                    ),
-                );
+                let binary = layout.symbolizer.binary();
+                instruction.text.clone_from(&decoded.text);
+                instruction.target = decoded.target.and_then(|to| name_target(binary, address, to));
+                instruction.follows_gap = previous_end.is_some_and(|end| end != address);
+                previous_end = Some(slot.end);
+
+                // The binary's chain is the fuller one, unless it has no debug info.
+                let scopes = in_binary.get(&address).and_then(|&depth| slot.chain.get(depth..));
+                let scopes = scopes.unwrap_or_default();
+                if scopes.len() > 1 || scopes.iter().any(|scope| scope.location.line != 0) {
+                    instruction.chain = scopes.iter().map(Step::of).collect();
+                }
             }
-            (object, layout)
-        });
-        let layouts: BTreeMap<_, _> = layouts.collect();
-        copies
-            .iter()
-            .map(|copy| copy.instructions(symbols, layouts[&symbols[copy.routine].object].as_ref()))
-            .collect()
-    }
-
-    fn at(&mut self, summary: &Summary<'_>, site: &Site) -> &mut Cost<'a> {
-        let new = || (Cost::new(summary.profile().events()), *site);
-        &mut self.costs.entry(site.position.instr).or_insert_with(new).0
-    }
-
-    fn instructions(&self, symbols: &Symbols, layout: Option<&Layout>) -> Vec<Instruction<'a>> {
-        let mut listing = BTreeMap::new();
-        for (&address, (cost, site)) in &self.costs {
-            let chain =
-                if address == 0 { Vec::new() } else { self.chain_in_profile(symbols, site) };
-            let (text, cost) = (String::new(), Some(cost.clone()));
-            listing.insert(
-                address,
-                Instruction { address, follows_gap: false, text, target: None, chain, cost },
-            );
+            listing.push(instruction);
         }
-        if let Some(layout) = layout {
-            self.add_code(symbols, layout, &mut listing);
-        }
-        listing.into_values().collect()
+        listing
     }
 
-    /// Adds the text of each instruction, and the instructions that have no cost.
-    fn add_code(
-        &self,
-        symbols: &Symbols,
-        layout: &Layout,
-        listing: &mut BTreeMap<u64, Instruction<'a>>,
-    ) {
-        let addresses: BTreeSet<u64> = self.costs.keys().copied().collect();
-        let copies = layout.copies_of(symbols, self.routine, &addresses);
-        let is_real = symbols[self.routine].inlined.is_none();
-        let stretches = layout.stretches_at(&addresses);
-        let mut last_end = None;
-        for decoded in stretches.flat_map(|stretch| layout.symbolizer.disassemble(stretch)) {
-            let Some(slot @ Slot { chain, end, .. }) = layout.slots.get(&decoded.address) else {
-                continue;
-            };
-            let depth = if is_real { Some(0) } else { copies.depth_in(slot) };
-            let address = decoded.address.0;
-            let known = listing.remove(&address);
-            if depth.is_none() && known.is_none() {
-                continue;
-            }
-            let (in_profile, cost) =
-                known.map(|known| (known.chain, known.cost)).unwrap_or_default();
-            let scopes = depth
-                .map(|depth| &chain[depth..])
-                .filter(|s| s.len() > 1 || s.iter().any(|s| s.location.line != 0));
-            let instruction = Instruction {
-                address,
-                follows_gap: last_end.replace(*end).is_some_and(|end| end != decoded.address),
-                text: decoded.text,
-                target: decoded.target.and_then(|target| {
-                    name_target(layout.symbolizer.binary(), decoded.address, target)
-                }),
-                chain: scopes.map_or(in_profile, |scopes| scopes.iter().map(step).collect()),
-                cost,
-            };
-            listing.insert(address, instruction);
+    /// What the profile alone says about the instruction at `address`.
+    fn instruction_in_profile(&self, symbols: &Symbols, address: u64) -> Instruction<'a> {
+        let known = self.costs.get(&address);
+        let site = known.map(|(_, site)| site).filter(|_| address != 0);
+        Instruction {
+            address,
+            follows_gap: false,
+            text: String::new(),
+            target: None,
+            chain: site.map(|site| self.chain_in_profile(symbols, site)).unwrap_or_default(),
+            cost: known.map(|(cost, _)| cost.clone()),
+            jumps: self.jumps.get(&address).filter(|_| address != 0).cloned().unwrap_or_default(),
         }
     }
 
+    /// The inline chain from this copy down to `site`.
     fn chain_in_profile(&self, symbols: &Symbols, site: &Site) -> Vec<Step> {
         let (mut file, mut line) = (site.file, site.position.line);
         let mut chain = Vec::new();
-        for id in symbols.inline_chain(symbols[site.function].routine) {
-            chain.push(Step {
-                function: symbols[id].name.clone(),
-                file: symbols[file].clone(),
-                line,
-            });
-            match symbols[id].inlined.filter(|_| id != self.routine) {
-                Some(copy) => (file, line) = (copy.site.file, copy.site.line),
-                None => break,
+        for routine in symbols.inline_chain(symbols[site.function].routine) {
+            let function = symbols[routine].name.clone();
+            chain.push(Step { function, file: symbols[file].clone(), line });
+            match symbols[routine].inlined {
+                Some(call) if routine != self.routine => {
+                    (file, line) = (call.site.file, call.site.line)
+                }
+                _ => break,
             }
         }
         chain.reverse();
@@ -209,11 +233,38 @@ impl<'a> Body<'a> {
     }
 }
 
-fn step(Scope { function, location }: &Scope) -> Step {
-    let file = location.file.as_deref().or(function.file.as_deref()).unwrap_or_default();
-    Step { function: function.name.as_str().into(), file: file.into(), line: location.line }
+impl Step {
+    fn of(Scope { function, location }: &Scope) -> Self {
+        let file = location.file.as_deref().or(function.file.as_deref()).unwrap_or_default();
+        Self { function: function.name.as_str().into(), file: file.into(), line: location.line }
+    }
 }
 
+/// Decodes the functions of `object` that hold `marks`, or warns about why it cannot.
+fn read_code(
+    object: ObjectId,
+    marks: &Marks,
+    symbols: &Symbols,
+    files: &mut Files<'_>,
+) -> Option<Code> {
+    if marks.is_empty() {
+        files.warn(
+            WarningKind::NoAddresses,
+            "the profile has no addresses for this function".into(),
+        );
+        return None;
+    }
+    let layout = files.layout(object, marks, "disassembly").filter(|it| !it.slots.is_empty());
+    if layout.is_none() && files.warnings().is_empty() {
+        let path = &symbols[object].path;
+        let text =
+            format!("{path}: no disassembly: there is no file of x86 or AArch64 code for it");
+        files.warn(WarningKind::Other, text);
+    }
+    layout.map(|layout| Code { decoded: layout.disassemble(), layout })
+}
+
+/// The symbol that a call or jump at `from` leads to, or the offset within the same symbol.
 fn name_target(binary: &Binary, from: ElfAddress, target: ElfAddress) -> Option<String> {
     let symbol = binary.symbols().at(target)?;
     Some(match target.0 - symbol.start.0 {

@@ -1,7 +1,5 @@
 //! The calls among a choice of functions.
 
-use std::collections::BTreeMap;
-
 use callgrind_fmt::{Entry, Overflow, Summary};
 
 /// All inlined calls, or all real calls, from one function to another.
@@ -14,33 +12,39 @@ pub struct Edge {
     pub to: usize,
     /// Whether the calls were inlined.
     pub is_inlined: bool,
-    /// Their inclusive cost, by event. Where they recurse, it is an upper bound.
+    /// Their inclusive cost, by event.
     pub cost: Vec<Option<i64>>,
+    /// Whether `cost` is only an upper bound.
+    pub is_bound: bool,
 }
 
 impl Edge {
     /// The edges among `nodes`, which are entries of `summary`.
     pub fn among(summary: &Summary<'_>, nodes: &[&Entry]) -> Result<Vec<Self>, Overflow> {
-        let profile = summary.profile();
-        let (symbols, events) = (profile.symbols(), profile.events());
+        let (symbols, events) = (summary.profile().symbols(), summary.profile().events());
         let mut node_of = vec![None; symbols.functions().len()];
         for (index, entry) in nodes.iter().enumerate() {
-            entry.functions.iter().for_each(|function| node_of[function.index()] = Some(index));
-        }
-        let mut costs = BTreeMap::new();
-        for (call, values) in profile.parts().iter().flat_map(|part| part.calls()) {
-            if let Some(ends) =
-                node_of[call.site.function.index()].zip(node_of[call.callee.index()])
-            {
-                let is_inlined = symbols.routine_of(call.callee).inlined.is_some();
-                let cost = costs.entry((ends, is_inlined)).or_insert_with(|| events.empty_row());
-                events.combine(cost, values.iter())?;
+            for function in &entry.functions {
+                node_of[function.index()] = Some(index);
             }
         }
-        let edges = costs.into_iter().map(|(((from, to), is_inlined), mut cost)| {
-            events.cap(&mut cost, &nodes[from].inclusive);
-            events.cap(&mut cost, &nodes[to].inclusive);
-            Self { from, to, is_inlined, cost }
+        let mut tallies = summary.tally(|step, edges| {
+            let caller = step.site.function;
+            if let Some(callee) = step.callee
+                && let (Some(from), Some(to)) = (node_of[caller.index()], node_of[callee.index()])
+                // Among files or objects, the root is in the unknown one but is no part of it.
+                && (!summary.is_root(caller) || nodes[from].name == symbols.routine_of(caller).name)
+            {
+                edges.push((from, to, symbols.routine_of(callee).inlined.is_some()));
+            }
+        })?;
+        tallies.sort_unstable_by_key(|(edge, _)| *edge);
+        let edges = tallies.into_iter().map(|((from, to, is_inlined), tally)| {
+            let (mut cost, is_bound) = (tally.inclusive, tally.is_bound);
+            if is_bound {
+                events.cap(&mut cost, &nodes[to].inclusive);
+            }
+            Self { from, to, is_inlined, cost, is_bound }
         });
         Ok(edges.collect())
     }

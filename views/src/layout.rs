@@ -40,7 +40,7 @@ impl Marks {
     }
 }
 
-/// One instruction, and the functions that it is in.
+/// One instruction, and its inline chain.
 pub(super) struct Slot {
     pub(super) end: ElfAddress,
     pub(super) chain: Vec<Scope>,
@@ -55,10 +55,17 @@ type CopyKey = (Option<(usize, Location)>, Arc<Function>);
 pub(super) struct Layout {
     pub(super) symbolizer: Symbolizer,
     pub(super) slots: BTreeMap<ElfAddress, Slot>,
-    /// The stretches that were decoded, each from its start.
+    /// The ranges that were decoded, in the order of their addresses.
     stretches: Vec<Range<ElfAddress>>,
-    /// The size of each copy, whose number is its index here.
-    sizes: IndexMap<CopyKey, u64, FxBuildHasher>,
+    /// The code of each copy, whose number is its index here.
+    copies: IndexMap<CopyKey, CopyCode, FxBuildHasher>,
+}
+
+/// The instructions of one copy, with those of all that is inlined into it.
+#[derive(Default)]
+struct CopyCode {
+    addresses: Vec<ElfAddress>,
+    bytes: u64,
 }
 
 impl Layout {
@@ -77,27 +84,31 @@ impl Layout {
             if addresses.is_empty() { Vec::new() } else { symbolizer.chains(&addresses).scopes };
 
         let mut layout =
-            Self { symbolizer, slots: BTreeMap::new(), stretches, sizes: IndexMap::default() };
+            Self { symbolizer, slots: BTreeMap::new(), stretches, copies: IndexMap::default() };
         for ((start, end), chain) in ends.into_iter().zip(chains) {
-            let copies = layout.count(&chain, end.0 - start.0);
+            let copies = layout.add_to_copies(&chain, start..end);
             layout.slots.insert(start, Slot { end, chain, copies });
         }
         layout
     }
 
-    /// Adds `bytes` to each copy in `chain`, and gives their numbers.
-    fn count(&mut self, chain: &[Scope], bytes: u64) -> Vec<usize> {
+    /// Adds an instruction to each copy in its inline chain, and returns their numbers.
+    fn add_to_copies(&mut self, chain: &[Scope], instruction: Range<ElfAddress>) -> Vec<usize> {
+        let mut numbers = Vec::with_capacity(chain.len());
         let mut call = None;
-        let copies = chain.iter().map(|Scope { function, location }| {
-            let size = self.sizes.entry((call.take(), Arc::clone(function)));
-            let copy = size.index();
-            *size.or_default() += bytes;
+        for Scope { function, location } in chain {
+            let entry = self.copies.entry((call.take(), Arc::clone(function)));
+            let number = entry.index();
+            let code = entry.or_default();
+            code.addresses.push(instruction.start);
+            code.bytes += instruction.end.0 - instruction.start.0;
+
             let mut site = location.clone();
             site.discriminator = 0;
-            call = Some((copy, site));
-            copy
-        });
-        copies.collect()
+            call = Some((number, site));
+            numbers.push(number);
+        }
+        numbers
     }
 
     /// Whether this can be the binary that ran.
@@ -108,26 +119,53 @@ impl Layout {
         }))
     }
 
-    /// The decoded stretches that hold any of `addresses`.
-    pub(super) fn stretches_at(
-        &self,
-        addresses: &BTreeSet<u64>,
-    ) -> impl Iterator<Item = Range<ElfAddress>> {
-        let holds_any = |stretch: &&Range<ElfAddress>| {
-            addresses.range(stretch.start.0..stretch.end.0).next().is_some()
+    /// Disassembles all the code, by address.
+    pub(super) fn disassemble(&self) -> BTreeMap<ElfAddress, symbols::Instruction> {
+        let decoded = self.stretches.iter().flat_map(|it| self.symbolizer.disassemble(it.clone()));
+        decoded.map(|instruction| (instruction.address, instruction)).collect()
+    }
+
+    /// The decoded ranges that hold any of `addresses`.
+    fn stretches_at(&self, addresses: &BTreeSet<u64>) -> Vec<Range<ElfAddress>> {
+        let around = |&address: &u64| {
+            let after = self.stretches.partition_point(|stretch| stretch.start.0 <= address);
+            self.stretches[..after].last().filter(|stretch| address < stretch.end.0).cloned()
         };
-        self.stretches.iter().filter(holds_any).cloned()
+        let mut stretches: Vec<_> = addresses.iter().filter_map(around).collect();
+        stretches.dedup();
+        stretches
+    }
+
+    /// The instructions of a routine with records at `addresses`, and of what is inlined into it.
+    /// Each comes with the position of that routine in its inline chain.
+    pub(super) fn code_of(
+        &self,
+        symbols: &Symbols,
+        routine: RoutineId,
+        addresses: &BTreeSet<u64>,
+    ) -> BTreeMap<ElfAddress, usize> {
+        if symbols[routine].inlined.is_none() {
+            let stretches = self.stretches_at(addresses).into_iter();
+            return stretches.flat_map(|it| self.slots.range(it)).map(|(&at, _)| (at, 0)).collect();
+        }
+        let copies = self.copies_of(symbols, routine, addresses);
+        let code = copies.iter().flat_map(|&copy| &self.copies[copy].addresses);
+        let with_depth = |&address: &ElfAddress| {
+            let chain = &self.slots.get(&address)?.copies;
+            Some((address, chain.iter().position(|copy| copies.contains(copy))?))
+        };
+        code.filter_map(with_depth).collect()
     }
 
     /// The binary's copies that an inlined routine with records at `addresses` stands for.
     ///
     /// The profile's chain may skip scopes of the binary's, since `--inline own` folds some away.
-    pub(super) fn copies_of(
+    fn copies_of(
         &self,
         symbols: &Symbols,
         routine: RoutineId,
         addresses: &BTreeSet<u64>,
-    ) -> Copies {
+    ) -> BTreeSet<usize> {
         let mut names: Vec<_> =
             symbols.inline_chain(routine).map(|id| symbols[id].name.to_str()).collect();
         names.pop();
@@ -140,7 +178,7 @@ impl Layout {
                 .map(|name| scopes.find(|(scope, _)| scope.function.name == **name));
             found.reduce(|outer, inner| outer.and(inner))?.map(|(_, &copy)| copy)
         };
-        Copies(addresses.iter().filter_map(copy_at).collect())
+        addresses.iter().filter_map(copy_at).collect()
     }
 
     /// The bytes of code in a routine with records at `addresses`, and in what is inlined into it.
@@ -151,21 +189,14 @@ impl Layout {
         addresses: &BTreeSet<u64>,
     ) -> Option<u64> {
         let bytes = if symbols[routine].inlined.is_some() {
-            self.copies_of(symbols, routine, addresses).0.iter().map(|&copy| self.sizes[copy]).sum()
+            self.copies_of(symbols, routine, addresses)
+                .iter()
+                .map(|&it| self.copies[it].bytes)
+                .sum()
         } else {
-            self.stretches_at(addresses).map(|stretch| stretch.end.0 - stretch.start.0).sum()
+            self.stretches_at(addresses).iter().map(|stretch| stretch.end.0 - stretch.start.0).sum()
         };
         Some(bytes).filter(|&bytes| bytes > 0)
-    }
-}
-
-/// Some of the inlined copies in a [`Layout`].
-pub(super) struct Copies(BTreeSet<usize>);
-
-impl Copies {
-    /// Where in the chain of `slot` one of these copies is.
-    pub(super) fn depth_in(&self, slot: &Slot) -> Option<usize> {
-        slot.copies.iter().position(|copy| self.0.contains(copy))
     }
 }
 

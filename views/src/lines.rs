@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use callgrind_fmt::{Entry, FileId, FunctionId, Name, Overflow, Site, Summary, Symbols};
+use callgrind_fmt::{Entry, FileId, FunctionId, Name, Overflow, Summary, Symbols};
+use rustc_hash::FxHashMap;
 
-use super::Cost;
+use crate::{Cost, Ranking};
 
 /// The lines of one source file that have costs.
 #[derive(Clone, Debug)]
@@ -21,14 +22,59 @@ pub struct FileLines<'a> {
 impl<'a> FileLines<'a> {
     /// The lines of a function, over all its copies. The file that declares it comes first.
     pub fn of_function(summary: &'a Summary<'_>, function: &Entry) -> Result<Vec<Self>, Overflow> {
-        let mut files = gather(summary, Subject::Function(function))?;
-        files.sort_by_key(|file| *file.path != function.file);
-        Ok(files)
+        Ok(Self::of_functions(summary, &[function])?.pop().unwrap_or_default())
+    }
+
+    /// [`FileLines::of_function`] for each of `functions`, in one pass over the profile.
+    pub fn of_functions(
+        summary: &'a Summary<'_>,
+        functions: &[&Entry],
+    ) -> Result<Vec<Vec<Self>>, Overflow> {
+        let symbols = summary.profile().symbols();
+        let mut index_of = vec![None; symbols.functions().len()];
+        for (index, entry) in functions.iter().enumerate() {
+            for node in &entry.functions {
+                index_of[node.index()] = Some(index);
+            }
+        }
+        let costs = Cost::by_place(summary, |step, places| {
+            let (function, line) = (step.site.function, step.site.position.line);
+            if let Some(index) = index_of[function.index()] {
+                // A file means nothing without a line, so a function's unknown lines go together.
+                let file =
+                    if line == 0 { symbols.routine_of(function).file } else { step.site.file };
+                places.push((index, file, line));
+            }
+        })?;
+
+        let mut listings: Vec<Vec<Self>> = vec![Vec::new(); functions.len()];
+        for ((index, file, line), cost) in costs {
+            let (path, files) = (&symbols[file], &mut listings[index]);
+            if files.last().is_none_or(|last| last.path != path) {
+                let functions = functions[index].functions.iter().copied().collect();
+                files.push(Self { path, lines: BTreeMap::new(), functions });
+            }
+            if let Some(listing) = files.last_mut() {
+                listing.lines.insert(line, cost);
+            }
+        }
+        for (files, function) in listings.iter_mut().zip(functions) {
+            files.sort_by_key(|file| *file.path != function.file);
+        }
+        Ok(listings)
     }
 
     /// The lines of a file, over all functions. There are none if it has no costs.
     pub fn of_file(summary: &'a Summary<'_>, file: FileId) -> Result<Vec<Self>, Overflow> {
-        gather(summary, Subject::File(file))
+        let mut functions = BTreeSet::new();
+        let lines = Cost::by_place(summary, |step, lines| {
+            if step.site.file == file {
+                functions.insert(step.site.function);
+                lines.push(step.site.position.line);
+            }
+        })?;
+        let path = &summary.profile().symbols()[file];
+        Ok(if lines.is_empty() { Vec::new() } else { vec![Self { path, lines, functions }] })
     }
 
     /// Whether `query` is this path or its last components.
@@ -48,80 +94,59 @@ pub fn files_named(symbols: &Symbols, query: &str) -> Vec<FileId> {
     }
 }
 
-/// What a listing is of.
-#[derive(Clone, Copy)]
-enum Subject<'e> {
-    Function(&'e Entry),
-    File(FileId),
+/// The cost of one source line, over all the functions that have code on it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Line<'a> {
+    /// The path that the profile gives. It is `???` for the one row of all cost without a line.
+    pub file: Name,
+    /// The number of the line, or 0.
+    pub line: u32,
+    /// The costliest function with code on the line. The cost without a line has none.
+    pub function: Option<&'a Entry>,
+    /// The cost of the line's own code, by event.
+    pub own: Vec<Option<i64>>,
+    /// The cost with that of its calls.
+    pub inclusive: Vec<Option<i64>>,
+    /// Whether `inclusive` is only an upper bound.
+    pub is_bound: bool,
 }
 
-impl Subject<'_> {
-    fn holds(self, site: &Site) -> bool {
-        match self {
-            Self::Function(entry) => entry.functions.binary_search(&site.function).is_ok(),
-            Self::File(file) => site.file == file,
-        }
-    }
-
-    /// Whether the cost at `site` is part of an inlined call from the same line of this listing, as
-    /// that of a closure on the line that uses it is.
-    fn counts_already(self, symbols: &Symbols, site: &Site) -> bool {
-        let chain = symbols.inline_chain(symbols[site.function].routine);
-        let mut calls = chain.filter_map(|routine| symbols[routine].inlined).map(|copy| copy.site);
-        matches!(self, Self::File(_))
-            && calls.any(|call| (call.file, call.line) == (site.file, site.position.line))
-    }
-}
-
-fn gather<'a>(
-    summary: &'a Summary<'_>,
-    subject: Subject<'_>,
-) -> Result<Vec<FileLines<'a>>, Overflow> {
-    let profile = summary.profile();
-    let (symbols, events) = (profile.symbols(), profile.events());
-    // Each function's share of a line is kept apart at first, since it has a bound of its own.
-    let mut shares = BTreeMap::<(FileId, u32, FunctionId), Cost<'a>>::new();
-    let key = |site: &Site| {
-        // A file means nothing without a line, so a function's unknown lines go together.
-        let is_adrift = site.position.line == 0 && matches!(subject, Subject::Function(_));
-        let file = if is_adrift { symbols.routine_of(site.function).file } else { site.file };
-        (file, site.position.line, summary.entry_of(site.function).functions[0])
-    };
-    let empty = || Cost::new(events);
-    for part in profile.parts() {
-        for (site, values) in part.costs().filter(|(site, _)| subject.holds(site)) {
-            let share = shares.entry(key(site)).or_insert_with(empty);
-            share.add_own(events, values, subject.counts_already(symbols, site))?;
-        }
-        for (call, values) in part.calls().filter(|(call, _)| subject.holds(&call.site)) {
-            if !subject.counts_already(symbols, &call.site) {
-                shares
-                    .entry(key(&call.site))
-                    .or_insert_with(empty)
-                    .add_call(summary, call, values)?;
+impl<'a> Line<'a> {
+    /// Every line that has a cost, in the order of `ranking`.
+    pub fn ranked(summary: &'a Summary<'_>, ranking: &Ranking<'_>) -> Result<Vec<Self>, Overflow> {
+        let symbols = summary.profile().symbols();
+        let mut functions = FxHashMap::<(FileId, u32), &Entry>::default();
+        let tallies = summary.tally(|step, places| {
+            let place = (step.site.file, step.site.position.line);
+            if place.1 != 0 {
+                let entry = summary.entry_of(step.site.function);
+                let known = functions.entry(place).or_insert(entry);
+                let by_cost = ranking.rank.compare(&entry.inclusive, &known.inclusive);
+                if by_cost
+                    .then_with(|| entry.functions.first().cmp(&known.functions.first()))
+                    .is_lt()
+                {
+                    *known = entry;
+                }
+                places.push(Some(place));
+            } else if step.callee.is_none() || !summary.is_root(step.site.function) {
+                places.push(None);
             }
-        }
+        })?;
+        let lines = tallies.into_iter().map(|(place, tally)| Self {
+            file: place.map_or_else(Name::unknown, |(file, _)| symbols[file].clone()),
+            line: place.map_or(0, |(_, line)| line),
+            function: place.and_then(|place| functions.get(&place).copied()),
+            own: tally.own,
+            inclusive: tally.inclusive,
+            is_bound: tally.is_bound,
+        });
+        let mut lines: Vec<Self> = lines.collect();
+        lines.sort_unstable_by(|a, b| {
+            let by_cost = ranking.compare([&a.own, &a.inclusive], [&b.own, &b.inclusive]);
+            by_cost.then_with(|| (&a.file, a.line).cmp(&(&b.file, b.line)))
+        });
+        Ok(lines)
     }
-
-    let mut files = BTreeMap::<FileId, FileLines<'a>>::new();
-    for ((file, line, function), mut share) in shares {
-        let entry = summary.entry_of(function);
-        share.cap(events, &entry.inclusive);
-        let new = || FileLines {
-            path: &symbols[file],
-            lines: BTreeMap::new(),
-            functions: BTreeSet::new(),
-        };
-        let file = files.entry(file).or_insert_with(new);
-        file.functions.extend(&entry.functions);
-        file.lines.entry(line).or_insert_with(empty).absorb(events, share)?;
-    }
-    if let Subject::File(_) = subject {
-        let totals = profile.totals().to_vec();
-        files
-            .values_mut()
-            .flat_map(|file| file.lines.values_mut())
-            .for_each(|line| line.cap(events, &totals));
-    }
-    Ok(files.into_values().collect())
 }

@@ -1,8 +1,11 @@
 //! The cost of one place in the code, and of each callee there.
 
-use std::ptr;
+use std::collections::BTreeMap;
+use std::hash::Hash;
 
-use callgrind_fmt::{Call, Entry, Events, Overflow, Summary, Values};
+use callgrind_fmt::{Entry, Overflow, Step, Summary};
+
+use crate::Metric;
 
 /// The cost of a line, an instruction or an inlined copy, by event.
 #[derive(Clone, Debug)]
@@ -10,8 +13,10 @@ use callgrind_fmt::{Call, Entry, Events, Overflow, Summary, Values};
 pub struct Cost<'a> {
     /// The cost of the place itself.
     pub own: Vec<Option<i64>>,
-    /// The cost with that of its calls. Where they recurse, it is an upper bound.
+    /// The cost with that of its calls.
     pub inclusive: Vec<Option<i64>>,
+    /// Whether `inclusive` is only an upper bound, as in a recursion of a profile without stacks.
+    pub is_bound: bool,
     /// What is called there, in no particular order.
     pub callees: Vec<Callee<'a>>,
 }
@@ -24,66 +29,56 @@ pub struct Callee<'a> {
     pub function: &'a Entry,
     /// Whether it was inlined there.
     pub is_inlined: bool,
-    /// The number of calls.
+    /// The number of calls or, in a sampled profile, of samples.
     pub count: u64,
     /// Their inclusive cost, by event.
     pub cost: Vec<Option<i64>>,
+    /// Whether `cost` is only an upper bound.
+    pub is_bound: bool,
 }
 
 impl<'a> Cost<'a> {
-    pub(super) fn new(events: &Events) -> Self {
-        Self { own: events.empty_row(), inclusive: events.empty_row(), callees: Vec::new() }
-    }
-
-    /// Adds self cost, which `is_counted` already if it is within a call from this same place.
-    pub(super) fn add_own(
-        &mut self,
-        events: &Events,
-        values: Values<'_>,
-        is_counted: bool,
-    ) -> Result<(), Overflow> {
-        events.combine(&mut self.own, values.iter())?;
-        if is_counted { Ok(()) } else { events.combine(&mut self.inclusive, values.iter()) }
-    }
-
-    pub(super) fn add_call(
-        &mut self,
+    /// The cost of each place that `places_of` names for some step, with that of its callees.
+    pub(crate) fn by_place<P: Copy + Hash + Ord>(
         summary: &'a Summary<'_>,
-        call: &Call,
-        values: Values<'_>,
-    ) -> Result<(), Overflow> {
-        let (symbols, events) = (summary.profile().symbols(), summary.profile().events());
-        let function = summary.entry_of(call.callee);
-        let is_inlined = symbols.routine_of(call.callee).inlined.is_some();
-        events.combine(&mut self.inclusive, values.iter())?;
-        self.add_callee(
-            events,
-            Callee { function, is_inlined, count: call.count, cost: values.to_vec() },
-        )
+        mut places_of: impl FnMut(&Step, &mut Vec<P>),
+    ) -> Result<BTreeMap<P, Self>, Overflow> {
+        let symbols = summary.profile().symbols();
+        let mut places = Vec::new();
+        let mut tallies = summary.tally(|step, keys| {
+            places_of(step, &mut places);
+            for place in places.drain(..) {
+                keys.push((place, None));
+                if let Some(callee) = step.callee {
+                    let is_inlined = symbols.routine_of(callee).inlined.is_some();
+                    keys.push((place, Some((summary.index_of(callee), is_inlined))));
+                }
+            }
+        })?;
+        // This puts each place before its callees.
+        tallies.sort_unstable_by_key(|(key, _)| *key);
+
+        let mut costs: Vec<(P, Self)> = Vec::new();
+        for ((place, callee), tally) in tallies {
+            let (own, inclusive, is_bound) = (tally.own, tally.inclusive, tally.is_bound);
+            match (callee, costs.last_mut()) {
+                (Some((entry, is_inlined)), Some((_, cost))) => cost.callees.push(Callee {
+                    function: &summary.entries()[entry],
+                    is_inlined,
+                    count: tally.calls,
+                    cost: inclusive,
+                    is_bound,
+                }),
+                _ => costs.push((place, Self { own, inclusive, is_bound, callees: Vec::new() })),
+            }
+        }
+        Ok(costs.into_iter().collect())
     }
 
-    pub(super) fn absorb(&mut self, events: &Events, other: Self) -> Result<(), Overflow> {
-        events.combine(&mut self.own, other.own)?;
-        events.combine(&mut self.inclusive, other.inclusive)?;
-        other.callees.into_iter().try_for_each(|callee| self.add_callee(events, callee))
-    }
-
-    fn add_callee(&mut self, events: &Events, new: Callee<'a>) -> Result<(), Overflow> {
-        let is_same = |known: &&mut Callee<'_>| {
-            ptr::eq(known.function, new.function) && known.is_inlined == new.is_inlined
-        };
-        let Some(known) = self.callees.iter_mut().find(is_same) else {
-            self.callees.push(new);
-            return Ok(());
-        };
-        known.count = known.count.checked_add(new.count).ok_or(Overflow)?;
-        events.combine(&mut known.cost, new.cost)
-    }
-
-    /// Calls that recurse count the same cost once for each round. This holds them to `bound`, the
-    /// cost of the function around the place.
-    pub(super) fn cap(&mut self, events: &Events, bound: &[Option<i64>]) {
-        events.cap(&mut self.inclusive, bound);
-        self.callees.iter_mut().for_each(|callee| events.cap(&mut callee.cost, bound));
+    /// The callees, costliest first.
+    pub fn ranked_callees(&self, rank: Metric<'_>) -> Vec<&Callee<'a>> {
+        let mut callees: Vec<_> = self.callees.iter().collect();
+        callees.sort_by(|a, b| rank.compare(&a.cost, &b.cost));
+        callees
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use callgrind_fmt::{Entry, ObjectId, Overflow, Profile, RoutineId, Site, Summary};
+use rustc_hash::FxHashMap;
 
-use super::Files;
 use super::layout::Marks;
+use super::{Files, Ranking};
 
 /// A real function and the copies that were inlined into it.
 #[derive(Clone, Debug)]
@@ -27,8 +28,10 @@ pub struct InlineNode {
     pub children: Vec<usize>,
     /// The cost of its own instructions, by event.
     pub own: Vec<Option<i64>>,
-    /// The cost with its inlined and real calls. Where those recurse, it is an upper bound.
+    /// The cost with its inlined and real calls.
     pub inclusive: Vec<Option<i64>>,
+    /// Whether `inclusive` is only an upper bound.
+    pub is_bound: bool,
     /// The size of its code with that of its children, after [`InlineTree::measure`].
     pub code_bytes: Option<u64>,
 }
@@ -40,31 +43,43 @@ impl InlineTree {
     pub fn all(summary: &Summary<'_>, function: Option<&Entry>) -> Result<Vec<Self>, Overflow> {
         let (symbols, events) = (summary.profile().symbols(), summary.profile().events());
         let is_shown = shown_routines(summary.profile(), function);
-        let mut bounds = vec![None; is_shown.len()];
-        symbols
-            .functions()
-            .for_each(|(id, node)| bounds[node.routine.index()] = Some(summary.entry_of(id)));
 
         let mut trees: Vec<Self> = Vec::new();
-        let mut places = vec![0; is_shown.len()];
+        // By routine id, the index of its node in its tree.
+        let mut index_of = vec![0; is_shown.len()];
         // The routines of a profile are in the order of a depth-first walk.
-        for mut node in nodes(summary.profile(), &is_shown)? {
-            let routine = node.routine;
-            bounds[routine.index()]
-                .inspect(|entry| events.cap(&mut node.inclusive, &entry.inclusive));
-            match (symbols[routine].inlined, trees.last_mut()) {
-                (Some(copy), Some(tree)) => {
-                    places[routine.index()] = tree.nodes.len();
-                    let parent = &mut tree.nodes[places[copy.parent.index()]];
-                    parent.children.push(places[routine.index()]);
-                    events.cap(&mut node.inclusive, &parent.inclusive);
-                    events.combine(&mut tree.own, node.own.iter().copied())?;
-                    tree.nodes.push(node);
-                }
-                _ => trees.push(Self { own: node.own.clone(), nodes: vec![node] }),
+        for mut node in nodes(summary, &is_shown)? {
+            let (Some(inlined), Some(tree)) = (symbols[node.routine].inlined, trees.last_mut())
+            else {
+                trees.push(Self { own: node.own.clone(), nodes: vec![node] });
+                continue;
+            };
+            index_of[node.routine.index()] = tree.nodes.len();
+            let parent = &mut tree.nodes[index_of[inlined.parent.index()]];
+            parent.children.push(index_of[node.routine.index()]);
+            if node.is_bound {
+                events.cap(&mut node.inclusive, &parent.inclusive);
             }
+            events.combine(&mut tree.own, node.own.iter().copied())?;
+            tree.nodes.push(node);
         }
         Ok(trees)
+    }
+
+    /// Orders `trees`, and the children of each node, with the costliest first.
+    pub fn rank(trees: &mut [Self], ranking: &Ranking<'_>) {
+        trees.sort_by(|a, b| {
+            ranking.compare([&a.own, &a.nodes[0].inclusive], [&b.own, &b.nodes[0].inclusive])
+        });
+        for Self { nodes, .. } in trees {
+            for index in 0..nodes.len() {
+                let mut children = std::mem::take(&mut nodes[index].children);
+                children.sort_by(|&a, &b| {
+                    ranking.rank.compare(&nodes[a].inclusive, &nodes[b].inclusive)
+                });
+                nodes[index].children = children;
+            }
+        }
     }
 
     /// Fills in the code bytes of `trees` from the binaries that are at hand.
@@ -91,10 +106,12 @@ impl InlineTree {
                 }
             }
         }
+        let mut layouts = BTreeMap::new();
         for (object, marks) in marks {
-            let Some(layout) = files.layout(object, &marks, "code sizes") else { continue };
-            let nodes = trees.iter_mut().flat_map(|tree| &mut tree.nodes);
-            for node in nodes.filter(|node| symbols[node.routine].object == object) {
+            layouts.extend(files.layout(object, &marks, "code sizes").map(|it| (object, it)));
+        }
+        for node in trees.iter_mut().flat_map(|tree| &mut tree.nodes) {
+            if let Some(layout) = layouts.get(&symbols[node.routine].object) {
                 node.code_bytes = layout.size(symbols, node.routine, &addresses[&node.routine]);
             }
         }
@@ -104,42 +121,41 @@ impl InlineTree {
 /// By routine id, whether it is a copy of `function`, above one or below one.
 fn shown_routines(profile: &Profile, function: Option<&Entry>) -> Vec<bool> {
     let symbols = profile.symbols();
-    let mut is_shown = vec![function.is_none(); symbols.routines().len()];
-    let copies = function.iter().flat_map(|entry| &entry.functions).map(|&id| symbols[id].routine);
-    copies.clone().for_each(|copy| is_shown[copy.index()] = true);
+    let Some(function) = function else { return vec![true; symbols.routines().len()] };
+    let copies = function.functions.iter().map(|&id| symbols[id].routine);
+
+    let mut is_shown = vec![false; symbols.routines().len()];
+    for copy in copies.clone() {
+        is_shown[copy.index()] = true;
+    }
     for (id, routine) in symbols.routines() {
         is_shown[id.index()] |= routine.inlined.is_some_and(|copy| is_shown[copy.parent.index()]);
     }
-    copies
-        .flat_map(|copy| symbols.inline_chain(copy))
-        .for_each(|above| is_shown[above.index()] = true);
+    for above in copies.flat_map(|copy| symbols.inline_chain(copy)) {
+        is_shown[above.index()] = true;
+    }
     is_shown
 }
 
-fn nodes(
-    profile: &Profile,
-    is_shown: &[bool],
-) -> Result<impl Iterator<Item = InlineNode> + use<>, Overflow> {
-    let (symbols, events) = (profile.symbols(), profile.events());
-    let new = |routine| {
-        let (own, inclusive) = (events.empty_row(), events.empty_row());
-        InlineNode { routine, children: Vec::new(), own, inclusive, code_bytes: None }
-    };
-    let mut nodes: Vec<_> =
-        symbols.routines().map(|(id, _)| is_shown[id.index()].then(|| new(id))).collect();
-    for part in profile.parts() {
-        for (site, values) in part.costs() {
-            if let Some(node) = &mut nodes[symbols[site.function].routine.index()] {
-                events.combine(&mut node.own, values.iter())?;
-                events.combine(&mut node.inclusive, values.iter())?;
-            }
+/// A node without children for each routine that is shown, in the order of their ids.
+fn nodes(summary: &Summary<'_>, is_shown: &[bool]) -> Result<Vec<InlineNode>, Overflow> {
+    let (symbols, events) = (summary.profile().symbols(), summary.profile().events());
+    let tallies = summary.tally(|step, routines| {
+        let routine = symbols[step.site.function].routine;
+        // What a routine spends in itself is counted where it is spent, and not at the call too.
+        let calls_itself = step.callee.is_some_and(|callee| symbols[callee].routine == routine);
+        if is_shown[routine.index()] && !calls_itself {
+            routines.push(routine);
         }
-        for (call, values) in part.calls() {
-            let (from, to) = (symbols[call.site.function].routine, symbols[call.callee].routine);
-            if let Some(node) = nodes[from.index()].as_mut().filter(|_| from != to) {
-                events.combine(&mut node.inclusive, values.iter())?;
-            }
-        }
-    }
-    Ok(nodes.into_iter().flatten())
+    })?;
+    let mut tallies: FxHashMap<_, _> = tallies.into_iter().collect();
+    let shown = symbols.routines().map(|(id, _)| id).filter(|id| is_shown[id.index()]);
+    let nodes = shown.map(|routine| {
+        let (own, inclusive, is_bound) = match tallies.remove(&routine) {
+            Some(tally) => (tally.own, tally.inclusive, tally.is_bound),
+            None => (events.empty_row(), events.empty_row(), false),
+        };
+        InlineNode { routine, children: Vec::new(), own, inclusive, is_bound, code_bytes: None }
+    });
+    Ok(nodes.collect())
 }

@@ -1,19 +1,89 @@
 //! Finds the cycles of a call graph, by Kosaraju's algorithm and without recursion.
 
-/// For each node, a number that it shares with exactly those nodes that it is in a cycle with.
-pub(super) fn components(nodes: usize, edges: &[(usize, usize)]) -> Vec<usize> {
-    let forward = Graph::new(nodes, edges.iter().copied());
-    let backward = Graph::new(nodes, edges.iter().map(|&(from, to)| (to, from)));
-    let mut finished = Vec::with_capacity(nodes);
-    let mut seen = vec![false; nodes];
-    (0..nodes).for_each(|root| forward.search(root, &mut seen, |node| finished.push(node)));
+/// One search gives up after this many edges, and all the searches of a graph after that many.
+const EDGES_PER_SEARCH: usize = 20_000;
+const EDGES_PER_GRAPH: usize = 50_000_000;
 
-    let mut component = vec![0; nodes];
-    seen.fill(false);
-    for &root in finished.iter().rev() {
-        backward.search(root, &mut seen, |node| component[node] = root);
+/// A directed graph and its strongly connected components.
+pub(super) struct Cycles {
+    graph: Graph,
+    /// For each node, a number that it shares with exactly the nodes that it is in a cycle with. No
+    /// edge leads to a lower number.
+    component: Vec<usize>,
+    /// The number of nodes in each component.
+    sizes: Vec<usize>,
+    /// For each node, the number of the last search that came to it.
+    visits: Vec<usize>,
+    searches: usize,
+    edges_left: usize,
+}
+
+impl Cycles {
+    pub(super) fn new(nodes: usize, edges: &[(usize, usize)]) -> Self {
+        let forward = Graph::new(nodes, edges.iter().copied());
+        let backward = Graph::new(nodes, edges.iter().map(|&(from, to)| (to, from)));
+        let mut finished = Vec::with_capacity(nodes);
+        let mut walk = Walk { seen: vec![false; nodes], path: Vec::new() };
+        for root in 0..nodes {
+            walk.visit(&forward, root, |node| finished.push(node));
+        }
+
+        let mut component = vec![0; nodes];
+        let mut sizes = Vec::new();
+        walk.seen.fill(false);
+        for &root in finished.iter().rev() {
+            let mut size = 0;
+            walk.visit(&backward, root, |node| {
+                component[node] = sizes.len();
+                size += 1;
+            });
+            if size > 0 {
+                sizes.push(size);
+            }
+        }
+        let visits = Vec::new();
+        Self { graph: forward, component, sizes, visits, searches: 0, edges_left: EDGES_PER_GRAPH }
     }
-    component
+
+    pub(super) fn component(&self, node: usize) -> usize {
+        self.component[node]
+    }
+
+    pub(super) fn component_count(&self) -> usize {
+        self.sizes.len()
+    }
+
+    /// Whether `node` is in a cycle with another node.
+    pub(super) fn is_in_cycle(&self, node: usize) -> bool {
+        self.sizes[self.component[node]] > 1
+    }
+
+    /// Whether any of `sources` is, or may lead to, any of `targets`. To keep the time linear, it
+    /// says yes once a search grows long.
+    pub(super) fn may_reach(&mut self, sources: &[usize], targets: &[usize]) -> bool {
+        let mut components: Vec<usize> = targets.iter().map(|&it| self.component[it]).collect();
+        components.sort_unstable();
+        let Some(&furthest) = components.last() else { return false };
+
+        self.visits.resize(self.component.len(), 0);
+        self.searches += 1;
+        let give_up_at = self.edges_left.saturating_sub(EDGES_PER_SEARCH);
+        let mut pending = sources.to_vec();
+        while let Some(node) = pending.pop() {
+            if self.component[node] > furthest || self.visits[node] == self.searches {
+                continue;
+            }
+            self.visits[node] = self.searches;
+            let next = self.graph.successors(node);
+            let is_too_long = self.edges_left < give_up_at + next.len();
+            if is_too_long || components.binary_search(&self.component[node]).is_ok() {
+                return true;
+            }
+            self.edges_left -= next.len();
+            pending.extend(next);
+        }
+        false
+    }
 }
 
 struct Graph {
@@ -25,8 +95,12 @@ struct Graph {
 impl Graph {
     fn new(nodes: usize, edges: impl Iterator<Item = (usize, usize)> + Clone) -> Self {
         let mut starts = vec![0; nodes + 1];
-        edges.clone().for_each(|(from, _)| starts[from] += 1);
-        (0..nodes).for_each(|node| starts[node + 1] += starts[node]);
+        for (from, _) in edges.clone() {
+            starts[from] += 1;
+        }
+        for node in 0..nodes {
+            starts[node + 1] += starts[node];
+        }
         let mut targets = vec![0; starts[nodes]];
         for (from, to) in edges {
             starts[from] -= 1;
@@ -35,20 +109,33 @@ impl Graph {
         Self { starts, targets }
     }
 
+    fn successors(&self, node: usize) -> &[usize] {
+        &self.targets[self.starts[node]..self.starts[node + 1]]
+    }
+}
+
+/// A depth-first walk.
+struct Walk {
+    seen: Vec<bool>,
+    /// Each node from the root down, with the number of its edges that have been followed.
+    path: Vec<(usize, usize)>,
+}
+
+impl Walk {
     /// Visits what `root` reaches and was not seen before, each node after those below it.
-    fn search(&self, root: usize, seen: &mut [bool], mut finish: impl FnMut(usize)) {
-        if std::mem::replace(&mut seen[root], true) {
-            return;
+    fn visit(&mut self, graph: &Graph, root: usize, mut finish: impl FnMut(usize)) {
+        if !std::mem::replace(&mut self.seen[root], true) {
+            self.path.push((root, 0));
         }
-        let edges = |node: usize| self.targets[self.starts[node]..self.starts[node + 1]].iter();
-        let mut path = vec![(root, edges(root))];
-        while let Some((node, rest)) = path.last_mut() {
-            if let Some(&next) = rest.find(|&&next| !seen[next]) {
-                seen[next] = true;
-                path.push((next, edges(next)));
-            } else {
+        while let Some((node, followed)) = self.path.last_mut() {
+            let Some(&next) = graph.successors(*node).get(*followed) else {
                 finish(*node);
-                path.pop();
+                self.path.pop();
+                continue;
+            };
+            *followed += 1;
+            if !std::mem::replace(&mut self.seen[next], true) {
+                self.path.push((next, 0));
             }
         }
     }

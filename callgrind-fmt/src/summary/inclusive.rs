@@ -1,82 +1,109 @@
-//! Works out inclusive costs without counting anything twice.
+//! Works out the costs of whole functions, files or objects from the graph, in linear time.
 //!
 //! The first recursion level of a function is on a stack at most once, so its own lines and its calls
 //! make up the exact cost. Profilers that write no levels leave cycles in the graph, in which that sum
 //! counts some cost again for each round. There the cost of the whole cycle is the bound.
 
-use super::{Entry, Grouping, cycles};
+use super::cycles::Cycles;
+use super::{Entry, Grouping};
 use crate::{Aggregate, Events, FunctionId, Overflow, Profile, Values};
 
-pub(super) fn fill_costs(
-    profile: &Profile,
-    grouping: Grouping,
-    width: usize,
-    entry_of: &[usize],
-    entries: &mut [Entry],
-) -> Result<(), Overflow> {
-    let events = profile.events();
-    let entry = |function: FunctionId| entry_of[function.index()];
-    let costs = || profile.parts().iter().flat_map(|part| part.costs());
-    let calls = || profile.parts().iter().flat_map(|part| part.calls());
+/// What is known about the graph before its costs are added up.
+pub(super) struct Graph<'a> {
+    pub(super) profile: &'a Profile,
+    pub(super) grouping: Grouping,
+    /// By function id, the index of its entry.
+    pub(super) entry_of: &'a [usize],
+    /// Whether each stack holds the first level of an entry at most once.
+    pub(super) has_levels: bool,
+    /// A function whose calls are no part of its entry's cost.
+    pub(super) skipped_caller: Option<FunctionId>,
+}
 
-    // The nodes that are entered from outside their entry: in a function, its lowest level.
+/// Fills in the first `width` events of each entry's costs. Returns the cost that no inclusive
+/// cost can pass: the total, and that of calls to functions without lines.
+pub(super) fn fill_costs(
+    graph: &Graph<'_>,
+    width: usize,
+    entries: &mut [Entry],
+) -> Result<Vec<Option<i64>>, Overflow> {
+    let Graph { profile, grouping, .. } = *graph;
+    let events = profile.events();
+    let entry = |function: FunctionId| graph.entry_of[function.index()];
+    let costs = || profile.parts().iter().flat_map(|part| part.costs());
+    let calls = || {
+        let all = profile.parts().iter().flat_map(|part| part.calls());
+        all.filter(|(call, _)| Some(call.site.function) != graph.skipped_caller)
+    };
+
+    // The outer nodes are those that are entered from outside their entry. In a function, they are
+    // the nodes of its lowest level.
     let level = |function: FunctionId| profile.symbols()[function].level;
-    let mut lowest = vec![None; entries.len()];
-    for function in
-        costs().map(|(site, _)| site.function).chain(calls().map(|(c, _)| c.site.function))
-    {
-        let lowest = &mut lowest[entry(function)];
-        *lowest = Some(level(function).min(lowest.unwrap_or(u32::MAX)));
+    let mut lowest_level: Vec<Option<u32>> = vec![None; entries.len()];
+    let callers = calls().map(|(call, _)| call.site.function);
+    for function in costs().map(|(site, _)| site.function).chain(callers) {
+        let lowest = lowest_level[entry(function)].get_or_insert(u32::MAX);
+        *lowest = level(function).min(*lowest);
     }
-    let is_outer = |f| grouping != Grouping::Function || lowest[entry(f)] == Some(level(f));
+    let is_outer = |function| {
+        grouping != Grouping::Function || lowest_level[entry(function)] == Some(level(function))
+    };
 
     let edges: Vec<_> =
         calls().map(|(call, _)| (entry(call.site.function), entry(call.callee))).collect();
-    let cycle_of = cycles::components(entries.len(), &edges);
+    let cycles = Cycles::new(entries.len(), &edges);
     let mut empty = events.empty_row();
     empty.truncate(width);
-    let mut cycle = Table::new(events, empty.len(), entries.len());
+    let mut cycle_costs = Rows::new(events, empty.len(), cycles.component_count());
     for entry in entries.iter_mut() {
-        (entry.self_cost, entry.inclusive) = (empty.clone(), empty.clone());
+        entry.self_cost.clone_from(&empty);
+        entry.inclusive.clone_from(&empty);
     }
     for (site, values) in costs() {
         let index = entry(site.function);
         add(&mut entries[index].self_cost, values, true)?;
         add(&mut entries[index].inclusive, values, is_outer(site.function))?;
-        cycle.add(cycle_of[index], values)?;
+        cycle_costs.add(cycles.component(index), values)?;
     }
-    let mut whole = profile.totals().to_vec();
+    let mut ceiling = profile.totals().to_vec();
+    // Where costs can be negative, a part may well cost more than the whole.
+    let mut may_shrink = vec![false; empty.len()];
     for ((call, values), &(from, to)) in calls().zip(&edges) {
         let stays_outer = from == to && is_outer(call.callee);
         add(&mut entries[from].inclusive, values, is_outer(call.site.function) && !stays_outer)?;
-        if cycle_of[from] != cycle_of[to] {
-            cycle.add(cycle_of[from], values)?;
+        if cycles.component(from) != cycles.component(to) {
+            cycle_costs.add(cycles.component(from), values)?;
         }
         // All that is known of a function without lines of its own is what the calls to it say.
-        if lowest[to].is_none() {
+        if lowest_level[to].is_none() {
             add(&mut entries[to].inclusive, values, true)?;
-            cycle.add(cycle_of[to], values)?;
-            events.combine(&mut whole, values.iter())?;
+            cycle_costs.add(cycles.component(to), values)?;
+            events.combine(&mut ceiling, values.iter())?;
+        }
+        for (&value, may_shrink) in values.stored.iter().zip(&mut may_shrink) {
+            *may_shrink |= value < 0;
+        }
+    }
+    for entry in entries.iter() {
+        for (&own, may_shrink) in entry.self_cost.iter().zip(&mut may_shrink) {
+            *may_shrink |= own < Some(0);
         }
     }
 
-    // Where costs can be negative, a part may well cost more than the whole.
-    let mut may_shrink = vec![false; empty.len()];
-    for entry in entries.iter() {
-        entry.self_cost.iter().zip(&mut may_shrink).for_each(|(&own, seen)| *seen |= own < Some(0));
-    }
-    for (_, values) in calls() {
-        values.stored.iter().zip(&mut may_shrink).for_each(|(&value, seen)| *seen |= value < 0);
-    }
     for (index, entry) in entries.iter_mut().enumerate() {
+        let cycle_cost = cycle_costs.row(cycles.component(index));
+        let mut was_lowered = false;
         for (event, value) in entry.inclusive.iter_mut().enumerate() {
             if events[event].aggregate == Aggregate::Sum && !may_shrink[event] {
-                let bound = cycle.row(cycle_of[index]).get(event).min(whole[event]);
+                let bound = cycle_cost.get(event).min(ceiling[event]);
+                was_lowered |= bound < *value;
                 *value = (*value).min(bound).max(entry.self_cost[event]);
             }
         }
+        let may_count_twice = cycles.is_in_cycle(index) && (was_lowered || !graph.has_levels);
+        entry.is_bound = may_count_twice && entry.inclusive != entry.self_cost;
     }
-    Ok(())
+    Ok(ceiling)
 }
 
 /// Minima and maxima are always taken in, since it does them no harm to be counted twice.
@@ -90,14 +117,14 @@ fn add(row: &mut [Option<i64>], values: Values<'_>, with_sums: bool) -> Result<(
     Ok(())
 }
 
-/// The sums of each cycle, as stored rows.
-struct Table<'a> {
+/// A row of values for each cycle, in stored form.
+struct Rows<'a> {
     events: &'a Events,
     width: usize,
     values: Vec<i64>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> Rows<'a> {
     fn new(events: &'a Events, width: usize, rows: usize) -> Self {
         let blank: Vec<i64> = events.iter().map(|event| event.aggregate.blank()).collect();
         Self { events, width, values: blank[..width].repeat(rows) }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use bstr::ByteSlice;
+use inlinegrind_text::names::{Fit, ShortName};
 use rustc_hash::FxHashSet;
 
 use super::Entry;
@@ -34,44 +35,99 @@ fn list(candidates: &[String]) -> String {
     listed.chain(more.map(|more| format!("\n  and {more} more"))).collect()
 }
 
-pub(super) fn could_name(query: &str, name: &Name) -> bool {
-    name.as_bytes().contains_str(query) || query.as_bytes().ends_with(name.as_bytes())
+/// How well a query fits a function. Only the best fits count, and the best comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    Exact,
+    ExactInPlace,
+    Short(Fit),
+    Substring,
 }
 
-pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError> {
-    let rules: [&dyn Fn(&Entry) -> bool; 4] = [
-        &|entry| entry.name.as_bytes() == query.as_bytes(),
-        &|entry| is_qualified(entry, query),
-        // Nobody types out a function's parameters or template arguments.
-        &|entry| matches!(entry.name.as_bytes().strip_prefix(query.as_bytes()), Some(rest) if is_signature(rest)),
-        &|entry| entry.name.as_bytes().contains_str(query),
-    ];
-    let matches = |rule: &dyn Fn(&Entry) -> bool| -> Vec<usize> {
-        (0..entries.len()).filter(|&index| rule(entries[index])).collect()
-    };
-    match rules.into_iter().map(matches).find(|found| !found.is_empty()).as_deref() {
-        None => Err(LookupError::NotFound(query.to_owned())),
-        Some(&[only]) => Ok(only),
-        Some(found) => {
-            let found = found.iter().map(|&index| entries[index]).collect();
-            Err(LookupError::Ambiguous { query: query.to_owned(), candidates: candidates(found) })
+/// A user's name for a function, parsed once.
+///
+/// It is the exact name, else the name without leading namespaces, template arguments or
+/// parameters, as tables show it, else any part of the name. `PLACE:` before the first two asks for
+/// the end of the path of the function's file or object, and `:LINE` after a short name for the
+/// line that declares it.
+#[derive(Clone, Debug)]
+pub struct Query<'a> {
+    text: &'a str,
+    /// The ways to read the text, since a colon may also be part of a name.
+    readings: Vec<Reading<'a>>,
+}
+
+#[derive(Clone, Debug)]
+struct Reading<'a> {
+    place: Option<&'a str>,
+    name: ShortName<'a>,
+    line: Option<u32>,
+}
+
+impl<'a> Query<'a> {
+    /// Parses `text`.
+    pub fn new(text: &'a str) -> Self {
+        let with_line =
+            text.rsplit_once(':').and_then(|(name, line)| Some((name, line.parse().ok()?)));
+        let mut readings = Vec::new();
+        for (rest, line) in [(text, None)].into_iter().chain(with_line.map(|(a, b)| (a, Some(b)))) {
+            readings.push(Reading { place: None, name: ShortName::new(rest), line });
+            let is_single =
+                |&at: &usize| !rest[..at].ends_with(':') && !rest[at..].starts_with("::");
+            // A place is a file, an object, or both.
+            for at in rest.match_indices(':').map(|(at, _)| at).filter(is_single).take(2) {
+                let name = ShortName::new(&rest[at + 1..]);
+                readings.push(Reading { place: Some(&rest[..at]), name, line });
+            }
         }
+        Self { text, readings }
+    }
+
+    /// Whether this might turn out to mean a function with this name, wherever that is declared.
+    pub fn could_name(&self, name: &Name) -> bool {
+        name.as_bytes().contains_str(self.text)
+            || self.text.as_bytes().ends_with(name.as_bytes())
+            || self.readings.iter().any(|reading| reading.name.fit(&name.to_str()).is_some())
+    }
+
+    /// The indexes of the entries that fit best.
+    pub(crate) fn best<'e>(&self, entries: impl IntoIterator<Item = &'e Entry>) -> Vec<usize> {
+        let matches = entries.into_iter().enumerate();
+        let matches: Vec<(usize, Match)> =
+            matches.filter_map(|(index, entry)| Some((index, self.fit(entry)?))).collect();
+        let best = matches.iter().map(|&(_, fit)| fit).min();
+        matches.into_iter().filter(|&(_, fit)| Some(fit) == best).map(|(index, _)| index).collect()
+    }
+
+    fn fit(&self, entry: &Entry) -> Option<Match> {
+        let name = entry.name.to_str();
+        if name == self.text {
+            return Some(Match::Exact);
+        }
+        let place = self.text.strip_suffix(&*name).and_then(|place| place.strip_suffix(':'));
+        if place.is_some_and(|place| is_in(entry, place)) {
+            return Some(Match::ExactInPlace);
+        }
+        let fits = self.readings.iter().filter_map(|reading| {
+            let fit = reading.name.fit(&name)?;
+            let is_there = reading.place.is_none_or(|place| is_in(entry, place))
+                && reading.line.is_none_or(|line| entry.line == Some(line));
+            is_there.then_some(Match::Short(fit))
+        });
+        fits.min().or_else(|| name.contains(self.text).then_some(Match::Substring))
     }
 }
 
-/// Whether `rest` only adds arguments to a name, rather than naming something inside it.
-fn is_signature(rest: &[u8]) -> bool {
-    let mut depth = 0_usize;
-    let is_outside = |byte: &&u8| {
-        depth = match byte {
-            b'(' | b'<' | b'[' => depth + 1,
-            b')' | b'>' | b']' => depth.saturating_sub(1),
-            _ => depth,
-        };
-        depth == 0
-    };
-    matches!(rest, [b'(' | b'<' | b'[', ..])
-        && !rest.iter().filter(is_outside).any(|&byte| byte == b':')
+/// The index of the one entry that `query` means.
+pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError> {
+    match Query::new(query).best(entries.iter().copied())[..] {
+        [] => Err(LookupError::NotFound(query.to_owned())),
+        [only] => Ok(only),
+        ref several => {
+            let found = several.iter().map(|&index| entries[index]).collect();
+            Err(LookupError::Ambiguous { query: query.to_owned(), candidates: candidates(found) })
+        }
+    }
 }
 
 /// The ways to say where a function is, of which a query may give the end.
@@ -79,31 +135,40 @@ fn places(Entry { file, object, .. }: &Entry) -> [String; 3] {
     [file.to_string(), object.to_string(), format!("{object}:{file}")]
 }
 
-fn is_qualified(entry: &Entry, query: &str) -> bool {
-    let place = query.as_bytes().strip_suffix(entry.name.as_bytes());
-    place.and_then(|place| place.strip_suffix(b":")).is_some_and(|place| {
-        places(entry).iter().any(|whole| {
-            let before = whole.as_bytes().strip_suffix(place);
-            before.is_some_and(|before| matches!(before, [] | [.., b'/']))
-        })
-    })
+fn is_in(entry: &Entry, place: &str) -> bool {
+    let ends_path = |whole: &String| {
+        whole.strip_suffix(place).is_some_and(|before| before.is_empty() || before.ends_with('/'))
+    };
+    places(entry).iter().any(ends_path)
 }
 
-/// For each entry, the simplest query that means it alone.
-fn candidates(mut found: Vec<&Entry>) -> Vec<String> {
-    found.sort_by_key(|entry| &entry.name);
-    let mut queries = Vec::new();
-    for namesakes in found.chunk_by(|a, b| a.name == b.name) {
-        let all: Vec<_> = namesakes.iter().map(|entry| places(entry)).collect();
+/// For each of `entries`, the `PLACE` that tells it from those with the same name, if there are any.
+pub fn distinguishing_places(entries: &[&Entry]) -> Vec<Option<String>> {
+    let mut order: Vec<usize> = (0..entries.len()).collect();
+    order.sort_by_key(|&index| &entries[index].name);
+    let mut chosen = vec![None; entries.len()];
+    for namesakes in order.chunk_by(|&a, &b| entries[a].name == entries[b].name) {
+        if namesakes.len() == 1 {
+            continue;
+        }
+        let all: Vec<_> = namesakes.iter().map(|&index| places(entries[index])).collect();
         let tells_apart = |&kind: &usize| {
             all.iter().map(|places| &places[kind]).collect::<FxHashSet<_>>().len() == all.len()
         };
         let kind = (0..2).find(tells_apart).unwrap_or(2);
-        for (entry, places) in namesakes.iter().zip(&all) {
-            let place =
-                if namesakes.len() > 1 { format!("{}:", places[kind]) } else { String::new() };
-            queries.push((Reverse(&entry.inclusive), format!("{place}{}", entry.name)));
+        for (&index, places) in namesakes.iter().zip(&all) {
+            chosen[index] = Some(places[kind].clone());
         }
+    }
+    chosen
+}
+
+/// For each entry, a query that means it alone, costliest first.
+fn candidates(found: Vec<&Entry>) -> Vec<String> {
+    let mut queries = Vec::new();
+    for (entry, place) in found.iter().zip(distinguishing_places(&found)) {
+        let place = place.map(|place| place + ":").unwrap_or_default();
+        queries.push((Reverse(&entry.inclusive), format!("{place}{}", entry.name)));
     }
     queries.sort();
     queries.into_iter().map(|(_, query)| query).collect()

@@ -3,14 +3,19 @@
 mod cycles;
 mod inclusive;
 pub(crate) mod lookup;
+mod tally;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-pub use self::lookup::LookupError;
+pub use self::lookup::{LookupError, Query, distinguishing_places};
+pub use self::tally::{Step, Tally};
 use crate::{FileId, FunctionId, Name, ObjectId, Overflow, Profile, Routine, Symbols};
+
+/// The description of a part whose functions were joined without its stacks. A stack may then hold
+/// the first recursion level of a function twice, so inclusive costs in cycles are only bounds.
+pub const JOINED_LEVELS: &str = "Recursion levels: joined";
 
 /// What the entries of a [`Summary`] stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,10 +66,11 @@ pub struct Entry {
     /// The cost of its own lines, by event.
     pub self_cost: Vec<Option<i64>>,
     /// Its cost with that of everything it calls, by event.
-    ///
-    /// Where a cycle of calls has no recursion levels, the graph does not hold the exact figure, and
-    /// this is an upper bound that never passes the cost of the whole cycle.
     pub inclusive: Vec<Option<i64>>,
+    /// Whether the sums in `inclusive` are only upper bounds, which never pass the cost of the whole
+    /// cycle that the entry is in. That happens only in a profile without stacks, and to a function
+    /// only if the profile has no recursion levels either.
+    pub is_bound: bool,
 }
 
 impl Entry {
@@ -78,7 +84,17 @@ impl Entry {
         };
         let inlining = Inlining::of(routine);
         let (functions, self_cost, inclusive) = Default::default();
-        Self { name, file, line: None, object, inlining, functions, self_cost, inclusive }
+        Self {
+            name,
+            file,
+            line: None,
+            object,
+            inlining,
+            functions,
+            self_cost,
+            inclusive,
+            is_bound: false,
+        }
     }
 
     fn add(&mut self, function: FunctionId, routine: &Routine, grouping: Grouping) {
@@ -111,15 +127,22 @@ pub struct Link<'a> {
     pub count: u64,
     /// Their inclusive cost, by event, but at most that of the entry.
     pub cost: Vec<Option<i64>>,
+    /// Whether the sums in `cost` are only upper bounds.
+    pub is_bound: bool,
 }
 
 /// The flat view of a profile.
 #[derive(Clone, Debug)]
 pub struct Summary<'a> {
     profile: &'a Profile,
+    grouping: Grouping,
     entries: Vec<Entry>,
     /// By function id, the index of its entry.
     entry_of: Vec<usize>,
+    /// Whether the entries are functions, and no stack holds the first level of one twice.
+    has_levels: bool,
+    /// No inclusive cost is higher than this.
+    ceiling: Vec<Option<i64>>,
 }
 
 impl<'a> Summary<'a> {
@@ -174,13 +197,48 @@ impl<'a> Summary<'a> {
             entry_of.push(index);
         }
         drop(indexes);
-        inclusive::fill_costs(profile, grouping, events, &entry_of, &mut entries)?;
-        Ok(Self { profile, entries, entry_of })
+
+        // The root is in no file or object, so the unknown one must not seem to call everything.
+        let is_root = |&id: &FunctionId| tally::is_root(symbols, id);
+        let skipped_caller = match grouping {
+            Grouping::Function => None,
+            _ => symbols.functions().map(|(id, _)| id).find(is_root),
+        };
+        let has_levels = grouping == Grouping::Function && has_levels(profile);
+        let graph =
+            inclusive::Graph { profile, grouping, entry_of: &entry_of, has_levels, skipped_caller };
+        let ceiling = inclusive::fill_costs(&graph, events, &mut entries)?;
+        let mut summary = Self { profile, grouping, entries, entry_of, has_levels, ceiling };
+        if profile.has_stacks() {
+            summary.count_stacks(skipped_caller)?;
+        }
+        Ok(summary)
+    }
+
+    /// Replaces the inclusive cost of each entry with that of the stacks that pass through it.
+    fn count_stacks(&mut self, skipped_caller: Option<FunctionId>) -> Result<(), Overflow> {
+        let tallies = self.tally(|step, entries| {
+            if step.callee.is_none() || Some(step.site.function) != skipped_caller {
+                entries.push(self.entry_of[step.site.function.index()]);
+            }
+        })?;
+        for (index, mut tally) in tallies {
+            let entry = &mut self.entries[index];
+            tally.inclusive.truncate(entry.inclusive.len());
+            entry.inclusive = tally.inclusive;
+            entry.is_bound = false;
+        }
+        Ok(())
     }
 
     /// The profile that was added up.
     pub fn profile(&self) -> &'a Profile {
         self.profile
+    }
+
+    /// What the entries stand for.
+    pub fn grouping(&self) -> Grouping {
+        self.grouping
     }
 
     /// The entries, in an order that does not depend on their costs.
@@ -193,18 +251,30 @@ impl<'a> Summary<'a> {
         &self.entries[self.entry_of[function.index()]]
     }
 
-    /// The entry that a user means by `query`: see [`Summary::could_name`].
+    /// The index in [`Summary::entries`] of the entry that a node counts towards.
+    pub fn index_of(&self, function: FunctionId) -> usize {
+        self.entry_of[function.index()]
+    }
+
+    /// Whether `function` is the one that a converter hangs all stacks from.
+    pub fn is_root(&self, function: FunctionId) -> bool {
+        tally::is_root(self.profile.symbols(), function)
+    }
+
+    /// The entry that a user means by `query`, which [`Query`] describes.
     pub fn find(&self, query: &str) -> Result<&Entry, LookupError> {
         let entries: Vec<&Entry> = self.entries.iter().collect();
         lookup::find(&entries, query).map(|index| entries[index])
     }
 
+    /// All the entries that `query` fits best.
+    pub fn find_all(&self, query: &Query<'_>) -> Vec<&Entry> {
+        query.best(&self.entries).into_iter().map(|index| &self.entries[index]).collect()
+    }
+
     /// Whether `query` might turn out to mean a function with this name.
-    ///
-    /// A query is an exact name, else `PLACE:NAME` with the end of the function's file or
-    /// object, else a name without its arguments, else part of a name.
     pub fn could_name(query: &str, name: &Name) -> bool {
-        lookup::could_name(query, name)
+        Query::new(query).could_name(name)
     }
 
     /// The calls to `entry`, by caller and call-site line.
@@ -224,25 +294,44 @@ impl<'a> Summary<'a> {
         ends: impl Fn(FunctionId, FunctionId) -> (FunctionId, FunctionId),
     ) -> Result<Vec<Link<'_>>, Overflow> {
         let (symbols, events) = (self.profile.symbols(), self.profile.events());
-        let mut links = BTreeMap::new();
-        for (call, values) in self.profile.parts().iter().flat_map(|part| part.calls()) {
-            let (near, far) = ends(call.site.function, call.callee);
-            if entry.functions.binary_search(&near).is_err() {
-                continue;
+        let mut tallies = self.tally(|Step { site, callee }, links| {
+            let Some(callee) = *callee else { return };
+            let (near, far) = ends(site.function, callee);
+            if entry.functions.binary_search(&near).is_ok() {
+                let is_inlined = symbols.routine_of(callee).inlined.is_some();
+                let is_recursive = symbols[near].level > 1 || near == far;
+                links.push((
+                    self.index_of(far),
+                    site.file,
+                    site.position.line,
+                    is_inlined,
+                    is_recursive,
+                ));
             }
-            let (file, line) = (call.site.file, call.site.position.line);
-            let is_inlined = symbols.routine_of(call.callee).inlined.is_some();
-            let is_recursive = symbols[near].level > 1 || near == far;
-            let key = (self.entry_of[far.index()], file, line, is_inlined, is_recursive);
-            let link = links.entry(key).or_insert_with(|| {
-                let (other, cost) = (self.entry_of(far), events.empty_row());
-                Link { other, file, line, is_inlined, is_recursive, count: 0, cost }
+        })?;
+        tallies.sort_unstable_by_key(|(key, _)| *key);
+
+        let links =
+            tallies.into_iter().map(|((other, file, line, is_inlined, is_recursive), tally)| {
+                let Tally { inclusive: mut cost, calls: count, is_bound, .. } = tally;
+                if is_bound {
+                    events.cap(&mut cost, &entry.inclusive);
+                }
+                let other = &self.entries[other];
+                Link { other, file, line, is_inlined, is_recursive, count, cost, is_bound }
             });
-            link.count = link.count.checked_add(call.count).ok_or(Overflow)?;
-            events.combine(&mut link.cost, values.iter())?;
-        }
-        // Each round of a recursion counts the same cost again.
-        links.values_mut().for_each(|link| events.cap(&mut link.cost, &entry.inclusive));
-        Ok(links.into_values().collect())
+        Ok(links.collect())
     }
+}
+
+/// Whether the profiler told the first appearance of a function in a stack from the deeper ones.
+fn has_levels(profile: &Profile) -> bool {
+    let mut descriptions = profile.parts().iter().flat_map(|part| &part.header().descriptions);
+    let are_joined = descriptions.any(|text| text.as_bytes() == JOINED_LEVELS.as_bytes());
+    let symbols = profile.symbols();
+    // The converters that write a root write levels too, even if nothing happened to recurse.
+    let shows_levels = |(id, function): (FunctionId, &crate::Function)| {
+        function.level > 1 || tally::is_root(symbols, id)
+    };
+    !are_joined && symbols.functions().any(shows_levels)
 }

@@ -10,8 +10,8 @@ mod table;
 use std::io::Write;
 
 use callgrind_fmt::Profile;
-pub(crate) use stacks::shorten::{shorten_name, shorten_path};
-pub(crate) use views::json::{JsonRow, JsonValue};
+pub(crate) use stacks::shorten::shorten_path;
+pub(crate) use views::json::JsonValue;
 pub(crate) use views::percent;
 
 pub(crate) use self::costs::{Metric, grouped, heat, value_text};
@@ -19,7 +19,7 @@ pub(crate) use self::json::{json_events, write_json};
 pub(crate) use self::labels::{inlining_mark, place};
 pub(crate) use self::load::{Load, report_warnings};
 pub(crate) use self::style::{TableFlags, TerminalStyle, TerminalStyle as Look, wrap};
-pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Table, first_rows};
+pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Table, first_rows, keep_first};
 use crate::shell::{Messages, Output, Printable};
 
 /// Writes callgrind text. A terminal gets it with the control characters in names escaped.

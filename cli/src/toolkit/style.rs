@@ -66,6 +66,27 @@ impl TerminalStyle {
         Ok(())
     }
 
+    /// Writes `items` after `label` with commas between them, and breaks lines only at those.
+    pub(crate) fn list(
+        self,
+        out: &mut dyn Write,
+        label: &str,
+        items: impl Iterator<Item = String>,
+    ) -> io::Result<()> {
+        let mut line = label.to_owned();
+        for (index, item) in items.enumerate() {
+            if index == 0 {
+                line += &item;
+            } else if line.width() + item.width() + ", ,".len() > self.room(0) {
+                self.line(out, Style::new(), format!("{line},"))?;
+                line = " ".repeat(label.width()) + &item;
+            } else {
+                line += &format!(", {item}");
+            }
+        }
+        self.line(out, Style::new(), line)
+    }
+
     /// Says how many rows were left out, if any were.
     pub(crate) fn more(self, out: &mut dyn Write, hidden: usize) -> io::Result<()> {
         if hidden == 0 {

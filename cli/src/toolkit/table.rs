@@ -16,16 +16,24 @@ pub(crate) const DEFAULT_ROWS: usize = 30;
 const GAP: &str = "  ";
 /// Without a width to fit, a longer cell pushes the rest of its own row aside and no other.
 const MAX_PADDED_WIDTH: usize = 64;
-/// Names and text get this much room, if they need it, before files and objects get any.
-const NAME_WIDTH_FIRST: usize = 44;
+/// A name or a text gets up to this much room before files and objects get any.
+const TEXT_WIDTH_FIRST: usize = 52;
 /// A file's name gets no more than this until the names of functions are whole.
-const FILE_WIDTH_FIRST: usize = 32;
+const FILE_WIDTH_FIRST: usize = 40;
+/// The room that the line of a closure may need.
+const CLOSURE_LINE_WIDTH: usize = ":99999".len();
 /// Columns of numbers move to a table of their own rather than leave a name less than this.
 const NAME_WIDTH_BESIDE_NUMBERS: usize = 20;
 
 /// The first `limit` rows, or all of them for 0.
 pub(crate) fn first_rows<T>(rows: &[T], limit: usize) -> &[T] {
     rows.get(..limit).filter(|_| limit > 0).unwrap_or(rows)
+}
+
+/// Drops all but the first `limit` rows, or none for 0. Returns how many it dropped.
+pub(crate) fn keep_first<T>(rows: &mut Vec<T>, limit: usize) -> usize {
+    let kept = first_rows(rows, limit).len();
+    rows.drain(kept..).len()
 }
 
 /// What a column holds, which says how it is aligned and shortened.
@@ -41,7 +49,7 @@ pub(crate) enum Column {
     Text,
     /// A path, which loses its leading folders. Beside names it is left out if there is no room.
     Path,
-    /// A path that is shown only if the other columns leave room for its file name.
+    /// A path that is shown only if the columns before it leave room for all its file names.
     Extra,
 }
 
@@ -96,7 +104,7 @@ impl Cell {
     /// This cell in at most `width` columns.
     fn shortened(&self, column: Column, width: usize, names: &Shortener) -> Self {
         let mut cell = self.clone();
-        if column == Column::Number {
+        if column == Column::Number || (self.width() <= width && self.line.is_none()) {
             return cell;
         }
         // The text around a name gives way only when the name would have no room at all.
@@ -246,7 +254,7 @@ impl Table {
         style: TerminalStyle,
         names: &Shortener,
     ) -> io::Result<()> {
-        self.share_room(&mut slots, room);
+        self.share_room(&mut slots, room, names);
         let shorten = |slot: &Slot| -> Vec<Cell> {
             let cells = self.all_rows().map(|row| &row[slot.index]);
             cells.map(|cell| cell.shortened(slot.column, slot.width, names)).collect()
@@ -275,9 +283,9 @@ impl Table {
         Ok(())
     }
 
-    /// Gives room to numbers, then to names and text, then to the names of files, and then what is
-    /// left to names and text again.
-    fn share_room(&self, slots: &mut [Slot], room: usize) {
+    /// Gives room to numbers, then to enough of each name to read it, then to the names of files,
+    /// and then what is left to names again.
+    fn share_room(&self, slots: &mut [Slot], room: usize, names: &Shortener) {
         for slot in slots.iter_mut().filter(|slot| slot.column == Column::Number) {
             slot.width = slot.natural;
         }
@@ -286,45 +294,49 @@ impl Table {
         // A path before the names is what the row is about, so it is served before them.
         let first_text = slots.iter().position(Slot::is_text).unwrap_or(slots.len());
         for at in 0..first_text {
-            self.admit_path(slots, at, room);
+            if slots[at].is_path() {
+                let free = room.saturating_sub(line_width(slots) + GAP.len());
+                slots[at].width = self.file_name_width(&slots[at], 1.0).min(free);
+            }
         }
-        let first_share = |slot: &Slot| {
-            let cells = self.rows.iter().map(|row| &row[slot.index]);
-            let indent = cells.map(|cell| cell.prefix.width()).max().unwrap_or(0);
-            slot.natural.min(NAME_WIDTH_FIRST + indent / 2)
-        };
-        grow(slots, room, |slot| if slot.is_text() { first_share(slot) } else { 0 });
+        grow(slots, room, |slot| if slot.is_text() { self.readable_width(slot, names) } else { 0 });
         for at in first_text..slots.len() {
-            self.admit_path(slots, at, room);
+            let free = room.saturating_sub(line_width(slots) + GAP.len());
+            // A few long file names may be cut, but a column of cut ones would be of no use.
+            let share = if slots[at].column == Column::Extra { 1.0 } else { 0.8 };
+            if !slots[at].is_path() {
+                continue;
+            } else if free < self.file_name_width(&slots[at], share) {
+                break;
+            }
+            slots[at].width = self.file_name_width(&slots[at], 1.0).min(free);
         }
-        // The line of a closure may make a name longer than it was.
-        let whole = |slot: &Slot| slot.natural + if slot.column == Column::Name { 6 } else { 0 };
-        grow(slots, room, |slot| if slot.is_text() { whole(slot) } else { 0 });
+        grow(
+            slots,
+            room,
+            |slot| if slot.is_text() { slot.natural + CLOSURE_LINE_WIDTH } else { 0 },
+        );
     }
 
-    /// Gives a column of paths room for its file names, or leaves it out.
-    fn admit_path(&self, slots: &mut [Slot], at: usize, room: usize) {
-        if !slots[at].is_path() {
-            return;
-        }
-        let texts = self.all_rows().map(|row| &row[slots[at].index].text);
-        let file_names = texts.map(|path| path.rsplit('/').next().unwrap_or(path).width());
-        let wanted = file_names.max().unwrap_or(0).min(FILE_WIDTH_FIRST);
-        let free = room.saturating_sub(line_width(slots) + GAP.len());
-        let least = match slots[at].column {
-            // An extra column must not be what keeps a name short.
-            Column::Extra => {
-                let texts = slots.iter().filter(|slot| slot.is_text());
-                let unmet =
-                    texts.map(|it| it.natural.min(MAX_PADDED_WIDTH).saturating_sub(it.width));
-                wanted + unmet.sum::<usize>()
-            }
-            _ if slots.iter().any(Slot::is_text) => wanted.min(MIN_NAME_WIDTH),
-            _ => 1,
-        };
-        if free >= least {
-            slots[at].width = wanted.min(free);
-        }
+    /// The width in which every cell of a column of names or text can be read.
+    fn readable_width(&self, slot: &Slot, names: &Shortener) -> usize {
+        let widths = self.all_rows().map(|row| &row[slot.index]).map(|cell| {
+            let is_name = cell.holds_name(slot.column);
+            let text = if is_name { names.readable_width(&cell.text) } else { cell.text.width() };
+            cell.prefix.width() + (text + cell.suffix.width()).min(TEXT_WIDTH_FIRST)
+        });
+        widths.max().unwrap_or(0)
+    }
+
+    /// The width in which this `share` of the paths of a column show their whole file names.
+    fn file_name_width(&self, slot: &Slot, share: f64) -> usize {
+        let paths = self.rows.iter().map(|row| &row[slot.index].text).filter(|it| !it.is_empty());
+        let mut widths: Vec<_> =
+            paths.map(|it| it.rsplit('/').next().unwrap_or(it).width()).collect();
+        widths.sort_unstable();
+        let count = (widths.len() as f64 * share).ceil() as usize;
+        let width = widths.get(count.saturating_sub(1)).copied().unwrap_or(0);
+        width.max(self.titles[slot.index].width()).min(FILE_WIDTH_FIRST)
     }
 }
 

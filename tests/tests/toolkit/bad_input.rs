@@ -25,7 +25,6 @@ fn errors_and_warnings() {
         "report empty.out",
         "fmt --check empty.out",
         "filter absent.out",
-        "diff checksum.out bad.out",
         "report checksum.out --event x(median)",
         "report checksum.out --event x=cycles",
         "report checksum.out --event cycles(max)",
@@ -55,19 +54,18 @@ fn cut_off_gzip_gives_what_it_holds() {
 #[test]
 fn no_view_prints_a_control_character() {
     let folder = Folder::new();
-    folder.write("other.out", "events: Ir\n");
     for line in [
         "report names.out",
         "report names.out --json",
         "report names.out --by file",
+        "report names.out --by line",
+        "report names.out --width 70",
         "report names.out --calls say",
         "report names.out --calls s",
         "report names.out --source",
         "report names.out --asm say",
         "report names.out --inlines say",
         "report names.out --graph",
-        "diff other.out names.out --fail-above say=0",
-        "diff other.out names.out --json",
     ] {
         let transcript = folder.transcript(&[line]);
         assert!(transcript.contains("odd") || transcript.contains("title"), "{transcript}");

@@ -5,13 +5,12 @@ use std::process::Command;
 
 use inlinegrind_tests::{built, piped, stdout_of};
 use insta::assert_snapshot;
-use serde_json::json;
 
-use crate::{Folder, find};
+use crate::Folder;
 
 #[test]
 fn help() {
-    let lines = ["fmt --help", "merge --help", "filter --help", "diff --help", "report --help"];
+    let lines = ["fmt --help", "merge --help", "filter --help", "report --help"];
     assert_snapshot!(Folder::new().transcript(&lines));
 }
 
@@ -91,42 +90,6 @@ fn filter() {
         "filter threads.out --thread 9",
         "filter depths.out --rename-function a=b",
     ]));
-}
-
-#[test]
-fn diff() {
-    let folder = Folder::new();
-    let slower = folder.stdout("inline checksum-slower.out");
-    folder.write("slower.out", slower);
-    folder.write(
-        "deeper.out",
-        fs::read_to_string(folder.path("depths.out"))
-            .unwrap()
-            .replace("900", "950")
-            .replace("=send", "=post"),
-    );
-    assert_snapshot!(folder.transcript(&[
-        "diff inlined.out slower.out",
-        "diff inlined.out inlined.out --fail-above 0%",
-        "diff inlined.out slower.out --top 1 --inclusive --fail-above 2%",
-        "diff inlined.out slower.out -n 1 --fail-above 50% --fail-above depth=0% --fail-above fold=100",
-        "diff inlined.out slower.out --fail-above nothing=1%",
-        "diff depths.out deeper.out --sort largest",
-        "diff depths.out deeper.out --json -n 1",
-        "diff depths.out checksum.out",
-        "diff - -",
-    ]));
-}
-
-#[test]
-fn a_diff_as_a_profile_has_both_sides_of_each_function() {
-    let folder = Folder::new();
-    folder.stdout("diff checksum.out checksum-slower.out --profile -o both.out");
-    let [old, new, both] = ["checksum", "checksum-slower", "both"].map(|name| {
-        find(&folder.json(&format!("report {name}.out"))["functions"], "name", "digest")["inclusive"].clone()
-    });
-    assert_ne!(old, new);
-    assert_eq!(both, json!({"Ir_old": old["Ir"], "Ir_new": new["Ir"]}));
 }
 
 #[test]

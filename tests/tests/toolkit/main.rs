@@ -1,4 +1,4 @@
-//! callgrind-fmt, -merge, -filter, -diff and -report, as a user runs them.
+//! callgrind-fmt, -merge, -filter and -report, as a user runs them.
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 

@@ -26,8 +26,8 @@ pub struct Component<'a> {
 impl Component<'_> {
     /// Whether this is a closure, a lambda or another function that has no name in the source.
     pub fn is_closure(&self) -> bool {
-        const STARTS: [&str; 7] =
-            ["{closure", "{lambda", "{async_", "$_", "lambda$", "<lambda", "(anonymous)"];
+        const STARTS: [&str; 6] =
+            ["{closure", "{lambda", "{async_", "$_", "lambda$", "(anonymous)"];
         STARTS.iter().any(|start| self.identifier.starts_with(start))
     }
 }
@@ -174,12 +174,14 @@ fn component<'a>(separator: &'a str, text: &'a str) -> Component<'a> {
     }
 }
 
-/// Turns `{lambda(int)#1}` into `{lambda#1}` and `{{closure}}` into `{closure}`.
+/// Turns `{lambda(int)#1}` into `{lambda#1}`, GCC's `<lambda(int)>` into `{lambda}`, and
+/// `{{closure}}` into `{closure}`.
 fn plain_identifier(identifier: &str) -> Cow<'_, str> {
     match identifier.rsplit_once('#') {
         Some((lambda, number)) if lambda.starts_with("{lambda") => {
             format!("{{lambda#{number}").into()
         }
+        _ if identifier.starts_with("<lambda") => "{lambda}".into(),
         _ if identifier == "{{closure}}" => "{closure}".into(),
         _ => identifier.into(),
     }
@@ -253,7 +255,7 @@ fn push_types(short: &mut String, types: &str) {
                     short.push_str(stretch);
                 }
             }
-            Piece::Bracketed(group) if group.starts_with('<') => {}
+            Piece::Bracketed(group) if group.starts_with('<') && !group.starts_with("<lambda") => {}
             Piece::Bracketed(group) => short.push_str(&plain_identifier(group)),
         }
     }

@@ -50,3 +50,28 @@ impl Serialize for JsonEvents<'_> {
         )
     }
 }
+
+/// The keys `self` and `inclusive`, and `upper_bound` if the latter is one.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(super) struct JsonCosts<'a> {
+    #[serde(rename = "self")]
+    own: JsonRow<'a>,
+    inclusive: JsonRow<'a>,
+    #[serde(skip_serializing_if = "is_false")]
+    upper_bound: bool,
+}
+
+impl<'a> JsonCosts<'a> {
+    pub(super) fn new(
+        events: &'a Events,
+        own: &'a [Option<i64>],
+        inclusive: &'a [Option<i64>],
+        upper_bound: bool,
+    ) -> Self {
+        Self { own: JsonRow(events, own), inclusive: JsonRow(events, inclusive), upper_bound }
+    }
+}
+
+pub(super) fn is_false(value: &bool) -> bool {
+    !value
+}

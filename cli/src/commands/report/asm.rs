@@ -5,22 +5,22 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Entry, Name};
-use inline_attrib::views::{Body, Files, Instruction, Step};
-use serde_json::{Value, json};
+use views::json::{JsonContent, JsonCopy, JsonEntry};
+use views::{Body, Files, Instruction, JumpCount, SourceText, Step, line_text};
 
-use super::costs::callee_style;
-use super::listing::{ELISION, counted, expand_tabs, stretches};
-use super::{Report, View};
-use crate::toolkit::{Cell, Table, first_rows, place};
+use super::context::{Report, View, callee_style};
+use super::listing::{ELISION, Listing, counted, expand_tabs, stretches};
+use crate::toolkit::{Cell, Table, grouped, keep_first, place};
 
 const DEFAULT_COPIES: usize = 10;
 const DEFAULT_CONTEXT: usize = 8;
+const INDENT: &str = "    ";
 
 pub(super) struct Asm<'a> {
     function: &'a Entry,
     copies: Vec<(Body<'a>, Vec<Instruction<'a>>)>,
     hidden: usize,
-    sources: HashMap<Name, Vec<String>>,
+    sources: HashMap<Name, SourceText>,
 }
 
 impl<'a> Asm<'a> {
@@ -29,43 +29,41 @@ impl<'a> Asm<'a> {
         query: &str,
         files: &mut Files<'_>,
     ) -> anyhow::Result<Self> {
-        let function = report.summary.find(query)?;
-        let mut all = Body::all(report.summary, function)?;
-        all.sort_by(|a, b| report.shown.rank.compare(&a.cost.inclusive, &b.cost.inclusive));
-        let shown = first_rows(&all, report.limit(DEFAULT_COPIES));
-        let listings = Body::disassemble(shown, report.summary.profile().symbols(), files);
+        let function = report.find(query)?;
+        let mut bodies = Body::all(report.summary, function)?;
+        bodies.sort_by(|a, b| report.ranking.rank.compare(&a.cost.inclusive, &b.cost.inclusive));
+        let hidden = keep_first(&mut bodies, report.limits.top.unwrap_or(DEFAULT_COPIES));
+        let listings = Body::disassemble(&bodies, report.profile().symbols(), files);
 
         let mut sources = HashMap::new();
         for step in listings.iter().flatten().filter_map(|instruction| instruction.chain.last()) {
-            sources.entry(step.file.clone()).or_insert_with(|| files.source_if_present(&step.file));
+            sources.entry(step.file.clone()).or_insert_with(|| files.text_if_present(&step.file));
         }
-        Ok(Self {
-            function,
-            hidden: all.len() - shown.len(),
-            copies: shown.iter().cloned().zip(listings).collect(),
-            sources,
-        })
+        Ok(Self { function, copies: bodies.into_iter().zip(listings).collect(), hidden, sources })
     }
 
+    /// Says what a copy costs and where it was inlined, unless it is the one real function.
     fn copy_heading(
         &self,
         report: &Report<'_>,
         body: &Body<'_>,
         out: &mut dyn Write,
     ) -> anyhow::Result<()> {
-        let symbols = report.summary.profile().symbols();
+        let (symbols, rank) = (report.profile().symbols(), report.ranking.rank);
         let calls: Vec<_> =
             symbols.inline_chain(body.routine).filter_map(|id| symbols[id].inlined).collect();
         if calls.is_empty() && self.copies.len() + self.hidden == 1 {
             return Ok(());
         }
-        let cost = report.shown.rank.text_with_share(&body.cost.inclusive);
         let kind = if calls.is_empty() { "As a real function" } else { "Inlined" };
-        report.look.line(out, Style::new().bold(), format!("{kind}: {cost}"))?;
+        let mark = report.bound_mark(rank, body.cost.is_bound);
+        let cost = rank.text_with_share(&body.cost.inclusive);
+        report.style.line(out, Style::new().bold(), format!("{kind}: {mark}{cost}"))?;
         for call in calls {
             let at = format!(" at {}", short_place(&symbols[call.site.file], call.site.line));
-            let name = report.look.name(&symbols[call.parent].name, at.len() + "  in ".len());
-            report.look.line(out, Style::new(), format!("  in {name}{at}"))?;
+            let parent = &symbols[call.parent];
+            let name = report.short_name(&parent.name, parent.line, at.len() + "  in ".len());
+            report.style.line(out, Style::new(), format!("  in {name}{at}"))?;
         }
         Ok(writeln!(out)?)
     }
@@ -74,96 +72,98 @@ impl<'a> Asm<'a> {
         &self,
         report: &Report<'_>,
         body: &Body<'_>,
-        listing: &[Instruction<'_>],
+        instructions: &[Instruction<'_>],
     ) -> anyhow::Result<Table> {
-        let minimum = report.args.min_percent.unwrap_or(0.0);
-        let is_hot = |index: &usize| {
-            listing[*index].cost.as_ref().is_some_and(|cost| {
-                report.shown.reaches(&cost.inclusive, &body.cost.inclusive, minimum)
+        let min_percent = report.limits.min_percent.unwrap_or(0.0);
+        let is_hot = |&index: &usize| {
+            let cost = instructions[index].cost.as_ref();
+            cost.is_some_and(|it| {
+                report.ranking.reaches(&it.inclusive, &body.cost.inclusive, min_percent)
             })
         };
-        let context = report.args.context.unwrap_or(DEFAULT_CONTEXT);
-        let mut table = report.listing_table("Address", "Instruction");
-        let elide = |table: &mut Table, cold: &[Instruction<'_>]| {
-            if !cold.is_empty() {
-                let costs = cold.iter().filter_map(|instruction| instruction.cost.as_ref());
-                table.row(report.elision_row(counted(cold.len(), "instruction"), costs)?);
-            }
-            anyhow::Ok(())
-        };
-        let (mut next, mut chain) = (0, &[][..]);
-        for stretch in stretches(
-            (0..listing.len()).filter(is_hot),
-            context,
-            0..=listing.len().saturating_sub(1),
-        ) {
-            elide(&mut table, &listing[next..*stretch.start()])?;
+        let hot = (0..instructions.len()).filter(is_hot);
+        let context = report.limits.context.unwrap_or(DEFAULT_CONTEXT);
+
+        let mut listing = Listing::new(report, "Address", "Instruction");
+        let mut next = 0;
+        let mut chain: &[Step] = &[];
+        for stretch in stretches(hot, context, 0..=instructions.len().saturating_sub(1)) {
+            add_cold(&mut listing, &instructions[next..*stretch.start()])?;
             next = stretch.end() + 1;
-            for (index, instruction) in listing[stretch].iter().enumerate() {
+            for (index, instruction) in instructions[stretch].iter().enumerate() {
                 if instruction.follows_gap && index > 0 {
-                    table.row(report.listing_row(
-                        None,
-                        Cell::dim(ELISION),
-                        Cell::dim("other code"),
-                    ));
+                    listing.add_row(None, Cell::dim(ELISION), Cell::dim("other code"));
                 }
-                self.chain_rows(report, &mut table, chain, &instruction.chain);
+                self.add_chain(&mut listing, chain, &instruction.chain);
                 chain = &instruction.chain;
-                instruction_rows(report, &mut table, instruction);
+                add_instruction(&mut listing, instruction);
             }
         }
-        elide(&mut table, &listing[next..])?;
-        Ok(table)
+        add_cold(&mut listing, &instructions[next..])?;
+        Ok(listing.table)
     }
 
-    /// A row for each step of `chain` that differs from the one `before`, the last with its source.
-    fn chain_rows(&self, report: &Report<'_>, table: &mut Table, before: &[Step], chain: &[Step]) {
+    /// Adds a row for each step of `chain` that differs from the chain `before`, with its source.
+    fn add_chain(&self, listing: &mut Listing<'_>, before: &[Step], chain: &[Step]) {
         if before == chain {
             return;
         }
-        let same = before.iter().zip(chain).take_while(|(a, b)| a == b).count();
-        for (depth, step) in chain.iter().enumerate().skip(same.min(chain.len().saturating_sub(1)))
-        {
-            let (indent, at) = ("  ".repeat(depth), short_place(&step.file, step.line));
-            let is_same_function =
-                before.get(depth).is_some_and(|b| depth <= same && b.function == step.function);
-            if depth > 0 && !is_same_function {
-                let name = Cell::styled(&step.function, callee_style(true))
-                    .between(format!("{}↳ ", &indent[2..]), " [inlined]");
-                table.row(report.listing_row(None, Cell::default(), name));
+        let common = before.iter().zip(chain).take_while(|(a, b)| a == b).count();
+        // After a return from inlined code, the line that called it is shown again.
+        let first_shown = common.min(chain.len().saturating_sub(1));
+        for (depth, step) in chain.iter().enumerate().skip(first_shown) {
+            let stays_in_function =
+                depth <= common && before.get(depth).is_some_and(|it| it.function == step.function);
+            if depth > 0 && !stays_in_function {
+                let arrow = format!("{}↳ ", "  ".repeat(depth - 1));
+                let name =
+                    Cell::styled(&step.function, callee_style(true)).between(arrow, " [inlined]");
+                listing.add_row(None, Cell::default(), name);
             }
-            let line = (step.line as usize)
-                .checked_sub(1)
-                .and_then(|line| self.sources.get(&step.file)?.get(line));
-            let code = line.map(|line| expand_tabs(line.trim())).unwrap_or_default();
-            if !at.is_empty() {
-                let text = Cell::styled(
-                    format!("{indent}{at}  {code}").trim_end(),
-                    AnsiColor::Green.on_default(),
-                );
-                table.row(report.listing_row(None, Cell::default(), text));
+            let place = short_place(&step.file, step.line);
+            if !place.is_empty() {
+                let code = self.sources.get(&step.file).and_then(|text| line_text(text, step.line));
+                let code = expand_tabs(code.unwrap_or_default().trim());
+                let text = format!("{}{place}  {code}", "  ".repeat(depth));
+                let text = Cell::styled(text.trim_end(), AnsiColor::Green.on_default());
+                listing.add_row(None, Cell::default(), text);
             }
         }
     }
 }
 
-fn instruction_rows(report: &Report<'_>, table: &mut Table, instruction: &Instruction<'_>) {
-    const INDENT: &str = "    ";
-    let Instruction { address, text, target, cost, .. } = instruction;
-    let code = match target {
-        _ if *address == 0 => Cell::dim("(no address)"),
-        Some(target) => Cell::from(target).between(format!("{INDENT}{text} <"), ">").plain(),
-        None => format!("{INDENT}{text}").trim_end().into(),
-    };
-    let address = if *address == 0 { Cell::default() } else { Cell::dim(format!("{address:x}")) };
-    table.row(report.listing_row(cost.as_ref(), address, code));
-    match cost {
-        // The target of a direct call says it all.
-        Some(cost) if target.is_none() || cost.callees.len() > 1 => {
-            report.callee_rows(table, cost, INDENT)
-        }
-        _ => {}
+fn add_cold(listing: &mut Listing<'_>, cold: &[Instruction<'_>]) -> anyhow::Result<()> {
+    if cold.is_empty() {
+        return Ok(());
     }
+    let costs = cold.iter().filter_map(|instruction| instruction.cost.as_ref());
+    listing.add_elision(counted(cold.len(), "instruction"), costs)
+}
+
+fn add_instruction(listing: &mut Listing<'_>, instruction: &Instruction<'_>) {
+    let Instruction { address, text, target, cost, jumps, .. } = instruction;
+    let (number, code) = match target {
+        _ if *address == 0 => (Cell::default(), Cell::dim("(no address)")),
+        Some(target) => {
+            let code = Cell::from(target).between(format!("{INDENT}{text} <"), ">").plain();
+            (Cell::dim(format!("{address:x}")), code)
+        }
+        None => (Cell::dim(format!("{address:x}")), format!("{INDENT}{text}").trim_end().into()),
+    };
+    listing.add_row(cost.as_ref(), number, code);
+    for jump in jumps {
+        listing.add_row(None, Cell::default(), Cell::dim(describe_jump(jump)));
+    }
+    // The target of a direct call already names its one callee.
+    if let Some(cost) = cost.as_ref().filter(|cost| target.is_none() || cost.callees.len() > 1) {
+        listing.add_callees(cost, INDENT);
+    }
+}
+
+fn describe_jump(&JumpCount { target, taken, executed, .. }: &JumpCount) -> String {
+    let times = if executed.unwrap_or(taken) == 1 { "time" } else { "times" };
+    let of = executed.map(|executed| format!(" of {}", grouped(executed))).unwrap_or_default();
+    format!("{INDENT}↪ jumps to {target:x} {}{of} {times}", grouped(taken))
 }
 
 fn short_place(file: &Name, line: u32) -> String {
@@ -173,36 +173,21 @@ fn short_place(file: &Name, line: u32) -> String {
 impl View for Asm<'_> {
     fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
         report.function_heading(self.function, out)?;
-        for (body, listing) in &self.copies {
+        for (body, instructions) in &self.copies {
             writeln!(out)?;
             self.copy_heading(report, body, out)?;
-            self.table(report, body, listing)?.write(out, report.look)?;
+            report.write_table(&self.table(report, body, instructions)?, out)?;
         }
-        Ok(report.look.more(out, self.hidden)?)
+        Ok(report.style.more(out, self.hidden)?)
     }
 
-    fn json(&self, report: &Report<'_>) -> Value {
-        let symbols = report.summary.profile().symbols();
-        let step = |function: &Name, file: &Name, line| json!({"function": function.to_str(), "file": file.to_str(), "line": line});
-        let instruction = |Instruction { address, text, target, chain, cost, .. }: &Instruction<
-            '_,
-        >| {
-            let chain: Value = chain.iter().map(|s| step(&s.function, &s.file, s.line)).collect();
-            let object =
-                json!({"address": address, "text": text, "target": target, "chain": chain});
-            match cost {
-                Some(cost) => report.cost_json(object, cost),
-                None => object,
-            }
-        };
-        let copies = self.copies.iter().map(|(body, listing)| {
-            let calls = symbols.inline_chain(body.routine).filter_map(|id| symbols[id].inlined);
-            let calls: Value = calls
-                .map(|c| step(&symbols[c.parent].name, &symbols[c.site.file], c.site.line))
-                .collect();
-            let instructions: Value = listing.iter().map(instruction).collect();
-            report.cost_json(json!({"inlined_in": calls, "instructions": instructions}), &body.cost)
-        });
-        json!({"function": report.entry_json(self.function), "copies": copies.collect::<Value>()})
+    fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {
+        let (profile, rank) = (report.profile(), report.ranking.rank);
+        let copies =
+            self.copies.iter().map(|(body, code)| JsonCopy::new(profile, rank, body, code));
+        JsonContent::Asm {
+            function: JsonEntry::new(report.summary, self.function),
+            copies: copies.collect(),
+        }
     }
 }

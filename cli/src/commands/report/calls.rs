@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
-use callgrind_fmt::{Entry, Link};
-use serde_json::{Value, json};
+use anstyle::Style;
+use callgrind_fmt::{CallCounts, Entry, Link};
+use views::json::{JsonContent, JsonEntry, JsonLink};
 
-use super::{Report, View};
-use crate::toolkit::{Cell, Column, JsonRow, Table, first_rows, grouped, place};
+use super::context::{Report, View, name_cell};
+use crate::toolkit::{Cell, Column, Table, first_rows, grouped, place};
 
 pub(super) struct Calls<'a> {
     entry: &'a Entry,
@@ -14,84 +15,83 @@ pub(super) struct Calls<'a> {
     callees: Vec<Link<'a>>,
 }
 
+/// The words of the table of callers, or of that of callees.
+struct Side {
+    title: &'static str,
+    if_none: &'static str,
+    inlined_mark: &'static str,
+}
+
+const CALLERS: Side =
+    Side { title: "Caller", if_none: "No callers.", inlined_mark: " [inlined here]" };
+const CALLEES: Side = Side { title: "Callee", if_none: "No callees.", inlined_mark: " [inlined]" };
+
 impl<'a> Calls<'a> {
     pub(super) fn find(report: &Report<'a>, query: &str) -> anyhow::Result<Self> {
-        let entry = report.summary.find(query)?;
+        let entry = report.find(query)?;
+        let rank = report.ranking.rank;
         let ranked = |mut links: Vec<Link<'a>>| {
-            let rank = report.shown.rank;
             links.sort_by(|a, b| {
                 a.is_recursive.cmp(&b.is_recursive).then(rank.compare(&a.cost, &b.cost))
             });
             links
         };
-        let (callers, callees) = (report.summary.callers(entry)?, report.summary.callees(entry)?);
-        Ok(Self { entry, callers: ranked(callers), callees: ranked(callees) })
+        let callers = ranked(report.summary.callers(entry)?);
+        let callees = ranked(report.summary.callees(entry)?);
+        Ok(Self { entry, callers, callees })
     }
 }
 
 impl View for Calls<'_> {
     fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
         report.function_heading(self.entry, out)?;
-        for (title, links) in [("Caller", &self.callers), ("Callee", &self.callees)] {
-            writeln!(out)?;
-            if links.is_empty() {
-                writeln!(out, "No {}s.", title.to_lowercase())?;
-            } else {
-                table(report, title, links, out)?;
-            }
-        }
-        Ok(())
+        write_side(report, &CALLERS, &self.callers, out)?;
+        write_side(report, &CALLEES, &self.callees, out)
     }
 
-    fn json(&self, report: &Report<'_>) -> Value {
-        let profile = report.summary.profile();
-        let link = |link: &Link<'_>| {
-            json!({
-                "name": link.other.name.to_str(),
-                "file": link.other.file.to_str(),
-                "object": link.other.object.to_str(),
-                "call_site": {"file": profile.symbols()[link.file].to_str(), "line": link.line},
-                "inlined": link.is_inlined,
-                "recursive": link.is_recursive,
-                "calls": link.count,
-                "cost": JsonRow(profile.events(), &link.cost),
-            })
-        };
-        json!({
-            "function": report.entry_json(self.entry),
-            "callers": self.callers.iter().map(link).collect::<Value>(),
-            "callees": self.callees.iter().map(link).collect::<Value>(),
-        })
+    fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {
+        let link = |link| JsonLink::new(report.profile(), link);
+        JsonContent::Calls {
+            function: JsonEntry::new(report.summary, self.entry),
+            callers: self.callers.iter().map(link).collect(),
+            callees: self.callees.iter().map(link).collect(),
+        }
     }
 }
 
-fn table(
+fn write_side(
     report: &Report<'_>,
-    title: &str,
+    side: &Side,
     links: &[Link<'_>],
     out: &mut dyn Write,
 ) -> anyhow::Result<()> {
-    let Report { summary, shown, look, .. } = report;
-    let mut table = Table::default();
-    shown.add_columns(&mut table, "Cost");
-    table.column(if shown.is_sampled { "Samples" } else { "Calls" }, Column::Number);
-    table.column(title, Column::Name).column("Call site", Column::Path);
-    let rows = first_rows(links, report.limit(0));
-    for link in rows {
-        let inlined = if title == "Caller" { " [inlined here]" } else { " [inlined]" };
-        let marks = [(link.is_inlined, inlined), (link.is_recursive, " [recursive]")];
-        let marks: String =
-            marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark).collect();
-        // Nothing counts how often inlined code is entered.
-        let count = Some(link.count).filter(|_| shown.is_sampled || !link.is_inlined);
-        let site = place(&summary.profile().symbols()[link.file], link.line);
-        let labels = [
-            count.map(grouped).unwrap_or_default().into(),
-            Cell::from(&link.other.name).between("", marks),
-            Cell::dim(site),
-        ];
-        table.row(shown.cells(Some(&link.cost)).into_iter().chain(labels));
+    writeln!(out)?;
+    if links.is_empty() {
+        return Ok(report.style.line(out, Style::new(), side.if_none)?);
     }
-    table.write(out, *look)?;
-    Ok(look.more(out, links.len() - rows.len())?)
+    let counts_calls = report.call_counts == CallCounts::Calls;
+    let mut table = Table::default();
+    report.add_cost_columns(&mut table, "Cost");
+    table.column(if counts_calls { "Calls" } else { "Samples" }, Column::Number);
+    table.column(side.title, Column::Name).column("Call site", Column::Path);
+
+    let shown = first_rows(links, report.limits.top.unwrap_or(0));
+    for link in shown {
+        let inlined = if link.is_inlined { side.inlined_mark } else { "" };
+        let recursive = if link.is_recursive { " [recursive]" } else { "" };
+        let count = match report.call_counts {
+            // Nothing counts how often inlined code is entered.
+            CallCounts::Calls if !link.is_inlined => grouped(link.count),
+            CallCounts::Samples => grouped(link.count),
+            _ => String::new(),
+        };
+        let labels = vec![
+            count.into(),
+            name_cell(link.other, Style::new(), "", &format!("{inlined}{recursive}")),
+            Cell::dim(place(&report.profile().symbols()[link.file], link.line)),
+        ];
+        table.row([report.cells(&link.cost, link.is_bound), labels].concat());
+    }
+    report.write_table(&table, out)?;
+    Ok(report.style.more(out, links.len() - shown.len())?)
 }

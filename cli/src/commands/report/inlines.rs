@@ -4,15 +4,14 @@ use std::io::Write;
 
 use anstyle::Style;
 use callgrind_fmt::{Routine, Symbols};
-use inline_attrib::views::{Files, InlineNode, InlineTree};
-use serde_json::{Value, json};
+use views::json::{JsonContent, JsonNode};
+use views::{Files, InlineNode, InlineTree};
 
-use super::costs::callee_style;
-use super::{Report, View};
+use super::context::{Report, View, callee_style};
 use crate::shell::Messages;
-use crate::toolkit::{Cell, Column, JsonRow, Table, first_rows, grouped, place};
+use crate::toolkit::{Cell, Column, Table, grouped, keep_first, place};
 
-const DEFAULT_HOSTS: usize = 10;
+const DEFAULT_TREES: usize = 10;
 /// Without a named function, copies below this percentage of their host are left out of the text.
 const DEFAULT_MIN_PERCENT: f64 = 0.5;
 /// Deeper nodes are indented no further, so that their names keep some room.
@@ -24,6 +23,22 @@ pub(super) struct Inlines {
     min_percent: f64,
 }
 
+/// A row of a tree that has yet to be written.
+struct PendingRow {
+    content: RowContent,
+    /// The lines that are drawn before its name.
+    branch: String,
+    /// The lines that are drawn before the branches of its children.
+    trunk: String,
+}
+
+enum RowContent {
+    /// The node with this index.
+    Node(usize),
+    /// Siblings that are too cheap for rows of their own.
+    Cold(Vec<usize>),
+}
+
 impl Inlines {
     pub(super) fn find(
         report: &Report<'_>,
@@ -31,122 +46,132 @@ impl Inlines {
         files: &mut Files<'_>,
         messages: &Messages,
     ) -> anyhow::Result<Self> {
-        let (profile, rank) = (report.summary.profile(), report.shown.rank);
-        let function = query.map(|query| report.summary.find(query)).transpose()?;
-        let mut all = InlineTree::all(report.summary, function)?;
-        let says_something = |tree: &InlineTree| {
-            tree.nodes.len() > 1 || profile.symbols()[tree.nodes[0].routine].probe.is_some()
-        };
-        all.retain(|tree| function.is_some() || says_something(tree));
-        if profile.symbols().routines().all(|(_, routine)| routine.inlined.is_none()) {
+        let symbols = report.profile().symbols();
+        let function = query.map(|query| report.find(query)).transpose()?;
+        if symbols.routines().all(|(_, routine)| routine.inlined.is_none()) {
             messages.note(
                 "the profile names no inlined calls: pass Valgrind's through callgrind-inline, \
                  and keep the default --inline frames",
             );
         }
-        all.sort_by(|a, b| {
-            let by_inclusive = rank.compare(&a.nodes[0].inclusive, &b.nodes[0].inclusive);
-            if report.args.inclusive {
-                by_inclusive
-            } else {
-                rank.compare(&a.own, &b.own).then(by_inclusive)
-            }
-        });
-        let shown = first_rows(&all, report.limit(DEFAULT_HOSTS)).len();
-        let hidden = all.drain(shown..).len();
-        for tree in &mut all {
-            for index in 0..tree.nodes.len() {
-                let mut children = std::mem::take(&mut tree.nodes[index].children);
-                children.sort_by(|&a, &b| {
-                    rank.compare(&tree.nodes[a].inclusive, &tree.nodes[b].inclusive)
-                });
-                tree.nodes[index].children = children;
-            }
+
+        let mut trees = InlineTree::all(report.summary, function)?;
+        if function.is_none() {
+            // A function alone is worth a tree only for the GUID and the hash of its probes.
+            trees.retain(|tree| {
+                tree.nodes.len() > 1 || symbols[tree.nodes[0].routine].probe.is_some()
+            });
         }
-        InlineTree::measure(&mut all, profile, files);
+        InlineTree::rank(&mut trees, &report.ranking);
+        let hidden = keep_first(&mut trees, report.limits.top.unwrap_or(DEFAULT_TREES));
+        InlineTree::measure(&mut trees, report.profile(), files);
+
         let by_default = if function.is_some() { 0.0 } else { DEFAULT_MIN_PERCENT };
-        Ok(Self { trees: all, hidden, min_percent: report.args.min_percent.unwrap_or(by_default) })
+        Ok(Self { trees, hidden, min_percent: report.limits.min_percent.unwrap_or(by_default) })
     }
 
+    /// Adds the rows of `tree`, depth first. A loop takes the place of recursion, since the depth of
+    /// a tree is up to the file.
     fn add_tree(
         &self,
         report: &Report<'_>,
         table: &mut Table,
         tree: &InlineTree,
     ) -> anyhow::Result<()> {
-        let (shown, profile) = (&report.shown, report.summary.profile());
-        let is_hot = |&child: &usize| {
-            self.min_percent == 0.0
-                || shown.reaches(
-                    &tree.nodes[child].inclusive,
-                    &tree.nodes[0].inclusive,
-                    self.min_percent,
-                )
+        let max_indent = MAX_INDENT.min(report.style.room(0) / 4);
+        let root = PendingRow {
+            content: RowContent::Node(0),
+            branch: String::new(),
+            trunk: String::new(),
         };
-        // A row to come: one node or its cold siblings, the lines before it, and those under it.
-        let mut pending = vec![(Ok(0), String::new(), String::new())];
-        while let Some((row, branch, trunk)) = pending.pop() {
-            let node = match row {
-                Ok(index) => &tree.nodes[index],
-                Err::<_, Vec<usize>>(cold) => {
-                    let mut cost = profile.events().empty_row();
-                    cold.iter().try_for_each(|&i| {
-                        profile.events().combine(&mut cost, tree.nodes[i].inclusive.iter().copied())
-                    })?;
-                    let label = Cell::dim(format!("{branch}{} more", cold.len()));
-                    table.row(
-                        [shown.cells(None), shown.cells(Some(&cost)), vec![Cell::default(), label]]
-                            .concat(),
-                    );
+        let mut pending = vec![root];
+        while let Some(PendingRow { content, branch, trunk }) = pending.pop() {
+            let node = match content {
+                RowContent::Node(index) => &tree.nodes[index],
+                RowContent::Cold(siblings) => {
+                    table.row(cold_row(report, tree, &siblings, &branch)?);
                     continue;
                 }
             };
-            let own = shown.cells(Some(&node.own[..]).filter(|own| shown.has_cost(own)));
-            table.row(
-                [own, shown.cells(Some(&node.inclusive)), labels(profile.symbols(), node, branch)]
-                    .concat(),
-            );
+            table.row(node_row(report, node, &branch));
 
-            let (hot, cold): (Vec<usize>, Vec<usize>) =
-                node.children.iter().copied().partition(is_hot);
-            let rows = hot.into_iter().map(Ok).chain((!cold.is_empty()).then_some(Err(cold)));
-            for (from_end, row) in rows.rev().enumerate() {
-                let (branch, below) = if from_end == 0 { ("└ ", "  ") } else { ("├ ", "│ ") };
-                let below = if trunk.chars().count() < MAX_INDENT { below } else { "" };
-                pending.push((row, format!("{trunk}{branch}"), format!("{trunk}{below}")));
+            // The last child goes on the stack first, so that it comes off last.
+            for (from_end, content) in
+                self.child_rows(report, tree, node).into_iter().rev().enumerate()
+            {
+                let (fork, below) = if from_end == 0 { ("└ ", "  ") } else { ("├ ", "│ ") };
+                let below = if trunk.chars().count() < max_indent { below } else { "" };
+                let (branch, trunk) = (format!("{trunk}{fork}"), format!("{trunk}{below}"));
+                pending.push(PendingRow { content, branch, trunk });
             }
         }
         Ok(())
     }
+
+    /// A row for each hot child of `node`, and then one for all the others.
+    fn child_rows(
+        &self,
+        report: &Report<'_>,
+        tree: &InlineTree,
+        node: &InlineNode,
+    ) -> Vec<RowContent> {
+        let whole = &tree.nodes[0].inclusive;
+        let is_hot = |&child: &usize| {
+            self.min_percent == 0.0
+                || report.ranking.reaches(&tree.nodes[child].inclusive, whole, self.min_percent)
+        };
+        let (hot, cold): (Vec<usize>, Vec<usize>) = node.children.iter().copied().partition(is_hot);
+        let mut rows: Vec<_> = hot.into_iter().map(RowContent::Node).collect();
+        if !cold.is_empty() {
+            rows.push(RowContent::Cold(cold));
+        }
+        rows
+    }
 }
 
-fn labels(symbols: &Symbols, node: &InlineNode, branch: String) -> Vec<Cell> {
+fn node_row(report: &Report<'_>, node: &InlineNode, branch: &str) -> Vec<Cell> {
+    let own = report.cells_if_any(&node.own);
+    let inclusive = report.cells(&node.inclusive, node.is_bound);
+    [own, inclusive, labels(report.profile().symbols(), node, branch)].concat()
+}
+
+fn cold_row(
+    report: &Report<'_>,
+    tree: &InlineTree,
+    siblings: &[usize],
+    branch: &str,
+) -> anyhow::Result<Vec<Cell>> {
+    let events = report.profile().events();
+    let mut cost = events.empty_row();
+    let mut is_bound = false;
+    for node in siblings.iter().map(|&index| &tree.nodes[index]) {
+        events.combine(&mut cost, node.inclusive.iter().copied())?;
+        is_bound |= node.is_bound;
+    }
+    let label = Cell::dim(format!("{} more", siblings.len())).between(branch, "");
+    Ok([report.blank_cells(), report.cells(&cost, is_bound), vec![Cell::default(), label]].concat())
+}
+
+/// The cells of a node from the column of bytes on.
+fn labels(symbols: &Symbols, node: &InlineNode, branch: &str) -> Vec<Cell> {
     let Routine { name, inlined, probe, file, line, .. } = &symbols[node.routine];
-    let style = if inlined.is_some() { callee_style(true) } else { Style::new().bold() };
-    let site = inlined.map(|copy| copy.site);
-    let at = site.map_or_else(
-        || place(&symbols[*file], line.unwrap_or(0)),
-        |site| place(&symbols[site.file], site.line),
-    );
-    let hex = |number: Option<u64>| {
-        Cell::dim(number.map(|number| format!("{number:#018x}")).unwrap_or_default())
+    let (style, call_site) = match inlined {
+        Some(call) => (callee_style(true), place(&symbols[call.site.file], call.site.line)),
+        None => (Style::new().bold(), place(&symbols[*file], line.unwrap_or(0))),
     };
-    let index = |is_wanted: bool| {
-        Cell::from(
-            site.and_then(|site| site.index)
-                .filter(|_| is_wanted)
-                .map(|index| index.to_string())
-                .unwrap_or_default(),
-        )
-    };
+    // A call site's index is the id of a probe where there are probes, and else a bytecode index.
+    let index = inlined.and_then(|call| call.site.index).map(Cell::from).unwrap_or_default();
+    let (bytecode, probe_id) =
+        if probe.is_some() { (Cell::default(), index) } else { (index, Cell::default()) };
+    let hex = |number: u64| Cell::dim(format!("{number:#018x}"));
     vec![
         node.code_bytes.map(grouped).unwrap_or_default().into(),
-        Cell::styled(name, style).between(branch, ""),
-        Cell::dim(at),
-        index(probe.is_none()),
-        index(probe.is_some()),
-        hex(probe.map(|probe| probe.guid)),
-        hex(probe.and_then(|probe| probe.hash)),
+        Cell::styled(name, style).between(branch, "").declared_on(*line),
+        Cell::dim(call_site),
+        bytecode,
+        probe_id,
+        probe.map(|probe| hex(probe.guid)).unwrap_or_default(),
+        probe.and_then(|probe| probe.hash).map(hex).unwrap_or_default(),
     ]
 }
 
@@ -155,51 +180,29 @@ impl View for Inlines {
         if self.trees.is_empty() {
             return Ok(());
         }
-        let mut table = Table::default();
-        report.shown.add_columns(&mut table, "Self");
-        report.shown.add_columns(&mut table, "Inclusive");
+        let mut table = report.cost_table();
         table
             .column("Bytes", Column::Number)
             .column("Function", Column::Name)
-            .column("Call site", Column::Path);
-        table.column("Bytecode", Column::Number).column("Probe", Column::Number);
-        table.column("GUID", Column::Label).column("Hash", Column::Label);
+            .column("Call site", Column::Path)
+            .column("Bytecode", Column::Number)
+            .column("Probe", Column::Number)
+            .column("GUID", Column::Extra)
+            .column("Hash", Column::Extra);
         for (index, tree) in self.trees.iter().enumerate() {
             if index > 0 {
                 table.row([]);
             }
             self.add_tree(report, &mut table, tree)?;
         }
-        table.write(out, report.look)?;
-        Ok(report.look.more(out, self.hidden)?)
+        report.write_table(&table, out)?;
+        Ok(report.style.more(out, self.hidden)?)
     }
 
-    fn json(&self, report: &Report<'_>) -> Value {
-        let profile = report.summary.profile();
-        let (symbols, events) = (profile.symbols(), profile.events());
-        let hex = |number: u64| format!("{number:#018x}");
-        let nodes = self.trees.iter().flat_map(|tree| &tree.nodes).map(|node| {
-            let Routine { name, file, object, inlined, probe, .. } = &symbols[node.routine];
-            let call_site = inlined.map(|copy| {
-                let site = copy.site;
-                let mut json = json!({"file": symbols[site.file].to_str(), "line": site.line, "column": site.column});
-                site.index.inspect(|&index| json[if probe.is_some() { "probe" } else { "bytecode_index" }] = json!(index));
-                json
-            });
-            json!({
-                "id": node.routine.index(),
-                "parent": inlined.map(|copy| copy.parent.index()),
-                "name": name.to_str(),
-                "file": symbols[*file].to_str(),
-                "object": symbols[*object].path.to_str(),
-                "call_site": call_site,
-                "self": JsonRow(events, &node.own),
-                "inclusive": JsonRow(events, &node.inclusive),
-                "code_bytes": node.code_bytes,
-                "guid": probe.map(|probe| hex(probe.guid)),
-                "hash": probe.and_then(|probe| probe.hash).map(hex),
-            })
-        });
-        json!({"nodes": nodes.collect::<Value>()})
+    fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {
+        let nodes = self.trees.iter().flat_map(|tree| &tree.nodes);
+        JsonContent::Inlines {
+            nodes: nodes.map(|it| JsonNode::new(report.profile(), it)).collect(),
+        }
     }
 }

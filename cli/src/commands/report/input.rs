@@ -3,43 +3,45 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use callgrind_fmt::{Name, Profile, Reader, Summary};
-use inline_attrib::views::FileLines;
+use callgrind_fmt::{Name, Profile, Query, Reader};
+use views::FileLines;
 
-use super::Args;
 use crate::shell::{Input, Messages};
 use crate::toolkit::Load;
 
 /// This much of a file is enough to tell whether it is a profile.
 const SNIFFED_BYTES: u64 = 64 * 1024;
 
-/// The profiles, and the function or file to look into.
+/// The profiles, and how much of them to read.
 pub(super) struct Request<'a> {
     pub(super) inputs: Vec<PathBuf>,
+    /// The function or file whose lines are needed.
     pub(super) query: Option<&'a str>,
-    needs_all_lines: bool,
+    pub(super) needs_all_lines: bool,
+    pub(super) needs_stacks: bool,
 }
 
 impl<'a> Request<'a> {
-    pub(super) fn new(args: &'a Args) -> Self {
-        let mut inputs = args.inputs.clone();
-        let mut optional =
-            args.source.as_ref().or(args.inlines.as_ref()).and_then(Option::as_deref);
-        // In `--inlines app.out`, the word after the flag is the profile and not a function.
+    /// `optional` is the word after a flag whose function may be left out. In `--inlines app.out`,
+    /// that word is the profile.
+    pub(super) fn new(inputs: &[PathBuf], mut optional: Option<&'a str>) -> Self {
+        let mut inputs = inputs.to_vec();
         if let Some(path) = optional.take_if(|word| *word == "-" || is_profile(Path::new(word))) {
             inputs.insert(0, path.into());
         }
-        let needs_all_lines = args.source.is_some() && optional.is_none();
-        Self { inputs, query: optional.or(args.asm.as_deref()), needs_all_lines }
+        Self { inputs, query: optional, needs_all_lines: false, needs_stacks: false }
     }
 
     pub(super) fn read(&self, load: &Load, messages: &Messages) -> anyhow::Result<Profile> {
+        let query = self.query.map(|text| (text, Query::new(text)));
         let is_asked_for = |name: &Name| {
-            self.query.is_some_and(|query| {
-                Summary::could_name(query, name) || FileLines::is_named(query, name)
-            })
+            let names_it = |(text, query): &(&str, Query<'_>)| {
+                query.could_name(name) || FileLines::is_named(text, name)
+            };
+            query.as_ref().is_some_and(names_it)
         };
         let wants_lines = |name: &Name| self.needs_all_lines || is_asked_for(name);
+        let load = load.with_stacks(self.needs_stacks);
         match &self.inputs[..] {
             [] | [_] => {
                 load.outline(self.inputs.first().map(PathBuf::as_path), &wants_lines, messages)

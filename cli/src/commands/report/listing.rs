@@ -2,94 +2,73 @@
 
 use std::ops::RangeInclusive;
 
-use callgrind_fmt::Events;
-use inline_attrib::views::{Callee, Cost};
-use serde_json::{Value, json};
+use callgrind_fmt::CallCounts;
+use views::Cost;
 
-use super::Report;
-use crate::toolkit::{Cell, Column, JsonRow, Table, grouped};
+use super::context::{Report, callee_style, name_cell};
+use crate::toolkit::{Cell, Column, Table, grouped};
 
 /// Stands for rows that are left out.
 pub(super) const ELISION: &str = "⋮";
 const TAB_WIDTH: usize = 4;
 
-impl Report<'_> {
-    /// A table of self and inclusive cost, then a number, then text.
-    pub(super) fn listing_table(&self, number: &str, text: &str) -> Table {
-        let mut table = Table::default();
-        self.shown.add_columns(&mut table, "Self");
-        self.shown.add_columns(&mut table, "Inclusive");
-        table.column(number, Column::Number).column(text, Column::Text);
-        table
+/// A table of self and inclusive cost, then a line number or an address, then code.
+pub(super) struct Listing<'r> {
+    report: &'r Report<'r>,
+    pub(super) table: Table,
+}
+
+impl<'r> Listing<'r> {
+    pub(super) fn new(report: &'r Report<'r>, number_title: &str, code_title: &str) -> Self {
+        let mut table = report.cost_table();
+        table.column(number_title, Column::Number).column(code_title, Column::Text);
+        Self { report, table }
     }
 
-    pub(super) fn listing_row(
-        &self,
-        cost: Option<&Cost<'_>>,
-        number: Cell,
-        text: Cell,
-    ) -> Vec<Cell> {
-        let own = cost.map(|cost| &cost.own[..]).filter(|own| self.shown.has_cost(own));
-        let inclusive = cost.map(|cost| &cost.inclusive[..]);
-        [self.shown.cells(own), self.shown.cells(inclusive), vec![number, text]].concat()
+    pub(super) fn add_row(&mut self, cost: Option<&Cost<'_>>, number: Cell, code: Cell) {
+        let report = self.report;
+        let costs = match cost {
+            Some(cost) => {
+                [report.cells_if_any(&cost.own), report.cells(&cost.inclusive, cost.is_bound)]
+            }
+            None => [report.blank_cells(), report.blank_cells()],
+        };
+        self.table.row(costs.into_iter().flatten().chain([number, code]));
     }
 
-    /// A row for each callee of a place, costliest first.
-    pub(super) fn callee_rows(&self, table: &mut Table, cost: &Cost<'_>, indent: &str) {
-        for callee in self.ranked_callees(cost) {
+    /// Adds a row for each callee of a place, costliest first.
+    pub(super) fn add_callees(&mut self, cost: &Cost<'_>, indent: &str) {
+        let report = self.report;
+        for callee in cost.ranked_callees(report.ranking.rank) {
             let mark = match callee.count {
                 _ if callee.is_inlined => " [inlined]".to_owned(),
-                _ if self.shown.is_sampled => String::new(),
+                _ if report.call_counts != CallCounts::Calls => String::new(),
                 1 => " [1 call]".to_owned(),
                 count => format!(" [{} calls]", grouped(count)),
             };
-            let name =
-                Cell::styled(&callee.function.name, super::costs::callee_style(callee.is_inlined));
-            let labels = vec![Cell::default(), name.between(format!("{indent}↳ "), mark)];
-            table.row(
-                [self.shown.cells(None), self.shown.cells(Some(&callee.cost)), labels].concat(),
-            );
+            let style = callee_style(callee.is_inlined);
+            let name = name_cell(callee.function, style, &format!("{indent}↳ "), &mark);
+            let inclusive = report.cells(&callee.cost, callee.is_bound);
+            self.table.row([report.blank_cells(), inclusive, vec![Cell::default(), name]].concat());
         }
     }
 
-    /// The row for `count` things that are left out, with their self cost if they have any.
-    pub(super) fn elision_row<'c>(
-        &self,
-        things: String,
+    /// Adds the row that stands for `what` is left out, with its self cost if it has any.
+    pub(super) fn add_elision<'c>(
+        &mut self,
+        what: String,
         costs: impl Iterator<Item = &'c Cost<'c>>,
-    ) -> anyhow::Result<Vec<Cell>> {
-        let events = self.summary.profile().events();
+    ) -> anyhow::Result<()> {
+        let report = self.report;
+        let events = report.profile().events();
         let mut own = events.empty_row();
         for cost in costs {
             events.combine(&mut own, cost.own.iter().copied())?;
         }
-        let own = self.shown.cells(Some(&own[..]).filter(|own| self.shown.has_cost(own)));
-        Ok([own, self.shown.cells(None), vec![Cell::dim(ELISION), Cell::dim(things)]].concat())
+        let labels = vec![Cell::dim(ELISION), Cell::dim(what)];
+        self.table.row([report.cells_if_any(&own), report.blank_cells(), labels].concat());
+        Ok(())
     }
-
-    /// The keys that a line and an instruction both have in JSON.
-    pub(super) fn cost_json(&self, mut object: Value, cost: &Cost<'_>) -> Value {
-        let events = self.summary.profile().events();
-        object["self"] = json!(JsonRow(events, &cost.own));
-        object["inclusive"] = json!(JsonRow(events, &cost.inclusive));
-        object["callees"] = self
-            .ranked_callees(cost)
-            .into_iter()
-            .map(|callee| callee_json(events, callee))
-            .collect();
-        object
-    }
-
-    fn ranked_callees<'c>(&self, cost: &'c Cost<'c>) -> Vec<&'c Callee<'c>> {
-        let mut callees: Vec<_> = cost.callees.iter().collect();
-        callees.sort_by(|a, b| self.shown.rank.compare(&a.cost, &b.cost));
-        callees
-    }
-}
-
-fn callee_json(events: &Events, callee: &Callee<'_>) -> Value {
-    let (name, cost) = (callee.function.name.to_str(), JsonRow(events, &callee.cost));
-    json!({"name": name, "inlined": callee.is_inlined, "calls": callee.count, "cost": cost})
 }
 
 /// The stretches to show: `context` rows around each of `hot`, which are sorted, and within `all`.

@@ -2,38 +2,47 @@
 
 mod asm;
 mod calls;
-mod costs;
-mod graph;
+mod context;
+mod groups;
 mod inlines;
 mod input;
+mod lines;
 mod listing;
 mod source;
 mod top;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
+use anyhow::ensure;
 use callgrind_fmt::{Grouping, PathMap, Profile, Summary};
-use inline_attrib::binary::Finder;
-use inline_attrib::views::{Files, SourcePaths};
-use serde_json::{Value, json};
+use stacks::{InlineMode, Inlining};
+use symbols::Finder;
+use views::json::JsonReport;
+use views::{Dot, Files, GroupBy, Ranking, SourcePaths};
 
-use self::costs::Shown;
+use self::context::{Limits, Report, View};
 use self::input::Request;
+use crate::convert::{InlineFlags, SelectionFlags, select_profile};
 use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Messages, Outcome};
-use crate::toolkit::{JsonRow, Load, Look, json_events, write_json};
+use crate::toolkit::{Load, TableFlags, write_json};
+
+const GRAPH_NODES: usize = 80;
+const GRAPH_MIN_PERCENT: f64 = 1.0;
 
 const EXAMPLES: &str = "\
 Examples:
   callgrind-report callgrind.out.1234
   callgrind-report --inclusive --show Ir,D1mr --top 10 callgrind.out.1234
+  callgrind-report --by line perf.callgrind
+  callgrind-report --by thread perf.callgrind
   callgrind-report --calls parse callgrind.out.1234
   callgrind-report --source parse perf.callgrind
   callgrind-report --graph perf.callgrind | dot -Tsvg -o graph.svg
   callgrind-report --event 'IPC(ratio) = instructions / cycles' --json perf.callgrind
 
-A FUNCTION is an exact name, else FILE:NAME, else a name without its arguments, else part of one name.";
+A FUNCTION is a full name, else a name as a table shows it, else part of one name. FILE:NAME chooses among functions of the same name.";
 
 /// Shows where the cost in a callgrind profile is
 #[derive(Debug, clap::Parser)]
@@ -43,15 +52,15 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
 
-    /// What each row adds up
-    #[arg(long, value_enum, default_value_t, value_name = "GROUP", conflicts_with_all = ["calls", "source", "asm", "inlines"])]
+    /// What each row adds up: function, line, file, object, thread, process or label:KEY
+    #[arg(long, default_value = "function", value_name = "GROUP", conflicts_with_all = ["calls", "source", "asm", "inlines"])]
     by: By,
 
     /// Rank by inclusive cost instead of self cost
     #[arg(long)]
     inclusive: bool,
 
-    /// The event to rank by [default: the first]
+    /// The event to rank by [default: the first whose total is not 0]
     #[arg(long, value_name = "EVENT")]
     sort: Option<String>,
 
@@ -67,9 +76,8 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
-    /// Shorten names to fit this many columns [default: the terminal's]
-    #[arg(long, value_name = "COLUMNS")]
-    width: Option<usize>,
+    #[command(flatten)]
+    table: TableFlags,
 
     #[command(flatten)]
     load: Load,
@@ -81,7 +89,7 @@ pub struct Args {
     #[arg(long, value_name = "FUNCTION", group = "view", help_heading = "Views")]
     calls: Option<String>,
 
-    /// Show source code with the cost of each line and call [default: the hottest functions']
+    /// Show source code with the cost of each line and call [default: your own hottest functions']
     #[arg(long, value_name = "FUNCTION|FILE", group = "view", help_heading = "Views")]
     source: Option<Option<String>>,
 
@@ -105,7 +113,7 @@ pub struct Args {
     #[arg(long, value_name = "N", requires = "view", help_heading = "Views")]
     context: Option<usize>,
 
-    /// Look in DIR for source files, under any end of their paths (repeatable)
+    /// Look in DIR for source files, under any end of their paths, and for src.zip and -sources.jar; or in such an archive (repeatable)
     #[arg(long, value_name = "DIR", help_heading = "Finding sources")]
     source_dir: Vec<PathBuf>,
 
@@ -115,6 +123,12 @@ pub struct Args {
 
     #[command(flatten)]
     search: SearchFlags,
+
+    #[command(flatten)]
+    selection: SelectionFlags,
+
+    #[command(flatten)]
+    inline: InlineFlags,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -122,28 +136,32 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("write a number from 0 to 100")
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 enum By {
-    #[default]
-    Function,
-    File,
-    Object,
+    Entry(Grouping),
+    Line,
+    Group(GroupBy),
 }
 
-/// What every view works from.
-struct Report<'a> {
-    args: &'a Args,
-    summary: &'a Summary<'a>,
-    shown: Shown<'a>,
-    look: Look,
-}
+impl FromStr for By {
+    type Err = &'static str;
 
-/// A view that has been worked out, and can be written either way.
-trait View {
-    fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()>;
-
-    /// The keys of the document, other than the events and the totals.
-    fn json(&self, report: &Report<'_>) -> Value;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(match text {
+            "function" => Self::Entry(Grouping::Function),
+            "file" => Self::Entry(Grouping::File),
+            "object" => Self::Entry(Grouping::Object),
+            "line" => Self::Line,
+            "thread" => Self::Group(GroupBy::Thread),
+            "process" => Self::Group(GroupBy::Process),
+            _ => match text.strip_prefix("label:") {
+                Some(key) if !key.is_empty() => Self::Group(GroupBy::Label(key.to_owned())),
+                _ => {
+                    return Err("write function, line, file, object, thread, process or label:KEY");
+                }
+            },
+        })
+    }
 }
 
 impl Command for Args {
@@ -152,33 +170,45 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let request = Request::new(self);
+        let inlining = self.inline.inlining()?;
+        let request = self.request(&inlining)?;
         let profile = request.read(&self.load, messages)?;
-        let grouping = match self.by {
-            By::Function => Grouping::Function,
-            By::File => Grouping::File,
-            By::Object => Grouping::Object,
-        };
-        let shown = Shown::new(&profile, self.sort.as_deref(), &self.show)?;
-        let events = if self.json { usize::MAX } else { shown.events_needed() };
+        let profile = select_profile(profile, &self.selection.selection(), &inlining, messages)?;
+        let style = self.table.style(&self.common.output);
+        let mut ranking = Ranking::new(&profile, self.sort.as_deref(), &self.show, style.notation)?;
+        ranking.is_inclusive = self.inclusive;
+
+        let grouping =
+            if let By::Entry(grouping) = self.by { grouping } else { Grouping::Function };
+        let events = if self.json { usize::MAX } else { ranking.events_needed() };
         let summary = Summary::of_first_events(&profile, grouping, events)?;
-        let report = Report {
-            args: self,
-            summary: &summary,
-            shown,
-            look: Look::of(&self.common.output, self.width),
+        let limits = Limits {
+            top: self.top.or(self.json.then_some(0)),
+            min_percent: self.min_percent,
+            context: self.context,
         };
-        let mut files = self.files(&profile, request.inputs.first().map(PathBuf::as_path))?;
-        let view = report.view(request.query, &mut files, messages)?;
-        messages.report(files.warnings());
-        self.common.output.write(messages, |out| match view {
-            Some(view) if self.json => write_json(out, &report.document(view.json(&report))),
-            Some(view) => view.text(&report, out),
-            None if self.graph => graph::write(&report, out),
-            None => top::write(&report, out),
-        })?;
+        let report = Report::new(&summary, ranking, style, limits);
+
+        if self.graph {
+            let nodes = self.top.unwrap_or(GRAPH_NODES);
+            let min_percent = self.min_percent.unwrap_or(GRAPH_MIN_PERCENT);
+            let dot = Dot::new(&summary, &report.ranking, nodes, min_percent)?;
+            self.common.output.write(messages, |out| Ok(write!(out, "{dot}")?))?;
+        } else {
+            let mut files = self.files(&profile, request.inputs.first().map(PathBuf::as_path))?;
+            let view = self.view(&report, request.query, &inlining, &mut files, messages)?;
+            messages.report(files.warnings());
+            self.common.output.write(messages, |out| {
+                if self.json {
+                    write_json(out, &JsonReport::new(&profile, &report.totals, view.json(&report)))
+                } else {
+                    view.text(&report, out)?;
+                    report.footnote(out)
+                }
+            })?;
+        }
         // The process is about to end, and freeing a large profile takes as long as ranking it.
-        drop(files);
+        drop(report);
         std::mem::forget(summary);
         std::mem::forget(profile);
         Ok(Outcome::Success)
@@ -186,14 +216,35 @@ impl Command for Args {
 }
 
 impl Args {
-    fn files<'a>(&self, profile: &'a Profile, input: Option<&Path>) -> anyhow::Result<Files<'a>> {
-        for folder in &self.source_dir {
-            anyhow::ensure!(
-                folder.is_dir(),
-                "cannot search {}: it is not a folder",
-                folder.display()
+    /// Checks all that can be checked before the input is read, since a pipe can be read only once.
+    fn request(&self, inlining: &Inlining) -> anyhow::Result<Request<'_>> {
+        ensure!(
+            !self.graph || matches!(self.by, By::Entry(_)),
+            "--graph draws functions, files or objects, so it takes no other --by"
+        );
+        for path in &self.source_dir {
+            let is_archive = path.extension().is_some_and(|it| it == "zip" || it == "jar");
+            ensure!(
+                path.is_dir() || (is_archive && path.is_file()),
+                "cannot search {}: it is not a folder, a .zip or a .jar",
+                path.display()
             );
         }
+        let optional = self.source.as_ref().or(self.inlines.as_ref());
+        let mut request = Request::new(&self.inputs, optional.and_then(Option::as_deref));
+        request.needs_all_lines =
+            self.by == By::Line || (self.source.is_some() && request.query.is_none());
+        request.query = request.query.or(self.asm.as_deref());
+        // The graph alone gives the exact cost of each function, and is much faster to read.
+        let has_view =
+            optional.is_some() || self.asm.is_some() || self.calls.is_some() || self.graph;
+        let rewrites_stacks = !self.selection.is_empty() || inlining.mode() != InlineMode::Frames;
+        request.needs_stacks =
+            has_view || rewrites_stacks || self.by != By::Entry(Grouping::Function);
+        Ok(request)
+    }
+
+    fn files<'a>(&self, profile: &'a Profile, input: Option<&Path>) -> anyhow::Result<Files<'a>> {
         let binaries = self.search.paths(input)?;
         let mut sources = SourcePaths::default();
         sources.maps.clone_from(&self.remap);
@@ -201,42 +252,34 @@ impl Args {
         sources.beside.clone_from(&binaries.beside);
         Ok(Files::new(profile, Finder::new(binaries), sources))
     }
-}
 
-impl<'a> Report<'a> {
-    fn view(
+    fn view<'a>(
         &self,
+        report: &Report<'a>,
         query: Option<&str>,
+        libraries: &Inlining,
         files: &mut Files<'_>,
         messages: &Messages,
-    ) -> anyhow::Result<Option<Box<dyn View + 'a>>> {
-        Ok(Some(match self.args {
-            Args { calls: Some(query), .. } => Box::new(calls::Calls::find(self, query)?),
-            Args { asm: Some(_), .. } if !self.summary.profile().positions().instr => {
-                messages.warn("the profile has no addresses, so this shows lines; give Valgrind --dump-instr=yes");
-                Box::new(source::Source::find(self, query, files)?)
+    ) -> anyhow::Result<Box<dyn View + 'a>> {
+        let source = |files| source::Source::find(report, query, libraries, files, self.top);
+        Ok(match self {
+            Self { calls: Some(query), .. } => Box::new(calls::Calls::find(report, query)?),
+            Self { asm: Some(_), .. } if !report.profile().positions().instr => {
+                messages.warn(
+                    "the profile has no addresses, so this shows lines; give Valgrind --dump-instr=yes",
+                );
+                Box::new(source(files)?)
             }
-            Args { asm: Some(query), .. } => Box::new(asm::Asm::find(self, query, files)?),
-            Args { source: Some(_), .. } => Box::new(source::Source::find(self, query, files)?),
-            Args { inlines: Some(_), .. } => {
-                Box::new(inlines::Inlines::find(self, query, files, messages)?)
+            Self { asm: Some(query), .. } => Box::new(asm::Asm::find(report, query, files)?),
+            Self { source: Some(_), .. } => Box::new(source(files)?),
+            Self { inlines: Some(_), .. } => {
+                Box::new(inlines::Inlines::find(report, query, files, messages)?)
             }
-            _ => return Ok(None),
-        }))
-    }
-
-    /// How many things to show, where 0 is all.
-    fn limit(&self, in_text: usize) -> usize {
-        self.args.top.unwrap_or(if self.args.json { 0 } else { in_text })
-    }
-
-    fn document(&self, keys: Value) -> Value {
-        let profile = self.summary.profile();
-        let totals = json!(JsonRow(profile.events(), &profile.totals().to_vec()));
-        let mut document = json!({"events": json_events(profile.events()), "totals": totals});
-        if let (Value::Object(document), Value::Object(keys)) = (&mut document, keys) {
-            document.extend(keys);
-        }
-        document
+            Self { by: By::Line, .. } => {
+                Box::new(lines::Lines::rank(report, libraries, files, self.json)?)
+            }
+            Self { by: By::Group(by), .. } => Box::new(groups::Groups::rank(report, by)?),
+            Self { by: By::Entry(_), .. } => Box::new(top::Top::rank(report)),
+        })
     }
 }

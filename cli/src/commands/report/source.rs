@@ -3,196 +3,199 @@
 use std::io::Write;
 
 use anstyle::Style;
-use anyhow::{anyhow, bail};
-use callgrind_fmt::{Entry, LookupError, Name};
-use inline_attrib::views::{FileLines, Files, files_named};
-use serde_json::{Value, json};
+use anyhow::bail;
+use callgrind_fmt::{Entry, FileId, Query};
+use stacks::Inlining;
+use stacks::shorten::shorten_path;
+use views::json::{JsonContent, JsonListing};
+use views::{FileLines, Files, SourceText, files_named, line_text, worth_listing};
 
-use super::listing::{counted, expand_tabs, stretches};
-use super::{Report, View};
-use crate::toolkit::{Cell, Table};
+use super::context::{Report, View};
+use super::listing::{Listing, counted, expand_tabs, stretches};
+use crate::toolkit::{Cell, Table, keep_first};
 
 const DEFAULT_FUNCTIONS: usize = 5;
 const DEFAULT_CONTEXT: usize = 3;
+/// The most files that the message about an ambiguous name lists.
+const MAX_CANDIDATES: usize = 8;
 
 pub(super) struct Source<'a>(Vec<Section<'a>>);
 
-/// A function or a file.
+/// A function or a whole file.
 struct Section<'a> {
     function: Option<&'a Entry>,
     /// Each file's costs and text.
-    listings: Vec<(FileLines<'a>, Vec<String>)>,
+    listings: Vec<(FileLines<'a>, SourceText)>,
+}
+
+/// What the user asked to see.
+enum Subject<'a> {
+    Functions(Vec<&'a Entry>),
+    File(FileId),
 }
 
 impl<'a> Source<'a> {
+    /// Without a query, it lists the `top` functions that are most worth reading.
     pub(super) fn find(
         report: &Report<'a>,
         query: Option<&str>,
+        libraries: &Inlining,
         files: &mut Files<'_>,
+        top: Option<usize>,
     ) -> anyhow::Result<Self> {
         let summary = report.summary;
-        let of_function =
-            |entry| anyhow::Ok((Some(entry), FileLines::of_function(summary, entry)?));
-        let sections = match query.map(|query| (query, summary.find(query))) {
-            None => hottest(report).into_iter().map(of_function).collect::<anyhow::Result<_>>()?,
-            Some((query, Ok(entry))) if entry.name.as_bytes() == query.as_bytes() => {
-                vec![of_function(entry)?]
-            }
-            Some((query, function)) => {
-                match (&files_named(summary.profile().symbols(), query)[..], function) {
-                    ([], Err(LookupError::NotFound(_))) => {
-                        bail!("no function or source file has `{query}` in its name")
-                    }
-                    ([], function) => vec![of_function(function?)?],
-                    ([file], _) => vec![(None, FileLines::of_file(summary, *file)?)],
-                    (several, _) => {
-                        let paths = several
-                            .iter()
-                            .map(|&file| format!("\n  {}", summary.profile().symbols()[file]));
-                        let paths: String = paths.collect();
-                        return Err(anyhow!(
-                            "`{query}` could mean {} files; name one of these:{paths}",
-                            several.len()
-                        ));
-                    }
-                }
+        let subject = match query {
+            Some(query) => named_subject(report, query)?,
+            None => {
+                let mut functions = worth_listing(summary, &report.ranking, libraries, files)?;
+                keep_first(&mut functions, top.unwrap_or(DEFAULT_FUNCTIONS));
+                Subject::Functions(functions)
             }
         };
-        let sections = sections.into_iter().map(|(function, listings): (_, Vec<_>)| {
-            let listings = listings.into_iter().map(|listing| {
-                let text = files.source(&listing);
+        let mut section = |function, listings: Vec<FileLines<'a>>| {
+            let with_text = |listing| {
+                let text = files.listing_text(&listing);
                 (listing, text)
-            });
-            Section { function, listings: listings.collect() }
-        });
-        Ok(Self(sections.collect()))
+            };
+            Section { function, listings: listings.into_iter().map(with_text).collect() }
+        };
+        Ok(Self(match subject {
+            Subject::File(file) => vec![section(None, FileLines::of_file(summary, file)?)],
+            Subject::Functions(functions) => {
+                let listings = FileLines::of_functions(summary, &functions)?;
+                let pairs = functions.into_iter().zip(listings);
+                pairs.map(|(function, listings)| section(Some(function), listings)).collect()
+            }
+        }))
     }
 }
 
-/// The functions that `--source` shows when none is named.
-pub(super) fn hottest<'a>(report: &Report<'a>) -> Vec<&'a Entry> {
-    let ranked = report.ranked(0).into_iter().filter(|entry| {
-        report.shown.has_cost(if report.args.inclusive {
-            &entry.inclusive
-        } else {
-            &entry.self_cost
-        })
-    });
-    // Functions without debug info have nothing to show, unless no function has any.
-    let (with_source, without): (Vec<_>, Vec<_>) =
-        ranked.partition(|entry| !entry.file.is_unknown());
-    let entries = if with_source.is_empty() { without } else { with_source };
-    crate::toolkit::first_rows(&entries, report.args.top.unwrap_or(DEFAULT_FUNCTIONS)).to_vec()
+/// The exact name of a function wins over a file, and a file over any other name of a function.
+fn named_subject<'a>(report: &Report<'a>, query: &str) -> anyhow::Result<Subject<'a>> {
+    let symbols = report.profile().symbols();
+    let functions = report.summary.find_all(&Query::new(query));
+    let is_exact = matches!(functions[..], [only] if only.name.as_bytes() == query.as_bytes());
+    let files = if is_exact { Vec::new() } else { files_named(symbols, query) };
+    match files[..] {
+        [] if functions.is_empty() => bail!("no function or source file has `{query}` in its name"),
+        [] => Ok(Subject::Functions(vec![report.find(query)?])),
+        [file] => Ok(Subject::File(file)),
+        _ => {
+            let mut message =
+                format!("`{query}` could mean {} files; name one of these:", files.len());
+            for &file in files.iter().take(MAX_CANDIDATES) {
+                message +=
+                    &format!("\n  {}", shorten_path(&symbols[file].to_str(), report.style.room(2)));
+            }
+            if files.len() > MAX_CANDIDATES {
+                message += &format!("\n  and {} more", files.len() - MAX_CANDIDATES);
+            }
+            bail!(message)
+        }
+    }
 }
 
 impl View for Source<'_> {
     fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
         if self.0.iter().all(|section| section.function.is_none() && section.listings.is_empty()) {
-            writeln!(out, "There are no costs to show.")?;
+            report.style.line(out, Style::new(), "There are no costs to show.")?;
         }
         for (index, Section { function, listings }) in self.0.iter().enumerate() {
             if index > 0 {
                 writeln!(out)?;
             }
-            function.map(|entry| report.function_heading(entry, out)).transpose()?;
-            for (listing, text) in listings {
-                let declaration = function.filter(|entry| entry.file == *listing.path);
-                if declaration.is_none() {
-                    let gap = if function.is_some() { "\n" } else { "" };
-                    write!(out, "{gap}")?;
-                    report.look.line(out, Style::new().bold(), listing.path)?;
+            if let Some(entry) = function {
+                report.function_heading(entry, out)?;
+            }
+            for (lines, text) in listings {
+                // The function's heading has named the file that declares it.
+                if function.is_none_or(|entry| entry.file != *lines.path) {
+                    if function.is_some() {
+                        writeln!(out)?;
+                    }
+                    let path = shorten_path(&lines.path.to_str(), report.style.room(0));
+                    report.style.line(out, Style::new().bold(), path)?;
                 }
                 writeln!(out)?;
-                let first_line = declaration.and_then(|entry| entry.line);
-                table(report, listing, text, *function, first_line)?.write(out, report.look)?;
+                report.write_table(&table(report, lines, text, *function)?, out)?;
             }
         }
         Ok(())
     }
 
-    fn json(&self, report: &Report<'_>) -> Value {
+    fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {
+        let (events, rank) = (report.profile().events(), report.ranking.rank);
         let listings = self.0.iter().flat_map(|Section { function, listings }| {
-            listings.iter().map(|(listing, text)| {
-                let lines = listing.lines.iter().map(|(&line, cost)| {
-                    report.cost_json(json!({"line": line, "text": line_text(text, line as usize)}), cost)
-                });
-                let function = function.map(|entry| &entry.name).map(Name::to_str);
-                json!({"function": function, "file": listing.path.to_str(), "lines": lines.collect::<Value>()})
-            })
+            listings
+                .iter()
+                .map(move |(lines, text)| JsonListing::new(events, rank, *function, lines, text))
         });
-        json!({"listings": listings.collect::<Value>()})
+        JsonContent::Source { listings: listings.collect() }
     }
-}
-
-fn line_text(text: &[String], line: usize) -> Option<&str> {
-    text.get(line.checked_sub(1)?).map(String::as_str)
 }
 
 fn table(
     report: &Report<'_>,
-    listing: &FileLines<'_>,
+    lines: &FileLines<'_>,
     text: &[String],
     function: Option<&Entry>,
-    first_line: Option<u32>,
 ) -> anyhow::Result<Table> {
-    let totals = report.summary.profile().totals().to_vec();
-    let whole = function.map_or(&totals, |entry| &entry.inclusive);
-    let is_hot =
-        |cost: &[_]| report.shown.reaches(cost, whole, report.args.min_percent.unwrap_or(0.0));
-    let hot = listing
+    let declaration =
+        function.filter(|entry| entry.file == *lines.path).and_then(|entry| entry.line);
+    let whole = function.map_or(&report.totals, |entry| &entry.inclusive);
+    let min_percent = report.limits.min_percent.unwrap_or(0.0);
+    let is_hot = |cost: &[_]| report.ranking.reaches(cost, whole, min_percent);
+    let hot = lines
         .lines
         .iter()
-        .filter(|(line, cost)| **line == 0 || is_hot(&cost.inclusive) || is_hot(&cost.own));
+        .filter(|(line, it)| **line == 0 || is_hot(&it.inclusive) || is_hot(&it.own));
     let mut hot: Vec<usize> =
-        hot.map(|(&line, _)| line).chain(first_line).map(|line| line as usize).collect();
+        hot.map(|(&line, _)| line).chain(declaration).map(|line| line as usize).collect();
     hot.sort_unstable();
     // What is above the declaration is another function's.
-    let top = first_line.map_or(1, |line| line as usize).max(1);
+    let first_line = declaration.unwrap_or(1).max(1) as usize;
+    let context = report.limits.context.unwrap_or(DEFAULT_CONTEXT);
 
-    let mut table = report.listing_table("Line", "Source");
     let costs_in = |from: usize, to: usize| {
-        listing
-            .lines
-            .iter()
-            .filter(move |(line, _)| (from..to).contains(&(**line as usize)))
-            .map(|(_, cost)| cost)
+        let from_there = lines.lines.range(u32::try_from(from).unwrap_or(u32::MAX)..);
+        let within =
+            from_there.take_while(move |(line, _)| (from..to).contains(&(**line as usize)));
+        within.map(|(_, cost)| cost)
     };
+    let mut listing = Listing::new(report, "Line", "Source");
     let mut next = 0;
-    for stretch in stretches(hot, report.args.context.unwrap_or(DEFAULT_CONTEXT), top..=text.len())
-    {
+    for stretch in stretches(hot, context, first_line..=text.len()) {
         let start = *stretch.start();
-        if (next > 1 && !text.is_empty()) || costs_in(next, start).next().is_some() {
-            table.row(report.elision_row(
-                counted(start.saturating_sub(next.max(1)), "line"),
-                costs_in(next, start),
-            )?);
+        let skips_text = next > 1 && !text.is_empty();
+        if skips_text || costs_in(next, start).next().is_some() {
+            let skipped = counted(start.saturating_sub(next.max(1)), "line");
+            listing.add_elision(skipped, costs_in(next, start))?;
         }
         next = stretch.end() + 1;
-        stretch.for_each(|line| add_line(report, &mut table, listing, text, line));
+        for line in stretch.filter_map(|line| u32::try_from(line).ok()) {
+            add_line(&mut listing, lines, text, line);
+        }
     }
     if costs_in(next, usize::MAX).next().is_some() {
-        table.row(report.elision_row("the rest".to_owned(), costs_in(next, usize::MAX))?);
+        listing.add_elision("the rest".to_owned(), costs_in(next, usize::MAX))?;
     }
-    Ok(table)
+    Ok(listing.table)
 }
 
-fn add_line(
-    report: &Report<'_>,
-    table: &mut Table,
-    listing: &FileLines<'_>,
-    text: &[String],
-    line: usize,
-) {
-    let cost = u32::try_from(line).ok().and_then(|line| listing.lines.get(&line));
+fn add_line(listing: &mut Listing<'_>, lines: &FileLines<'_>, text: &[String], line: u32) {
     let code = line_text(text, line).map(expand_tabs);
-    let indent = code.as_ref().map_or(0, |code| code.len() - code.trim_start_matches(' ').len());
-    table.row(match (code, cost) {
-        (None, None) => return,
-        _ if line == 0 => report.listing_row(cost, Cell::default(), Cell::dim("(no line)")),
-        (code, None) => {
-            report.listing_row(None, Cell::dim(line), Cell::dim(code.unwrap_or_default()))
+    let Some(cost) = lines.lines.get(&line) else {
+        if let Some(code) = code {
+            listing.add_row(None, Cell::dim(line), Cell::dim(code));
         }
-        (code, _) => report.listing_row(cost, line.into(), code.unwrap_or_default().into()),
-    });
-    cost.inspect(|cost| report.callee_rows(table, cost, &" ".repeat(indent)));
+        return;
+    };
+    let code = code.unwrap_or_default();
+    if line == 0 {
+        listing.add_row(Some(cost), Cell::default(), Cell::dim("(no line)"));
+    } else {
+        listing.add_row(Some(cost), line.into(), Cell::from(&code));
+    }
+    let indent = &code[..code.len() - code.trim_start_matches(' ').len()];
+    listing.add_callees(cost, indent);
 }

@@ -1,0 +1,106 @@
+//! `--by line`: the costliest source lines, with their text.
+
+use std::io::Write;
+
+use anstyle::Style;
+use callgrind_fmt::Profile;
+use stacks::graph::describe_mode;
+use stacks::{InlineMode, Inlining};
+use views::json::{JsonContent, JsonLine};
+use views::{Files, Line, SourceText, is_own_code, line_text};
+
+use super::context::{Report, View, name_cell};
+use super::listing::{counted, expand_tabs};
+use crate::toolkit::{Cell, Column, DEFAULT_ROWS, keep_first, place};
+
+pub(super) struct Lines<'a> {
+    /// Each line with the text of its file.
+    lines: Vec<(Line<'a>, SourceText)>,
+    hidden: usize,
+    /// The lines that are left out because they are not the user's own.
+    in_libraries: Vec<Line<'a>>,
+}
+
+impl<'a> Lines<'a> {
+    pub(super) fn rank(
+        report: &Report<'a>,
+        libraries: &Inlining,
+        files: &mut Files<'_>,
+        is_json: bool,
+    ) -> anyhow::Result<Self> {
+        let mut lines = Line::ranked(report.summary, &report.ranking)?;
+        let mut in_libraries = Vec::new();
+        let is_own = |line: &Line<'_>| {
+            line.function.is_some_and(|it| is_own_code(&line.file, &it.object, libraries))
+        };
+        // Whoever folded inlined library code into their own lines wants to see those.
+        if has_own_mode(report.profile()) && !is_json && lines.iter().any(is_own) {
+            (lines, in_libraries) = lines.into_iter().partition(is_own);
+        }
+        let hidden = keep_first(&mut lines, report.limits.top.unwrap_or(DEFAULT_ROWS));
+        let with_text = |line: Line<'a>| {
+            let text = files.text_if_present(&line.file);
+            (line, text)
+        };
+        Ok(Self { lines: lines.into_iter().map(with_text).collect(), hidden, in_libraries })
+    }
+
+    fn library_note(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
+        if self.in_libraries.is_empty() {
+            return Ok(());
+        }
+        let events = report.profile().events();
+        let mut own = events.empty_row();
+        for line in &self.in_libraries {
+            events.combine(&mut own, line.own.iter().copied())?;
+        }
+        let lines = counted(self.in_libraries.len(), "line");
+        let cost = report.ranking.rank.text_with_share(&own);
+        let text = format!("and {lines} of libraries with {cost}, which Inclusive takes in");
+        Ok(report.style.line(out, Style::new().dimmed(), text)?)
+    }
+}
+
+/// Whether the profile's header already says that its inline mode is `own`.
+fn has_own_mode(profile: &Profile) -> bool {
+    let header = profile.parts()[0].header();
+    let mut described = header.clone();
+    describe_mode(&mut described, InlineMode::Own);
+    described == *header
+}
+
+impl View for Lines<'_> {
+    fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
+        report.profile_heading(out)?;
+        if self.lines.is_empty() {
+            return Ok(report.style.line(out, Style::new(), "The profile holds no costs.")?);
+        }
+        let mut table = report.cost_table();
+        table.column("Line", Column::Path).column("Source", Column::Text);
+        for (line, text) in &self.lines {
+            let labels = match (line.function, line_text(text, line.line)) {
+                (None, _) => vec![Cell::dim("(no line)")],
+                (Some(function), None) => vec![
+                    place(&line.file, line.line).into(),
+                    name_cell(function, Style::new().dimmed(), "in ", ""),
+                ],
+                (Some(_), Some(code)) => {
+                    vec![place(&line.file, line.line).into(), expand_tabs(code.trim()).into()]
+                }
+            };
+            let own = report.cells(&line.own, false);
+            table.row([own, report.cells(&line.inclusive, line.is_bound), labels].concat());
+        }
+        report.write_table(&table, out)?;
+        report.style.more(out, self.hidden)?;
+        self.library_note(report, out)
+    }
+
+    fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {
+        let events = report.profile().events();
+        let lines = self.lines.iter();
+        let lines =
+            lines.map(|(line, text)| JsonLine::new(events, line, line_text(text, line.line)));
+        JsonContent::Lines { lines: lines.collect() }
+    }
+}

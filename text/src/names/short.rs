@@ -1,0 +1,81 @@
+//! Matches a name as a person types it, or as a table shows it, with the full name.
+
+use super::components::{Component, compact, components, fingerprint, words};
+
+/// A name that may lack leading namespaces, template arguments and parameters.
+///
+/// What it does give must agree with the full name. A list may be in its [`compact`] form,
+/// `<…word…>` asks for a word anywhere in the name, `#1a2b` at the end for the start of its
+/// [`fingerprint`], and `…` at the end for the rest of the last identifier. Three dots stand for `…`.
+#[derive(Clone, Debug)]
+pub struct ShortName<'a> {
+    components: Vec<Component<'a>>,
+    fingerprint: &'a str,
+    is_cut: bool,
+}
+
+/// How much of a full name a [`ShortName`] spells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// Every namespace.
+    Whole,
+    /// Only the last components.
+    End,
+}
+
+impl<'a> ShortName<'a> {
+    /// Parses `text`.
+    pub fn new(text: &'a str) -> Self {
+        let is_fingerprint = |digits: &str| {
+            matches!(digits.len(), 4 | 8) && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let split = text.rsplit_once('#').filter(|(_, digits)| is_fingerprint(digits));
+        let (text, fingerprint) = split.unwrap_or((text, ""));
+        let stem = text.strip_suffix('…').or(text.strip_suffix("..."));
+        Self { components: components(stem.unwrap_or(text)), fingerprint, is_cut: stem.is_some() }
+    }
+
+    /// How this fits the full `name`, if it does.
+    ///
+    /// ```
+    /// use inlinegrind_text::names::{Fit, ShortName};
+    ///
+    /// let name = "std::map<int, long>::operator[](int const&)";
+    /// assert_eq!(ShortName::new("std::map::operator[]").fit(name), Some(Fit::Whole));
+    /// assert_eq!(ShortName::new("map<int, long>::operator[]").fit(name), Some(Fit::End));
+    /// assert_eq!(ShortName::new("map<char>::operator[]").fit(name), None);
+    /// ```
+    pub fn fit(&self, name: &str) -> Option<Fit> {
+        // Searching for one word is much faster than parsing, and rules out most names.
+        let word = words(&self.components.last()?.identifier).next().unwrap_or_default();
+        if !name.contains(word) {
+            return None;
+        }
+        let full = components(name);
+        let skipped = full.len().checked_sub(self.components.len())?;
+        let last = self.components.len() - 1;
+        let agrees = |(index, (short, full)): (usize, (&Component<'_>, &Component<'_>))| {
+            let is_start = self.is_cut && index == last;
+            let same_identifier = short.identifier == full.identifier
+                || (is_start && full.identifier.starts_with(&*short.identifier));
+            same_identifier
+                && list_agrees(short.arguments, full.arguments, name)
+                && list_agrees(short.parameters, full.parameters, name)
+        };
+        let fits = self.components.iter().zip(&full[skipped..]).enumerate().all(agrees)
+            && (self.fingerprint.is_empty() || fingerprint(name).starts_with(self.fingerprint));
+        fits.then_some(if skipped == 0 { Fit::Whole } else { Fit::End })
+    }
+}
+
+/// Whether the template arguments or parameters that were typed agree with the `full` ones of `name`.
+fn list_agrees(typed: &str, full: &str, name: &str) -> bool {
+    if typed.is_empty() || typed == full {
+        return true;
+    }
+    if typed.starts_with("<…") || typed.starts_with("<...") || typed == "(…)" {
+        return words(typed).all(|typed| words(name).any(|word| word == typed));
+    }
+    let without_spaces = |list: &str| list.replace(' ', "");
+    [full, &compact(full)].into_iter().any(|list| without_spaces(list) == without_spaces(typed))
+}

@@ -1,0 +1,66 @@
+//! Tells the user's own code from that of libraries.
+
+use callgrind_fmt::{Entry, Name, Overflow, Summary};
+use stacks::Inlining;
+
+use crate::sources::Location;
+use crate::{Files, Ranking};
+
+/// The folders of the libraries that come with the system. Their debug info often has relative
+/// paths, which say nothing about whose code it is.
+const SYSTEM_FOLDERS: [&str; 4] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
+
+/// Whether code in the source `file` of `object` may be the user's, judging by their paths.
+pub fn is_own_code(file: &Name, object: &Name, libraries: &Inlining) -> bool {
+    let object = object.to_str();
+    let is_system = SYSTEM_FOLDERS.iter().any(|folder| object.starts_with(folder))
+        || object.starts_with("[kernel");
+    !file.is_unknown() && !is_system && !libraries.is_library(&file.to_str())
+}
+
+/// The functions whose source is most worth reading, best first.
+///
+/// These are the user's own, ranked by the cost of their lines with that of the library code that
+/// they call. Where the source of none is at hand, they are the costliest functions whose source is
+/// at hand, or else those that name a file, or else all.
+pub fn worth_listing<'s>(
+    summary: &'s Summary<'_>,
+    ranking: &Ranking<'_>,
+    libraries: &Inlining,
+    files: &mut Files<'_>,
+) -> Result<Vec<&'s Entry>, Overflow> {
+    let entries = summary.entries();
+    // Sources in an archive are a library's.
+    let is_own = |entry: &Entry| {
+        is_own_code(&entry.file, &entry.object, libraries)
+            && matches!(files.locate(&entry.file), Some(Location::File(_)))
+    };
+    let is_own: Vec<bool> = entries.iter().map(is_own).collect();
+    let mut own = summary.tally(|step, functions| {
+        let index = summary.index_of(step.site.function);
+        let calls_own = step.callee.is_some_and(|callee| is_own[summary.index_of(callee)]);
+        if is_own[index] && (ranking.is_inclusive || !calls_own) {
+            functions.push(index);
+        }
+    })?;
+    own.retain(|(_, tally)| ranking.has_cost(&tally.inclusive));
+    own.sort_by(|(a, x), (b, y)| {
+        ranking
+            .rank
+            .compare(&x.inclusive, &y.inclusive)
+            .then(entries[*a].name.cmp(&entries[*b].name))
+    });
+    if !own.is_empty() {
+        return Ok(own.into_iter().map(|(index, _)| &entries[index]).collect());
+    }
+
+    let mut ranked = ranking.entries(summary, 0);
+    ranked.retain(|it| {
+        ranking.has_cost(if ranking.is_inclusive { &it.inclusive } else { &it.self_cost })
+    });
+    let (named, nameless): (Vec<_>, Vec<_>) =
+        ranked.into_iter().partition(|it| !it.file.is_unknown());
+    let (found, missing): (Vec<_>, Vec<_>) =
+        named.into_iter().partition(|entry| files.locate(&entry.file).is_some());
+    Ok([found, missing, nameless].into_iter().find(|kind| !kind.is_empty()).unwrap_or_default())
+}
