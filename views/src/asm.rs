@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use callgrind_fmt::{Entry, Jump, Name, ObjectId, Overflow, RoutineId, Site, Summary, Symbols};
+use callgrind_fmt::{
+    Call, Entry, Jump, Name, ObjectId, Overflow, Profile, RoutineId, Site, Summary, Symbols,
+};
 use stacks::{Scope, demangle};
 use symbols::WarningKind;
 use symbols::binary::{Binary, ElfAddress};
@@ -125,6 +127,30 @@ impl<'a> Body<'a> {
             }
         }
         Ok(bodies.into_values().collect())
+    }
+
+    /// The bodies of the real functions `hosts`, in that order, with the addresses that have costs
+    /// but without the costs. For many functions that is much faster than [`Body::all`].
+    pub fn without_costs(profile: &Profile, hosts: &[RoutineId]) -> Vec<Self> {
+        let symbols = profile.symbols();
+        let no_cost = Cost::none(profile.events());
+        let empty = |&routine| {
+            let (costs, jumps) = Default::default();
+            (routine, Self { routine, cost: no_cost.clone(), costs, jumps })
+        };
+        let mut bodies: BTreeMap<RoutineId, Self> = hosts.iter().map(empty).collect();
+        let is_real = |call: &&Call| symbols.routine_of(call.callee).inlined.is_none();
+        for part in profile.parts() {
+            let calls = part.calls().map(|(call, _)| call).filter(is_real).map(|call| &call.site);
+            for site in part.costs().map(|(site, _)| site).chain(calls) {
+                if let Some(body) = bodies.get_mut(&symbols.host(symbols[site.function].routine)) {
+                    body.costs
+                        .entry(site.position.instr)
+                        .or_insert_with(|| (no_cost.clone(), *site));
+                }
+            }
+        }
+        hosts.iter().map(|host| bodies[host].clone()).collect()
     }
 
     /// Adds up the jumps of all recursion levels and parts that share an address and a target.

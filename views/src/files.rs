@@ -57,23 +57,66 @@ impl<'a> Files<'a> {
             self.warn_of_missing(listing.path);
             return SourceText::default();
         };
-        let file = self.sources.describe(listing.path, &location);
-        let text = match self.read(listing.path, &location) {
-            Ok(text) => text,
+        let last_line = listing.lines.last_key_value().map_or(0, |(&line, _)| line);
+        let Some(text) = self.read_checked(listing.path, &location, last_line) else {
+            return SourceText::default();
+        };
+        if let Location::File(path) = location {
+            self.compare_with_binaries(&path, self.marks_by_object(listing));
+        }
+        text
+    }
+
+    /// Where a source file was found and its text, if `is_allowed` accepts its real path, or for a
+    /// file in an archive the path that the profile gives.
+    ///
+    /// It warns if the file is shorter than `last_line`, or newer than the binary of one of
+    /// `objects`. A file that is missing gets no warning.
+    pub fn text_if_allowed(
+        &mut self,
+        path: &Name,
+        last_line: u32,
+        objects: &[ObjectId],
+        is_allowed: impl FnOnce(&Path) -> bool,
+    ) -> Option<(String, SourceText)> {
+        let location = self.locate(path)?;
+        let real_path = match &location {
+            Location::File(found) => found.canonicalize().ok()?,
+            Location::Archived { .. } => path.to_path().into_owned(),
+        };
+        if !is_allowed(&real_path) {
+            return None;
+        }
+        let text = self.read_checked(path, &location, last_line)?;
+        if let Location::File(found) = &location {
+            let without_marks = objects.iter().map(|&object| (object, Marks::default()));
+            self.compare_with_binaries(found, without_marks.collect());
+        }
+        Some((self.sources.describe(path, &location), text))
+    }
+
+    /// Reads a source, and warns if that fails or if it does not reach `last_line`.
+    fn read_checked(
+        &mut self,
+        path: &Name,
+        location: &Location,
+        last_line: u32,
+    ) -> Option<SourceText> {
+        let file = self.sources.describe(path, location);
+        match self.read(path, location) {
+            Ok(text) => {
+                if last_line as usize > text.len() {
+                    let text = format!("{file}: it is shorter than the source that was profiled");
+                    self.warn(WarningKind::StaleSource, text);
+                }
+                Some(text)
+            }
             Err(error) => {
                 let text = format!("{file}: the source cannot be read: {error}");
                 self.warn(WarningKind::UnreadableFile, text);
-                return SourceText::default();
+                None
             }
-        };
-        if listing.lines.last_key_value().is_some_and(|(&last, _)| last as usize > text.len()) {
-            let text = format!("{file}: it is shorter than the source that was profiled");
-            self.warn(WarningKind::StaleSource, text);
         }
-        if let Location::File(path) = location {
-            self.compare_with_binaries(listing, &path);
-        }
-        text
     }
 
     /// The text of a file. It is empty, without a warning, if the file is not at hand.
@@ -141,15 +184,15 @@ impl<'a> Files<'a> {
         let object = &self.profile.symbols()[object];
         Some(Symbolizer::for_object(&self.finder, object)?.and_then(|symbolizer| {
             let layout = Layout::read(symbolizer, marks);
-            if object.build_id.is_empty() && !layout.fits(marks) {
+            if object.build_id.is_empty() && !marks.is_empty() && !layout.fits(marks) {
                 return Err(NotFound::Rebuilt(layout.symbolizer.binary().path().to_owned()));
             }
             Ok(layout)
         }))
     }
 
-    /// Warns if the source, or a binary that was built from it, has changed since it was profiled.
-    fn compare_with_binaries(&mut self, listing: &FileLines<'_>, source: &Path) {
+    /// The objects that hold a listing's code, each with what shows whether a binary is its build.
+    fn marks_by_object(&self, listing: &FileLines<'_>) -> BTreeMap<ObjectId, Marks> {
         let symbols = self.profile.symbols();
         let mut objects = BTreeMap::<ObjectId, Marks>::new();
         for &function in &listing.functions {
@@ -160,6 +203,11 @@ impl<'a> Files<'a> {
                 marks.add_function(self.profile, function);
             }
         }
+        objects
+    }
+
+    /// Warns if the source, or a binary that was built from it, has changed since it was profiled.
+    fn compare_with_binaries(&mut self, source: &Path, objects: BTreeMap<ObjectId, Marks>) {
         for (object, marks) in objects {
             if !self.compared.insert((source.to_owned(), object)) {
                 continue;

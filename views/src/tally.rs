@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use callgrind_fmt::{Entry, Overflow, Step, Summary};
+use callgrind_fmt::{Entry, Events, Overflow, Step, Summary};
 
 use crate::Metric;
 
@@ -38,6 +38,12 @@ pub struct Callee<'a> {
 }
 
 impl<'a> Cost<'a> {
+    /// The cost of a place at which nothing was measured.
+    pub(crate) fn none(events: &Events) -> Self {
+        let (own, inclusive) = (events.empty_row(), events.empty_row());
+        Self { own, inclusive, is_bound: false, callees: Vec::new() }
+    }
+
     /// The cost of each place that `places_of` names for some step, with that of its callees.
     pub(crate) fn by_place<P: Copy + Hash + Ord>(
         summary: &'a Summary<'_>,

@@ -1,8 +1,8 @@
 //! Costs as the cells of a table.
 
 use anstyle::{AnsiColor, Style};
-use callgrind_fmt::{Profile, Unit, Value};
-use views::{Notation, percent};
+use callgrind_fmt::{Profile, Unit};
+use views::percent;
 
 use super::Cell;
 
@@ -69,9 +69,4 @@ impl<'a> Metric<'a> {
     pub(crate) fn heat(self, row: &[Option<i64>]) -> Style {
         heat(self.share(row))
     }
-}
-
-/// Superseded by [`Notation::value`].
-pub(crate) fn value_text(value: Option<Value>) -> String {
-    Notation::Raw.value(value, Unit::Count)
 }

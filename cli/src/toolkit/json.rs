@@ -2,15 +2,8 @@
 
 use std::io::{self, Write};
 
-use callgrind_fmt::Events;
 use serde::Serialize;
 use serde_json::ser::Formatter;
-use views::json::JsonEvents;
-
-/// Superseded by [`JsonEvents`].
-pub(crate) fn json_events(events: &Events) -> serde_json::Value {
-    serde_json::json!(JsonEvents(events))
-}
 
 /// Writes `value` on one line.
 pub(crate) fn write_json(out: &mut dyn Write, value: &impl Serialize) -> anyhow::Result<()> {

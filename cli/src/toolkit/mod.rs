@@ -4,6 +4,7 @@ mod costs;
 mod json;
 mod labels;
 mod load;
+mod sources;
 mod style;
 mod table;
 
@@ -11,13 +12,13 @@ use std::io::Write;
 
 use callgrind_fmt::Profile;
 pub(crate) use stacks::shorten::shorten_path;
-pub(crate) use views::json::JsonValue;
 pub(crate) use views::percent;
 
-pub(crate) use self::costs::{Metric, grouped, heat, value_text};
-pub(crate) use self::json::{json_events, write_json};
+pub(crate) use self::costs::{Metric, grouped, heat};
+pub(crate) use self::json::write_json;
 pub(crate) use self::labels::{inlining_mark, place};
 pub(crate) use self::load::{Load, report_warnings};
+pub(crate) use self::sources::SourceFlags;
 pub(crate) use self::style::{TableFlags, TerminalStyle, TerminalStyle as Look, wrap};
 pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Table, first_rows, keep_first};
 use crate::shell::{Messages, Output, Printable};

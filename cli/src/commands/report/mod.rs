@@ -11,22 +11,20 @@ mod listing;
 mod source;
 mod top;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::ensure;
-use callgrind_fmt::{Grouping, PathMap, Profile, Summary};
+use callgrind_fmt::{Grouping, Summary};
 use stacks::{InlineMode, Inlining};
-use symbols::Finder;
 use views::json::JsonReport;
-use views::{Dot, Files, GroupBy, Ranking, SourcePaths};
+use views::{Dot, Files, GroupBy, Ranking};
 
 use self::context::{Limits, Report, View};
 use self::input::Request;
 use crate::convert::{InlineFlags, SelectionFlags, select_profile};
-use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Messages, Outcome};
-use crate::toolkit::{Load, TableFlags, write_json};
+use crate::toolkit::{Load, SourceFlags, TableFlags, write_json};
 
 const GRAPH_NODES: usize = 80;
 const GRAPH_MIN_PERCENT: f64 = 1.0;
@@ -113,16 +111,8 @@ pub struct Args {
     #[arg(long, value_name = "N", requires = "view", help_heading = "Views")]
     context: Option<usize>,
 
-    /// Look in DIR for source files, under any end of their paths, and for src.zip and -sources.jar; or in such an archive (repeatable)
-    #[arg(long, value_name = "DIR", help_heading = "Finding sources")]
-    source_dir: Vec<PathBuf>,
-
-    /// Look in the folder TO for the source files that were in FROM (repeatable)
-    #[arg(long, value_name = "FROM=TO", help_heading = "Finding sources")]
-    remap: Vec<PathMap>,
-
     #[command(flatten)]
-    search: SearchFlags,
+    sources: SourceFlags,
 
     #[command(flatten)]
     selection: SelectionFlags,
@@ -195,7 +185,8 @@ impl Command for Args {
             let dot = Dot::new(&summary, &report.ranking, nodes, min_percent)?;
             self.common.output.write(messages, |out| Ok(write!(out, "{dot}")?))?;
         } else {
-            let mut files = self.files(&profile, request.inputs.first().map(PathBuf::as_path))?;
+            let mut files =
+                self.sources.files(&profile, request.inputs.first().map(PathBuf::as_path))?;
             let view = self.view(&report, request.query, &inlining, &mut files, messages)?;
             messages.report(files.warnings());
             self.common.output.write(messages, |out| {
@@ -222,14 +213,7 @@ impl Args {
             !self.graph || matches!(self.by, By::Entry(_)),
             "--graph draws functions, files or objects, so it takes no other --by"
         );
-        for path in &self.source_dir {
-            let is_archive = path.extension().is_some_and(|it| it == "zip" || it == "jar");
-            ensure!(
-                path.is_dir() || (is_archive && path.is_file()),
-                "cannot search {}: it is not a folder, a .zip or a .jar",
-                path.display()
-            );
-        }
+        self.sources.check()?;
         let optional = self.source.as_ref().or(self.inlines.as_ref());
         let mut request = Request::new(&self.inputs, optional.and_then(Option::as_deref));
         request.needs_all_lines =
@@ -242,15 +226,6 @@ impl Args {
         request.needs_stacks =
             has_view || rewrites_stacks || self.by != By::Entry(Grouping::Function);
         Ok(request)
-    }
-
-    fn files<'a>(&self, profile: &'a Profile, input: Option<&Path>) -> anyhow::Result<Files<'a>> {
-        let binaries = self.search.paths(input)?;
-        let mut sources = SourcePaths::default();
-        sources.maps.clone_from(&self.remap);
-        sources.folders.clone_from(&self.source_dir);
-        sources.beside.clone_from(&binaries.beside);
-        Ok(Files::new(profile, Finder::new(binaries), sources))
     }
 
     fn view<'a>(

@@ -1,0 +1,59 @@
+//! The flags that say where sources and binaries are.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use callgrind_fmt::{PathMap, Profile};
+use symbols::Finder;
+use views::{Files, SourcePaths};
+
+use crate::search::SearchFlags;
+
+/// The flags of every command that shows source code or disassembly.
+#[derive(Debug, clap::Args)]
+pub(crate) struct SourceFlags {
+    /// Look in DIR for source files, under any end of their paths, and for src.zip and -sources.jar; or in such an archive (repeatable)
+    #[arg(long, value_name = "DIR", help_heading = "Finding sources")]
+    source_dir: Vec<PathBuf>,
+
+    /// Look in the folder TO for the source files that were in FROM (repeatable)
+    #[arg(long, value_name = "FROM=TO", help_heading = "Finding sources")]
+    remap: Vec<PathMap>,
+
+    #[command(flatten)]
+    search: SearchFlags,
+}
+
+impl SourceFlags {
+    /// Fails if a place to search is not there. A command calls this before it reads a pipe.
+    pub(crate) fn check(&self) -> anyhow::Result<()> {
+        for path in &self.source_dir {
+            let is_archive = path.extension().is_some_and(|it| it == "zip" || it == "jar");
+            ensure!(
+                path.is_dir() || (is_archive && path.is_file()),
+                "cannot search {}: it is not a folder, a .zip or a .jar",
+                path.display()
+            );
+        }
+        self.search.paths(None).map(drop)
+    }
+
+    /// Finds the binaries of a profile that was read from `input`.
+    pub(crate) fn finder(&self, input: Option<&Path>) -> anyhow::Result<Finder> {
+        Ok(Finder::new(self.search.paths(input)?))
+    }
+
+    /// Finds the sources and binaries of `profile`, which was read from `input`.
+    pub(crate) fn files<'a>(
+        &self,
+        profile: &'a Profile,
+        input: Option<&Path>,
+    ) -> anyhow::Result<Files<'a>> {
+        self.check()?;
+        let mut sources = SourcePaths::default();
+        sources.maps.clone_from(&self.remap);
+        sources.folders.clone_from(&self.source_dir);
+        sources.beside = self.search.paths(input)?.beside;
+        Ok(Files::new(profile, self.finder(input)?, sources))
+    }
+}
