@@ -16,6 +16,8 @@ struct Segment {
 pub(crate) struct Elf {
     bytes: Bytes,
     code: Vec<Segment>,
+    /// The address of the first instruction that a process runs.
+    pub(crate) entry_point: u64,
 }
 
 /// Where a section is in the file, and its ELF address.
@@ -34,7 +36,8 @@ impl Elf {
                 Segment { offset, address: segment.address(), size }
             });
         let code = code.collect();
-        Some(Self { bytes, code })
+        let entry_point = file.entry();
+        Some(Self { bytes, code, entry_point })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

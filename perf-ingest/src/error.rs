@@ -61,27 +61,18 @@ pub enum Error {
     },
 
     /// The samples are hidden in a processor trace.
-    #[error(
-        "it holds a hardware trace, which only perf can decode; use the plugin: \
-         perf script --itrace=i100usg --dlfilter libcallgrind_dlfilter.so"
-    )]
+    #[error("it holds a hardware trace, which only perf can decode")]
     HardwareTrace,
 
     /// The stacks were recorded with `--call-graph dwarf` for code that cannot be unwound here.
-    #[error(
-        "only x86-64 and AArch64 stacks can be unwound, and these are from {architecture}; \
-         let perf unwind them: perf script | perf callgrind"
-    )]
+    #[error("only x86-64 and AArch64 stacks can be unwound, and these are from {architecture}")]
     CannotUnwind {
         /// What the code was built for.
         architecture: String,
     },
 
     /// perf gives a plugin no access to the stacks of `--call-graph dwarf`.
-    #[error(
-        "perf hides the stacks of a --call-graph dwarf recording from plugins; \
-         run `perf callgrind` on it instead"
-    )]
+    #[error("perf hides the stacks of a DWARF recording from plugins")]
     StacksOutOfReach,
 
     /// No event has a field that was asked for.
@@ -96,11 +87,15 @@ pub enum Error {
     /// The selection needs something that was not recorded.
     #[error("cannot select by {what}: {remedy}")]
     CannotSelect {
-        /// What is missing.
+        /// What is missing: `time`, `a percentage of time`, `CPU` or `process`.
         what: &'static str,
-        /// How to get it.
+        /// What the input would need.
         remedy: &'static str,
     },
+
+    /// [`Options::check_events`](crate::Options::check_events) did not accept the events.
+    #[error(transparent)]
+    Refused(Box<dyn std::error::Error + Send + Sync>),
 
     /// There are samples, but the selection takes none.
     #[error("the selection matches none of its {samples} samples; it holds\n{contents}")]
@@ -131,11 +126,7 @@ pub enum Warning {
     },
 
     /// The kernel had to drop samples.
-    #[error(
-        "{lost} samples ({:.1}%) were lost while recording; \
-         give perf record a larger buffer (-m 4096) or a lower rate (-F)",
-        share * 100.0
-    )]
+    #[error("{lost} samples ({:.1}%) were lost while recording", share * 100.0)]
     Lost {
         /// How many.
         lost: u64,
@@ -145,8 +136,7 @@ pub enum Warning {
 
     /// The kernel paused sampling because it took too much time.
     #[error(
-        "the kernel throttled sampling, which hid about {:.1}% of the samples (pauses: {times}); \
-         give perf record a lower rate (-F)",
+        "the kernel throttled sampling, which hid about {:.1}% of the samples (pauses: {times})",
         share * 100.0
     )]
     Throttled {
@@ -177,13 +167,12 @@ pub enum Warning {
     },
 
     /// The text has no periods, so costs are counts of samples.
-    #[error("the text has no periods, so each sample counts as 1; add `period` to perf script -F")]
+    #[error("the text has no periods, so each sample counts as 1")]
     NoPeriods,
 
     /// Frame pointers were followed through code that does not keep them.
     #[error(
-        "{:.0}% of the call chains end, or turn to junk, before their first caller; \
-         build with -fno-omit-frame-pointer, or record with --call-graph dwarf",
+        "{:.0}% of the call chains end, or turn to junk, before their first caller",
         share * 100.0
     )]
     JunkStacks {
@@ -194,9 +183,8 @@ pub enum Warning {
     /// The copies of the stack were too short to reach the outermost callers.
     #[error(
         "{:.1}% of the stacks are deeper than the {size} bytes that perf copied, so their \
-         outermost callers are missing; record with --call-graph dwarf,{}",
-        share * 100.0,
-        (size * 4).min(65528)
+         outermost callers are missing",
+        share * 100.0
     )]
     ShortStacks {
         /// The fraction of samples.
@@ -206,10 +194,7 @@ pub enum Warning {
     },
 
     /// Some processes of a `--call-graph dwarf` recording run 32-bit code.
-    #[error(
-        "{count} stacks of 32-bit processes cannot be unwound, so their callers are missing; \
-         let perf unwind them: perf script | perf callgrind"
-    )]
+    #[error("{count} stacks of 32-bit processes cannot be unwound, so their callers are missing")]
     NotUnwound {
         /// How many samples.
         count: u64,
@@ -225,11 +210,78 @@ pub enum Warning {
     },
 
     /// Nothing was sampled.
-    #[error("the recording has no samples; run the program for longer, or raise the rate (-F)")]
+    #[error("the recording has no samples")]
     NoSamples,
+
+    /// The last sample of a text lacks its end. It is used as far as it goes.
+    #[error("the text may be cut off: its last sample, on line {line}, lacks its end")]
+    MaybeCutOff {
+        /// Where the sample starts, from 1.
+        line: u64,
+    },
+
+    /// The text has runtime addresses, but nothing that would place them in their binaries.
+    #[error(
+        "the text has neither mappings nor offsets into functions, \
+         so some code has no lines or inlined calls"
+    )]
+    NoSymbolOffsets,
+
+    /// Unwinding came to code that it could not get past.
+    #[error(
+        "{:.1}% of the stacks end before their outermost caller, most often in {}, \
+         whose unwind table is missing or of no use",
+        share * 100.0,
+        object.display()
+    )]
+    StacksEndEarly {
+        /// The fraction of samples.
+        share: f64,
+        /// The object in which most of them end.
+        object: PathBuf,
+    },
+
+    /// Some threads were off their CPUs when the recording began or ended.
+    #[error(
+        "open waits: {}{at_start} at the start of the recording, which are left out, \
+         and {at_end} at its end, which count until then",
+        if *may_be_new_threads && *at_start > 0 { "up to " } else { "" }
+    )]
+    OpenWaits {
+        /// The threads that first appear with a switch in.
+        at_start: u64,
+        /// The threads that last appear with a switch out.
+        at_end: u64,
+        /// Whether the input hides the birth of threads, which also first appear with a switch in.
+        may_be_new_threads: bool,
+    },
+
+    /// Some of the records that begin and end waits were lost.
+    #[error(
+        "lost waits: {unpaired} lack their start or their end and are left out, \
+         and {across_losses} span lost records and may be too long"
+    )]
+    LostWaits {
+        /// The waits of which only one end was recorded.
+        unpaired: u64,
+        /// The waits during which records were lost, so that they may be several in truth.
+        across_losses: u64,
+    },
 }
 
 impl Warning {
+    /// The fraction of the samples that is affected, from 0 to 1, if that was measured.
+    pub fn share(&self) -> Option<f64> {
+        match *self {
+            Self::Lost { share, .. }
+            | Self::Throttled { share, .. }
+            | Self::JunkStacks { share }
+            | Self::ShortStacks { share, .. }
+            | Self::StacksEndEarly { share, .. } => Some(share),
+            _ => None,
+        }
+    }
+
     /// A warning if any samples were `lost`, beside those that were `kept`.
     pub(crate) fn lost(lost: u64, kept: u64) -> Option<Self> {
         (lost > 0).then(|| Self::Lost { lost, share: lost as f64 / (lost as f64 + kept as f64) })

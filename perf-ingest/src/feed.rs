@@ -119,7 +119,7 @@ impl Feed {
         let thread = self.machine.thread_named(&mut self.recording, task, sample.comm);
         let time = attr.samples(PERF_SAMPLE_TIME).then_some(sample.time);
         let cpu = attr.samples(PERF_SAMPLE_CPU).then_some(sample.cpu);
-        if !self.filter.takes(&self.recording, thread, cpu, time)? {
+        if !self.filter.takes(&mut self.recording, thread, cpu, time)? {
             return Ok(());
         }
 
@@ -139,7 +139,8 @@ impl Feed {
         let raw = Some(Cursor::new(sample.raw, Endian::NATIVE));
         let payload = Payload { period, weight: Some(weight), addr: Some(addr), raw };
         let values = self.fields.read(&self.recording.events, event, &payload);
-        sink(&Sample { event, period, stack: built.stack, thread, time, values }, &self.recording);
+        let sample = Sample { event, period, stack: built.stack, thread, time, values, wait: None };
+        sink(&sample.of(&self.recording.events[event]), &self.recording);
         Ok(())
     }
 
@@ -169,6 +170,7 @@ impl Feed {
             events.push(Event { name, is_dummy: false, fields: attr.fields(&[]) });
             events.len() - 1
         });
+        self.recording.has_waits |= self.recording.events[index].is_off_cpu();
         self.events.insert(sample.event.into(), (index, attr));
         Ok((index, attr))
     }
@@ -203,7 +205,11 @@ impl Feed {
     fn new_frame(&mut self, site: Site, pid: i32, found: &Resolved<'_>) -> Option<FrameId> {
         let Self { recording, machine, .. } = self;
         let (address, in_kernel) = (RuntimeAddress(site.address), site.mode == Mode::Kernel);
-        let kind = objects::kind_of(found.object, in_kernel);
+        let build_id = Some(found.build_id).filter(|id| !id.is_empty());
+        let kind = match objects::is_program_in_memory(found.object, build_id) {
+            true => ObjectKind::File,
+            false => objects::kind_of(found.object, in_kernel),
+        };
         let place = match kind {
             // perf looks a user's address up in the kernel too, where junk often lands.
             ObjectKind::Kernel | ObjectKind::Module { .. } => {
@@ -214,13 +220,13 @@ impl Feed {
                 Place::File(FileOffset(found.offset.wrapping_add(site.is_return_address.into())))
             }
         };
-        let build_id = Some(found.build_id).filter(|id| !id.is_empty());
         let frame = Frame {
             object: Some(machine.objects.intern(recording, found.object, kind, build_id, None)),
             place,
             is_return_address: site.is_return_address,
             symbol: (!found.symbol.is_empty())
                 .then(|| recording.intern_symbol(&text(found.symbol))),
+            printed: None,
         };
         Some(recording.intern_frame(frame))
     }

@@ -3,10 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
+use globset::GlobMatcher;
+
+use crate::sample::is_real_time;
 use crate::selection::Seconds;
-use crate::{Error, Recording, Selection, Thread, ThreadId, Warning};
+use crate::{Error, Recording, Selection, Thread, ThreadId, TimeRanges, Warning};
 
 /// How many commands, processes or threads an explanation names.
 const MOST_NAMED: usize = 8;
@@ -14,8 +17,16 @@ const MOST_NAMED: usize = 8;
 pub(crate) struct Filter {
     selection: Selection,
     takes_all: bool,
+    comm_patterns: Vec<GlobMatcher>,
+    /// For each thread that has been seen, whether it is selected.
+    takes_thread: Vec<bool>,
     spans: Option<Vec<RangeInclusive<u64>>>,
+    /// The time that `spans` count from. It is `None` until the first sample if they count from it.
+    origin: Option<u64>,
+    latest_time: u64,
     samples: u64,
+    /// How many waits were offered, taken or not.
+    waits: u64,
     took_any: bool,
     refused: Refused,
 }
@@ -34,8 +45,14 @@ impl Filter {
         selection: &Selection,
         whole: Option<&RangeInclusive<u64>>,
     ) -> Result<Self, Error> {
+        let is_from_start = selection.times.as_ref().is_some_and(TimeRanges::is_from_start);
         Ok(Self {
             selection: selection.clone(),
+            comm_patterns: selection.comm_patterns(),
+            takes_thread: Vec::new(),
+            origin: (!is_from_start).then_some(0),
+            latest_time: 0,
+            waits: 0,
             takes_all: *selection == Selection::default(),
             spans: selection.times.as_ref().map(|times| times.resolve(whole)).transpose()?,
             samples: 0,
@@ -49,44 +66,97 @@ impl Filter {
         self.samples
     }
 
+    /// The last moment at which anything was recorded.
+    pub(crate) fn latest_time(&self) -> u64 {
+        self.latest_time
+    }
+
+    /// Notes that something was recorded at `time`.
+    #[inline]
+    pub(crate) fn advance_clock(&mut self, recording: &mut Recording, time: u64) {
+        if is_real_time(time) {
+            self.latest_time = self.latest_time.max(time);
+            recording.start_time.get_or_insert(time);
+            self.origin.get_or_insert(time);
+        }
+    }
+
     #[inline]
     pub(crate) fn takes(
         &mut self,
-        recording: &Recording,
+        recording: &mut Recording,
         thread: ThreadId,
         cpu: Option<u32>,
         time: Option<u64>,
     ) -> Result<bool, Error> {
+        if let Some(time) = time {
+            self.advance_clock(recording, time);
+        }
         let taken = self.takes_all
             || (self.takes_time(time)?
                 && self.selection.takes_cpu(cpu)?
-                && self.selection.takes_thread(recording.thread(thread)));
+                && self.takes_thread(recording, thread));
         self.samples += 1;
+        self.note_choice(taken, thread, cpu, time);
+        Ok(taken)
+    }
+
+    /// The selected parts of the time that `thread` waited after it left `cpu`.
+    pub(crate) fn parts_of_wait(
+        &mut self,
+        recording: &Recording,
+        thread: ThreadId,
+        cpu: Option<u32>,
+        wait: Range<u64>,
+    ) -> Result<Vec<Range<u64>>, Error> {
+        let mut parts = Vec::new();
+        if self.selection.takes_cpu(cpu)? && self.takes_thread(recording, thread) {
+            let origin = self.origin.unwrap_or(0);
+            let spans = self.spans.as_deref().unwrap_or(&[0..=u64::MAX]);
+            let clipped = spans.iter().map(|span| {
+                let start = wait.start.max(origin.saturating_add(*span.start()));
+                start..wait.end.min(origin.saturating_add(*span.end()))
+            });
+            parts.extend(clipped.filter(|part| !part.is_empty()));
+        }
+        self.waits += u64::from(!wait.is_empty());
+        self.note_choice(!parts.is_empty(), thread, cpu, Some(wait.start));
+        Ok(parts)
+    }
+
+    #[inline]
+    fn note_choice(&mut self, taken: bool, thread: ThreadId, cpu: Option<u32>, time: Option<u64>) {
         self.took_any |= taken;
         if !self.took_any {
             self.refused.add(thread, cpu, time);
         }
-        Ok(taken)
+    }
+
+    fn takes_thread(&mut self, recording: &Recording, id: ThreadId) -> bool {
+        if id.index() >= self.takes_thread.len() {
+            let new = recording.threads().skip(self.takes_thread.len());
+            let is_taken = |(_, thread)| self.selection.takes_thread(thread, &self.comm_patterns);
+            self.takes_thread.extend(new.map(is_taken));
+        }
+        self.takes_thread[id.index()]
     }
 
     fn takes_time(&self, time: Option<u64>) -> Result<bool, Error> {
-        match (&self.spans, time) {
-            (None, _) => Ok(true),
-            (Some(spans), Some(time)) => Ok(spans.iter().any(|span| span.contains(&time))),
-            (Some(_), None) => Err(Error::CannotSelect {
-                what: "time",
-                remedy: "the samples have no times; record with -T",
-            }),
-        }
+        let Some(spans) = &self.spans else { return Ok(true) };
+        let remedy = "the samples have no times";
+        let time = time.ok_or(Error::CannotSelect { what: "time", remedy })?;
+        let time = time.saturating_sub(self.origin.unwrap_or(0));
+        Ok(spans.iter().any(|span| span.contains(&time)))
     }
 
     /// Says so if nothing was taken.
     pub(crate) fn finish(&self, recording: &mut Recording) -> Result<(), Error> {
-        if self.samples == 0 {
+        if self.samples + self.waits == 0 {
             recording.warnings.push(Warning::NoSamples);
         } else if !self.took_any {
             let contents = self.refused.describe(recording);
-            return Err(Error::NothingSelected { samples: self.samples, contents });
+            let samples = if self.samples > 0 { self.samples } else { self.waits };
+            return Err(Error::NothingSelected { samples, contents });
         }
         Ok(())
     }

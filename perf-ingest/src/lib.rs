@@ -35,72 +35,32 @@ mod fields;
 mod filter;
 mod limits;
 mod machine;
+mod options;
 mod recording;
+mod sample;
 mod selection;
 mod source;
 mod stack;
 mod text;
 mod unwind;
-
-use std::sync::Arc;
+mod waits;
 
 pub use error::{Error, Warning};
 pub use feed::{Decoded, Feed, Resolved};
+pub use options::{Binaries, Bytes, Options};
 pub use recording::{
     Event, Field, FileOffset, Frame, FrameId, Inode, Jitdump, Kernel, Object, ObjectId, ObjectKind,
-    Place, Recording, RuntimeAddress, Sample, StackId, SymbolId, Thread, ThreadId,
+    Place, PrintedScope, Recording, RuntimeAddress, StackId, SymbolId, Thread, ThreadId,
 };
+pub use sample::{Sample, Wait, WaitKind};
 pub use selection::{CpuRange, Selection, SelectionError, TimeRanges};
 pub use source::Source;
 
+use sample::Sink;
 use source::Input;
 
-/// What to take from a recording.
-#[derive(Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The samples to keep.
-    pub selection: Selection,
-    /// The names of the [`Field`]s whose values each [`Sample`] should carry. The name of an event,
-    /// with `_` for its punctuation, gives the period of that event's samples and 0 for others.
-    pub fields: Vec<String>,
-    /// Called now and then with the number of bytes read so far.
-    pub progress: Option<Box<dyn Fn(u64)>>,
-}
-
-impl Options {
-    fn report_progress(&self, bytes: u64) {
-        if let Some(progress) = &self.progress {
-            progress(bytes);
-        }
-    }
-}
-
-/// Bytes that someone else keeps alive, such as a mapped file.
-pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
-
-/// Finds the files that were running. Unwinding needs them, and so does some `perf script` text.
-///
-/// Each method is called at most once for an object.
-pub trait Binaries {
-    /// The whole ELF file of a program, a library or the vDSO, if the recorded one can be found.
-    fn elf(&self, object: &Object) -> Option<Bytes>;
-
-    /// The object's `.debug_frame` section, decompressed, from wherever its debug info is.
-    /// This is asked for only when `.eh_frame` does not cover some code.
-    fn debug_frame(&self, _object: &Object) -> Option<Bytes> {
-        None
-    }
-}
-
-/// Finds nothing, for callers that need no unwinding.
-impl Binaries for () {
-    fn elf(&self, _: &Object) -> Option<Bytes> {
-        None
-    }
-}
-
-/// Gives `sink` each selected sample, in order of time, with the tables that it refers to.
+/// Gives `sink` each selected sample, in order of time, with the tables that it refers to. Waits,
+/// and samples whose call chains the kernel deferred, come when they are complete.
 pub fn read(
     source: Source<'_>,
     options: &Options,
@@ -122,5 +82,3 @@ pub fn events(source: Source<'_>) -> Result<Vec<Event>, Error> {
         }
     }
 }
-
-type Sink<'a> = &'a mut dyn FnMut(&Sample<'_>, &Recording);

@@ -58,24 +58,6 @@ pub struct RuntimeAddress(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileOffset(pub u64);
 
-/// One sample of one event.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Sample<'a> {
-    /// An index into [`Recording::events`].
-    pub event: usize,
-    /// How much of the event this sample stands for.
-    pub period: u64,
-    /// Where the sample fell.
-    pub stack: StackId,
-    /// Who was running.
-    pub thread: ThreadId,
-    /// Nanoseconds on the recording's clock.
-    pub time: Option<u64>,
-    /// A value for each of [`Options::fields`](crate::Options::fields) that the sample has.
-    pub values: &'a [Option<i64>],
-}
-
 /// Something that perf counted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -86,6 +68,20 @@ pub struct Event {
     pub is_dummy: bool,
     /// What [`Options::fields`](crate::Options::fields) can ask of this event's samples.
     pub fields: Vec<Field>,
+}
+
+impl Event {
+    /// Whether the kernel takes a sample of this event when a thread leaves its CPU.
+    pub(crate) fn is_context_switch(&self) -> bool {
+        let bare = self.name.split([':', '/']).next().unwrap_or_default();
+        matches!(bare, "context-switches" | "cs") || self.name.starts_with("sched:sched_switch")
+    }
+
+    /// Whether this is the event of `perf record --off-cpu`, whose periods are waits.
+    #[inline]
+    pub(crate) fn is_off_cpu(&self) -> bool {
+        self.name.starts_with("offcpu-time")
+    }
 }
 
 /// An integer that samples carry.
@@ -164,6 +160,18 @@ pub struct Frame {
     pub is_return_address: bool,
     /// What perf called the function, for use when the object cannot be found.
     pub symbol: Option<SymbolId>,
+    /// The index of what [`Recording::printed_scopes`] gives.
+    pub(crate) printed: Option<u32>,
+}
+
+/// One function of an inline chain, as `perf script` printed it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct PrintedScope {
+    /// The name of the function.
+    pub symbol: SymbolId,
+    /// The source file and the line, if the text has the field `srcline`.
+    pub source: Option<(SymbolId, u32)>,
 }
 
 /// Where a [`Frame`]'s code is.
@@ -182,6 +190,7 @@ pub enum Place {
     },
     /// In no known mapping. Such callers are nearly always data that was mistaken for return
     /// addresses, so a run of them is one frame at address zero, or none at the end of a stack.
+    /// Text also puts an address here if it cannot be placed in the binary of its object.
     Unmapped(RuntimeAddress),
 }
 
@@ -231,6 +240,12 @@ pub struct Recording {
     pub command_line: Vec<String>,
     /// The POSIX clock that `perf record -k` chose for the times of samples.
     pub clock_id: Option<i32>,
+    /// The time of the first sample or context switch, whether or not it was selected.
+    pub start_time: Option<u64>,
+    /// Whether it has records of context switches or the samples of `perf record --off-cpu`.
+    pub has_waits: bool,
+    /// Whether some samples name only their thread, so that [`Thread::pid`] repeats its `tid`.
+    pub lacks_pids: bool,
     /// The recorded kernel.
     pub kernel: Kernel,
     /// The jitdump files that processes mapped.
@@ -240,7 +255,9 @@ pub struct Recording {
     /// The processes that called `exec`. `None` if the input does not show that.
     pub(crate) execs: Option<FxHashSet<i32>>,
     pub(crate) objects: Vec<Object>,
+    pub(crate) other_builds: FxHashSet<ObjectId>,
     frames: Table<Frame>,
+    printed: Table<Box<[PrintedScope]>>,
     stacks: Table<Box<[FrameId]>>,
     threads: Table<Thread>,
     symbols: Table<Box<str>>,
@@ -277,6 +294,22 @@ impl Recording {
         &self.threads[id.index()]
     }
 
+    /// Every thread that has a sample, and the main thread of its process if that is known.
+    pub fn threads(&self) -> impl ExactSizeIterator<Item = (ThreadId, &Thread)> {
+        self.threads.iter().enumerate().map(|(index, thread)| (ThreadId::new(index), thread))
+    }
+
+    /// The real function of `frame` and then each inlined one, as far as text printed more than
+    /// [`Frame::symbol`]. It is empty for all other frames.
+    pub fn printed_scopes(&self, frame: &Frame) -> &[PrintedScope] {
+        frame.printed.map_or(&[], |index| &self.printed[index as usize])
+    }
+
+    /// Whether the names in the text contradict the binary that was found for this object.
+    pub fn is_other_build(&self, object: ObjectId) -> bool {
+        self.other_builds.contains(&object)
+    }
+
     /// The text that `id` names.
     pub fn symbol(&self, id: SymbolId) -> &str {
         &self.symbols[id.index()]
@@ -299,6 +332,11 @@ impl Recording {
     pub(crate) fn intern_stack(&mut self, frames: &[FrameId]) -> StackId {
         let known = self.stacks.get_index_of(frames);
         StackId::new(known.unwrap_or_else(|| self.stacks.insert_full(frames.into()).0))
+    }
+
+    pub(crate) fn intern_printed(&mut self, scopes: &[PrintedScope]) -> u32 {
+        let known = self.printed.get_index_of(scopes);
+        known.unwrap_or_else(|| self.printed.insert_full(scopes.into()).0) as u32
     }
 
     pub(crate) fn intern_thread(&mut self, thread: Thread) -> ThreadId {

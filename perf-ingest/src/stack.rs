@@ -11,7 +11,8 @@ use crate::{Frame, FrameId, Place, Recording, RuntimeAddress, StackId, Warning};
 /// Fewer call chains than this say too little about how a program was built.
 const FEWEST_JUDGED: u64 = 100;
 
-/// Marks the place of a user call chain that comes in a later record. A cookie follows it.
+/// Marks the place of a user call chain that comes in a later record. A cookie follows it, or
+/// the chain itself once perf has joined the two.
 pub(crate) const CONTEXT_USER_DEFERRED: u64 = -640_i64 as u64;
 
 /// Whose address space an address is in.
@@ -61,10 +62,10 @@ pub(crate) fn sites(
     chain: impl Iterator<Item = u64>,
 ) -> impl Iterator<Item = Site> {
     let mut next = Site::exact(0, leaf.map_or(Mode::User, |leaf| leaf.mode));
-    let chain = chain.take_while(|&word| word != CONTEXT_USER_DEFERRED).filter_map(move |word| {
+    let chain = chain.filter_map(move |word| {
         let mode = match word {
             PERF_CONTEXT_KERNEL => Mode::Kernel,
-            PERF_CONTEXT_USER => Mode::User,
+            PERF_CONTEXT_USER | CONTEXT_USER_DEFERRED => Mode::User,
             PERF_CONTEXT_HV
             | PERF_CONTEXT_GUEST
             | PERF_CONTEXT_GUEST_KERNEL
@@ -102,7 +103,7 @@ pub(crate) fn with_branch_calls(
 impl Frame {
     pub(crate) fn unmapped(address: u64) -> Self {
         let place = Place::Unmapped(RuntimeAddress(address));
-        Self { object: None, place, is_return_address: false, symbol: None }
+        Self { object: None, place, is_return_address: false, symbol: None, printed: None }
     }
 }
 

@@ -75,6 +75,11 @@ impl Event {
         Self { parts: self.parts | STACK_USER, ..self }
     }
 
+    /// As `--off-cpu` records it since perf 6.16: with a payload, which holds all that matters.
+    pub fn with_payload(self) -> Self {
+        Self { parts: self.parts | RAW, ..self }
+    }
+
     /// A tracepoint, with these `field:` lines in its format.
     pub fn with_fields(self, fields: &str) -> Self {
         Self { parts: self.parts | RAW, format: Some(fields.to_owned()), ..self }
@@ -231,6 +236,43 @@ impl Builder {
         fill(&mut body).u64s(&[0, self.tick(), 0, id_of(0)]);
         self.records.record(kind, misc, &body.bytes);
         self
+    }
+
+    /// Takes thread `tid` of `pid` off its CPU.
+    pub fn switch_out(&mut self, pid: i32, tid: i32, is_preempted: bool) -> &mut Self {
+        self.switch(1 << 13 | u16::from(is_preempted) << 14, pid, tid)
+    }
+
+    /// Gives thread `tid` of `pid` a CPU.
+    pub fn switch_in(&mut self, pid: i32, tid: i32) -> &mut Self {
+        self.switch(0, pid, tid)
+    }
+
+    fn switch(&mut self, misc: u16, pid: i32, tid: i32) -> &mut Self {
+        let mut trailer = self.records.fresh();
+        trailer.u32s(&[pid as u32, tid as u32]).u64s(&[self.tick(), 0, id_of(0)]);
+        self.records.record(14, misc, &trailer.bytes);
+        self
+    }
+
+    /// Names code that the kernel generated, such as a BPF program.
+    pub fn kernel_symbol(&mut self, start: u64, length: u32, name: &str) -> &mut Self {
+        self.side_band(17, 0, |body| body.u64s(&[start]).u32s(&[length, 0]).name(name))
+    }
+
+    /// Maps the start of a file at `start`, as `--buildid-mmap` records it.
+    pub fn mmap_build(
+        &mut self,
+        pid: i32,
+        start: u64,
+        length: u64,
+        path: &str,
+        id: &[u8],
+    ) -> &mut Self {
+        self.side_band(10, MISC_USER | 1 << 14, |body| {
+            body.u32s(&[pid as u32; 2]).u64s(&[start, length, 0]);
+            body.padded(&[id.len() as u8], 4).padded(id, 20).u32s(&[5, 2]).name(path)
+        })
     }
 
     /// Ends a round of perf over the CPUs' buffers.

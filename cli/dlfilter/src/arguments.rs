@@ -8,18 +8,18 @@ use std::{fs, iter};
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use inlinegrind::commands::perf::Args;
 
 /// The options of `perf-callgrind` that make no sense when perf reads the recording.
 const NOT_FOR_PLUGINS: [(&str, &str); 3] = [
-    ("file", "name the recording with `perf script -i`, and start each --dlarg with an option"),
+    ("files", "name the recording with `perf script -i`, and start each --dlarg with an option"),
     ("input", "name the recording with `perf script -i`"),
     ("list_fields", "list the fields with `perf callgrind --list-fields`"),
 ];
 
 /// Reads the values of `--dlarg` as the options of `perf-callgrind`.
-pub(crate) fn parse(values: &[&[u8]]) -> Result<Args, clap::Error> {
+pub(crate) fn parse(values: &[&[u8]]) -> Result<(Args, ArgMatches), clap::Error> {
     let mut command = Args::command();
     let words = values.iter().flat_map(|value| words(value)).map(OsString::from_vec);
     let name = OsString::from(command.get_name());
@@ -29,7 +29,7 @@ pub(crate) fn parse(values: &[&[u8]]) -> Result<Args, clap::Error> {
         .find(|(id, _)| matches.value_source(id) == Some(ValueSource::CommandLine))
     {
         Some((_, remedy)) => Err(command.error(ErrorKind::ArgumentConflict, remedy)),
-        None => Args::from_arg_matches(&matches),
+        None => Ok((Args::from_arg_matches(&matches)?, matches)),
     }
 }
 

@@ -17,8 +17,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process;
 
 use inline_attrib::perf::Attribution;
-use inlinegrind::commands::perf::Args;
-use inlinegrind::shell::{Command, Messages, Outcome, exit_code};
+use inlinegrind::commands::perf::{Args, explain};
+use inlinegrind::shell::{Command, Messages, Outcome, check_output, exit_code};
 use perf_ingest::Feed;
 
 use crate::abi::Perf;
@@ -36,17 +36,20 @@ struct Plugin {
 
 impl Plugin {
     fn new(perf: &Perf) -> Self {
-        let args = arguments::parse(&perf.arguments()).unwrap_or_else(|error| error.exit());
+        let (mut args, matches) =
+            arguments::parse(&perf.arguments()).unwrap_or_else(|error| error.exit());
         let messages = args.messages();
         let recording = arguments::recording();
+        args.set_recording(recording.as_deref());
+        or_exit(check_output(&args, &matches), &messages);
         let (attribution, options) = or_exit(args.start(recording.as_deref()), &messages);
-        let feed = or_exit(Feed::new(&options, recording.as_deref()), &messages);
+        let feed = or_exit(Feed::new(&options, recording.as_deref()).map_err(explain), &messages);
         Self { args, messages, feed, attribution }
     }
 
     fn finish(self) {
         let Self { args, messages, feed, attribution } = self;
-        let recording = or_exit(feed.finish(), &messages);
+        let recording = or_exit(feed.finish().map_err(explain), &messages);
         let _: Outcome = or_exit(args.finish(attribution, &recording, &messages), &messages);
     }
 }
@@ -95,7 +98,8 @@ pub unsafe extern "C" fn filter_event(
         let sample = unsafe { perf.decode(&*sample) };
         let resolve = |address| perf.resolve(address);
         or_exit(
-            feed.push(&sample, resolve, |sample, tables| attribution.add(sample, tables)),
+            feed.push(&sample, resolve, |sample, tables| attribution.add(sample, tables))
+                .map_err(explain),
             messages,
         );
     })

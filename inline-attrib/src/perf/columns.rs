@@ -1,134 +1,228 @@
-//! The events of a converted recording: perf's own, `Samples`, and those made from sample fields.
+//! The events of a converted recording, and which of them each sample adds to.
+//!
+//! They come in this order: perf's own, `Samples`, those made from sample fields, and those of
+//! waits. The halves of an event on a hybrid processor are preceded by their sum.
 
-use callgrind_fmt::{Aggregate, Event, Events, Overflow, Term};
-use perf_ingest::{Recording, Sample};
-
-use super::Error;
+use callgrind_fmt::{Aggregate, Event, EventError, Events, Overflow};
+use perf_ingest::Recording;
+use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::Stacks;
 
-const SAMPLES: &str = "Samples";
+use super::formulas::{Formulas, SAMPLES};
 
-/// A factor and the index of the field that it multiplies. Without a field it is a constant.
-type FieldTerm = (i64, Option<usize>);
+const OFF_CPU: &str = "off_cpu";
+const PREEMPTED: &str = "preempted";
+const LONGEST_WAIT: &str = "longest_wait";
+const WALL: &str = "wall";
 
-/// An event whose value is worked out for each sample.
-struct Computed {
-    event: Event,
-    terms: Vec<FieldTerm>,
-    /// Whether it is there only because a ratio divides it.
-    is_operand: bool,
+/// How the PMUs of the kinds of core begin, on Intel's hybrid processors and on Arm's.
+const CORE_PMU_PREFIXES: [&str; 3] = ["cpu_", "armv", "apple_"];
+
+/// The columns that the period of one of perf's events goes to.
+#[derive(Clone, Copy)]
+struct Targets {
+    own: usize,
+    /// The sum over all kinds of core.
+    sum: Option<usize>,
+    wall: Option<usize>,
 }
 
+#[derive(Clone, Copy)]
+struct WaitColumns {
+    off_cpu: usize,
+    preempted: usize,
+    longest: usize,
+    wall: Option<usize>,
+}
+
+/// What the waits of one row add up to, in nanoseconds.
+#[derive(Clone, Copy, Default)]
+pub(super) struct WaitSums {
+    pub(super) off_cpu: i64,
+    pub(super) preempted: i64,
+    pub(super) longest: Option<i64>,
+}
+
+impl WaitSums {
+    pub(super) fn add(&mut self, other: Self) -> Result<(), Overflow> {
+        self.off_cpu = self.off_cpu.checked_add(other.off_cpu).ok_or(Overflow)?;
+        self.preempted = self.preempted.checked_add(other.preempted).ok_or(Overflow)?;
+        self.longest = self.longest.max(other.longest);
+        Ok(())
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Columns {
-    fields: Vec<String>,
-    computed: Vec<Computed>,
+    events: Vec<Event>,
     ratios: Vec<Event>,
+    names: FxHashSet<String>,
+    /// By perf's event. One that has no column has no samples either.
+    targets: Vec<Option<Targets>>,
+    samples: usize,
+    /// For each shown formula, its index among the computed values and its column.
+    computed: Vec<(usize, usize)>,
+    waits: Option<WaitColumns>,
+    has_several_sources: bool,
 }
 
 impl Columns {
-    pub(super) fn new(events: &[Event]) -> Result<Self, Error> {
-        let mut columns = Self { fields: Vec::new(), computed: Vec::new(), ratios: Vec::new() };
-        for event in events {
-            let formula = event.formula.as_ref();
-            let formula = formula.ok_or_else(|| Error::NoFormula(event.name.clone()))?;
-            if event.aggregate != Aggregate::Ratio && formula.divisor().is_none() {
-                let mut recorded = event.clone();
-                recorded.formula = None;
-                columns.compute(recorded, formula.terms(), false);
-                continue;
-            }
-            columns.ratios.push(event.clone());
-            for Term { event: name, .. } in formula.all_terms() {
-                let is_defined = events.iter().any(|event| event.name == *name);
-                if !is_defined && !columns.computed.iter().any(|known| known.event.name == *name) {
-                    let term = Term { factor: 1, event: name.clone() };
-                    columns.compute(Event::new(name), &[term], true);
-                }
-            }
+    /// `is_sampled` says for each of the recording's events whether it has samples.
+    pub(super) fn new(recording: &Recording, formulas: &Formulas, is_sampled: &[bool]) -> Self {
+        let mut columns = Self { ratios: formulas.ratios().to_vec(), ..Self::default() };
+        columns.names.insert(SAMPLES.to_owned());
+        // A recording of all tracepoints has more events than a profile can, but few of them fire.
+        let is_crowded = recording.events.len() > Events::MAX / 2;
+        let kept = (0..recording.events.len())
+            .filter(|&index| is_sampled[index] || !is_crowded && !recording.events[index].is_dummy);
+        let kept: Vec<usize> = kept.collect();
+        columns.add_recorded(recording, &kept);
+        columns.samples = columns.push(Event::new(SAMPLES));
+        for (index, event) in formulas.shown(&columns.events) {
+            let column = columns.push(event);
+            columns.computed.push((index, column));
         }
-        Ok(columns)
+        if recording.has_waits {
+            let is_clock = |&index: &usize| is_clock(&recording.events[index].name);
+            columns.add_waits(kept.iter().copied().find(is_clock));
+        }
+        columns.has_several_sources = kept.len() + usize::from(recording.has_waits) > 1;
+        columns
     }
 
-    fn compute(&mut self, event: Event, terms: &[Term], is_operand: bool) {
-        let mut field_index = |name: &String| {
-            self.fields.iter().position(|field| field == name).unwrap_or_else(|| {
-                self.fields.push(name.clone());
-                self.fields.len() - 1
-            })
+    /// Fails if a recording that has only been read as far as its events will have no column `name`.
+    pub(super) fn expect(
+        name: &str,
+        recording: &Recording,
+        formulas: &Formulas,
+    ) -> Result<(), EventError> {
+        let is_sampled: Vec<bool> = recording.events.iter().map(|event| !event.is_dummy).collect();
+        // Whether there are waits shows only later, and so does which events a crowded one keeps.
+        let may_be_wait = [OFF_CPU, PREEMPTED, LONGEST_WAIT, WALL].contains(&name);
+        match Events::new(Self::new(recording, formulas, &is_sampled).events) {
+            Ok(events) if !may_be_wait => events.index_of(name).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_recorded(&mut self, recording: &Recording, kept: &[usize]) {
+        let mut pmus = FxHashMap::<String, FxHashSet<&str>>::default();
+        for (pmu, whole) in
+            kept.iter().filter_map(|&index| split_hybrid(&recording.events[index].name))
+        {
+            pmus.entry(whole).or_default().insert(pmu);
+        }
+        let mut sums = FxHashMap::default();
+        self.targets = vec![None; recording.events.len()];
+        for &index in kept {
+            let name = &recording.events[index].name;
+            let whole = split_hybrid(name).map(|(_, whole)| whole).filter(|it| pmus[it].len() > 1);
+            let sum = whole.map(|whole| {
+                *sums.entry(whole).or_insert_with_key(|it| self.push_unique(Event::legalized(it)))
+            });
+            let own = self.push_unique(Event::legalized(name));
+            self.targets[index] = Some(Targets { own, sum, wall: None });
+        }
+    }
+
+    /// `clock` is the event that measures time on the CPU, without which there is no wall time.
+    fn add_waits(&mut self, clock: Option<usize>) {
+        let mut longest = Event::new(LONGEST_WAIT);
+        longest.aggregate = Aggregate::Max;
+        let waits = WaitColumns {
+            off_cpu: self.push_unique(Event::new(OFF_CPU)),
+            preempted: self.push_unique(Event::new(PREEMPTED)),
+            longest: self.push_unique(longest),
+            wall: clock.map(|_| self.push_unique(Event::new(WALL))),
         };
-        let index =
-            |term: &Term| (term.factor, (term.event != SAMPLES).then(|| field_index(&term.event)));
-        let terms = terms.iter().map(index).collect();
-        self.computed.push(Computed { event, terms, is_operand });
-    }
-
-    pub(super) fn fields(&self) -> &[String] {
-        &self.fields
-    }
-
-    /// How many values [`Columns::combine`] keeps.
-    pub(super) fn width(&self) -> usize {
-        self.computed.len()
-    }
-
-    /// Combines a sample into the computed values of its stack. One that lacks a field of a
-    /// formula contributes no value to that event.
-    pub(super) fn combine(
-        &self,
-        row: &mut [Option<i64>],
-        sample: &Sample<'_>,
-    ) -> Result<(), Overflow> {
-        for (total, Computed { event, terms, .. }) in row.iter_mut().zip(&self.computed) {
-            let product = |&(factor, field): &FieldTerm| {
-                let value = field.map_or(Some(1), |field| *sample.values.get(field)?)?;
-                Some(i128::from(factor) * i128::from(value))
-            };
-            let sum = terms.iter().try_fold(0_i128, |sum, t| Some(sum.saturating_add(product(t)?)));
-            let value = sum.map(i64::try_from).transpose().map_err(|_| Overflow)?;
-            *total = event.aggregate.combine(*total, value)?;
+        if let Some(Some(targets)) = clock.map(|clock| &mut self.targets[clock]) {
+            targets.wall = waits.wall;
         }
-        Ok(())
+        self.waits = Some(waits);
+    }
+
+    /// Adds an event, with a number after its name if that is taken.
+    fn push_unique(&mut self, mut event: Event) -> usize {
+        let name = event.name.clone();
+        let mut number = 1;
+        while self.names.contains(&event.name) {
+            number += 1;
+            event.name = format!("{name}_{number}");
+            event.long_name.get_or_insert_with(|| name.clone());
+        }
+        self.push(event)
+    }
+
+    fn push(&mut self, event: Event) -> usize {
+        self.names.insert(event.name.clone());
+        self.events.push(event);
+        self.events.len() - 1
     }
 
     /// Stacks with these events and nothing in them.
-    pub(super) fn empty_stacks(&self, recording: &Recording) -> Result<Stacks, Error> {
-        let mut events = recorded_events(recording);
-        let shown: Vec<_> = self.shown(&events).map(|at| self.computed[at].event.clone()).collect();
-        events.extend(shown);
-        Events::new(events.iter().chain(&self.ratios).cloned())?;
-        let mut stacks = Stacks::new(events);
+    pub(super) fn empty_stacks(&self) -> Result<Stacks, EventError> {
+        Events::new(self.events.iter().chain(&self.ratios).cloned())?;
+        let mut stacks = Stacks::new(self.events.clone());
         stacks.derived = self.ratios.clone();
         Ok(stacks)
     }
 
-    /// The computed values that get a column. A ratio of recorded events needs none of its own.
-    pub(super) fn shown(&self, recorded: &[Event]) -> impl Iterator<Item = usize> {
-        (0..self.computed.len()).filter(|&index| {
-            let Computed { event, is_operand, .. } = &self.computed[index];
-            !(*is_operand && recorded.iter().any(|known| known.name == event.name))
-        })
+    /// The name that keeps the rows of perf's `event`, or with `None` those of waits, apart from
+    /// the others. It is `None` if there are no others.
+    pub(super) fn source_name(&self, event: Option<usize>) -> Option<&str> {
+        let column = match event {
+            Some(event) => self.targets[event]?.own,
+            None => self.waits?.off_cpu,
+        };
+        self.has_several_sources.then_some(&self.events[column].name)
     }
-}
 
-/// The indexes of the recording's events that can have samples.
-pub(super) fn sampled(recording: &Recording) -> impl Iterator<Item = usize> {
-    (0..recording.events.len()).filter(|&index| !recording.events[index].is_dummy)
-}
-
-/// An event for each that perf sampled, and `Samples`. Names that would be equal get a number.
-pub(super) fn recorded_events(recording: &Recording) -> Vec<Event> {
-    let mut events: Vec<Event> = Vec::new();
-    for original in sampled(recording).map(|index| &recording.events[index].name) {
-        let mut event = Event::legalized(original);
-        let legal = event.name.clone();
-        for number in 2.. {
-            if event.name != SAMPLES && events.iter().all(|known| known.name != event.name) {
-                break;
+    /// Sets `values` to those of a row of samples of perf's `event`.
+    pub(super) fn of_samples(
+        &self,
+        event: usize,
+        samples: i64,
+        period: i64,
+        computed: &[Option<i64>],
+        values: &mut [Option<i64>],
+    ) {
+        values.fill(None);
+        if let Some(Targets { own, sum, wall }) = self.targets[event] {
+            for column in [Some(own), sum, wall].into_iter().flatten() {
+                values[column] = Some(period);
             }
-            (event.name, event.long_name) = (format!("{legal}_{number}"), Some(original.clone()));
         }
-        events.push(event);
+        values[self.samples] = Some(samples);
+        for &(index, column) in &self.computed {
+            values[column] = computed[index];
+        }
     }
-    events.push(Event::new(SAMPLES));
-    events
+
+    /// Sets `values` to those of a row of waits.
+    pub(super) fn of_waits(&self, sums: WaitSums, values: &mut [Option<i64>]) {
+        values.fill(None);
+        let Some(columns) = self.waits else { return };
+        values[columns.off_cpu] = Some(sums.off_cpu);
+        values[columns.preempted] = Some(sums.preempted);
+        values[columns.longest] = sums.longest;
+        if let Some(wall) = columns.wall {
+            values[wall] = Some(sums.off_cpu);
+        }
+    }
+}
+
+fn is_clock(event: &str) -> bool {
+    event.starts_with("cpu-clock") || event.starts_with("task-clock")
+}
+
+/// Splits `cpu_core/cycles/P` into its PMU and `cycles:P`, the name that the event has on a
+/// processor with one kind of core.
+fn split_hybrid(event: &str) -> Option<(&str, String)> {
+    let (pmu, rest) = event.split_once('/')?;
+    let (name, modifiers) = rest.rsplit_once('/')?;
+    let whole = match modifiers.trim_start_matches(':') {
+        "" => name.to_owned(),
+        modifiers => format!("{name}:{modifiers}"),
+    };
+    CORE_PMU_PREFIXES.iter().any(|prefix| pmu.starts_with(prefix)).then_some((pmu, whole))
 }

@@ -1,4 +1,4 @@
-//! Names the frames that lie in code which a runtime generated.
+//! Names the frames in generated code from V8's log or from a jitdump file.
 //!
 //! Such code is replaced and moved, so what an address means depends on the time of the sample.
 
@@ -11,9 +11,8 @@ use perf_ingest::{Place, Recording, Sample};
 use rustc_hash::FxBuildHasher;
 
 use stacks::{FrameId, Stacks};
-use symbols::Warning;
-use symbols::binary::Finder;
-use symbols::jit::{self, CodePlace, GeneratedCode};
+use symbols::jit::{CodePlace, GeneratedCode};
+use symbols::{Finder, Warning};
 
 /// Names the pieces of generated code in one sample's stack. The default has none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -24,7 +23,6 @@ pub(super) struct CodeList(Option<u32>);
 enum Origin {
     V8Log,
     Jitdump { pid: i32 },
-    PerfMap { pid: i32 },
 }
 
 #[derive(Default)]
@@ -44,26 +42,35 @@ impl Generated {
         Self { files: IndexMap::from_iter([(Origin::V8Log, v8_log)]), ..Self::default() }
     }
 
+    pub(super) fn has_v8_log(&self) -> bool {
+        self.files[0].is_some()
+    }
+
     /// What the anonymous frames of `sample` were running.
+    #[inline]
     pub(super) fn locate(
         &mut self,
         sample: &Sample<'_>,
         recording: &Recording,
         finder: &Finder,
     ) -> CodeList {
+        if !self.has_v8_log() && recording.jitdumps.is_empty() {
+            return CodeList::default();
+        }
         let frames = || recording.stack(sample.stack).iter().map(|&id| recording.frame(id));
-        let is_anonymous = super::tally::grown_to(&mut self.is_anonymous, sample.stack.index());
-        if !*is_anonymous
-            .get_or_insert_with(|| frames().any(|f| matches!(f.place, Place::Anonymous { .. })))
-        {
+        if self.is_anonymous.len() <= sample.stack.index() {
+            self.is_anonymous.resize(sample.stack.index() + 1, None);
+        }
+        let is_anonymous = self.is_anonymous[sample.stack.index()]
+            .get_or_insert_with(|| frames().any(|it| matches!(it.place, Place::Anonymous { .. })));
+        if !*is_anonymous {
             return CodeList::default();
         }
         let mut list = Vec::new();
         for (depth, frame) in frames().enumerate() {
             let Place::Anonymous { pid, address } = frame.place else { continue };
             let address = address.0.wrapping_sub(frame.is_return_address.into());
-            let mut origins =
-                [Origin::V8Log, Origin::Jitdump { pid }, Origin::PerfMap { pid }].into_iter();
+            let mut origins = [Origin::V8Log, Origin::Jitdump { pid }].into_iter();
             let found = origins.find_map(|origin| {
                 let code = self.file(origin, recording, finder)?;
                 // V8's clock can be aligned with perf's only from the start of the process.
@@ -103,16 +110,10 @@ impl Generated {
         finder: &Finder,
     ) -> Option<&mut GeneratedCode> {
         if !self.files.contains_key(&origin) {
-            let path = match origin {
-                Origin::V8Log => return None,
-                Origin::Jitdump { pid } => {
-                    recording.jitdumps.iter().find(|dump| dump.pid == pid)?.path.clone()
-                }
-                // Runtimes write it there whatever TMPDIR says.
-                Origin::PerfMap { pid } => format!("/tmp/perf-{pid}.map").into(),
-            };
-            let file = symbols::find_file(finder, &path).and_then(|path| {
-                let code = read(origin, &path);
+            let Origin::Jitdump { pid } = origin else { return None };
+            let path = &recording.jitdumps.iter().find(|dump| dump.pid == pid)?.path;
+            let file = symbols::find_file(finder, path).and_then(|path| {
+                let code = read_jitdump(&path);
                 let code = code.map_err(|cause| self.warnings.push(Warning::about(&path, cause)));
                 Some((path, code.ok()?))
             });
@@ -122,11 +123,7 @@ impl Generated {
     }
 }
 
-fn read(origin: Origin, path: &Path) -> Result<GeneratedCode, String> {
+fn read_jitdump(path: &Path) -> Result<GeneratedCode, String> {
     let file = BufReader::new(File::open(path).map_err(|error| error.to_string())?);
-    let code = match origin {
-        Origin::Jitdump { .. } => GeneratedCode::from_jitdump(file),
-        _ => GeneratedCode::from_perf_map(file),
-    };
-    code.map_err(|error: jit::Error| error.to_string())
+    GeneratedCode::from_jitdump(file).map_err(|error| error.to_string())
 }

@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 use perf_ingest::{Kernel, Object, ObjectKind, RuntimeAddress};
 use symbols::binary::{Binary, Symbols};
 use symbols::{ElfAddress, Finder, Kallsyms, Symbolizer};
 
-use super::{Error, Settings};
+use super::settings::{Error, Settings};
 
 const NT_GNU_BUILD_ID: [u8; 4] = 3_u32.to_ne_bytes();
 
@@ -17,6 +17,8 @@ const NT_GNU_BUILD_ID: [u8; 4] = 3_u32.to_ne_bytes();
 pub(super) struct KernelSymbols {
     pub(super) vmlinux: Option<(Symbolizer, Slide)>,
     kallsyms: Option<(Kallsyms, Slide)>,
+    /// The running kernel's table, for modules that were loaded after perf had saved its copy.
+    newer_kallsyms: OnceLock<Option<(Kallsyms, Slide)>>,
 }
 
 impl KernelSymbols {
@@ -28,20 +30,41 @@ impl KernelSymbols {
         Ok(Self {
             vmlinux: vmlinux(kernel, settings.vmlinux.as_deref(), finder)?,
             kallsyms: kallsyms(kernel, settings.kallsyms.as_deref(), finder)?,
+            newer_kallsyms: OnceLock::new(),
         })
     }
 
-    /// Modules are placed anew at each boot, so only the recorded boot's table holds for them.
-    pub(super) fn kallsyms_for(&self, object: &Object) -> Option<(&Symbols, Slide)> {
+    /// The table of kallsyms that holds for `object`, which is the kernel or one of its modules.
+    pub(super) fn kallsyms_for(
+        &self,
+        object: &Object,
+        kernel: &Kernel,
+        finder: &Finder,
+    ) -> Option<(&Symbols, Slide)> {
         let (table, slide) = self.kallsyms.as_ref()?;
         if object.kind == ObjectKind::Kernel {
             return Some((table.kernel(), *slide));
         }
-        // A module is recorded as `[name]`, or as a path that ends in `name.ko` or `name.ko.zst`.
-        let file_name = object.path.file_name()?.to_str()?;
-        let name = file_name.split(".ko").next()?.trim_matches(['[', ']']);
-        Some((table.module(name)?, *slide)).filter(|_| *slide == Slide(0))
+        let symbols = module_symbols(table, *slide, object).or_else(|| {
+            let load = || running_kallsyms(kernel, finder);
+            let (table, slide) = self.newer_kallsyms.get_or_init(load).as_ref()?;
+            module_symbols(table, *slide, object)
+        });
+        Some((symbols?, Slide::default()))
     }
+}
+
+/// The symbols of a module, if `table` has it where the recording does. A module is placed anew at
+/// each boot, and each time that it is loaded.
+fn module_symbols<'a>(table: &'a Kallsyms, slide: Slide, module: &Object) -> Option<&'a Symbols> {
+    // A module is recorded as `[name]`, or as a path that ends in `name.ko` or `name.ko.zst`.
+    let file_name = module.path.file_name()?.to_str()?;
+    let symbols = table.module(file_name.split(".ko").next()?.trim_matches(['[', ']']))?;
+    let has_moved = match module.kind {
+        ObjectKind::Module { start: Some(start) } => symbols.iter().next()?.start.0 < start.0,
+        _ => false,
+    };
+    (slide == Slide::default() && !has_moved).then_some(symbols)
 }
 
 /// How far address randomisation moved the recorded kernel from where a table has it.
@@ -110,10 +133,7 @@ fn kallsyms(
     named: Option<&Path>,
     finder: &Finder,
 ) -> Result<Option<(Kallsyms, Slide)>, Error> {
-    let with_slide = |table: Kallsyms| {
-        let slide = Slide::between(kernel, |name| table.address_of(name));
-        (table, slide)
-    };
+    let with_slide = |table| with_slide(table, kernel);
     if let Some(path) = named {
         let unusable = |cause: String| Error::Unusable { path: path.to_owned(), cause };
         return match Kallsyms::read(path).map_err(|error| unusable(error.to_string()))? {
@@ -123,10 +143,17 @@ fn kallsyms(
     }
     let saved = kernel.build_id.as_deref().and_then(Kallsyms::saved_by_perf).map(with_slide);
     let is_of_recorded_boot = saved.as_ref().is_some_and(|(_, slide)| *slide == Slide(0));
-    if is_of_recorded_boot || !is_running(kernel) {
-        return Ok(saved);
-    }
-    Ok(Kallsyms::running(finder).map(with_slide).or(saved))
+    Ok(if is_of_recorded_boot { saved } else { running_kallsyms(kernel, finder).or(saved) })
+}
+
+fn running_kallsyms(kernel: &Kernel, finder: &Finder) -> Option<(Kallsyms, Slide)> {
+    let table = is_running(kernel).then(|| Kallsyms::running(finder))??;
+    Some(with_slide(table, kernel))
+}
+
+fn with_slide(table: Kallsyms, kernel: &Kernel) -> (Kallsyms, Slide) {
+    let slide = Slide::between(kernel, |name| table.address_of(name));
+    (table, slide)
 }
 
 /// Whether the recorded kernel is the one that runs here: by build id, or else by release.

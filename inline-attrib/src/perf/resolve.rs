@@ -1,21 +1,28 @@
 //! Turns raw frames into frames with inline chains, one object at a time and on all cores.
+//!
+//! A binary, kallsyms or a perf map names a frame if it can. Text and perf's plugin interface name
+//! frames too, and a file on this machine never replaces such a name unless it is shown to match.
 
 use std::collections::BTreeMap;
 use std::iter;
 use std::sync::Arc;
 
-use perf_ingest::{ObjectKind, Place, Recording, RuntimeAddress};
+use indexmap::IndexMap;
+use perf_ingest::{ObjectId, ObjectKind, Place, PrintedScope, Recording, RuntimeAddress, SymbolId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
+use symbols::binary::Symbols;
+use symbols::jit::scopes_of_name;
+use symbols::{Cause, ElfAddress, Lookup, NotFound, Symbolizer};
 
-use super::Error;
 use super::gaps::Gap;
 use super::kernel::Slide;
+use super::settings::Error;
 use super::sources::Sources;
-use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
-use symbols::{Cause, ElfAddress, Lookup, Symbolizer, binary::Symbols};
 
 type RawFrame = perf_ingest::Frame;
+type RawFrameId = perf_ingest::FrameId;
 
 pub(super) struct Resolved {
     /// For each raw frame that was asked for, its frame.
@@ -23,10 +30,11 @@ pub(super) struct Resolved {
     pub(super) gaps: Vec<Gap>,
 }
 
-/// Adds a frame to `stacks` for each of `wanted`.
+/// Adds a frame to `stacks` for each of `wanted`. `from_perf_maps` has those that a perf map names.
 pub(super) fn frames(
     recording: &Recording,
-    wanted: &[perf_ingest::FrameId],
+    wanted: &[RawFrameId],
+    mut from_perf_maps: FxHashMap<RawFrameId, Frame>,
     sources: &Sources,
     stacks: &mut Stacks,
 ) -> Result<Resolved, Error> {
@@ -34,55 +42,62 @@ pub(super) fn frames(
     for &id in wanted {
         by_object.entry(recording.frame(id).object).or_default().push(id);
     }
-    let resolve = |(object, ids): (&Option<_>, &Vec<_>)| {
-        let raw: Vec<_> = ids.iter().map(|&id| recording.frame(id)).collect();
-        let mut batch =
-            resolve_object(object.map(|id| recording.object(id)), &raw, recording, sources)?;
-        batch.name_the_rest(&raw, recording);
+    let resolve = |(&object, ids): (&Option<ObjectId>, &Vec<RawFrameId>)| {
+        let mut batch = Batch::new(object, ids, recording);
+        if let Some(object) = object {
+            batch.read_object(object, recording, sources)?;
+        }
+        batch.name_from_input(recording);
         Ok(batch)
     };
-    let batches: Vec<Batch> = by_object.par_iter().map(resolve).collect::<Result<_, Error>>()?;
+    let batches: Vec<Batch<'_>> =
+        by_object.par_iter().map(resolve).collect::<Result<_, Error>>()?;
     if sources.settings.pseudo_probes && !batches.iter().any(|batch| batch.has_probes) {
         return Err(Error::NoProbes);
     }
 
-    let mut resolved = Resolved { frames: vec![None; recording.frames().len()], gaps: Vec::new() };
+    let mut frames = vec![None; recording.frames().len()];
+    // One path may have been mapped as several objects.
+    let mut gaps = IndexMap::<(String, Cause), Vec<FrameId>>::new();
     for (ids, Batch { object, places, gap, .. }) in iter::zip(by_object.values(), batches) {
         let unknown = Arc::new(Function::unknown(object.as_ref()));
         let object = object.map(Arc::new);
         let mut lacking = Vec::new();
         for (raw, mut place) in iter::zip(ids, places) {
+            if let Some(frame) = from_perf_maps.remove(raw).filter(|frame| place.allows(frame)) {
+                frames[raw.index()] = Some(stacks.add_frame(frame));
+                continue;
+            }
             if place.scopes.is_empty() {
                 place.scopes.push(Scope::of(Arc::clone(&unknown)));
             }
-            let Located { address, entry, scopes, is_lacking, .. } = place;
-            let mut frame = Frame::new(object.clone(), Some(address), scopes);
-            frame.entry = entry;
+            let mut frame = Frame::new(object.clone(), Some(place.address), place.scopes);
+            frame.entry = place.entry;
             let id = stacks.add_frame(frame);
-            resolved.frames[raw.index()] = Some(id);
-            lacking.extend(is_lacking.then_some(id));
+            frames[raw.index()] = Some(id);
+            lacking.extend(place.is_lacking.then_some(id));
         }
-        let Some(cause) = gap else { continue };
-        // One path may have been mapped as several objects.
-        let object = object.map(|object| object.path.clone()).unwrap_or_default();
-        match resolved.gaps.iter_mut().find(|gap| gap.object == object && gap.cause == cause) {
-            Some(gap) => gap.frames.extend(lacking),
-            None => resolved.gaps.push(Gap { object, cause, frames: lacking }),
+        if let Some(cause) = gap {
+            let path = object.map(|object| object.path.clone()).unwrap_or_default();
+            gaps.entry((path, cause)).or_default().extend(lacking);
         }
     }
-    Ok(resolved)
+    let gaps = gaps.into_iter().map(|((object, cause), frames)| Gap { object, cause, frames });
+    Ok(Resolved { frames, gaps: gaps.collect() })
 }
 
 /// The frames of one object.
-struct Batch {
+struct Batch<'a> {
     object: Option<Object>,
-    places: Vec<Located>,
+    places: Vec<Located<'a>>,
     /// Why some of them lack something.
     gap: Option<Cause>,
     has_probes: bool,
 }
 
-struct Located {
+/// What is known so far about one raw frame.
+struct Located<'a> {
+    raw: &'a RawFrame,
     address: u64,
     entry: Option<u64>,
     scopes: Vec<Scope>,
@@ -92,81 +107,90 @@ struct Located {
     is_lacking: bool,
 }
 
-impl Located {
+impl<'a> Located<'a> {
     /// A frame of which only the recorded address is known.
-    fn raw(frame: &RawFrame) -> Self {
-        let address = match frame.place {
+    fn new(raw: &'a RawFrame) -> Self {
+        let address = match raw.place {
             Place::File(offset) => offset.0,
             Place::Kernel(at) | Place::Anonymous { address: at, .. } | Place::Unmapped(at) => at.0,
         };
-        let address = address.saturating_sub(frame.is_return_address.into());
-        Self { address, entry: None, scopes: Vec::new(), is_named: false, is_lacking: true }
+        let address = address.saturating_sub(raw.is_return_address.into());
+        Self { raw, address, entry: None, scopes: Vec::new(), is_named: false, is_lacking: true }
+    }
+
+    /// Whether `frame` agrees with the name that this has, if it has one.
+    fn allows(&self, frame: &Frame) -> bool {
+        let function = |scopes: &[Scope]| scopes.first().map(|scope| Arc::clone(&scope.function));
+        !self.is_named || function(&self.scopes) == function(frame.scopes())
     }
 }
 
-fn resolve_object(
-    recorded: Option<&perf_ingest::Object>,
-    raw: &[&RawFrame],
-    recording: &Recording,
-    sources: &Sources,
-) -> Result<Batch, Error> {
-    let mut batch = Batch {
-        object: recorded.map(|recorded| {
+impl<'a> Batch<'a> {
+    fn new(object: Option<ObjectId>, ids: &[RawFrameId], recording: &'a Recording) -> Self {
+        let object = object.map(|id| {
+            let recorded = recording.object(id);
             let mut object = Object::new(recorded.path.to_string_lossy());
             object.build_id = recorded.build_id.clone();
             object
-        }),
-        places: raw.iter().map(|frame| Located::raw(frame)).collect(),
-        gap: Some(Cause::Unmapped),
-        has_probes: false,
-    };
-    let Some(recorded) = recorded else { return Ok(batch) };
-    let in_kernel = |place| match place {
-        Place::Kernel(address) => Some(address),
-        _ => None,
-    };
-    match recorded.kind {
-        ObjectKind::Anonymous => batch.gap = Some(Cause::Anonymous),
-        ObjectKind::File | ObjectKind::Vdso => match sources.binary(recorded) {
-            Ok(binary) => batch.read_binary(&binary, raw, |place| match place {
-                Place::File(offset) => binary.address_of(offset.0),
-                _ => None,
-            })?,
-            Err(why) => batch.gap = Some(Cause::NotFound(why)),
-        },
-        ObjectKind::Kernel | ObjectKind::Module { .. } => {
-            let kernel = sources.kernel(&recording.kernel)?;
-            let image = match recorded.kind {
-                ObjectKind::Module { start } => {
-                    start.and_then(|start| Some((sources.binary(recorded).ok()?, start.into())))
+        });
+        let places = ids.iter().map(|&id| Located::new(recording.frame(id))).collect();
+        Self { object, places, gap: Some(Cause::Unmapped), has_probes: false }
+    }
+
+    /// Names the frames from whichever file on this machine stands for the object.
+    fn read_object(
+        &mut self,
+        id: ObjectId,
+        recording: &Recording,
+        sources: &Sources,
+    ) -> Result<(), Error> {
+        let object = recording.object(id);
+        match object.kind {
+            ObjectKind::Anonymous => self.gap = Some(Cause::Anonymous),
+            ObjectKind::File | ObjectKind::Vdso => match sources.binary(object) {
+                Ok(binary) if recording.is_other_build(id) => {
+                    let path = binary.binary().path().to_owned();
+                    self.gap = Some(Cause::NotFound(NotFound::Rebuilt(path)));
                 }
-                _ => kernel.vmlinux.clone(),
-            };
-            match image {
-                Some((binary, slide)) => {
-                    let locate = |place| in_kernel(place).map(|address| slide.undo(address));
-                    batch.read_binary(&binary, raw, locate)?;
-                }
-                None => batch.read_kallsyms(kernel.kallsyms_for(recorded)),
+                Ok(binary) => self.read_binary(&binary, |place| match place {
+                    Place::File(offset) => binary.address_of(offset.0),
+                    _ => None,
+                })?,
+                Err(why) => self.gap = Some(Cause::NotFound(why)),
+            },
+            ObjectKind::Kernel | ObjectKind::Module { .. } => {
+                let kernel = sources.kernel(&recording.kernel)?;
+                let image = match object.kind {
+                    ObjectKind::Module { start } => {
+                        start.and_then(|start| Some((sources.binary(object).ok()?, start.into())))
+                    }
+                    _ => kernel.vmlinux.clone(),
+                };
+                let Some((binary, slide)) = image else {
+                    let table = kernel.kallsyms_for(object, &recording.kernel, &sources.finder);
+                    self.read_kallsyms(table, recording);
+                    return Ok(());
+                };
+                self.read_binary(&binary, |place| match place {
+                    Place::Kernel(address) => Some(slide.undo(address)),
+                    _ => None,
+                })?;
             }
         }
+        Ok(())
     }
-    Ok(batch)
-}
 
-impl Batch {
     fn read_binary(
         &mut self,
         symbolizer: &Symbolizer,
-        raw: &[&RawFrame],
-        locate: impl Fn(Place) -> Option<ElfAddress>,
+        elf_address: impl Fn(Place) -> Option<ElfAddress>,
     ) -> Result<(), Error> {
         self.object = self.object.take().map(|object| symbolizer.object(object.path));
         self.has_probes = symbolizer.has_probes();
-        let (places, lookups): (Vec<_>, Vec<_>) = iter::zip(&mut self.places, raw)
-            .filter_map(|(place, frame)| {
-                Some((place, Lookup::new(locate(frame.place)?, frame.is_return_address)))
-            })
+        let lookup =
+            |raw: &RawFrame| Some(Lookup::new(elf_address(raw.place)?, raw.is_return_address));
+        let (places, lookups): (Vec<_>, Vec<_>) = (self.places.iter_mut())
+            .filter_map(|place| lookup(place.raw).map(|lookup| (place, lookup)))
             .unzip();
         let resolution = symbolizer.locate(&lookups).map_err(|error| Error::Unusable {
             path: symbolizer.binary().path().to_owned(),
@@ -174,23 +198,32 @@ impl Batch {
         })?;
         self.gap = resolution.gap;
         for (place, found) in iter::zip(places, resolution.places) {
-            *place = Located {
-                address: found.address.0,
-                entry: found.entry.map(|entry| entry.0),
-                scopes: found.scopes,
-                is_named: found.is_named,
-                is_lacking: !found.is_named || self.gap != Some(Cause::Stripped),
-            };
+            place.address = found.address.0;
+            place.entry = found.entry.map(|entry| entry.0);
+            place.scopes = found.scopes;
+            place.is_named = found.is_named;
+            place.is_lacking = !found.is_named || self.gap != Some(Cause::Stripped);
         }
         Ok(())
     }
 
-    fn read_kallsyms(&mut self, kallsyms: Option<(&Symbols, Slide)>) {
+    fn read_kallsyms(&mut self, kallsyms: Option<(&Symbols, Slide)>, recording: &Recording) {
         self.gap = Some(Cause::NoKernelSymbols);
         let Some((symbols, slide)) = kallsyms else { return };
+        let symbol_at = |place: &Located<'_>| symbols.at(slide.undo(RuntimeAddress(place.address)));
+        // Whether the table agrees with the input, where both name a frame.
+        let agrees = |place: &Located<'_>| {
+            Some(symbol_at(place)?.name == recording.symbol(place.raw.symbol?))
+        };
+        // Without the kernel's load address, only such names can show that the table is another boot's.
+        let votes = self.places.iter().filter_map(agrees).map(|agrees| if agrees { 1 } else { -1 });
+        if recording.kernel.relocation.is_none() && votes.sum::<i64>() < 0 {
+            return;
+        }
+
         let mut functions = FxHashMap::default();
         for place in &mut self.places {
-            let Some(symbol) = symbols.at(slide.undo(RuntimeAddress(place.address))) else {
+            let Some(symbol) = symbol_at(place).filter(|_| agrees(place) != Some(false)) else {
                 continue;
             };
             let describe = || Arc::new(Function::from_symbol(symbol.name));
@@ -202,21 +235,40 @@ impl Batch {
         }
     }
 
-    /// Falls back on what perf called the functions, if the recording came through perf.
-    fn name_the_rest(&mut self, raw: &[&RawFrame], recording: &Recording) {
+    /// Takes the input's names, inlined calls and lines where no file has given as much.
+    fn name_from_input(&mut self, recording: &Recording) {
         let is_missing = matches!(self.gap, Some(Cause::NotFound(_)));
+        let lacks_debug_info = matches!(self.gap, Some(Cause::Stripped | Cause::NoDebugInfo));
         let mut functions = FxHashMap::default();
-        for (place, frame) in iter::zip(&mut self.places, raw).filter(|(p, _)| !p.is_named) {
-            let Some(symbol) = frame.symbol else { continue };
+        let mut function = |symbol: SymbolId| {
             let describe = || Arc::new(Function::from_symbol(recording.symbol(symbol)));
-            place.scopes =
-                vec![Scope::of(Arc::clone(functions.entry(symbol).or_insert_with(describe)))];
+            Arc::clone(functions.entry(symbol).or_insert_with(describe))
+        };
+        let mut has_names = false;
+        for place in &mut self.places {
+            let printed = recording.printed_scopes(place.raw);
+            let says_more = !place.is_named || lacks_debug_info && !printed.is_empty();
+            let Some(symbol) = place.raw.symbol.filter(|_| says_more) else { continue };
+            place.scopes = match place.raw.place {
+                _ if !printed.is_empty() => printed
+                    .iter()
+                    .map(|it| printed_scope(it, function(it.symbol), recording))
+                    .collect(),
+                Place::Anonymous { .. } => scopes_of_name(recording.symbol(symbol)),
+                _ => vec![Scope::of(function(symbol))],
+            };
+            place.is_named = true;
             place.is_lacking = is_missing;
+            has_names = true;
         }
-        if let Some(Cause::NotFound(why)) = &self.gap
-            && !functions.is_empty()
-        {
+        if has_names && let Some(Cause::NotFound(why)) = &self.gap {
             self.gap = Some(Cause::NamedByInput(why.clone()));
         }
     }
+}
+
+fn printed_scope(printed: &PrintedScope, function: Arc<Function>, recording: &Recording) -> Scope {
+    let location =
+        printed.source.map(|(file, line)| Location::new(Some(recording.symbol(file).into()), line));
+    Scope { function, location: location.unwrap_or_default() }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use perf_ingest::{Binaries, Bytes, Frame, Kernel, Object, ObjectId, ObjectKind, Recording};
 
 use super::kernel::KernelSymbols;
-use super::{Error, Settings};
+use super::settings::{Error, Settings};
 use symbols::{Finder, NotFound, Symbolizer, Wanted};
 
 pub(super) struct Sources {
@@ -83,6 +83,10 @@ impl Binaries for Sources {
         Some(Arc::new(Image(self.binary(object).ok()?)))
     }
 
+    fn symbol_file(&self, object: &Object) -> Option<Bytes> {
+        Some(Arc::new(SymbolFile(self.binary(object).ok()?)))
+    }
+
     fn debug_frame(&self, object: &Object) -> Option<Bytes> {
         let section = self.binary(object).ok()?.debug_frame()?.to_vec();
         Some(Arc::new(section))
@@ -94,5 +98,13 @@ struct Image(Symbolizer);
 impl AsRef<[u8]> for Image {
     fn as_ref(&self) -> &[u8] {
         self.0.elf_bytes()
+    }
+}
+
+struct SymbolFile(Symbolizer);
+
+impl AsRef<[u8]> for SymbolFile {
+    fn as_ref(&self) -> &[u8] {
+        self.0.symbol_file_bytes()
     }
 }

@@ -5,6 +5,7 @@ use linux_perf_data::linux_perf_event_reader::constants::*;
 use crate::Field;
 use crate::cursor::{Cursor, Endian};
 use crate::fields::Storage;
+use crate::machine::Task;
 
 const HARDWARE_NAMES: [&str; 10] = [
     "cycles",
@@ -98,7 +99,7 @@ impl Attr {
         } else {
             return None;
         };
-        self.word_in(is_sample, body, before, after)
+        self.part_in(is_sample, body, before, after)?.u64()
     }
 
     #[inline]
@@ -106,13 +107,31 @@ impl Attr {
         let before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
         let after =
             PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
-        self.samples(PERF_SAMPLE_TIME).then(|| self.word_in(is_sample, body, before, after))?
+        self.samples(PERF_SAMPLE_TIME)
+            .then(|| self.part_in(is_sample, body, before, after)?.u64())?
     }
 
-    /// A word that follows the parts `before` in a sample, and that the parts `after` follow in
+    /// The thread that was running when the kernel wrote a record other than a sample, and its CPU.
+    pub(crate) fn origin_of(&self, body: Cursor<'_>) -> Option<(Task, Option<u32>)> {
+        let after_cpu = PERF_SAMPLE_IDENTIFIER;
+        let after_task =
+            PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | after_cpu;
+        let part = |part, after| self.samples(part).then(|| self.part_in(false, body, 0, after))?;
+        let mut ids = part(PERF_SAMPLE_TID, after_task)?;
+        let cpu = part(PERF_SAMPLE_CPU, after_cpu).and_then(|mut cpu| cpu.u32());
+        Some((Task { pid: ids.i32()?, tid: ids.i32()? }, cpu))
+    }
+
+    /// The word that follows the parts `before` in a sample, and that the parts `after` follow in
     /// the trailer of any other record.
     #[inline]
-    fn word_in(&self, is_sample: bool, body: Cursor<'_>, before: u64, after: u64) -> Option<u64> {
+    fn part_in<'a>(
+        &self,
+        is_sample: bool,
+        body: Cursor<'a>,
+        before: u64,
+        after: u64,
+    ) -> Option<Cursor<'a>> {
         let offset = if is_sample {
             self.size_of(before)
         } else if self.has_flag(ATTR_FLAG_BIT_SAMPLE_ID_ALL) {
@@ -120,7 +139,7 @@ impl Attr {
         } else {
             return None;
         };
-        body.at(offset)?.u64()
+        body.at(offset)
     }
 
     /// The period of a sample that does not state one.

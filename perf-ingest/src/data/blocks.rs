@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -11,6 +11,7 @@ use memmap2::{Mmap, UncheckedAdvice};
 use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
 const MAPPED_BLOCK_SIZE: usize = 2 << 20;
+const HUGE_PAGE_SIZE: usize = 2 << 20;
 const READ_BLOCK_SIZE: usize = 256 << 10;
 
 pub(crate) fn map(file: &File) -> io::Result<Rc<Mmap>> {
@@ -72,11 +73,14 @@ impl Block {
     /// Stops a mapped block from being resident, until it is next read.
     pub(crate) fn evict(&self) {
         if let Bytes::Mapped(map, range) = &self.bytes {
+            // Reading one byte maps its neighbours too, up to a huge page of them. Those before this
+            // block would stay for good, since the block that they belong to is usually gone.
+            let start = range.start - range.start % HUGE_PAGE_SIZE;
             // SAFETY: the mapping is of a file and never written to, so the pages come back as
             // they were. If the advice fails they merely stay.
             #[allow(unsafe_code)]
             let _ = unsafe {
-                map.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, start, range.end - start)
             };
         }
     }
@@ -99,7 +103,7 @@ impl Drop for Block {
 /// The part of an input that has not been handed out.
 pub(crate) enum Supply<'a> {
     Mapped(Rc<Mmap>, Range<usize>),
-    Stream(Box<dyn Read + 'a>),
+    Stream(Box<dyn BufRead + 'a>),
 }
 
 impl Supply<'_> {
@@ -113,7 +117,14 @@ impl Supply<'_> {
                 Ok(Some(Bytes::Mapped(Rc::clone(map), start..rest.start)))
             }
             Self::Stream(reader) => {
-                let wanted = READ_BLOCK_SIZE.max(unused.len());
+                // A live pipe is read as far as it has come. A record that is larger than that is read
+                // in steps that double, so that it is not copied over and over.
+                let available = match reader.fill_buf() {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => READ_BLOCK_SIZE,
+                    Err(error) => return allow_cut::<()>(Err(error)).map(|()| None),
+                    Ok(buffer) => buffer.len(),
+                };
+                let wanted = available.min(READ_BLOCK_SIZE).max(unused.len());
                 let mut bytes = Vec::with_capacity(unused.len() + wanted);
                 bytes.extend_from_slice(unused);
                 allow_cut(reader.take(wanted as u64).read_to_end(&mut bytes))?;

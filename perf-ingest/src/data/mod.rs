@@ -58,6 +58,8 @@ impl Data<'_> {
             replay: Replay::new(header, endian, options, binaries, sink)?,
             queue: Queue::default(),
             trusts_rounds: parts.len() == 1,
+            options,
+            has_seen_sample: false,
             time: 0,
         };
         let usage = Rc::default();
@@ -141,6 +143,8 @@ struct Sorter<'a> {
     queue: Queue,
     /// The rounds of one part say nothing about the others.
     trusts_rounds: bool,
+    options: &'a Options,
+    has_seen_sample: bool,
     /// The time of the last record of the part that is being read.
     time: u64,
 }
@@ -174,7 +178,15 @@ impl Visitor for Sorter<'_> {
         position: usize,
     ) -> Result<(), Error> {
         match record.kind {
-            PERF_RECORD_SWITCH | PERF_RECORD_SWITCH_CPU_WIDE => {}
+            PERF_RECORD_SWITCH | PERF_RECORD_SWITCH_CPU_WIDE if !self.options.waits => {}
+            PERF_RECORD_SAMPLE if !self.has_seen_sample => {
+                self.has_seen_sample = true;
+                let recording = self.replay.publish_header()?;
+                if let Some(check) = &self.options.check_events {
+                    check(recording).map_err(Error::Refused)?;
+                }
+                self.enqueue(record, block, position);
+            }
             ..PERF_RECORD_USER_TYPE_START => self.enqueue(record, block, position),
             record::FINISHED_ROUND if self.trusts_rounds => {
                 self.replay.play(self.queue.end_round())?

@@ -135,6 +135,16 @@ impl<'a> RawSample<'a> {
         })
     }
 
+    /// Since perf 6.16, a sample of `--off-cpu` has its thread, its period and its call chain in the
+    /// payload that the BPF program wrote. Older ones have no payload and stay as they are.
+    pub(crate) fn unpack_off_cpu(self) -> Option<Self> {
+        let Some(mut raw) = self.payload.raw else { return Some(self) };
+        let (task, period, chain) = (task(&mut raw)?, raw.u64()?, chain(&mut raw)?);
+        let payload = Payload { period, ..self.payload };
+        let ip = chain.words().nth(1);
+        Some(Self { mode: Mode::User, ip, task, payload, chain, user: None, ..self })
+    }
+
     pub(crate) fn leaf(&self) -> Option<Site> {
         self.ip.map(|ip| Site::exact(ip, self.mode))
     }

@@ -48,7 +48,7 @@ pub(crate) fn apply(
     Some(())
 }
 
-fn child_and_parent(mut body: Cursor<'_>) -> Option<(Task, Task)> {
+pub(super) fn child_and_parent(mut body: Cursor<'_>) -> Option<(Task, Task)> {
     let (pid, parent_pid, tid, parent_tid) = (body.i32()?, body.i32()?, body.i32()?, body.i32()?);
     Some((Task { pid, tid }, Task { pid: parent_pid, tid: parent_tid }))
 }

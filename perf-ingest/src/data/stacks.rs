@@ -106,7 +106,7 @@ impl<'a> Stacks<'a> {
         self.builder.finish(recording)
     }
 
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = Warning> {
-        self.quality.warning().into_iter().chain(self.unwinder.warnings())
+    pub(crate) fn warnings(&self, recording: &Recording) -> impl Iterator<Item = Warning> + use<> {
+        self.quality.warning().into_iter().chain(self.unwinder.warnings(recording))
     }
 }

@@ -1,25 +1,24 @@
 //! The state of the recorded machine at one moment: its threads, processes and kernel.
 
+mod kernel;
 pub(crate) mod objects;
 mod process;
 mod space;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::kernel::KernelSpace;
 use self::objects::{KERNEL, Objects};
 use self::process::Process;
 pub(crate) use self::process::Resolver;
-use self::space::{AddressSpace, Mapping};
+use self::space::Mapping;
 use crate::cursor::{path, text};
-use crate::stack::{Mode, Site};
-use crate::{
-    Frame, Inode, Jitdump, ObjectId, ObjectKind, Place, Recording, RuntimeAddress, SymbolId,
-    Thread, ThreadId,
-};
+use crate::stack::Mode;
+use crate::{Inode, Jitdump, ObjectKind, Recording, RuntimeAddress, SymbolId, Thread, ThreadId};
 
 /// The caches of all processes are emptied at this size. Only junk call chains get that far.
 const CACHE_BUDGET: usize = 16 << 20;
@@ -60,29 +59,6 @@ struct ThreadState {
 }
 
 #[derive(Default)]
-struct KernelSpace {
-    object: Option<ObjectId>,
-    modules: AddressSpace,
-    /// Code that the kernel generated, such as BPF programs: its end and name, by its start.
-    generated: BTreeMap<u64, (u64, SymbolId)>,
-}
-
-impl KernelSpace {
-    /// Old recordings have wrong bounds for the kernel, so it gets all that no module holds.
-    fn frame(&self, site: Site) -> Option<Frame> {
-        let address = site.lookup_address();
-        let module = self.modules.find(address).map(|mapping| mapping.object);
-        let generated = self.generated.range(..=address).next_back();
-        Some(Frame {
-            object: Some(module.or(self.object)?),
-            place: Place::Kernel(RuntimeAddress(site.address)),
-            is_return_address: site.is_return_address,
-            symbol: generated.and_then(|(_, &(end, name))| (address < end).then_some(name)),
-        })
-    }
-}
-
-#[derive(Default)]
 pub(crate) struct Machine {
     pub(crate) objects: Objects,
     kernel: KernelSpace,
@@ -111,9 +87,16 @@ impl Machine {
                 recording.jitdumps.push(Jitdump { pid: mmap.pid, path: path(mmap.name) });
             }
         } else if mmap.is_code {
-            let mapping = self.mapping(recording, mmap, objects::user_kind(mmap.name));
+            let kind = match objects::is_program_in_memory(mmap.name, mmap.build_id) {
+                true => ObjectKind::File,
+                false => objects::user_kind(mmap.name),
+            };
+            let mapping = self.mapping(recording, mmap, kind);
             let process = self.processes.entry(mmap.pid).or_default();
-            process.space.map(mapping);
+            match kind {
+                ObjectKind::Anonymous => process.map_anonymous(mapping),
+                _ => process.map_file(mapping),
+            }
             process.forget(&mut self.cached_bytes);
         }
     }
@@ -157,6 +140,7 @@ impl Machine {
     pub(crate) fn exec(&mut self, pid: i32) {
         let process = self.processes.entry(pid).or_default();
         process.before_exec = Some(std::mem::take(&mut process.space));
+        process.program = None;
     }
 
     /// `inherits` is false for the forks that perf makes up for processes that were running.
@@ -164,9 +148,11 @@ impl Machine {
         let comm = self.threads.get(&parent).and_then(|state| state.comm.clone());
         *self.state(child) = ThreadState { comm, ..Default::default() };
         if inherits && child.pid != parent.pid {
-            let space = self.processes.get(&parent.pid).map(|parent| parent.space.clone());
+            let parent = self.processes.get(&parent.pid);
+            let inherited = parent.map(|parent| (parent.space.clone(), parent.program));
             let process = self.processes.entry(child.pid).or_default();
-            (process.space, process.before_exec) = (space.unwrap_or_default(), None);
+            (process.space, process.program) = inherited.unwrap_or_default();
+            process.before_exec = None;
             process.forget(&mut self.cached_bytes);
         }
     }
@@ -183,6 +169,10 @@ impl Machine {
         {
             self.remove(oldest);
         }
+    }
+
+    pub(crate) fn has_exited(&self, task: Task) -> bool {
+        self.threads.get(&task).is_some_and(|state| state.has_exited)
     }
 
     fn remove(&mut self, task: Task) {
@@ -213,6 +203,12 @@ impl Machine {
     }
 
     fn switch_to(&mut self, recording: &mut Recording, task: Task) -> ThreadId {
+        // The main thread gives its name to the process, even if it is never sampled itself.
+        let main = Task { tid: task.pid, ..task };
+        let is_unlisted = |state: &ThreadState| state.id.is_none() && state.comm.is_some();
+        if task != main && self.threads.get(&main).is_some_and(is_unlisted) {
+            self.switch_to(recording, main);
+        }
         let state = self.state(task);
         let id = *state.id.get_or_insert_with(|| {
             let comm = match &state.comm {

@@ -38,6 +38,12 @@ pub(crate) fn user_kind(name: &[u8]) -> ObjectKind {
     }
 }
 
+/// Whether a mapping is an ELF file that was run from a `memfd`. Only its build id tells it from
+/// the memory of a JIT compiler, and only its build id can find it again.
+pub(crate) fn is_program_in_memory(name: &[u8], build_id: Option<&[u8]>) -> bool {
+    name.starts_with(b"/memfd:") && build_id.is_some()
+}
+
 /// What an object that perf itself calls `name` is.
 pub(crate) fn kind_of(name: &[u8], in_kernel: bool) -> ObjectKind {
     let kind = user_kind(name);

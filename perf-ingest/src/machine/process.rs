@@ -2,17 +2,22 @@
 
 use rustc_hash::FxHashMap;
 
-use super::KernelSpace;
+use super::kernel::KernelSpace;
 use super::space::{AddressSpace, Mapping};
 use crate::stack::{Built, Mode, Site};
-use crate::{FileOffset, Frame, FrameId, ObjectKind, Place, Recording, RuntimeAddress};
+use crate::{FileOffset, Frame, FrameId, ObjectId, ObjectKind, Place, Recording, RuntimeAddress};
 
 /// Roughly what an entry of a cache takes beyond its key.
 const ENTRY_SIZE: usize = 48;
 
+const PAGE_SIZE: u64 = 4096;
+const HUGE_PAGE_SIZE: u64 = 2 << 20;
+
 #[derive(Default)]
 pub(super) struct Process {
     pub(super) space: AddressSpace,
+    /// The main program, which is the first file that a process maps.
+    pub(super) program: Option<ObjectId>,
     /// The old program, which is still the caller of the kernel while `exec` loads the new one.
     pub(super) before_exec: Option<AddressSpace>,
     pub(super) threads: usize,
@@ -29,6 +34,29 @@ pub(super) struct Cache {
 }
 
 impl Process {
+    pub(super) fn map_file(&mut self, mapping: Mapping) {
+        self.program.get_or_insert(mapping.object);
+        self.space.map(mapping);
+    }
+
+    /// Maps anonymous code, except where it is a copy of the file that was there before.
+    ///
+    /// Some programs move their own code to anonymous memory at the same address, to get huge pages.
+    /// Since perf does not record `munmap`, that looks like a JIT compiler which takes the place of
+    /// an unloaded library. But the main program is never unloaded, and a compiler's memory is not
+    /// made of whole huge pages that lie within a library's code.
+    pub(super) fn map_anonymous(&mut self, new: Mapping) {
+        let is_whole_pages = (new.start | new.end).is_multiple_of(PAGE_SIZE);
+        let is_huge = (new.start | new.end).is_multiple_of(HUGE_PAGE_SIZE);
+        let mut copied = self.space.under(new);
+        copied.retain(|old| {
+            let holds_new = old.start <= new.start && new.end <= old.end;
+            is_whole_pages && Some(old.object) == self.program || is_huge && holds_new
+        });
+        self.space.map(new);
+        copied.into_iter().for_each(|old| self.space.map(old));
+    }
+
     /// Empties the cache, and takes its size off `total`.
     pub(super) fn forget(&mut self, total: &mut usize) {
         *total -= std::mem::take(&mut self.cache).size;
@@ -79,7 +107,13 @@ impl Resolver<'_> {
             _ => Place::File(FileOffset(mapping.offset_of(site.address))),
         };
         let is_return_address = site.is_return_address;
-        Some(Frame { object: Some(mapping.object), place, is_return_address, symbol: None })
+        Some(Frame { object: Some(mapping.object), place, is_return_address, ..Frame::unmapped(0) })
+    }
+
+    /// The address above all of the process's code.
+    pub(crate) fn end_of_code(&self) -> u64 {
+        let before_exec = self.process.before_exec.as_ref().map_or(0, AddressSpace::end);
+        self.process.space.end().max(before_exec)
     }
 
     #[inline]

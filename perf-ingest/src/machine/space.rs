@@ -1,7 +1,6 @@
 //! What is mapped where in one address space.
 
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use rpds::RedBlackTreeMap;
 
 use crate::ObjectId;
 
@@ -20,9 +19,12 @@ impl Mapping {
     }
 }
 
-/// Mappings that do not overlap, by their start. A clone shares them until one side changes.
+/// Mappings that do not overlap, by their start.
+///
+/// The map is persistent: a forked process shares all of its parent's mappings but those that one
+/// of them changes later.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AddressSpace(Rc<BTreeMap<u64, Mapping>>);
+pub(crate) struct AddressSpace(RedBlackTreeMap<u64, Mapping>);
 
 impl AddressSpace {
     pub(crate) fn find(&self, address: u64) -> Option<&Mapping> {
@@ -30,25 +32,33 @@ impl AddressSpace {
         (address < mapping.end).then_some(mapping)
     }
 
+    /// The end of the highest mapping.
+    pub(crate) fn end(&self) -> u64 {
+        self.0.last().map_or(0, |(_, mapping)| mapping.end)
+    }
+
+    /// The mappings that `new` would cover in whole or in part, the highest first.
+    pub(crate) fn under(&self, new: Mapping) -> Vec<Mapping> {
+        let below_end = self.0.range(..new.end).rev().map(|(_, &old)| old);
+        below_end.take_while(|old| old.end > new.start).collect()
+    }
+
     /// Adds a mapping in place of whatever it covers. perf does not record `munmap`.
     pub(crate) fn map(&mut self, new: Mapping) {
         if new.start >= new.end {
             return;
         }
-        let mappings = Rc::make_mut(&mut self.0);
-        while let Some((_, &old)) = mappings.range(..new.end).next_back()
-            && old.end > new.start
-        {
-            mappings.remove(&old.start);
+        for old in self.under(new) {
+            self.0.remove_mut(&old.start);
             if old.end > new.end {
                 let rest = Mapping { start: new.end, offset: old.offset_of(new.end), ..old };
-                mappings.insert(rest.start, rest);
+                self.0.insert_mut(rest.start, rest);
             }
             if old.start < new.start {
-                mappings.insert(old.start, Mapping { end: new.start, ..old });
+                self.0.insert_mut(old.start, Mapping { end: new.start, ..old });
             }
         }
-        mappings.insert(new.start, new);
+        self.0.insert_mut(new.start, new);
     }
 }
 

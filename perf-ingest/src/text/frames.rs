@@ -1,76 +1,72 @@
-//! Turns the locations in `perf script` text into frames. Each distinct line is read once.
+//! Turns the call chains of `perf script` text into stacks. Each distinct line is read once.
+//!
+//! perf prints a line for each inlined function and then one for the real function, all with the
+//! same address. Such a group of lines is one frame.
 
-use std::collections::BTreeMap;
-
-use bstr::ByteSlice;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::line::{Location, decimal};
-use super::program::Program;
+use super::line::{Location, SourceLine};
+use super::places::{Context, Placed, Places, is_kernel_address};
 use crate::cursor::text;
-use crate::elf::Elf;
-use crate::machine::{Machine, objects};
 use crate::stack::{Built, Mode, Site, StackBuilder};
-use crate::{
-    Binaries, FileOffset, Frame, FrameId, ObjectId, ObjectKind, Place, Recording, RuntimeAddress,
-};
+use crate::{Binaries, Frame, FrameId, ObjectKind, Place, PrintedScope, Recording, SymbolId};
 
 /// The lines, or the chains, are forgotten at this size. Only junk call chains get that far.
 const CACHE_BUDGET: usize = 32 << 20;
 
-/// No file is this large, so a number from here up is an address.
-const LARGEST_OFFSET: u64 = 1 << 36;
+/// How many samples try again to place a line in its binary, before it is given up.
+const PLACING_ATTEMPTS: u8 = 16;
 
 /// A location that has been seen.
 struct Known {
     address: u64,
-    symbol_offset: Option<u64>,
     mode: Mode,
     is_inlined: bool,
     /// `None` if the line has no more than an address.
     frame: Option<Frame>,
+    /// How often to try again to find the frame's place or object. It is 0 once they are found.
+    attempts: u8,
     /// The frame as an exact address, and as a return address.
     ids: [Option<FrameId>; 2],
 }
 
-/// What locations are read against.
-pub(super) struct Context<'a> {
-    pub(super) recording: &'a mut Recording,
-    pub(super) machine: &'a mut Machine,
-    pub(super) pid: i32,
+/// A line of the call chain that is being read.
+#[derive(Clone, Copy)]
+struct Entry {
+    /// Its index in [`Frames::known`].
+    known: usize,
+    is_inlined: bool,
+    /// The file and the line that `-F srcline` printed under it.
+    source: Option<(SymbolId, u32)>,
 }
 
 pub(super) struct Frames<'a> {
-    binaries: &'a dyn Binaries,
-    programs: BTreeMap<ObjectId, Option<Program>>,
-    /// What each process adds to the ELF addresses of an object.
-    load_biases: FxHashMap<(i32, ObjectId), u64>,
+    pub(super) places: Places<'a>,
     known: IndexMap<Box<[u8]>, Known, FxBuildHasher>,
     known_size: usize,
     /// The stack and the number of lines of whole call chains, by their text.
     chains: FxHashMap<Box<[u8]>, (Built, usize)>,
     chains_size: usize,
-    /// The locations of the sample that is being read, innermost first.
-    chain: Vec<usize>,
+    /// The lines of the sample that is being read, innermost first.
+    chain: Vec<Entry>,
+    /// Whether the last chain would give the same stack if it came again.
+    was_settled: bool,
     names_objects: bool,
-    callers_are_one_less: bool,
     builder: StackBuilder,
 }
 
 impl<'a> Frames<'a> {
     pub(super) fn new(binaries: &'a dyn Binaries) -> Self {
         Self {
-            binaries,
-            programs: BTreeMap::new(),
-            load_biases: FxHashMap::default(),
+            places: Places::new(binaries),
             known: IndexMap::default(),
             known_size: 0,
             chains: FxHashMap::default(),
             chains_size: 0,
             chain: Vec::new(),
+            was_settled: false,
             names_objects: false,
-            callers_are_one_less: false,
             builder: StackBuilder::default(),
         }
     }
@@ -79,18 +75,33 @@ impl<'a> Frames<'a> {
         self.chain.len()
     }
 
+    /// Whether the text says which object each location is in.
+    pub(super) fn names_objects(&self) -> bool {
+        self.names_objects
+    }
+
     /// Adds the next location outwards, if that very line has been seen.
     #[inline]
     pub(super) fn push_known(&mut self, line: &[u8]) -> bool {
-        self.known.get_index_of(line).map(|index| self.chain.push(index)).is_some()
+        let Some((index, _, known)) = self.known.get_full(line) else { return false };
+        self.chain.push(Entry { known: index, is_inlined: known.is_inlined, source: None });
+        true
     }
 
-    /// Adds the next location outwards. Gives false if `line` is not one.
-    pub(super) fn push_caller(&mut self, line: &[u8], context: &mut Context<'_>) -> bool {
-        self.push_known(line)
-            || Location::parse(line)
-                .map(|location| self.learn(line, &location, true, context))
-                .is_some()
+    /// Adds the next location outwards, which was parsed from `line`.
+    pub(super) fn push_caller(
+        &mut self,
+        line: &[u8],
+        location: &Location<'_>,
+        context: &mut Context<'_>,
+    ) {
+        if !self.push_known(line) {
+            let placed = self.places.place(location, true, context);
+            // Only a real function needs its object, which is known at the end of the chain.
+            let lacks_object = location.object.is_none() && location.symbol_offset.is_some();
+            let attempts = if placed.is_provisional || lacks_object { PLACING_ATTEMPTS } else { 0 };
+            self.learn(line, location, placed.frame, attempts, context.recording);
+        }
     }
 
     /// Adds the one location of a sample without a call chain.
@@ -102,92 +113,129 @@ impl<'a> Frames<'a> {
         if !(is_settled && self.push_known(&key))
             && let Some(location) = Location::parse(text)
         {
-            self.learn(&key, &location, false, context);
+            let placed = self.places.place(&location, false, context);
+            self.learn(&key, &location, placed.frame, 0, context.recording);
         }
     }
 
-    /// Whether the text says which object each location is in.
-    pub(super) fn names_objects(&self) -> bool {
-        self.names_objects
+    /// Applies a line of `-F srcline` to the location above it.
+    pub(super) fn add_source(&mut self, line: &SourceLine<'_>, recording: &mut Recording) {
+        if let Some(entry) = self.chain.last_mut() {
+            entry.is_inlined |= line.is_inlined;
+            entry.source =
+                line.place.map(|(file, number)| (recording.intern_symbol(&text(file)), number));
+        }
     }
 
     fn learn(
         &mut self,
         key: &[u8],
         location: &Location<'_>,
-        in_chain: bool,
-        context: &mut Context<'_>,
+        frame: Option<Frame>,
+        attempts: u8,
+        recording: &Recording,
     ) {
         self.names_objects |= location.object.is_some();
-        let frame = self.frame(location, in_chain, context);
+        let Location { address, is_inlined, .. } = *location;
         let in_kernel = match frame.and_then(|frame| frame.object) {
-            Some(id) => matches!(
-                context.recording.object(id).kind,
-                ObjectKind::Kernel | ObjectKind::Module { .. }
-            ),
-            None => is_kernel_address(location.address),
+            Some(id) => {
+                matches!(recording.object(id).kind, ObjectKind::Kernel | ObjectKind::Module { .. })
+            }
+            None => is_kernel_address(address),
         };
-        let Location { address, symbol_offset, is_inlined, .. } = *location;
         let mode = if in_kernel { Mode::Kernel } else { Mode::User };
-        let known = Known { address, symbol_offset, mode, is_inlined, frame, ids: [None; 2] };
+        let known = Known { address, mode, is_inlined, frame, attempts, ids: [None; 2] };
         self.known_size += key.len() + size_of::<Known>();
-        self.chain.push(self.known.insert_full(key.into(), known).0);
+        let (index, _) = self.known.insert_full(key.into(), known);
+        self.chain.push(Entry { known: index, is_inlined, source: None });
     }
 
+    /// The stack of a whole call chain that has come before, and its number of lines.
     #[inline]
     pub(super) fn known_chain(&self, text: &[u8]) -> Option<(Built, usize)> {
         self.chains.get(text).copied()
     }
 
-    /// Whether the chain so far would give the same stack if it came again. A line without its
-    /// object may find one later.
-    pub(super) fn is_settled(&self) -> bool {
-        self.known_size <= CACHE_BUDGET
-            && self.chain.iter().all(|&index| !self.known[index].is_inlined)
-    }
-
+    /// Remembers the stack that [`Frames::finish`] has just made of `text`.
     pub(super) fn remember_chain(&mut self, text: &[u8], built: Built, lines: usize) {
         if self.chains_size > CACHE_BUDGET {
             (self.chains, self.chains_size) = Default::default();
         }
-        self.chains_size += text.len();
-        self.chains.insert(text.into(), (built, lines));
+        if self.was_settled {
+            self.chains_size += text.len();
+            self.chains.insert(text.into(), (built, lines));
+        }
     }
 
-    /// Ends the sample.
-    pub(super) fn finish(&mut self, recording: &mut Recording) -> Built {
+    /// Ends the sample, and makes a stack of its lines.
+    pub(super) fn finish(&mut self, context: &mut Context<'_>) -> Built {
+        self.was_settled = true;
+        let chain = std::mem::take(&mut self.chain);
         let mut inner: Option<Site> = None;
-        for position in 0..self.chain.len() {
-            let index = self.chain[position];
-            let Known { address, mode, is_inlined, .. } = self.known[index];
-            if is_inlined {
-                // The line of the real function follows, unless perf took that for inlined too.
-                let outer = self.chain.get(position + 1).map(|&outer| self.known[outer].address);
-                if outer == Some(address) {
-                    continue;
-                }
-                self.find_object(index);
+        let mut rest = &chain[..];
+        while !rest.is_empty() {
+            let group;
+            (group, rest) = rest.split_at(self.group_size(rest));
+            let real = group[group.len() - 1];
+            if self.known[real.known].attempts > 0 {
+                self.place_again(real, context);
             }
+            let Known { address, mode, .. } = self.known[real.known];
             // What looks like the kernel in the middle of a user's chain is junk.
             let mode = inner.filter(|inner| inner.mode == Mode::User).map_or(mode, |_| Mode::User);
-            let site = Site {
-                address,
-                mode,
-                is_return_address: inner.is_some_and(|inner| inner.mode == mode),
-            };
-            let frame = self.frame_id(index, site.is_return_address, recording);
-            self.builder.push(recording, site, frame);
+            let is_return_address = inner.is_some_and(|inner| inner.mode == mode);
+            let site = Site { address, mode, is_return_address };
+            let mut frame = self.frame_id(real.known, is_return_address, context.recording);
+            if group.len() > 1 || real.source.is_some() {
+                frame = frame.map(|frame| self.with_scopes(frame, group, context.recording));
+            }
+            self.builder.push(context.recording, site, frame);
             inner = Some(site);
         }
+        self.chain = chain;
         self.discard();
-        self.builder.finish(recording)
+        self.builder.finish(context.recording)
     }
 
+    /// Ends the sample without a stack.
     pub(super) fn discard(&mut self) {
         self.chain.clear();
         if self.known_size > CACHE_BUDGET {
             (self.known, self.known_size, self.chains, self.chains_size) = Default::default();
         }
+    }
+
+    /// How many of the first `entries` are one frame. The last of them is the real function, even
+    /// if perf took that for inlined too.
+    #[inline]
+    fn group_size(&self, entries: &[Entry]) -> usize {
+        let address = |entry: &Entry| self.known[entry.known].address;
+        let is_joined =
+            |pair: &&[Entry]| pair[0].is_inlined && address(&pair[0]) == address(&pair[1]);
+        1 + entries.windows(2).take_while(is_joined).count()
+    }
+
+    /// Tries again with a line that lacks its place or its object. The lines that have come since
+    /// may have shown which binaries there are, and where they were loaded.
+    fn place_again(&mut self, entry: Entry, context: &mut Context<'_>) {
+        let Some((line, known)) = self.known.get_index_mut(entry.known) else { return };
+        let (Some(location), Some(frame)) = (Location::parse(line), known.frame) else {
+            known.attempts = 0;
+            return;
+        };
+        let placed = if location.object.is_some() {
+            self.places.place(&location, true, context)
+        } else if entry.is_inlined && frame.object.is_none() {
+            let found = self.places.find_object(&location, context.pid);
+            let frame = found.map(|(object, place)| Frame { object: Some(object), place, ..frame });
+            Placed { frame, is_provisional: found.is_none() }
+        } else {
+            Placed { frame: None, is_provisional: false }
+        };
+        known.frame = placed.frame.or(known.frame);
+        known.ids = [None; 2];
+        known.attempts = if placed.is_provisional { known.attempts - 1 } else { 0 };
+        self.was_settled &= known.attempts == 0;
     }
 
     #[inline]
@@ -197,127 +245,32 @@ impl<'a> Frames<'a> {
         is_return_address: bool,
         recording: &mut Recording,
     ) -> Option<FrameId> {
-        let slot = usize::from(is_return_address);
-        if self.known[index].ids[slot].is_none() {
-            let mut frame = Frame { is_return_address, ..self.known[index].frame? };
+        let known = &mut self.known[index];
+        let id = &mut known.ids[usize::from(is_return_address)];
+        if id.is_none() {
+            let mut frame = Frame { is_return_address, ..known.frame? };
             if let (true, Some(object), Place::File(offset)) =
                 (is_return_address, frame.object, frame.place)
             {
-                frame.place = Place::File(self.return_address(object, offset));
+                frame.place = Place::File(self.places.return_address(object, offset));
             }
-            self.known[index].ids[slot] = Some(recording.intern_frame(frame));
+            *id = Some(recording.intern_frame(frame));
         }
-        self.known[index].ids[slot]
+        *id
     }
 
-    /// A direct call shows which way perf wrote the callers. Other calls follow the last that did.
-    fn return_address(&mut self, object: ObjectId, FileOffset(offset): FileOffset) -> FileOffset {
-        let next = offset.saturating_add(1);
-        if let Some(Some(program)) = self.programs.get(&object) {
-            if program.call_ends_at(offset) {
-                self.callers_are_one_less = false;
-            } else if program.call_ends_at(next) {
-                self.callers_are_one_less = true;
-            }
+    /// Returns `frame` with the functions and the source lines that `group` names.
+    fn with_scopes(&self, frame: FrameId, group: &[Entry], recording: &mut Recording) -> FrameId {
+        let scope = |entry: &Entry| {
+            let symbol = self.known[entry.known].frame?.symbol?;
+            Some(PrintedScope { symbol, source: entry.source })
+        };
+        // Without the real function's name, an inlined one would seem to be the real one.
+        if group.last().and_then(scope).is_none() {
+            return frame;
         }
-        FileOffset(if self.callers_are_one_less { next } else { offset })
+        let scopes: Vec<PrintedScope> = group.iter().rev().filter_map(scope).collect();
+        let printed = Some(recording.intern_printed(&scopes));
+        recording.intern_frame(Frame { printed, ..*recording.frame(frame) })
     }
-
-    /// Gives a line that says `(inlined)` in place of its object the only one that it fits.
-    fn find_object(&mut self, index: usize) {
-        let known = &mut self.known[index];
-        let Some(frame) = known.frame.as_mut().filter(|frame| frame.object.is_none()) else {
-            return;
-        };
-        let mut fitting = self.programs.iter().filter_map(|(&object, program)| {
-            let program = program.as_ref()?;
-            let start = program.elf.address_of(known.address)?.checked_sub(known.symbol_offset?)?;
-            program.has_function_at(start).then_some(object)
-        });
-        if let (Some(object), None) = (fitting.next(), fitting.next()) {
-            (frame.object, frame.place) = (Some(object), Place::File(FileOffset(known.address)));
-            known.ids = [None; 2];
-        }
-    }
-
-    fn frame(
-        &mut self,
-        location: &Location<'_>,
-        in_chain: bool,
-        context: &mut Context<'_>,
-    ) -> Option<Frame> {
-        let Context { recording, machine, pid } = context;
-        let address = RuntimeAddress(location.address);
-        let symbol = location.symbol.map(|name| recording.intern_symbol(&text(name)));
-        let named = Frame { symbol, ..Frame::unmapped(address.0) };
-        let mapped = machine
-            .resolver(recording, *pid, Mode::User)
-            .frame(recording, Site::exact(address.0, Mode::User));
-        let mapped = mapped.map(|id| Frame { symbol, ..*recording.frame(id) });
-        let Some(name) = location.object else {
-            return mapped.filter(|_| !in_chain).or(symbol.map(|_| named));
-        };
-
-        let kind = objects::kind_of(name, is_kernel_address(address.0));
-        let object = machine.objects.intern(recording, name, kind, None, None);
-        let place = match kind {
-            ObjectKind::Kernel | ObjectKind::Module { .. } => {
-                is_kernel_address(address.0).then_some(Place::Kernel(address))
-            }
-            ObjectKind::Anonymous => {
-                Some(Place::Anonymous { pid: perf_map_pid(name).unwrap_or(*pid), address })
-            }
-            ObjectKind::File | ObjectKind::Vdso => {
-                let load = || Program::new(Elf::new(self.binaries.elf(recording.object(object))?)?);
-                let program = self.programs.entry(object).or_insert_with(load).as_ref();
-                let mapped =
-                    mapped.filter(|frame| frame.object == Some(object)).map(|frame| frame.place);
-                let bias = self.load_biases.entry((*pid, object)).or_default();
-                if in_chain && is_offset(location, program) {
-                    Some(Place::File(FileOffset(address.0)))
-                } else {
-                    mapped.or_else(|| place_by_symbol(location, program?, bias))
-                }
-            }
-        };
-        Some(Frame { object: Some(object), place: place.unwrap_or(named.place), ..named })
-    }
-}
-
-fn is_kernel_address(address: u64) -> bool {
-    address >> 48 == 0xffff
-}
-
-fn perf_map_pid(name: &[u8]) -> Option<i32> {
-    decimal(name.strip_suffix(b".map")?.rsplit_once_str("-")?.1)
-}
-
-/// Whether the number in a call chain is a file offset.
-fn is_offset(location: &Location<'_>, program: Option<&Program>) -> bool {
-    let number = location.address;
-    // Only a program that is loaded at a fixed, low address leaves any doubt.
-    let fixed = program.filter(|program| !program.is_relocatable);
-    match fixed.filter(|program| program.elf.offset_of(number).is_some()) {
-        None => number < LARGEST_OFFSET,
-        Some(program) => program.elf.address_of(number).is_some_and(|address| {
-            location
-                .symbol_offset
-                .is_none_or(|offset| program.has_function_at(address.wrapping_sub(offset)))
-        }),
-    }
-}
-
-/// Places a runtime address without knowing the mappings, by finding its function in the file.
-/// `bias` is what the last such address was above its ELF address, or zero.
-fn place_by_symbol(location: &Location<'_>, program: &Program, bias: &mut u64) -> Option<Place> {
-    if program.is_relocatable
-        && let Some((name, offset)) = location.symbol.zip(location.symbol_offset)
-        && let start = location.address.wrapping_sub(offset)
-        && !program.has_function_at(start.wrapping_sub(*bias))
-        && let Some(elf_start) = program.function_loaded_at(start, name)
-    {
-        *bias = start.wrapping_sub(elf_start);
-    }
-    let offset = program.elf.offset_of(location.address.wrapping_sub(*bias))?;
-    Some(Place::File(FileOffset(offset)))
 }

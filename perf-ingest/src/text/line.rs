@@ -7,12 +7,16 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use inlinegrind_text::parse_hex;
 
 use crate::selection::{parse_digits, parse_seconds};
 
 /// The width of an address, and of a period, with the space before it.
 const ADDRESS_WIDTH: usize = 17;
 const PERIOD_WIDTH: usize = 11;
+
+/// The width of the column for the command name.
+const COMM_WIDTH: usize = 16;
 
 /// The line that starts a sample.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -62,13 +66,36 @@ pub(super) struct Location<'a> {
     /// How far the address is into its function.
     pub(super) symbol_offset: Option<u64>,
     pub(super) object: Option<&'a [u8]>,
+    /// The offset in the object's file, which the field `dsoff` adds.
+    pub(super) object_offset: Option<u64>,
     pub(super) is_inlined: bool,
 }
 
-pub(super) fn hex(word: &[u8]) -> Option<u64> {
-    let digits = word.strip_prefix(b"0x").unwrap_or(word);
-    let add = |sum: u64, &digit| Some(sum << 4 | u64::from(char::from(digit).to_digit(16)?));
-    (1..=16).contains(&digits.len()).then(|| digits.iter().try_fold(0, add))?
+/// A line that `-F srcline` or `-F srccode` puts under a location, such as `calc.c:9 (inlined)`.
+pub(super) struct SourceLine<'a> {
+    /// The file and the line, unless perf did not know them.
+    pub(super) place: Option<(&'a [u8], u32)>,
+    /// Whether the location above is an inlined function.
+    pub(super) is_inlined: bool,
+}
+
+impl<'a> SourceLine<'a> {
+    /// `as_head` is what `line` would say if it started a sample.
+    pub(super) fn parse(line: &'a [u8], as_head: &Head<'_>) -> Option<Self> {
+        if line.starts_with(b"|") {
+            return Some(Self { place: None, is_inlined: false });
+        }
+        let marked = line.trim_ascii().strip_suffix(b" (inlined)");
+        let text = marked.unwrap_or(line.trim_ascii());
+        let place =
+            text.rsplit_once_str(":").and_then(|(file, number)| Some((file, decimal(number)?)));
+        let has_perfs_indent = line.strip_prefix(b"  ").is_some_and(|rest| !rest.starts_with(b" "));
+        let is_one_word = place.is_some() && !text.contains(&b' ');
+        let names_object = marked.is_none() && text.ends_with(b")");
+        let place = place.filter(|&(file, number)| number != 0 && file != b"??");
+        let is_source = is_one_word || has_perfs_indent && !names_object && !as_head.is_certain();
+        is_source.then_some(Self { place, is_inlined: marked.is_some() })
+    }
 }
 
 pub(super) fn decimal<T: std::str::FromStr>(word: &[u8]) -> Option<T> {
@@ -107,6 +134,21 @@ pub(super) fn task(word: &[u8]) -> Option<(Option<i32>, i32)> {
     }
 }
 
+/// Whether `word` is the name of an event, in a line that has no time to go by. A command name such
+/// as `tmux: server` has a colon too, but more text follows it that is not a column of addresses.
+fn is_event(line: &[u8], word: &Range<usize>) -> bool {
+    let Some(name) = line[word.clone()].strip_suffix(b":") else { return false };
+    let follows_number = line[..word.start].trim_ascii_end().last().is_some_and(u8::is_ascii_digit);
+    let next = word_after(line, word.end);
+    let is_in_comm = word.end <= COMM_WIDTH
+        && !follows_number
+        && !name.contains(&b':')
+        && next.is_some_and(|next| {
+            next.end - word.end < ADDRESS_WIDTH || parse_hex(&line[next]).is_none()
+        });
+    !is_in_comm
+}
+
 impl<'a> Head<'a> {
     pub(super) fn parse(line: &'a [u8]) -> Self {
         let mut head = Self::default();
@@ -126,7 +168,7 @@ impl<'a> Head<'a> {
             // An address at the very start is a command named like `cc`, unless nothing else is.
             let first_end = word_after(line, 0).map_or(0, |word| word.end);
             let mut rest = head.take_location(line, first_end);
-            let event = words(rest).find(|word| rest[word.clone()].ends_with(b":"));
+            let event = words(rest).find(|word| is_event(rest, word));
             if let Some(event) = event {
                 head.read_event(&rest[event.start..]);
                 rest = &rest[..event.start];
@@ -153,7 +195,9 @@ impl<'a> Head<'a> {
             // A physical address can follow the object.
             let is_trailing =
                 word.end == text.len() && text[..end].ends_with(b")") && found.is_some();
-            if word.end - end >= ADDRESS_WIDTH && hex(&text[word.clone()]).is_some() && !is_trailing
+            if word.end - end >= ADDRESS_WIDTH
+                && parse_hex(&text[word.clone()]).is_some()
+                && !is_trailing
             {
                 found = Some(end);
             }
@@ -205,9 +249,14 @@ impl<'a> Head<'a> {
 impl<'a> Location<'a> {
     pub(super) fn parse(text: &'a [u8]) -> Option<Self> {
         let word = word_after(text, 0)?;
-        let mut location = Self { address: hex(&text[word.clone()])?, ..Self::default() };
+        let mut location = Self { address: parse_hex(&text[word.clone()])?, ..Self::default() };
         let mut rest = text[word.end..].trim_ascii_end();
-        if let Some((before, object)) = split_object(rest) {
+        if let Some((before, mut object)) = split_object(rest).or_else(|| split_bare_object(rest)) {
+            if let Some((name, offset)) = object.rsplit_once_str("+0x")
+                && let Some(offset) = parse_hex(offset)
+            {
+                (object, location.object_offset) = (name, Some(offset));
+            }
             location.is_inlined = object == b"inlined";
             location.object =
                 Some(object).filter(|name| !location.is_inlined && *name != b"[unknown]");
@@ -215,7 +264,7 @@ impl<'a> Location<'a> {
         }
         let mut symbol = rest.trim_ascii();
         if let Some((name, offset)) = symbol.rsplit_once_str("+0x")
-            && let Some(offset) = hex(offset)
+            && let Some(offset) = parse_hex(offset)
         {
             (symbol, location.symbol_offset) = (name, Some(offset));
         }
@@ -233,10 +282,16 @@ fn split_object(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let opening = (1..text.len()).find(|&at| {
         text[at] == b'(' && text[at - 1].is_ascii_whitespace() && is_object(&text[at + 1..])
     })?;
-    let name = &text[opening + 1..];
-    // The field `dsoff` adds the offset in the object.
-    let without_offset = name.rsplit_once_str("+0x").filter(|(_, offset)| hex(offset).is_some());
-    Some((&text[..opening], without_offset.map_or(name, |(name, _)| name)))
+    Some((&text[..opening], &text[opening + 1..]))
+}
+
+/// Splits off an object that is not an absolute path, such as ` (./app)` or the name of a BPF
+/// program. It has to be told from the end of a symbol such as `call(void (int))`.
+fn split_bare_object(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (before, name) = text.strip_suffix(b")")?.rsplit_once_str(" (")?;
+    let has_offset = before.rsplit_once_str("+0x").is_some_and(|(_, it)| parse_hex(it).is_some());
+    let is_one_word = !name.is_empty() && name.find_byteset(b" ()").is_none();
+    (has_offset || is_one_word).then_some((before, name))
 }
 
 #[cfg(test)]
@@ -272,6 +327,11 @@ mod tests {
                 "              cc 16880      5561d126161f add",
                 r#""cc" - (16880) - - - - (5561d126161f)"#,
             ),
+            (
+                "    tmux: server  4001      55fac5da52b6 work (/n/app)",
+                r#""tmux: server" - (4001) - - - - (55fac5da52b6)"#,
+            ),
+            ("sshd: me 12 cycles: ", r#""sshd: me" - (12) - - - ("cycles") -"#),
             ("app      25000 cpu-clock: ", r#""app" - - - - (25000) ("cpu-clock") -"#),
             ("app 25000 cpu-clock: ", r#""app" - (25000) - - - ("cpu-clock") -"#),
             ("     5561d126161f main", r#""" - - - - - - (5561d126161f)"#),
@@ -286,6 +346,14 @@ mod tests {
         ] {
             assert_eq!(fields(line), expected, "{line}");
         }
+    }
+
+    #[test]
+    fn objects_that_are_not_absolute_paths() {
+        let object = |line: &'static str| Location::parse(line.as_bytes()).unwrap().object;
+        assert_eq!(object("1f work+0x4 (./my out/app)").unwrap(), b"./my out/app");
+        assert_eq!(object("1f count (bpf_prog_01_count)").unwrap(), b"bpf_prog_01_count");
+        assert_eq!(object("1f call(void (int))"), None);
     }
 
     #[test]

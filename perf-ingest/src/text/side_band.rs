@@ -1,31 +1,74 @@
-//! The lines that `--show-mmap-events`, `--show-task-events` and `--header` add.
+//! The lines that `--show-mmap-events`, `--show-task-events`, `--show-switch-events`,
+//! `--show-lost-events` and `--header` add.
 
 use bstr::ByteSlice;
+use inlinegrind_text::parse_hex;
 
-use super::line::{decimal, hex, task};
+use super::line::{Head, decimal, task};
 use crate::cursor::text;
 use crate::machine::{Machine, Mmap, Task};
 use crate::stack::Mode;
+use crate::waits::Direction;
 use crate::{Inode, Recording};
 
-pub(super) const RECORD_PREFIX: &[u8] = b"PERF_RECORD_";
+const RECORD_PREFIX: &[u8] = b"PERF_RECORD_";
 
-/// Applies what follows [`RECORD_PREFIX`], and gives the thread that it is about.
+/// What a record means for the reader, beyond its effect on the machine.
+#[derive(Clone, Copy)]
+pub(super) enum SideBand {
+    /// It shows which process a thread belongs to.
+    Names(Task),
+    Fork(Task),
+    Exit(Task),
+    /// This many records were lost.
+    Lost(u64),
+    /// The thread at the start of the line gets a CPU or leaves it.
+    Switch(Direction),
+}
+
+/// What follows `PERF_RECORD_`, on a line that shows a record other than a sample.
+pub(super) fn record_in<'a>(line: &'a [u8], head: &Head<'_>) -> Option<&'a [u8]> {
+    let is_sample =
+        head.time.is_some() && head.event.is_some_and(|event| !event.starts_with(RECORD_PREFIX));
+    if is_sample { None } else { Some(line.split_once_str(RECORD_PREFIX)?.1) }
+}
+
+/// Applies what [`record_in`] gave to the machine.
 pub(super) fn apply(
     record: &[u8],
     machine: &mut Machine,
     recording: &mut Recording,
-) -> Option<Task> {
-    if let Some(rest) = record.strip_prefix(b"MMAP2 ").or(record.strip_prefix(b"MMAP ")) {
-        mmap(rest, machine, recording)
-    } else if let Some(rest) = record.strip_prefix(b"FORK(") {
-        let (child, parent) = rest.strip_suffix(b")")?.split_once_str("):(")?;
-        let (child, parent) = (forked(child)?, forked(parent)?);
-        machine.fork(parent, child, true);
-        Some(child)
-    } else {
-        whole_task(record.strip_prefix(b"COMM")?.rsplit_once_str(":")?.1)
+) -> Option<SideBand> {
+    let (kind, rest) = record.split_at(record.find_byteset(b" (:")?);
+    match kind {
+        b"MMAP" | b"MMAP2" => mmap(rest.trim_ascii(), machine, recording).map(SideBand::Names),
+        b"COMM" => whole_task(rest.rsplit_once_str(":")?.1).map(SideBand::Names),
+        b"FORK" => {
+            let (child, parent) = child_and_parent(rest)?;
+            machine.fork(parent, child, true);
+            Some(SideBand::Fork(child))
+        }
+        b"EXIT" => {
+            let (task, _parent) = child_and_parent(rest)?;
+            machine.exit(task);
+            Some(SideBand::Exit(task))
+        }
+        b"LOST" => decimal(rest.strip_prefix(b" lost ")?).map(SideBand::Lost),
+        b"SWITCH" | b"SWITCH_CPU_WIDE" => {
+            let rest = rest.trim_ascii();
+            Some(SideBand::Switch(match rest.strip_prefix(b"OUT") {
+                Some(reason) => Direction::Out { is_preempted: reason.starts_with(b" preempt") },
+                None => rest.starts_with(b"IN").then_some(Direction::In)?,
+            }))
+        }
+        _ => None,
     }
+}
+
+/// Reads `(8:9):(7:7)`.
+fn child_and_parent(text: &[u8]) -> Option<(Task, Task)> {
+    let (child, parent) = text.strip_prefix(b"(")?.strip_suffix(b")")?.split_once_str("):(")?;
+    Some((forked(child)?, forked(parent)?))
 }
 
 fn whole_task(word: &[u8]) -> Option<Task> {
@@ -51,9 +94,9 @@ fn mmap(record: &[u8], machine: &mut Machine, recording: &mut Recording) -> Opti
     let mmap = Mmap {
         pid: task.pid,
         mode: if task.pid == -1 { Mode::Kernel } else { Mode::User },
-        start: hex(start)?,
-        length: hex(length)?,
-        offset: hex(offset)?,
+        start: parse_hex(start)?,
+        length: parse_hex(length)?,
+        offset: parse_hex(offset)?,
         is_code: permissions.contains(&b'x'),
         name,
         build_id: build_id.as_deref(),
@@ -65,14 +108,14 @@ fn mmap(record: &[u8], machine: &mut Machine, recording: &mut Recording) -> Opti
 
 fn build_id(identity: &[u8]) -> Option<Vec<u8>> {
     let digits = identity.strip_prefix(b"<")?.strip_suffix(b">").filter(|id| !id.is_empty())?;
-    digits.chunks(2).map(|pair| hex(pair)?.try_into().ok()).collect()
+    hex::decode(digits).ok()
 }
 
 fn inode(identity: &[u8]) -> Option<Inode> {
     let mut words = identity.split_str(" ");
     let (major, minor) = words.next()?.split_once_str(":")?;
     Some(Inode {
-        device: (hex(major)?.try_into().ok()?, hex(minor)?.try_into().ok()?),
+        device: (parse_hex(major)?.try_into().ok()?, parse_hex(minor)?.try_into().ok()?),
         number: decimal(words.next()?).filter(|&number| number != 0)?,
         generation: decimal(words.next()?)?,
     })

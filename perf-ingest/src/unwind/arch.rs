@@ -6,6 +6,12 @@ use crate::data::sample::UserState;
 pub(super) type Registers = [u64; 33];
 pub(super) const PC: usize = 32;
 
+/// The number that both DWARF and perf give to the length of SVE's vectors. The size of a frame
+/// that holds such vectors depends on it.
+pub(super) const AARCH64_VG: usize = 46;
+
+const AARCH64_FEWEST_ADDRESS_BITS: u32 = 36;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Arch {
     X86_64,
@@ -54,13 +60,27 @@ impl Arch {
         [self.return_address(), self.frame_pointer(), spare]
     }
 
-    /// Removes the signature that pointer authentication puts in the top of a return address.
+    /// The bits of a return address that are not the signature of pointer authentication.
+    ///
+    /// The signature fills whatever the kernel's address width leaves, which perf does not record.
+    /// But no bit above the highest code of the process can belong to an address.
     #[inline]
-    pub(super) fn strip(self, address: u64) -> u64 {
+    pub(super) fn address_mask(self, end_of_code: impl FnOnce() -> u64) -> u64 {
         match self {
-            Self::X86_64 => address,
-            Self::AArch64 => address & ((1 << 48) - 1),
+            Self::X86_64 => u64::MAX,
+            Self::AArch64 => {
+                let highest = end_of_code().max(1 << AARCH64_FEWEST_ADDRESS_BITS) - 1;
+                u64::MAX >> highest.leading_zeros()
+            }
         }
+    }
+
+    /// The length of an SVE vector in 64-bit granules, if perf recorded it.
+    pub(super) fn vector_granules(self, user: &UserState<'_>) -> Option<u64> {
+        let bit = 1 << AARCH64_VG;
+        let earlier = (user.mask & (bit - 1)).count_ones();
+        let is_recorded = self == Self::AArch64 && user.mask & bit != 0;
+        is_recorded.then(|| user.registers.words().nth(earlier as usize))?
     }
 
     pub(super) fn registers(self, user: &UserState<'_>) -> Registers {

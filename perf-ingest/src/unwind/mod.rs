@@ -7,6 +7,8 @@ mod arch;
 mod rule;
 mod tables;
 
+use std::collections::BTreeMap;
+
 use gimli::UnwindContext;
 use rustc_hash::FxHashMap;
 
@@ -18,9 +20,9 @@ use crate::elf::Elf;
 use crate::limits::MAX_STACK_DEPTH;
 use crate::machine::Resolver;
 use crate::stack::{Mode, Site, StackBuilder};
-use crate::{Binaries, Error, FrameId, ObjectId, ObjectKind, Place, Recording, Warning};
+use crate::{Binaries, Error, Frame, FrameId, ObjectId, ObjectKind, Place, Recording, Warning};
 
-/// A few stacks are too deep in most recordings. This fraction of them is worth a warning.
+/// A few stacks are incomplete in most recordings. This fraction of them is worth a warning.
 const NOTABLE_SHORT_SHARE: f64 = 0.05;
 
 pub(crate) struct Unwinder<'a> {
@@ -35,6 +37,10 @@ pub(crate) struct Unwinder<'a> {
     short_stacks: u64,
     copy_size: u64,
     stacks_of_32_bit_code: u64,
+    /// The outermost frame that the last walk reached.
+    last_frame: Option<FrameId>,
+    /// For each frame, how many walks could not get past it.
+    dead_ends: FxHashMap<Option<FrameId>, u64>,
 }
 
 impl<'a> Unwinder<'a> {
@@ -49,6 +55,8 @@ impl<'a> Unwinder<'a> {
             short_stacks: 0,
             copy_size: 0,
             stacks_of_32_bit_code: 0,
+            last_frame: None,
+            dead_ends: FxHashMap::default(),
         }
     }
 
@@ -63,18 +71,25 @@ impl<'a> Unwinder<'a> {
         builder: &mut StackBuilder,
     ) -> Result<(), Error> {
         let arch = architecture(recording)?;
-        let mut walk = Walk::new(arch, arch.registers(user), user.stack);
+        let mut walk = Walk::new(arch, user, arch.address_mask(|| resolver.end_of_code()));
         let site = Site::exact(leaf.unwrap_or(walk.registers[PC]), Mode::User);
         let frame = resolver.frame(recording, site);
         builder.push(recording, site, frame);
         self.stacks += 1;
         if !user.is_64_bit {
             self.stacks_of_32_bit_code += 1;
-        } else if self.add_callers(&mut walk, resolver, recording, builder) == Err(Stop::PastCopy)
-            && user.is_full
-        {
-            self.short_stacks += 1;
-            self.copy_size = user.stack.rest.len() as u64;
+            return Ok(());
+        }
+        self.last_frame = frame;
+        match self.add_callers(&mut walk, resolver, recording, builder) {
+            Ok(()) | Err(Stop::Outermost) => {}
+            Err(Stop::PastCopy) if user.is_full => {
+                self.short_stacks += 1;
+                self.copy_size = user.stack.rest.len() as u64;
+            }
+            // While a process execs or exits, it has no stack to copy.
+            Err(_) if user.stack.rest.is_empty() => {}
+            Err(_) => *self.dead_ends.entry(self.last_frame).or_default() += 1,
         }
         Ok(())
     }
@@ -89,7 +104,9 @@ impl<'a> Unwinder<'a> {
         walk.warm(self.trail.drain(..));
         let mut site = Site::exact(walk.registers[PC], Mode::User);
         for depth in 0..MAX_STACK_DEPTH {
-            let frame = resolver.frame(recording, site).ok_or(Stop::Other)?;
+            let unmapped = if site.address == 0 { Stop::Outermost } else { Stop::Other };
+            let frame = resolver.frame(recording, site).ok_or(unmapped)?;
+            self.last_frame = Some(frame);
             let rule = self.rule(walk.arch, frame, recording);
             let sp = walk.sp();
             let stepped = step(walk, rule, site, |address| {
@@ -130,7 +147,8 @@ impl<'a> Unwinder<'a> {
     ) {
         let arch = Arch::AArch64;
         if architecture(recording).ok() == Some(arch)
-            && let address @ 1.. = arch.strip(arch.registers(user)[arch.return_address()])
+            && let address @ 1.. = arch.registers(user)[arch.return_address()]
+                & arch.address_mask(|| resolver.end_of_code())
             && let Some(leaf) = sites.iter().position(|site| site.mode == Mode::User)
             && let Some(frame) = resolver.frame(recording, sites[leaf])
             && let Rule::Offsets { saved: [None, ..], .. } = self.rule(arch, frame, recording)
@@ -167,12 +185,43 @@ impl<'a> Unwinder<'a> {
         self.rules[id.index()] = Some(rule.unwrap_or(Rule::Unknown));
     }
 
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let share = self.short_stacks as f64 / self.stacks.max(1) as f64;
-        let short = (share >= NOTABLE_SHORT_SHARE)
-            .then_some(Warning::ShortStacks { share, size: self.copy_size });
-        let count = self.stacks_of_32_bit_code;
-        short.into_iter().chain((count > 0).then_some(Warning::NotUnwound { count }))
+    pub(crate) fn warnings(&self, recording: &Recording) -> Vec<Warning> {
+        let notable = |count: u64| {
+            Some(count as f64 / self.stacks.max(1) as f64).filter(|&it| it >= NOTABLE_SHORT_SHARE)
+        };
+        let mut warnings = Vec::new();
+        if let Some(share) = notable(self.short_stacks) {
+            warnings.push(Warning::ShortStacks { share, size: self.copy_size });
+        }
+        let dead_ends = self.dead_ends_by_object(recording);
+        if let Some(share) = notable(dead_ends.values().sum())
+            && let Some((object, _)) = dead_ends.iter().max_by_key(|&(_, count)| count)
+        {
+            let object = object.map_or("[unknown]".into(), |id| recording.object(id).path.clone());
+            warnings.push(Warning::StacksEndEarly { share, object });
+        }
+        if self.stacks_of_32_bit_code > 0 {
+            warnings.push(Warning::NotUnwound { count: self.stacks_of_32_bit_code });
+        }
+        warnings
+    }
+
+    /// Counts the walks that ended early. A program's entry point is a proper end, even if it is
+    /// written in C and so does not say that in its unwind table.
+    fn dead_ends_by_object(&self, recording: &Recording) -> BTreeMap<Option<ObjectId>, u64> {
+        let is_entry_point = |frame: &Frame| {
+            let tables = frame.object.and_then(|object| self.tables.get(&object)?.as_ref());
+            let (Some(tables), Place::File(offset)) = (tables, frame.place) else { return false };
+            tables.is_in_entry_function(offset.0.wrapping_sub(frame.is_return_address.into()))
+        };
+        let mut by_object = BTreeMap::new();
+        for (frame, count) in &self.dead_ends {
+            let frame = frame.map(|id| recording.frame(id));
+            if !frame.is_some_and(is_entry_point) {
+                *by_object.entry(frame.and_then(|frame| frame.object)).or_default() += count;
+            }
+        }
+        by_object
     }
 }
 
@@ -204,7 +253,13 @@ fn step(
                 return Ok(Edge::Signal);
             }
         }
-        Rule::End => return Err(Stop::Other),
+        Rule::End => return Err(Stop::Outermost),
+        // Entry points without a table, such as the dynamic linker's, clear the frame pointer.
+        Rule::Uncovered
+            if site.is_return_address && walk.registers[walk.arch.frame_pointer()] == 0 =>
+        {
+            return Err(Stop::Outermost);
+        }
         Rule::Uncovered if !site.is_return_address => {
             let before = walk.registers;
             if walk.by_plain_return().is_err() || !is_code(walk.registers[PC]) {

@@ -2,8 +2,9 @@
 
 use gimli::{EndianSlice, EvaluationResult, Location, RunTimeEndian, Value};
 
-use super::arch::{Arch, PC, Registers};
+use super::arch::{AARCH64_VG, Arch, PC, Registers};
 use crate::cursor::Cursor;
+use crate::data::sample::UserState;
 
 /// Real unwind expressions take a dozen steps.
 const MOST_EXPRESSION_STEPS: u32 = 256;
@@ -51,8 +52,11 @@ pub(super) enum Formula {
 /// Why there is no next frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stop {
+    /// There is none: the stack is whole.
+    Outermost,
     /// It is beyond the copy of the stack.
     PastCopy,
+    /// The rule for this frame is missing, or gives nonsense.
     Other,
 }
 
@@ -62,11 +66,21 @@ pub(super) struct Walk<'a> {
     pub(super) registers: Registers,
     stack: Cursor<'a>,
     stack_start: u64,
+    address_mask: u64,
+    vector_granules: Option<u64>,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(arch: Arch, registers: Registers, stack: Cursor<'a>) -> Self {
-        Self { arch, registers, stack, stack_start: registers[arch.stack_pointer()] }
+    pub(super) fn new(arch: Arch, user: &UserState<'a>, address_mask: u64) -> Self {
+        let registers = arch.registers(user);
+        Self {
+            arch,
+            registers,
+            stack: user.stack,
+            stack_start: registers[arch.stack_pointer()],
+            address_mask,
+            vector_granules: arch.vector_granules(user),
+        }
     }
 
     #[inline]
@@ -164,10 +178,13 @@ impl<'a> Walk<'a> {
     #[inline]
     fn return_to(&mut self, frame: u64) {
         self.registers[self.arch.stack_pointer()] = frame;
-        self.registers[PC] = self.arch.strip(self.registers[self.arch.return_address()]);
+        self.registers[PC] = self.registers[self.arch.return_address()] & self.address_mask;
     }
 
     fn register(&self, number: usize) -> Result<u64, Stop> {
+        if number == AARCH64_VG {
+            return self.vector_granules.ok_or(Stop::Other);
+        }
         let is_pc = self.arch == Arch::X86_64 && number == self.arch.return_address();
         self.registers.get(if is_pc { PC } else { number }).copied().ok_or(Stop::Other)
     }

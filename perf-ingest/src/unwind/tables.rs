@@ -63,7 +63,19 @@ impl Tables {
         })
     }
 
+    /// Whether the code at a file offset is in the function that a process starts in.
+    pub(super) fn is_in_entry_function(&self, offset: u64) -> bool {
+        let entry = self.eh_frame_entry(self.elf.entry_point);
+        let address = self.elf.address_of(offset);
+        entry.zip(address).is_some_and(|((_, entry), address)| entry.contains(address))
+    }
+
     fn eh_frame_rule(&self, address: u64, context: &mut UnwindContext<usize>) -> Option<Rule> {
+        let (section, entry) = self.eh_frame_entry(address)?;
+        self.rule_in(&section, &entry, address, context)
+    }
+
+    fn eh_frame_entry(&self, address: u64) -> Option<(EhFrame<Slice<'_>>, Entry<'_>)> {
         let bytes = |section: &Section| &self.elf.bytes()[section.range.clone()];
         let mut section = EhFrame::new(bytes(self.eh_frame.as_ref()?), LittleEndian);
         section.set_address_size(8);
@@ -82,7 +94,7 @@ impl Tables {
                 address,
             )?,
         };
-        self.rule_in(&section, &entry, address, context)
+        entry.contains(address).then_some((section, entry))
     }
 
     fn debug_frame_in<'a>(&self, bytes: &'a Bytes) -> DebugFrame<Slice<'a>> {

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,7 +15,13 @@ static volatile unsigned long sink;
 
 static inline unsigned long mix(unsigned long value) { return value * 31 + (value >> 3); }
 
+/* Writing to it is a page fault, which puts a sample of that event at a known place. */
+static inline void *fresh_page(void) {
+    return mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 KEEP void spin(void) {
+    *(volatile char *)fresh_page() = 1;
     for (int i = 0; i < 10000000; i++)
         sink = mix(sink);
 }
@@ -32,9 +39,9 @@ KEEP static void handler(int signal) {
 }
 
 KEEP static void read_clock(void) {
-    struct timespec now;
+    struct timespec *now = fresh_page();
     for (int i = 0; i < 1000000; i++)
-        clock_gettime(CLOCK_MONOTONIC, &now);
+        clock_gettime(CLOCK_MONOTONIC, now);
 }
 
 /* The second library takes the addresses of the first. */

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 use flate2::write::GzEncoder;
+use inlinegrind_tests::recording::{Builder, Event, Sample};
 use inlinegrind_tests::{command, fixture, piped, root, stdout_of};
 use insta_cmd::assert_cmd_snapshot;
 use tempfile::TempDir;
@@ -56,6 +57,39 @@ fn mistakes_are_named() {
         command("perf-callgrind").args([CHAIN, "--event", "worst(max)"])
     );
     assert_cmd_snapshot!("no_probes", command("perf-callgrind").args([CHAIN, "--pseudo-probes"]));
+}
+
+#[test]
+fn an_unknown_event_is_refused_while_the_pipe_is_still_open() {
+    let mut recording = Builder::new([Event::new("cycles")]);
+    recording.sample(&Sample::new(1, 1, &[0x1000]));
+    let mut convert = command("perf-callgrind");
+    convert.args(["--to=folded", "--by=misses"]).stdin(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = convert.spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all(&recording.pipe()).unwrap();
+    let messages = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(messages.contains("--by") && messages.contains("misses"), "{messages}");
+}
+
+#[test]
+fn many_missing_objects_share_one_message_and_minor_losses_one_note() {
+    let convert = |period_of_the_rest| {
+        let mut recording = Builder::new([Event::new("cycles")]);
+        recording.kernel_symbol(1 << 63, 16, "known");
+        recording.sample(&Sample::new(1, period_of_the_rest, &[1 << 63]));
+        for number in 1..=50 {
+            recording.mmap(1, number << 12, 0x1000, 0, &format!("/gone/lib{number}.so"));
+            recording.sample(&Sample::new(1, 1, &[number << 12]));
+        }
+        let output = piped(command("perf-callgrind").arg("--strict"), recording.file());
+        (output.status.success(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (passes, messages) = convert(10_000);
+    assert!(!passes && messages.lines().count() == 2, "{messages}");
+    assert!(messages.contains("lib1.so (and 49 more like it): no names for 0.5%"), "{messages}");
+    let note = "perf-callgrind: minor losses, under 0.1% in all: missing binaries\n";
+    assert_eq!(convert(1_000_000), (true, note.to_owned()));
 }
 
 #[test]

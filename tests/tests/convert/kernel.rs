@@ -115,3 +115,33 @@ fn the_running_kernel_has_the_names_that_perf_gives() {
     assert!(!expected.is_empty());
     assert_eq!(in_kernel(converted(command("perf-callgrind").current_dir(&folder))), expected);
 }
+
+#[test]
+fn kallsyms_names_neither_generated_code_nor_a_module_that_it_does_not_have() {
+    let mut recording = kernel();
+    recording.kernel_symbol(TEXT + 0x300, 0x80, "bpf_prog_01_count");
+    recording.sample(&Sample::new(1, 1, &[TEXT + 0x310])).sample(&Sample::new(1, 2, &[MODULE + 8]));
+    let folder = TempDir::new().unwrap();
+    // The second table is from before the module was loaded again, a little higher.
+    for module in ["other", "chain"] {
+        let table = format!("{TEXT:x} T _text\n{:x} t lookup\t[{module}]\n", MODULE - 0x1000);
+        fs::write(folder.path().join("kallsyms"), table).unwrap();
+        let folded = convert(&folder, &recording, "--to folded --kallsyms kallsyms").stdout;
+        assert_eq!(folded, b"[unknown in chain.ko] 2\nbpf_prog_01_count 1\n");
+    }
+}
+
+#[test]
+fn a_kcore_recording_brings_its_own_kallsyms() {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir_all(folder.path().join("perf.data/kcore_dir")).unwrap();
+    let write = |name: &str, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    write("perf.data/data", &kernel().sample(&Sample::new(1, 3, &[TEXT + 0x110])).file());
+    let table = format!("{TEXT:x} T _text\n{:x} t idle\n", TEXT + 0x100);
+    write("perf.data/kcore_dir/kallsyms", table.as_bytes());
+    for name in ["perf.data", "perf.data/data"] {
+        let output =
+            command("perf-callgrind").current_dir(&folder).args(["--to=folded", name]).output();
+        assert_eq!(text(output.unwrap()), "idle 3\n");
+    }
+}

@@ -67,3 +67,21 @@ fn tasks_are_kept_apart_on_request() {
     assert_eq!(folded("thread"), "app (1/1) 1\napp (3/3) 100\nworker (1/2) 10\n");
     insta::assert_snapshot!(convert(&recording, &["--split", "thread"]));
 }
+
+#[test]
+fn the_kinds_of_core_are_summed_up_first() {
+    let mut recording = with_app(["cpu_atom/cycles/P", "cpu_core/cycles/P"].map(Event::new));
+    recording.sample(&Sample::new(1, 1, &[0x1010]));
+    recording.sample(&Sample { event: 1, ..Sample::new(1, 99, &[0x1010]) });
+    let profile = convert(&recording, &[]);
+    assert!(profile.contains("\nevents: cycles_P cpu_atom_cycles_P cpu_core_cycles_P Samples\n"));
+    assert!(profile.contains("\nevent: cycles_P : cycles:P\n"), "{profile}");
+    assert!(profile.contains("\ntotals: 100 1 99 2\n"), "{profile}");
+}
+
+#[test]
+fn of_more_events_than_a_profile_can_have_the_sampled_ones_are_kept() {
+    let mut recording = with_app((0..1100).map(|number| Event::new(&format!("event{number}"))));
+    recording.sample(&Sample { event: 1050, ..Sample::new(1, 5, &[0x1010]) });
+    assert!(convert(&recording, &[]).contains("\nevents: event1050 Samples\n"));
+}

@@ -6,7 +6,7 @@ use inlinegrind_tests::corpus;
 use inlinegrind_tests::recording::{Builder, Event, Sample};
 use perf_ingest::{Options, Source};
 
-use crate::{Totals, add, app, cycles, error, read, try_read};
+use crate::{Totals, add, app, convert, cycles, error, read, try_read};
 
 fn two_events(architecture: &str) -> Builder {
     let mut builder =
@@ -132,10 +132,9 @@ fn throttling_is_reported_with_its_share() {
 
 #[test]
 fn what_only_perf_can_decode_is_sent_to_perf() {
-    assert!(
-        error(app(cycles()).own_record(71, &[0; 40]).file())
-            .contains("--dlfilter libcallgrind_dlfilter.so")
-    );
+    let trace = app(cycles()).own_record(71, &[0; 40]).file();
+    assert!(convert(trace, &[]).messages.contains("--dlfilter libcallgrind_dlfilter.so"));
+    assert!(error(app(cycles()).own_record(71, &[0; 40]).file()).contains("only perf can decode"));
 
     let mut builder = Builder::for_machine(
         "riscv64",
@@ -146,10 +145,7 @@ fn what_only_perf_can_decode_is_sent_to_perf() {
         stack: vec![0; 8],
         ..Sample::new(7, 1, &[0x1100])
     });
-    assert!(
-        error(builder.file())
-            .ends_with("from riscv64; let perf unwind them: perf script | perf callgrind")
-    );
+    assert!(error(builder.file()).ends_with("from riscv64"));
 }
 
 #[test]

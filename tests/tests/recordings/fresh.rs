@@ -127,23 +127,26 @@ fn folded(path: &Path) -> String {
 
 #[test]
 #[ignore = "needs perf and g++"]
-fn nearly_all_of_a_cpp_program_without_frame_pointers_reaches_main() {
+fn a_cpp_program_without_frame_pointers_is_unwound_to_main() {
     let folder = tempfile::tempdir().unwrap();
     let program = compile("g++", "tree.cc", "-fomit-frame-pointer", folder.path(), "tree");
     let path = folder.path().join("perf.data");
-    let record = "record -q -N -m 1024 -e cpu-clock --call-graph dwarf -o".split(' ');
+    let record = "record -q -N -m 1024 -e page-faults:u -c 1 --call-graph dwarf -o".split(' ');
     stdout_of(Command::new("perf").args(record).args([&path, &program]));
     let folded = folded(&path);
-    let share = cost(&folded, |stack| stack.split(';').any(|name| name == "main"))
-        / cost(&folded, |_| true);
-    assert!(share >= 0.99, "{share}");
+    // Every page fault is sampled, and the map and the strings cannot grow without some.
+    let in_program = |stack: &str| stack.contains("Numbered::name") || stack.contains("_Rb_tree");
+    assert!(cost(&folded, in_program) > 0.0, "{folded}");
+    let is_cut = |stack: &str| in_program(stack) && !stack.contains(";main;");
+    assert_eq!(cost(&folded, is_cut), 0.0, "{folded}");
 }
 
 #[test]
 #[ignore = "needs perf"]
 fn unwinds_from_the_vdso_signal_handlers_and_unloaded_libraries() {
     let busy = Busy::build("-fomit-frame-pointer");
-    let folded = folded(&busy.record("-m 1024 -e cpu-clock:u --call-graph dwarf,16384"));
+    let folded = folded(&busy.record("-m 1024 -e page-faults:u -c 1 --call-graph dwarf,16384"));
+    // Each of these causes a page fault, and the one of `read_clock` happens in the vDSO.
     for function in [";read_clock", ";handler", ";run_library"] {
         assert!(folded.contains(function), "{function}");
         assert_eq!(

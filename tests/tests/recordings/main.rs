@@ -6,18 +6,20 @@ mod damage;
 mod fields;
 mod formats;
 mod fresh;
+mod newer;
 mod processes;
 mod routes;
 mod selection;
 mod text;
 mod unwinding;
+mod waits;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use inlinegrind_tests::recording::{Builder, Event};
-use inlinegrind_tests::{program, stdout_of};
+use inlinegrind_tests::{command, piped, program, stdout_of};
 use perf_ingest::{Error, Options, Place, Recording, Sample, Source};
 
 const KERNEL: u64 = 0xffff_ffff_8100_0000;
@@ -63,6 +65,18 @@ fn read(bytes: impl AsRef<[u8]>) -> Read {
 
 fn error(bytes: impl AsRef<[u8]>) -> String {
     try_read(stream(bytes.as_ref()), &Options::default()).unwrap_err().to_string()
+}
+
+/// What `perf-callgrind` made of an input.
+struct Converted {
+    output: String,
+    messages: String,
+}
+
+fn convert(input: impl AsRef<[u8]>, flags: &[&str]) -> Converted {
+    let output = piped(command("perf-callgrind").args(flags), input);
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Converted { output: text(output.stdout), messages: text(output.stderr) }
 }
 
 fn describe(sample: &Sample<'_>, recording: &Recording) -> String {

@@ -27,6 +27,8 @@ fn each_kind_of_selection() {
     assert_eq!(periods(|it| it.pids = vec![7]).unwrap(), "12");
     assert_eq!(periods(|it| it.tids = vec![9, 8]).unwrap(), "234");
     assert_eq!(periods(|it| it.comms = vec!["my tool".to_owned()]).unwrap(), "4");
+    assert_eq!(periods(|it| it.comms = vec!["m? t*".to_owned()]).unwrap(), "4");
+    assert_eq!([during("1s,2s"), during("1500ms,"), during(",+0.5")], ["23", "34", "1"]);
     assert_eq!(periods(|it| it.cpus = vec!["1-3".parse().unwrap()]).unwrap(), "23");
     assert_eq!(periods(|it| (it.pids, it.comms) = (vec![8], vec!["app".to_owned()])).unwrap(), "3");
     assert_eq!(
@@ -54,7 +56,7 @@ fn a_selection_by_what_was_not_recorded_is_refused() {
         select(&mut options.selection);
         try_read(stream(b"app 7 1.0: 1 cycles:\n"), &options).unwrap_err().to_string()
     };
-    assert!(refusal(|it| it.cpus = vec!["0".parse().unwrap()]).contains("--sample-cpu"));
-    assert!(refusal(|it| it.pids = vec![7]).contains("-F +pid"));
-    assert!(refusal(|it| it.times = "10%/2".parse().ok()).contains("give seconds"));
+    assert!(refusal(|it| it.cpus = vec!["0".parse().unwrap()]).contains("do not name theirs"));
+    assert!(refusal(|it| it.pids = vec![7]).contains("names only threads"));
+    assert!(refusal(|it| it.times = "10%/2".parse().ok()).contains("when it ends"));
 }

@@ -4,7 +4,7 @@ use std::io::BufReader;
 
 use perf_ingest::{Options, Source};
 
-use crate::{error, read, try_read};
+use crate::{convert, error, read, try_read};
 
 const CHAINS: &str = "\
 my app 2  7   923.770670:      25000 cpu-clock:u: 
@@ -156,4 +156,49 @@ fn stray_and_cut_lines_are_reported() {
             "the recording is cut off at offset {offset}; every whole sample before that is used"
         )]
     );
+}
+
+fn folded(text: &str) -> String {
+    convert(text, &["--to=folded"]).output
+}
+
+#[test]
+fn without_its_binary_text_keeps_its_inlined_calls_and_lines() {
+    let inlined = "app 7 1.0: 5 cycles:\n\
+        \t1139 hash+0x19 (inlined)\n\t1139 mix+0x19 (inlined)\n\t1139 parse+0x19 (/gone/app)\n\
+        \t1187 main+0x27 (/gone/app)\n\n";
+    assert_eq!(folded(inlined), "main;parse;mix_[i];hash_[i] 5\n");
+
+    let with_lines = "app 7 1.0: 5 cycles:\n\
+        \t1139 mix+0x19\n  mix.h:4 (inlined)\n\t1139 parse+0x19 (/gone/app)\n  app.c:12\n\
+        \t1187 main+0x27 (/gone/app)\n  app[1187]\n\n";
+    assert_eq!(folded(&with_lines.repeat(2)), "main;parse;mix_[i] 10\n");
+    let profile = convert(with_lines, &["--inline=caller", "--no-stacks"]).output;
+    assert!(profile.contains("app.c") && !profile.contains("mix.h"), "{profile}");
+}
+
+#[test]
+fn text_that_was_reformatted_or_names_relative_objects() {
+    let text = "app 7 3 cycles:\n1139 parse+0x19 (./app)\n1187 main+0x27 (./app)\n\n\
+                app 7 4 cycles:\n1140 parse+0x20 (./app)\n1187 main+0x27 (./app)\n\n";
+    assert_eq!(folded(&text.replace("app 7 ", "app 7 1.0: ")), "main;parse 7\n");
+    assert_eq!(folded(&text.replace(" 3 ", " ").replace(" 4 ", " ")), "main;parse 2\n");
+    let utf16: Vec<u8> =
+        format!("\u{feff}{CHAINS}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(utf16).samples, read(CHAINS).samples);
+}
+
+#[test]
+fn every_cut_within_a_sample_is_reported() {
+    let chained = "app 7 1.5: 10 cycles: \n\t  1139 f(int)+0x19 (/app)\n\t  1187 main+0x27 (/app)";
+    let flat = "             app     7 1.5:  10 cycles:      555500001139 f(int)+0x19 (/app)";
+    for (sample, separator) in [(chained, "\n\n"), (flat, "\n")] {
+        let text = [sample; 3].join(separator);
+        // The first two bytes may be spaces that an editor left behind.
+        for length in text.len() - sample.len() + 3..text.len() {
+            let warnings = read(&text[..length]).warnings;
+            assert!(warnings.iter().any(|it| it.contains("cut off")), "{:?}", &text[..length]);
+        }
+        assert_eq!(read(&text).warnings, [""; 0]);
+    }
 }

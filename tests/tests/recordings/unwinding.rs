@@ -118,6 +118,41 @@ fn a_short_copy_keeps_the_inner_frames_and_says_so() {
 }
 
 #[test]
+fn stacks_that_end_in_a_missing_binary_bring_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let snapshot = native("", folder.path());
+    assert!(!snapshot.unwind(usize::MAX).1.contains("stacks end before"));
+    std::fs::remove_file(folder.path().join("snapshot")).unwrap();
+    let (_, messages) = snapshot.unwind(usize::MAX);
+    assert!(messages.contains("100.0% of the stacks end before their outermost"), "{messages}");
+}
+
+#[test]
+#[ignore = "needs aarch64-linux-gnu-gcc"]
+fn unwinds_a_frame_of_sve_vectors_with_a_signed_return_address() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = "-static -nostdlib -Wl,-z,noseparate-code";
+    let program = compile("aarch64-linux-gnu-gcc", "vectors.S", flags, folder.path(), "vectors");
+    let symbols = stdout_of(Command::new("aarch64-linux-gnu-nm").arg(&program));
+    let at = |name| hex(&symbols.lines().find(|line| line.ends_with(name)).unwrap()[..16]);
+
+    // With 39-bit addresses, a signature starts at bit 39. A vector here has 4 granules of 8 bytes.
+    let (signature, granules) = (0x5a_u64 << 39, 4);
+    let stack = [0, 0, 0, 0, 0, at(" after_call") | signature, 0, 0];
+    let mut registers = vec![0; 34];
+    registers[31..].copy_from_slice(&[0x7f_ffff_0000, at(" sampled"), granules]);
+    let event = Event::new("cycles").with_registers(((1 << 33) - 1) | 1 << 46).with_stack_copies();
+    let mut builder = Builder::for_machine("aarch64", [event]);
+    builder.mmap(7, 0x40_0000, 0x1000, 0, program.to_str().unwrap()).sample(&Sample {
+        ip: Some(at(" sampled")),
+        registers,
+        stack: stack.into_iter().flat_map(u64::to_le_bytes).collect(),
+        ..Sample::new(7, 1, &[])
+    });
+    assert_eq!(folded(&builder).0, "_start;with_vector 1\n");
+}
+
+#[test]
 #[ignore = "needs aarch64-linux-gnu-gcc and qemu-aarch64"]
 fn unwinds_aarch64_through_a_signal_frame() {
     let folder = tempfile::tempdir().unwrap();

@@ -19,13 +19,14 @@ Examples:
 #[derive(Debug, clap::Parser)]
 #[command(name = "perf-callgrind", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// perf.data, or the text of `perf script` [default: standard input if it is redirected, else
-    /// ./perf.data]
-    pub(super) file: Option<PathBuf>,
+    /// perf.data, or the text of `perf script`. Several are added up [default: standard input if it
+    /// is redirected, else ./perf.data]
+    #[arg(value_name = "FILE")]
+    pub(super) files: Vec<PathBuf>,
 
     /// The same as FILE, spelled as in perf
-    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
-    pub(super) input: Option<PathBuf>,
+    #[arg(short, long, value_name = "FILE", conflicts_with = "files")]
+    pub(super) input: Vec<PathBuf>,
 
     #[command(flatten)]
     pub(super) common: Common,
@@ -63,6 +64,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub(super) v8_log: Option<PathBuf>,
 
+    /// A perf map for generated code, if it is not found by its process id (repeatable)
+    #[arg(long, value_name = "FILE")]
+    pub(super) perf_map: Vec<PathBuf>,
+
     /// Take inline chains from LLVM's pseudo probes even where there is DWARF
     #[arg(long)]
     pub(super) pseudo_probes: bool,
@@ -94,7 +99,7 @@ pub(super) struct SelectionFlags {
     #[arg(long, value_name = "TID,...", value_delimiter = ',')]
     tid: Vec<i32>,
 
-    /// Only these command names
+    /// Only threads with these names, in which * and ? are wildcards
     #[arg(long, alias = "comms", value_name = "NAME,...", value_delimiter = ',')]
     comm: Vec<String>,
 
@@ -102,9 +107,9 @@ pub(super) struct SelectionFlags {
     #[arg(long, value_name = "CPU,...", value_delimiter = ',')]
     cpu: Vec<CpuRange>,
 
-    /// Only this time, as in perf: START,STOP in seconds, or shares such as 10%/2 and 0%-10%
+    /// Only this time: 2s,5s from the start, START,STOP on perf's clock, or shares such as 10%/2
     #[arg(long, value_name = "RANGE")]
-    time: Option<TimeRanges>,
+    pub(super) time: Option<TimeRanges>,
 }
 
 impl SelectionFlags {

@@ -3,6 +3,7 @@
 mod args;
 mod interrupt;
 mod progress;
+mod warnings;
 
 use std::fs::{self, File};
 use std::io;
@@ -10,108 +11,211 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use inline_attrib::binary::Finder;
 use inline_attrib::jit::GeneratedCode;
-use inline_attrib::perf::{Attribution, Settings};
+use inline_attrib::perf::{self, Attributed, Attribution, Settings, Split};
+use inline_attrib::stacks::Stacks;
 use perf_ingest::{Options, Recording, Source};
 
 pub use self::args::Args;
 use self::interrupt::FirstInterruptIgnored;
+pub use self::warnings::explain;
 use crate::compiler::Origin;
-use crate::shell::{Command, Common, Input, Messages, Outcome, Printable};
+use crate::shell::{Command, Common, Expected, Input, Messages, Outcome, Printable};
 
 const STANDARD_INPUT: &str = "-";
 const DEFAULT_FILE: &str = "perf.data";
+const UNITS: &str = "bare seconds are on perf's clock; add a unit to count from the start (2s,5s)";
 
 impl Command for Args {
     fn common(&self) -> &Common {
         &self.common
     }
 
+    fn writes_profile(&self) -> bool {
+        self.convert.writes_profile()
+    }
+
+    fn implied_inputs(&self) -> Vec<PathBuf> {
+        self.paths().unwrap_or_default().into_iter().map(Path::to_owned).collect()
+    }
+
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let path = self.path()?;
-        let (name, source) = open(path)?;
+        let paths = self.paths()?;
+        self.convert.check()?;
         if self.list_fields {
-            let events = perf_ingest::events(source).context(name)?;
-            self.common.output.write(messages, |out| Ok(list_fields(out, &events)?))?;
-            return Ok(Outcome::Success);
+            return self.list_fields(&paths, messages);
         }
-        let (mut attribution, mut options) = self.start(Some(path))?;
-        let size = matches!(source, Source::Path(_)).then(|| regular_file(path)).flatten();
-        options.progress = Some(progress::reporter(size.map(|file| file.len())));
-        let is_piped = path == Path::new(STANDARD_INPUT);
-        let interrupt = if is_piped { FirstInterruptIgnored::on_terminal()? } else { None };
-        let binaries = attribution.binaries();
-        let recording = perf_ingest::read(source, &options, &*binaries, |sample, recording| {
-            attribution.add(sample, recording);
-        });
-        drop((options, interrupt));
-        self.finish(attribution, &recording.context(name)?, messages)
+        let is_one_of_several = paths.len() > 1;
+        let mut sum = self.read(paths[0], is_one_of_several, messages)?;
+        for path in &paths[1..] {
+            let stacks = self.read(path, is_one_of_several, messages)?;
+            sum.merge(stacks).with_context(|| format!("cannot add {}", path.display()))?;
+        }
+        if let Some(split) = self.split.filter(|_| is_one_of_several) {
+            sum.split(Split::from(split).into())?;
+        }
+        self.write(sum, messages)
     }
 }
 
 impl Args {
-    /// What takes the samples of the file `recording`, and what to ask its reader for.
+    /// Names the file that perf reads for the plugin, so that the output cannot take its place.
+    pub fn set_recording(&mut self, recording: Option<&Path>) {
+        self.files = vec![recording.unwrap_or(Path::new(STANDARD_INPUT)).to_owned()];
+    }
+
+    /// Builds the `Attribution` and the reader's `Options` from the flags, for the plugin.
+    /// `recording` is the file that perf reads, unless it reads a pipe.
     pub fn start(&self, recording: Option<&Path>) -> anyhow::Result<(Attribution, Options)> {
         self.convert.check()?;
-        let mut settings = Settings::default();
-        settings.search = self.search.paths(recording)?;
-        settings.recorded_at =
-            recording.and_then(regular_file).and_then(|file| file.modified().ok());
-        settings.vmlinux = self.vmlinux.clone();
-        settings.kallsyms = self.kallsyms.clone();
-        settings.v8_log = self.v8_log.as_deref().map(read_v8_log).transpose()?;
-        settings.pseudo_probes = self.pseudo_probes;
-        settings.events = self.events.clone();
-        settings.split = self.split.map(Into::into);
-        let attribution = Attribution::new(settings)?;
-
-        let mut options = Options::default();
-        options.selection = self.selection.selection();
-        options.fields = attribution.fields();
+        let attribution = Attribution::new(self.settings(recording)?)?;
+        let mut options = self.options();
+        attribution.configure(&mut options);
         Ok((attribution, options))
     }
 
-    /// Resolves the samples and writes the result.
+    /// Resolves the samples that the plugin has counted, and writes the result.
     pub fn finish(
         &self,
         attribution: Attribution,
         recording: &Recording,
         messages: &Messages,
     ) -> anyhow::Result<Outcome> {
-        messages.warn_all(&recording.warnings);
-        let (stacks, warnings) = attribution.finish(recording)?;
-        messages.report(&warnings);
+        let (stacks, warnings) = attribution.finish(recording).map_err(explain_attribution)?;
+        warnings::say("", &recording.warnings, &warnings, messages);
+        self.write(stacks, messages)
+    }
+
+    fn settings(&self, recording: Option<&Path>) -> anyhow::Result<Settings> {
+        let recording = recording.filter(|path| *path != Path::new(STANDARD_INPUT));
+        let mut settings = recording.map(Settings::for_recording).unwrap_or_default();
+        settings.search = self.search.paths(recording)?;
+        settings.vmlinux = self.vmlinux.clone();
+        settings.kallsyms = self.kallsyms.clone().or(settings.kallsyms);
+        settings.v8_log = self.v8_log.as_deref().map(read_v8_log).transpose()?;
+        settings.perf_maps = self.perf_map.clone();
+        settings.pseudo_probes = self.pseudo_probes;
+        settings.events = self.events.clone();
+        settings.split = self.split.map(Into::into);
+        settings.time_slices = Some(self.convert.time_slices());
+        Ok(settings)
+    }
+
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.selection = self.selection.selection();
+        options
+    }
+
+    /// Reads one recording, and says what it lacks.
+    fn read(
+        &self,
+        path: &Path,
+        is_one_of_several: bool,
+        messages: &Messages,
+    ) -> anyhow::Result<Stacks> {
+        let mut settings = self.settings(Some(path))?;
+        if is_one_of_several {
+            // The sum is split, and another recording may have the event.
+            settings.split = None;
+        } else {
+            settings.required_event = self.convert.by().map(str::to_owned);
+        }
+        let is_piped = path == Path::new(STANDARD_INPUT);
+        let interrupt = if is_piped { FirstInterruptIgnored::on_terminal()? } else { None };
+        let (name, source) = open(path)?;
+        let file = fs::metadata(path).ok().filter(|_| matches!(source, Source::Path(_)));
+        let report_progress =
+            progress::reporter(file.filter(fs::Metadata::is_file).map(|it| it.len()));
+        let mut options = self.options();
+        // The reader drops its options when it is done, and from then on Ctrl-C ends the command.
+        options.progress = Some(Box::new(move |bytes| {
+            let _while_reading = &interrupt;
+            report_progress(bytes);
+        }));
+
+        let Attributed { stacks, recording, warnings, .. } =
+            match perf::read(source, settings, options) {
+                Err(perf::Error::Read(error)) => {
+                    return Err(self.explain_reading(error).context(name));
+                }
+                result => result.map_err(explain_attribution)?,
+            };
+        let prefix = if is_one_of_several { format!("{name}: ") } else { String::new() };
+        warnings::say(&prefix, &recording.warnings, &warnings, messages);
+        if let Some((times, start)) = self.selection.time.as_ref().zip(recording.start_time)
+            && times.begins_before(start / 2)
+        {
+            messages.note(format_args!("{prefix}--time begins long before the recording: {UNITS}"));
+        }
+        Ok(stacks)
+    }
+
+    fn explain_reading(&self, error: perf_ingest::Error) -> anyhow::Error {
+        let is_by_clock = self.selection.time.as_ref().is_some_and(|it| it.begins_before(u64::MAX));
+        match error {
+            perf_ingest::Error::NothingSelected { .. } if is_by_clock => {
+                anyhow!("{error}\n{UNITS}")
+            }
+            _ => explain(error),
+        }
+    }
+
+    fn write(&self, stacks: Stacks, messages: &Messages) -> anyhow::Result<Outcome> {
         let finder = Finder::new(self.search.paths(None)?);
         let origin = Origin { finder, pseudo_probes: self.pseudo_probes };
         self.convert.write(stacks, &origin, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 
-    fn path(&self) -> anyhow::Result<&Path> {
-        if let Some(path) = self.file.as_deref().or(self.input.as_deref()) {
-            return Ok(path);
+    fn list_fields(&self, paths: &[&Path], messages: &Messages) -> anyhow::Result<Outcome> {
+        let mut events = Vec::new();
+        for path in paths {
+            let (name, source) = open(path)?;
+            let mut new = perf_ingest::events(source).map_err(explain).context(name)?;
+            new.retain(|event| !events.contains(event));
+            events.extend(new);
+        }
+        self.common.output.write(messages, |out| Ok(write_fields(out, &events)?))?;
+        Ok(Outcome::Success)
+    }
+
+    /// The recordings to read. There is at least one.
+    fn paths(&self) -> anyhow::Result<Vec<&Path>> {
+        let named: Vec<&Path> =
+            self.files.iter().chain(&self.input).map(PathBuf::as_path).collect();
+        if !named.is_empty() {
+            return Ok(named);
         }
         if is_stdin_redirected().unwrap_or(false) {
-            return Ok(Path::new(STANDARD_INPUT));
+            return Ok(vec![Path::new(STANDARD_INPUT)]);
         }
         let path = Path::new(DEFAULT_FILE);
         ensure!(
             path.exists(),
             "there is no {DEFAULT_FILE} here: name a recording, or make one with `perf record -g`"
         );
-        Ok(path)
+        Ok(vec![path])
     }
 }
 
-/// Files and folders go to the reader by name, so that it can map them.
+fn explain_attribution(error: perf::Error) -> anyhow::Error {
+    match error {
+        perf::Error::NoProbes => anyhow!("{error}; build with clang -fpseudo-probe-for-profiling"),
+        _ => error.into(),
+    }
+}
+
+/// Returns the name of an input and its content. Files and folders go to the reader by name, so that
+/// it can map them.
 fn open(path: &Path) -> anyhow::Result<(String, Source<'_>)> {
-    if path.is_dir() || Input::is_plain_file(path) {
+    if path.is_dir() {
         return Ok((path.display().to_string(), Source::Path(path)));
     }
-    let input = Input::open(Some(path))?;
-    Ok((input.name, Source::Stream(input.reader)))
+    let Input { name, reader } = Input::open_as(Expected::Recording, Some(path))?;
+    Ok((name, if Input::is_plain_file(path) { Source::Path(path) } else { Source::Stream(reader) }))
 }
 
 fn read_v8_log(path: &Path) -> anyhow::Result<(PathBuf, GeneratedCode)> {
@@ -119,16 +223,12 @@ fn read_v8_log(path: &Path) -> anyhow::Result<(PathBuf, GeneratedCode)> {
     Ok((path.to_owned(), GeneratedCode::from_v8_log(reader).context(name)?))
 }
 
-fn regular_file(path: &Path) -> Option<fs::Metadata> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && path != Path::new(STANDARD_INPUT))
-}
-
 fn is_stdin_redirected() -> io::Result<bool> {
     let kind = File::from(io::stdin().as_fd().try_clone_to_owned()?).metadata()?.file_type();
     Ok(kind.is_fifo() || kind.is_file())
 }
 
-fn list_fields(out: &mut dyn io::Write, events: &[perf_ingest::Event]) -> io::Result<()> {
+fn write_fields(out: &mut dyn io::Write, events: &[perf_ingest::Event]) -> io::Result<()> {
     for event in events.iter().filter(|event| !event.is_dummy) {
         writeln!(out, "{}", Printable(&event.name))?;
         for field in &event.fields {

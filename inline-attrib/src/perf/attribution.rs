@@ -1,0 +1,107 @@
+//! Takes the samples of one recording, and makes stacks of them.
+//!
+//! Samples are only counted while they stream past. Each distinct address is resolved once, at the
+//! end, so time and memory follow the distinct stacks and not the samples.
+
+use std::sync::Arc;
+
+use callgrind_fmt::Overflow;
+use perf_ingest::{Binaries, Options, Recording, Sample};
+use stacks::{DEFAULT_TIME_SLICES, Stacks};
+use symbols::Warning;
+
+use super::columns::Columns;
+use super::command::profiled_command;
+use super::formulas::Formulas;
+use super::generated::Generated;
+use super::labels::Labeller;
+use super::perf_maps::PerfMaps;
+use super::settings::{Error, Settings};
+use super::sources::Sources;
+use super::tally::Tally;
+use super::{gaps, resolve};
+
+/// Takes the samples of one recording, from whichever reader, and attributes them.
+pub struct Attribution {
+    sources: Arc<Sources>,
+    generated: Generated,
+    perf_maps: PerfMaps,
+    tally: Tally,
+    /// How many of the recording's frames have had their objects looked for.
+    frames_seen: usize,
+    overflowed: bool,
+}
+
+impl Attribution {
+    /// Checks the settings.
+    pub fn new(mut settings: Settings) -> Result<Self, Error> {
+        let time_slices = settings.time_slices.unwrap_or(DEFAULT_TIME_SLICES);
+        Ok(Self {
+            generated: Generated::new(settings.v8_log.take()),
+            perf_maps: PerfMaps::new(&settings.perf_maps)?,
+            tally: Tally::new(Formulas::new(&settings.events)?, time_slices),
+            sources: Arc::new(Sources::new(settings)),
+            frames_seen: 0,
+            overflowed: false,
+        })
+    }
+
+    /// Asks the reader for all that this attribution can use, such as fields and waits.
+    pub fn configure(&self, options: &mut Options) {
+        options.fields = self.fields();
+        options.waits = true;
+        if let Some(name) = self.sources.settings.required_event.clone() {
+            let formulas = self.tally.formulas().clone();
+            let check =
+                move |recording: &Recording| Ok(Columns::expect(&name, recording, &formulas)?);
+            options.check_events = Some(Box::new(check));
+        }
+    }
+
+    /// The fields to ask the reader for, in [`perf_ingest::Options::fields`].
+    pub fn fields(&self) -> Vec<String> {
+        self.tally.formulas().fields().to_vec()
+    }
+
+    /// The object finder, for the reader to unwind with.
+    pub fn binaries(&self) -> Arc<dyn Binaries + Send + Sync> {
+        self.sources.clone()
+    }
+
+    /// Counts a sample.
+    pub fn add(&mut self, sample: &Sample<'_>, recording: &Recording) {
+        if recording.frames().len() > self.frames_seen {
+            for &frame in recording.stack(sample.stack) {
+                self.sources.preload(recording, recording.frame(frame));
+            }
+            self.frames_seen = recording.frames().len();
+        }
+        let code = self.generated.locate(sample, recording, &self.sources.finder);
+        self.overflowed |= self.tally.add(sample, code, recording.start_time).is_err();
+    }
+
+    /// Resolves the addresses of all that was counted.
+    pub fn finish(self, recording: &Recording) -> Result<(Stacks, Vec<Warning>), Error> {
+        if self.overflowed {
+            return Err(Overflow.into());
+        }
+        let Self { sources, generated, mut perf_maps, tally, .. } = self;
+        let split = sources.settings.split;
+        let columns = Columns::new(recording, tally.formulas(), &tally.sampled_events(recording));
+        let mut stacks = columns.empty_stacks()?;
+        stacks.command = profiled_command(recording);
+
+        let raw_frames = tally.frames(recording);
+        let mapped = perf_maps.frames(recording, &raw_frames, &sources, generated.has_v8_log());
+        let resolved = resolve::frames(recording, &raw_frames, mapped, &sources, &mut stacks)?;
+        let labeller = Labeller::new(recording, split.is_some());
+        tally.fill(recording, &resolved.frames, &generated, &columns, labeller, &mut stacks)?;
+
+        let mut warnings = gaps::warnings(resolved.gaps, &stacks)?;
+        warnings.extend(generated.into_warnings().chain(perf_maps.into_warnings()));
+        if let Some(split) = split {
+            stacks.split(split.into())?;
+        }
+        Ok((stacks, warnings))
+    }
+}
