@@ -2,7 +2,9 @@
 
 use std::io::{self, BufReader, Read};
 
-use callgrind_fmt::{Events, Grouping, Malformed, ReadError, Reader, Summary, Warning};
+use callgrind_fmt::{
+    Events, Grouping, MAX_LINE_LENGTH, Malformed, ReadError, Reader, Summary, Warning,
+};
 
 use crate::{read, written};
 
@@ -87,9 +89,40 @@ fn an_endless_line_is_refused() {
 }
 
 #[test]
-fn too_many_events_are_refused() {
-    let names: String = (0..=Events::MAX).map(|number| format!(" e{number}")).collect();
-    assert_eq!(error(format!("events:{names}\n")), "line 1: there are more than 1024 events");
+fn a_line_at_the_limit_is_read() {
+    let with_line = |length: usize| format!("events: Ir\nfn={}\n1 1\n", "x".repeat(length - 3));
+    assert_eq!(read(with_line(MAX_LINE_LENGTH)).totals().get(0), Some(1));
+    assert!(error(with_line(MAX_LINE_LENGTH + 1)).contains("limit of 16777216 bytes"));
+}
+
+#[test]
+fn events_are_read_up_to_the_limit() {
+    let with_events = |count: usize| {
+        let names: String = (0..count).map(|number| format!(" e{number}")).collect();
+        format!("events:{names}\n")
+    };
+    assert_eq!(read(with_events(Events::MAX)).events().len(), 1024);
+    assert_eq!(error(with_events(Events::MAX + 1)), "line 1: there are more than 1024 events");
+}
+
+#[test]
+fn numbers_are_read_up_to_their_limits() {
+    let profile = read(format!("events: a b\nfn=f\n{0}+{0} {1} -{1}\n", u32::MAX, i64::MAX));
+    let (site, values) = profile.parts()[0].costs().next().unwrap();
+    assert_eq!((site.position.line, site.position.line_span), (u32::MAX, u32::MAX));
+    assert_eq!(values.to_vec(), [Some(i64::MAX), Some(-i64::MAX)]);
+    assert!(error("events: a\nfn=f\n1+4294967296 1\n").contains("out of range"));
+}
+
+#[test]
+fn names_made_of_names_are_read_up_to_the_limit() {
+    // Each of these lines spells out a name of 16 MiB again.
+    let with_names = |count: usize| {
+        let half = "x".repeat(MAX_LINE_LENGTH / 2);
+        format!("events: Ir\nfn=(1) {half}\n{}", "cfn=(2) (1)'(1)\n".repeat(count))
+    };
+    assert_eq!(Reader::new().check(with_names(16).as_bytes()).unwrap(), []);
+    assert!(error(with_names(17)).contains("grow past the limit of 268435456 bytes"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Makes stacks of the stack tables of a callgrind profile.
 
+use std::mem;
 use std::sync::Arc;
 
 use callgrind_fmt::stack_table::{self as table, StackTable};
@@ -43,6 +44,11 @@ impl Stacks {
             return Err(LoadError::NoStacks);
         }
         let tables = || profile.parts().iter().filter_map(|part| Some((part, part.stacks()?)));
+        if tables().map(|(_, table)| frames_in_all_stacks(table)).sum::<usize>()
+            > StackTable::MAX_FUNCTIONS
+        {
+            return Err(LoadError::TooLarge);
+        }
         let (ratios, stored): (Vec<_>, Vec<_>) = (0..profile.events().len())
             .partition(|&at| profile.events()[at].aggregate == Aggregate::Ratio);
         let events =
@@ -67,6 +73,15 @@ impl Stacks {
     }
 }
 
+/// Returns how many frames the stacks that have rows hold, once each is spelled out by itself.
+fn frames_in_all_stacks(table: &StackTable) -> usize {
+    let mut depths = vec![0; table.stack_count()];
+    for (stack, parent, _) in table.stacks() {
+        depths[stack.index()] = depths[parent.index()] + 1;
+    }
+    table.rows().map(|(row, _)| mem::take(&mut depths[row.stack.index()])).sum()
+}
+
 struct Loader<'a> {
     symbols: &'a Symbols,
     stacks: Stacks,
@@ -76,9 +91,8 @@ struct Loader<'a> {
     objects: FxHashMap<ObjectId, Option<Arc<Object>>>,
     files: FxHashMap<FileId, Option<Arc<str>>>,
     functions: FxHashMap<RoutineId, Arc<Function>>,
-    /// The number of scopes in all frames, and of frames in all stacks.
+    /// The number of scopes in all frames.
     scope_count: usize,
-    frame_count: usize,
 }
 
 impl<'a> Loader<'a> {
@@ -92,7 +106,6 @@ impl<'a> Loader<'a> {
             files: FxHashMap::default(),
             functions: FxHashMap::default(),
             scope_count: 0,
-            frame_count: 0,
         }
     }
 
@@ -119,7 +132,9 @@ impl<'a> Loader<'a> {
                 Some((known, stack)) if known == row.stack => stack,
                 _ => {
                     let innermost_first = table.frames_of(row.stack);
-                    self.stack(innermost_first.map(|frame| frames[frame.index()]).collect())?
+                    let mut stack: Vec<_> = innermost_first.map(|id| frames[id.index()]).collect();
+                    stack.reverse();
+                    self.stacks.add_stack(&stack)
                 }
             };
             previous = Some((row.stack, stack));
@@ -134,15 +149,6 @@ impl<'a> Loader<'a> {
             self.stacks.insert(key, row.samples, &values)?;
         }
         Ok(())
-    }
-
-    fn stack(&mut self, mut innermost_first: Vec<FrameId>) -> Result<crate::StackId, LoadError> {
-        self.frame_count += innermost_first.len();
-        if self.frame_count > StackTable::MAX_FUNCTIONS {
-            return Err(LoadError::TooLarge);
-        }
-        innermost_first.reverse();
-        Ok(self.stacks.add_stack(&innermost_first))
     }
 
     fn frame(&mut self, frame: &table::Frame) -> Result<FrameId, LoadError> {

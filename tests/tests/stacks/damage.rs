@@ -1,6 +1,7 @@
 //! Tables that were edited, cut off or made to do harm.
 
-use callgrind_fmt::{Reader, Warning};
+use callgrind_fmt::stack_table::{Frame, Labels, Row, StackId};
+use callgrind_fmt::{Builder, CallSite, Event, Events, Object, Reader, Routine, Warning};
 use proptest::prelude::*;
 use stacks::Stacks;
 
@@ -90,6 +91,25 @@ fn a_stack_at_the_limit_is_read_and_a_deeper_one_is_refused() {
     assert!(with_depth(1 << 20).unwrap().0.has_stacks());
     let error = with_depth((1 << 20) + 1).unwrap_err().to_string();
     assert_eq!(error, "line 22: a stack is deeper than the limit of 1048576 functions");
+}
+
+#[test]
+fn a_small_table_cannot_stand_for_more_stacks_than_fit_in_memory() {
+    // Every prefix of one deep stack gets a row, so the frames of all stacks grow quadratically.
+    let depth = 24_000;
+    let mut builder = Builder::new(Events::new([Event::new("cost")]).unwrap());
+    let symbols = builder.symbols_mut();
+    let (object, file) = (symbols.add_object(Object::new("app")), symbols.add_file("app.c"));
+    let routine = symbols.add_routine(Routine::new(object, file, "descend"));
+    let frame = builder.stacks_mut().add_frame(Frame::new(routine, CallSite::new(file, 1, 0)));
+    let labels = builder.stacks_mut().add_labels(Labels::default());
+    let mut stack = StackId::EMPTY;
+    for _ in 0..depth {
+        stack = builder.stacks_mut().add_stack(stack, frame);
+        builder.add_stack_row(Row::new(stack, labels), &[Some(1)]).unwrap();
+    }
+    let error = Stacks::from_profile(&builder.finish().unwrap()).unwrap_err();
+    assert!(error.to_string().contains("limit of 2^28 frames"), "{error}");
 }
 
 #[test]
