@@ -28,7 +28,7 @@ pub mod perf;
 mod reattribute;
 
 pub use ::stacks::{InlineMode, Inlining, ModeError};
-pub use reattribute::reattribute;
+pub use reattribute::{Reattribution, reattribute};
 pub use symbols::Warning;
 
 /// Finds and reads the ELF files that a profile refers to.

@@ -104,6 +104,15 @@ impl Builder {
         })
     }
 
+    /// Removes the last part and returns it, with its records sorted and combined. Symbols keep
+    /// their ids. This makes the pieces for [`Profile::write_in_pieces`].
+    pub fn take_part(&mut self) -> Result<Part, Error> {
+        self.part();
+        let mut part = self.parts.remove(self.parts.len() - 1);
+        canonical::combine(&mut part)?;
+        Ok(part)
+    }
+
     /// Sorts and combines the records, and derives the graph of each part that has stacks. This
     /// renumbers the symbols and may reorder the events.
     pub fn finish(mut self) -> Result<Profile, Error> {

@@ -30,6 +30,26 @@ impl Profile {
     pub fn write_expanded(&self, mut out: impl Write) -> io::Result<()> {
         Writer::new(self, false).write(&mut out)
     }
+
+    /// Writes a profile whose records are too many to hold in memory at once.
+    ///
+    /// This profile gives the symbols, headers and totals, and `pieces` give the records in place
+    /// of its own. Each piece comes with the index of the part that it belongs to. They must be in
+    /// order and use the ids of this profile's symbols, or the writer may panic.
+    pub fn write_in_pieces(
+        &self,
+        pieces: impl IntoIterator<Item = io::Result<(usize, Part)>>,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        let mut pieces = pieces.into_iter().peekable();
+        Writer::new(self, true).write_parts(&mut out, |writer, index, out| {
+            let is_due = |piece: &io::Result<_>| !matches!(piece, Ok((part, _)) if *part != index);
+            while let Some(piece) = pieces.next_if(is_due) {
+                writer.records(&piece?.1, out)?;
+            }
+            Ok(())
+        })
+    }
 }
 
 struct Writer<'a> {
@@ -79,13 +99,24 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+    fn write(self, out: &mut dyn Write) -> io::Result<()> {
+        let parts = self.profile.parts();
+        self.write_parts(out, |writer, index, out| writer.records(&parts[index], out))
+    }
+
+    /// Writes all parts. `records` writes those of the part with the index that it is given.
+    fn write_parts(
+        mut self,
+        out: &mut dyn Write,
+        mut records: impl FnMut(&mut Self, usize, &mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.text.put("# callgrind format");
-        for part in self.profile.parts() {
+        for (index, part) in self.profile.parts().iter().enumerate() {
             self.text.end_line();
             header::header(&mut self.text, part, self.profile.events());
             self.extension.header(&mut self.text, part);
-            self.body(part, out)?;
+            self.start_body(part);
+            records(&mut self, index, out)?;
             if let Some(table) = part.stacks() {
                 let Self { symbols, extension, text, .. } = &mut self;
                 StackWriter { symbols, extension, text, out }.write(table)?;
@@ -95,8 +126,7 @@ impl<'a> Writer<'a> {
         self.text.flush(out)
     }
 
-    /// Writes costs, calls and jumps together, in the order of their sites.
-    fn body(&mut self, part: &Part, out: &mut dyn Write) -> io::Result<()> {
+    fn start_body(&mut self, part: &Part) {
         self.state = PartState {
             positions: part.header().positions,
             named_objects: vec![false; self.symbols.objects().len()],
@@ -104,6 +134,10 @@ impl<'a> Writer<'a> {
             named_functions: vec![false; self.symbols.functions().len()],
             ..PartState::default()
         };
+    }
+
+    /// Writes costs, calls and jumps together, in the order of their sites.
+    fn records(&mut self, part: &Part, out: &mut dyn Write) -> io::Result<()> {
         let mut costs = part.costs().peekable();
         let mut calls = part.calls().peekable();
         let mut jumps = part.jumps().iter().peekable();

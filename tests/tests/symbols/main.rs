@@ -5,6 +5,7 @@
 mod cache;
 mod names;
 mod oracle;
+mod reattribution;
 
 use std::path::Path;
 use std::sync::Arc;

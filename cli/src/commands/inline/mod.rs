@@ -62,9 +62,15 @@ impl Command for Args {
                  run Valgrind with --dump-instr=yes",
             );
         }
-        let (profile, warnings) = inline_attrib::reattribute(&profile, &finder, &inlining)?;
+        let (result, warnings) = inline_attrib::Reattribution::new(&profile, &finder, &inlining)?;
         messages.report(&warnings);
-        write_profile(&self.saving.apply(profile), &self.common.output, messages)?;
+        let output = &self.common.output;
+        // Dropping stacks needs the whole profile, and so does the summary for a terminal.
+        if profile.has_stacks() || output.defaults_to_terminal() {
+            write_profile(&self.saving.apply(result.to_profile()?), output, messages)?;
+        } else {
+            output.write(messages, |out| Ok(result.write(out)?))?;
+        }
         Ok(Outcome::Success)
     }
 }

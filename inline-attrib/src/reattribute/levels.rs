@@ -1,7 +1,7 @@
-//! Hands the records of inlined copies back to their real functions.
+//! Decides which recursion level of its host the record of an inlined copy belongs to.
 //!
-//! That is plain unless the real function is recursive, when `f` and `f'2` may both call one copy.
-//! The graph then says how much came through each, but not which records. The first level gets its
+//! That is plain unless the host is recursive, when `f` and `f'2` may both call one copy. The
+//! graph then says how much came through each, but not which records. The first level gets its
 //! exact amount, from the records of first-level copies as far as they go.
 
 use callgrind_fmt::{Aggregate, Events, FunctionId, Part, RoutineId, Site, Symbols};
@@ -18,19 +18,13 @@ struct Shares {
     deeper: Option<u32>,
 }
 
-/// The part of a record that goes to one level of its host.
-pub(super) struct Portion {
-    pub(super) level: u32,
-    pub(super) values: Row,
-}
-
-pub(super) struct Hosts<'a> {
+pub(super) struct Levels<'a> {
     symbols: &'a Symbols,
     events: &'a Events,
     shares: FxHashMap<(RoutineId, u64), Shares>,
 }
 
-impl<'a> Hosts<'a> {
+impl<'a> Levels<'a> {
     pub(super) fn new(
         symbols: &'a Symbols,
         events: &'a Events,
@@ -66,9 +60,9 @@ impl<'a> Hosts<'a> {
         }
     }
 
-    /// Takes from `values` what belongs to the first level, if a deeper one shares `site`.
-    /// Gives the level for what is left.
-    pub(super) fn share(&mut self, site: &Site, values: &mut Row) -> (Option<Portion>, u32) {
+    /// If the first level shares `site` with a deeper one, takes its part out of `values` and
+    /// returns it. Also returns the level that gets what is left.
+    pub(super) fn divide(&mut self, site: &Site, values: &mut Row) -> (Option<Row>, u32) {
         let shares = key(self.symbols, site.function, site.position.instr)
             .and_then(|key| self.shares.get_mut(&key));
         let Some(Shares { first: Some(owed), deeper: Some(deeper) }) = shares else {
@@ -88,7 +82,7 @@ impl<'a> Hosts<'a> {
             *values = taken;
             return (None, 1);
         }
-        (takes_any.then_some(Portion { level: 1, values: taken }), *deeper)
+        (takes_any.then_some(taken), *deeper)
     }
 }
 
