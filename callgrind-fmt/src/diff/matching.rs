@@ -42,6 +42,17 @@ pub fn bare_name(name: &Name) -> String {
     identifiers.join("::")
 }
 
+/// A name with its template arguments and parameters, but without what demanglers differ in: the
+/// return type and white space.
+fn signature(name: &Name) -> String {
+    let name = without_clone_suffix(name);
+    let name = String::from_utf8_lossy(&name);
+    let parts = components(&name);
+    let texts =
+        parts.iter().flat_map(|it| [it.separator, &it.identifier, it.arguments, it.parameters]);
+    texts.flat_map(str::split_whitespace).collect()
+}
+
 /// Drops what GCC adds to a function whose parameters it has specialised.
 fn without_clone_suffix(name: &Name) -> Cow<'_, [u8]> {
     static CLONE: LazyLock<Regex> =
@@ -91,7 +102,7 @@ pub(super) fn match_entries(
     matcher.round(same_number, |it| Some((&it.name, &it.file)));
     matcher.round(same_number, |it| Some((&it.name, it.file.basename())));
     matcher.round(only_one, |it| Some(&it.name));
-    matcher.round(only_one, |it| Some(without_clone_suffix(&it.name)));
+    matcher.round(only_one, |it| Some(signature(&it.name)));
 
     // Overloads share a bare name too, so it counts only where inlining explains the new spelling.
     let is_inlined = |it: &Entry| it.inlining == Inlining::Always;

@@ -18,8 +18,9 @@ use crate::shell::Printable;
 use crate::toolkit::first_rows;
 
 const DEFAULT_ROWS: usize = 10;
-/// The list at the top names at most this many inlining changes, functions and callers.
-const MAX_FINDINGS: usize = 3;
+/// How many of each the list at the top names.
+const MAX_INLINING_CHANGES: usize = 3;
+const MAX_FUNCTIONS: usize = 2;
 
 pub(super) struct Markdown<'a> {
     pub(super) args: &'a Args,
@@ -36,9 +37,12 @@ impl Markdown<'_> {
     ) -> io::Result<()> {
         let words = self.words(comparison);
         let findings = comparison.findings(self.is_own);
-        let summary = match gate.gaps.is_empty() {
-            true => summary(words, &findings),
-            false => "Not everything was measured".to_owned(),
+        let summary = if !gate.gaps.is_empty() {
+            "Not everything was measured".to_owned()
+        } else if !gate.passes() && !findings.has_total_changed {
+            "A cost is above its limit".to_owned()
+        } else {
+            summary(words, &findings)
         };
         writeln!(out, "### {}{summary}\n", self.verdict(gate.passes()))?;
         write_list(&points(Some((words, &findings)), gate), out)?;
@@ -164,18 +168,14 @@ fn summary(words: Words<'_>, findings: &Findings<'_>) -> String {
         return match total.relative_change() {
             Some(change) if change > 0.0 => format!("{event} rose by {:.2}%", 100.0 * change),
             Some(change) => format!("{event} fell by {:.2}%", -100.0 * change),
-            None => format!(
-                "{event} went from {} to {}",
-                words.value(total.old),
-                words.value(total.new)
-            ),
+            None => format!("{event} went from {}", words.old_to_new(total)),
         };
     }
     match words.comparison.method() {
         Method::Unjudged => format!("One run a side cannot judge {event}"),
         _ if !findings.inlining.is_empty() => "Inlining changed".to_owned(),
         _ if !findings.functions.is_empty() || !findings.cause.is_empty() => {
-            format!("The {event} of some functions changed")
+            format!("Some functions changed in {event}")
         }
         Method::Exact if total.is_changed() => format!("No notable change in {event}"),
         Method::Exact => format!("No change in total {event}"),
@@ -190,26 +190,44 @@ fn points(found: Option<(Words<'_>, &Findings<'_>)>, gate: &Gate) -> Vec<String>
     let Some((words, findings)) = found else { return points };
     // The functions of a run that was cut short have all "improved".
     if points.is_empty() {
-        points.extend(findings.inlining.iter().take(MAX_FINDINGS).map(|it| words.inlining(it)));
-        if let [cause, callers @ ..] = &findings.cause[..] {
-            let name = |change: &&_| words.name(&words.comparison.function(change).0.name.to_str());
-            let callers = callers.iter().take(MAX_FINDINGS).map(name);
-            let callers: String = callers.map(|name| format!(", called from {name}")).collect();
-            let calls = words.calls(cause.calls);
-            let calls = if calls.is_empty() { calls } else { format!(" and {calls} calls") };
-            points.push(format!(
-                "Most of the change is in {}{callers}: {} inclusive{calls}.",
-                words.function(cause),
-                words.movement(&cause.inclusive),
-            ));
-        }
-        let is_cause = |row| findings.cause.first().is_some_and(|cause| cause.row == row);
-        let others = findings.functions.iter().take(MAX_FINDINGS).filter(|it| !is_cause(it.row));
-        points.extend(others.map(|change| {
-            format!("{}: {} self.", words.function(change), words.movement(&change.self_cost))
-        }));
+        points.extend(what_happened(words, findings));
     }
     points.extend(words.checks(gate).iter().map(|check| sentence(check)));
+    points
+}
+
+fn what_happened(words: Words<'_>, findings: &Findings<'_>) -> Vec<String> {
+    let inlining = first_rows(&findings.inlining, MAX_INLINING_CHANGES);
+    let mut points: Vec<_> = inlining.iter().map(|change| words.inlining(change)).collect();
+    if let more @ 1.. = findings.inlining.len() - inlining.len() {
+        let sites = if more == 1 { "site" } else { "sites" };
+        points.push(format!("Inlining also changed at {more} other call {sites}."));
+    }
+
+    let cause = findings.cause.first();
+    if let Some(cause) = cause {
+        let caller = findings.cause.get(1).map(|caller| {
+            let name = words.comparison.function(caller).0.name.to_str();
+            format!(", under {}", words.name(&name))
+        });
+        let calls = words.calls(cause.calls);
+        let calls = if calls.is_empty() { calls } else { format!(", and {calls} calls") };
+        points.push(format!(
+            "Most of the change is in {}{}: inclusive cost {}{calls}.",
+            words.function(cause),
+            caller.unwrap_or_default(),
+            words.movement(&cause.inclusive),
+        ));
+    }
+
+    // A change in inlining moves self cost about, which is no news beside its cause.
+    if inlining.is_empty() || cause.is_none() {
+        let others = findings.functions.iter().take(MAX_FUNCTIONS);
+        for change in others.filter(|it| cause.is_none_or(|cause| cause.row != it.row)) {
+            let movement = words.movement(&change.self_cost);
+            points.push(format!("{}: self cost {movement}.", words.function(change)));
+        }
+    }
     points
 }
 

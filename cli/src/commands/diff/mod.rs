@@ -227,6 +227,11 @@ impl Args {
 fn own_code() -> anyhow::Result<impl Fn(&Entry) -> bool> {
     let libraries = Inlining::new(InlineMode::Own, &[])?;
     Ok(move |function: &Entry| {
-        !function.file.is_unknown() && !libraries.is_library(&function.file.to_str())
+        // With its debug package, the C library has source files, and their paths are relative.
+        let object = function.object.to_str();
+        let is_system = ["/usr/lib", "/lib", "[kernel"].iter().any(|it| object.starts_with(it));
+        let has_own_file =
+            !function.file.is_unknown() && !libraries.is_library(&function.file.to_str());
+        has_own_file && !is_system && function.name.as_bytes() != b"(below main)"
     })
 }

@@ -74,9 +74,15 @@ impl<'a> Words<'a> {
         format!("{low} to {high}")
     }
 
+    /// `100 to 120`, or `none to 24`.
+    pub(super) fn old_to_new(self, delta: Delta) -> String {
+        let text = |value: Option<Value>| value.map_or("none".to_owned(), |_| self.value(value));
+        format!("{} to {}", text(delta.old), text(delta.new))
+    }
+
     /// `100 to 120 (+20, +20.00%)`, with the interval if there is one.
     pub(super) fn movement(self, cost: &Judged) -> String {
-        let values = format!("{} to {}", self.value(cost.delta.old), self.value(cost.delta.new));
+        let values = self.old_to_new(cost.delta);
         let interval = self.interval(cost);
         let interval = if interval.is_empty() { interval } else { format!("interval {interval}") };
         let mut details = vec![self.change(cost.delta), percentage(cost.delta), interval];
@@ -102,9 +108,7 @@ impl<'a> Words<'a> {
             Method::Exact => return None,
             Method::Runs => {
                 let BySide { old, new } = runs;
-                return Some(format!(
-                    "These are the figures for one run, from {old} old and {new} new runs."
-                ));
+                return Some(format!("Sums are means over {old} old and {new} new runs."));
             }
             Method::Shares => {
                 "Each function is judged by its share, against those that did not change."
@@ -129,10 +133,7 @@ impl<'a> Words<'a> {
         });
         let cost = match change.cost.change() {
             Some(amount) => format!("{} {}", self.signed(amount), self.event()),
-            None => {
-                let (old, new) = (self.value(change.cost.old), self.value(change.cost.new));
-                format!("{} {old} to {new}", self.event())
-            }
+            None => format!("{} {}", self.event(), self.old_to_new(change.cost)),
         };
         let reason = change.reason.as_ref().map(|reason| format!(" {}", (self.quote)(reason)));
         let (calls, reason) = (calls.unwrap_or_default(), reason.unwrap_or_default());
