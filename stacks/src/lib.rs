@@ -19,4 +19,4 @@ pub use self::mode::{InlineMode, Inlining, ModeError};
 pub use self::names::*;
 pub use self::rows::{DEFAULT_TIME_SLICES, LabelsId, Slicer, StackId, combine};
 pub use self::split::Split;
-pub use self::stacks::{FrameId, Row, Stacks, Task};
+pub use self::stacks::{FrameId, Row, Stacks};

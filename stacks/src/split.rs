@@ -97,8 +97,7 @@ impl Stacks {
 
             let frame =
                 self.add_frame(Frame::new(None, None, vec![Scope::of(Function::new(title))]));
-            let (pid, tid) = (key.pid.unwrap_or(0) as i32, key.tid.map(|tid| tid as i32));
-            self.tasks.insert(frame, crate::stacks::Task { pid, tid, command: name });
+            self.tasks.insert(frame);
             homes.extend(members.into_iter().map(|labels| (labels, (part, frame))));
         }
 

@@ -5,7 +5,7 @@ use std::mem;
 use callgrind_fmt::stack_table::Labels;
 use callgrind_fmt::{Event, Header, Overflow};
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::frame::Frame;
 use crate::mode::{InlineMode, Inlining};
@@ -24,15 +24,6 @@ impl FrameId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
-}
-
-/// A process or thread whose stacks are kept apart from the others'.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs, reason = "`Stacks::split` replaces this")]
-pub struct Task {
-    pub pid: i32,
-    pub tid: Option<i32>,
-    pub command: String,
 }
 
 /// The samples that share a stack, a set of labels and a slice of time.
@@ -67,7 +58,7 @@ pub struct Stacks {
     /// Events that a viewer computes from the others, and that have no values here.
     pub derived: Vec<Event>,
     /// The outermost frames that stand for a task rather than for code.
-    pub tasks: FxHashMap<FrameId, Task>,
+    pub(crate) tasks: FxHashSet<FrameId>,
     pub(crate) events: Vec<Event>,
     pub(crate) frames: Vec<Frame>,
     pub(crate) stacks: IndexSet<Box<[FrameId]>, FxBuildHasher>,
@@ -98,7 +89,7 @@ impl Stacks {
         Self {
             command: None,
             derived: Vec::new(),
-            tasks: FxHashMap::default(),
+            tasks: FxHashSet::default(),
             counter: events.iter().position(Event::counts_samples),
             events,
             frames: Vec::new(),
@@ -267,7 +258,7 @@ impl Stacks {
 
     /// Whether a frame only names the process or thread that the stacks were split by.
     pub fn is_task(&self, frame: FrameId) -> bool {
-        self.tasks.contains_key(&frame)
+        self.tasks.contains(&frame)
     }
 
     /// Keeps only the stacks that `keeps` accepts, with their rows.

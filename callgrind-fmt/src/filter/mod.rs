@@ -2,6 +2,8 @@
 
 mod pattern;
 
+use rustc_hash::FxHashSet;
+
 pub use self::pattern::{Pattern, PatternError, Rename};
 use crate::rewrite::{Copier, Edit};
 use crate::{
@@ -60,6 +62,7 @@ impl Filter {
 
         let mut builder = Builder::new(choose_events(profile.events(), &self.events)?);
         let mut copier = Copier::new(profile, profile.events(), &edit, &mut builder);
+        let joins_functions = edit.joins_functions();
         for (_, part) in parts {
             let mut header = part.header().clone();
             header.summary = header.summary.filter(|_| !edit.is_kept.contains(&false));
@@ -68,6 +71,10 @@ impl Filter {
             header.positions.instr &= !self.drop_addresses;
             header.positions.bb &= !self.drop_addresses;
             header.positions.line &= !self.drop_lines;
+            // Levels can be worked out again only from stacks.
+            if joins_functions && !(part.stacks().is_some() && edit.keeps_stacks()) {
+                header.mark_joined_levels();
+            }
             builder.start_part(header);
             copier.copy(part, &mut builder)?;
         }
@@ -126,6 +133,33 @@ struct FilterEdit<'a> {
     filter: &'a Filter,
     symbols: &'a Symbols,
     is_kept: Vec<bool>,
+}
+
+impl FilterEdit<'_> {
+    /// Whether the renames make one function of several. One of those may have called another, and
+    /// the graph then shows a recursion without levels.
+    fn joins_functions(&self) -> bool {
+        let Filter { function_renames, file_renames, object_renames, path_maps, .. } = self.filter;
+        let renames = [function_renames, file_renames, object_renames];
+        if renames.iter().all(|renames| renames.is_empty()) && path_maps.is_empty() {
+            return false;
+        }
+        let symbols = self.symbols;
+        let objects: Vec<Name> = symbols.objects().map(|(_, it)| self.object(it).path).collect();
+        let files: Vec<Name> = symbols.files().map(|(_, path)| self.file(path)).collect();
+        let routines = symbols.routines().map(|(_, it)| (it.object, it.file, &it.name));
+        let before: FxHashSet<_> = routines.collect();
+        let after: FxHashSet<_> = (before.iter())
+            .map(|&(object, file, name)| {
+                (
+                    &objects[object.index()],
+                    &files[file.index()],
+                    Rename::apply(function_renames, name),
+                )
+            })
+            .collect();
+        after.len() < before.len()
+    }
 }
 
 impl Edit for FilterEdit<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::name::Name;
 use super::record::Positions;
-use crate::Event;
+use crate::{Event, JOINED_LEVELS};
 
 /// What a part says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,6 +62,14 @@ impl Header {
         self.call_counts.unwrap_or_else(|| CallCounts::implied_by(events))
     }
 
+    /// Says that the part's recursion levels no longer tell the first call of a function.
+    pub(crate) fn mark_joined_levels(&mut self) {
+        let line = Name::from(JOINED_LEVELS);
+        if !self.descriptions.contains(&line) {
+            self.descriptions.push(line);
+        }
+    }
+
     /// Keeps what both headers say, and the kinds of position that either has. The result does not
     /// depend on the order or the grouping of headers. The summary is left to the caller.
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -75,7 +83,13 @@ impl Header {
             self.call_counts.into_iter().chain(other.call_counts).reduce(CallCounts::merge);
         if self.descriptions != other.descriptions {
             let [ours, theirs] = [&self.descriptions, &other.descriptions].map(BTreeSet::from_iter);
-            self.descriptions = ours.intersection(&theirs).map(|&line| line.clone()).collect();
+            // What casts doubt on one input's figures does so on the sum's too.
+            let is_kept = |line: &&&Name| {
+                line.as_bytes() == JOINED_LEVELS.as_bytes()
+                    || (ours.contains(*line) && theirs.contains(*line))
+            };
+            self.descriptions =
+                ours.union(&theirs).filter(is_kept).map(|&line| line.clone()).collect();
         }
     }
 }

@@ -123,7 +123,7 @@ impl Stacks {
         };
         let tasks = self.tasks.clone();
         let folded = self.rewrite_stacks(|stack| {
-            let is_split = stack.first().is_some_and(|first| tasks.contains_key(first));
+            let is_split = stack.first().is_some_and(|first| tasks.contains(first));
             let (task, code) = stack.split_at(usize::from(is_split));
             [task, &folder.fold(code)].concat()
         });

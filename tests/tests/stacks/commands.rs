@@ -187,6 +187,11 @@ fn functions_that_become_one_are_counted_once() {
     folder.import("in.out", "a1;c;a2 9\nc 91\n");
     folder.stdout("callgrind-filter in.out --rename-function s/a[12]/a/ -o out.out");
     assert_eq!(folder.inclusive("out.out", "a"), 9);
+
+    // A graph alone cannot tell, and says so.
+    folder.stdout("callgrind-fmt in.out --no-stacks -o graph.out");
+    let renamed = folder.stdout("callgrind-filter graph.out --rename-function s/a[12]/a/");
+    assert!(renamed.contains(callgrind_fmt::JOINED_LEVELS));
 }
 
 #[test]
