@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The callgrind toolkit and its views beside callgrind_annotate. Needs valgrind, python3, hyperfine,
+# The callgrind toolkit and its views beside callgrind_annotate. Needs valgrind, gcc, python3, hyperfine,
 # GNU time, and the debug packages of Python and the C library.
 set -euo pipefail
 . "$(dirname "$0")/common.sh"
@@ -50,7 +50,7 @@ echo "python.callgrind has $(($(stat -c %s python.callgrind) / 1000000)) MB."
 measure callgrind-report 15 "$bin/callgrind-report" python.callgrind
 report=("$wall" "$cpu" "$peak")
 measure callgrind_annotate 1 callgrind_annotate python.callgrind
-compare "at least 75 times the time and twice the memory" "${report[@]}"
+compare "at least 100 times the time and twice the memory" "${report[@]}"
 measure "callgrind-report, tenfold" 5 "$bin/callgrind-report" python-tenfold.callgrind
 compare "at most 12 times the time" "${report[@]}"
 measure callgrind-fmt 5 "$bin/callgrind-fmt" python.callgrind
@@ -69,3 +69,37 @@ measure "callgrind-merge of 10" 5 "$bin/callgrind-merge" fleet/00?.out
 ten=("$wall" "$cpu" "$peak")
 measure "callgrind-merge of 1,000" 1 "$bin/callgrind-merge" fleet/*.out
 compare "about the same memory" "${ten[@]}"
+
+# Inputs that would show a view to be quadratic, each at one size and at four times that.
+namesakes() {
+    awk -v n="$1" 'BEGIN { print "events: Ir"; for (i = 1; i <= n; i++) printf "fl=f%d.c\nfn=same\n1 %d\n", i, i }'
+}
+callees() {
+    awk -v n="$1" 'BEGIN { print "positions: instr line\nevents: Ir\nfn=dispatch\n0x10 1 1"
+        for (i = 1; i <= n; i++) printf "cfn=handler%d\ncalls=1 0x20 1\n0x10 1 1\n", i }'
+}
+copies() {
+    {
+        echo 'static volatile int sum; static inline __attribute__((always_inline)) void add(int k) { sum += k; }'
+        echo 'int main(void) {'
+        seq -f 'add(%g);' "$1"
+        echo '}'
+    } >"copies-$1.c"
+    gcc -O1 -g "copies-$1.c" -o "copies-$1"
+    valgrind --quiet --tool=callgrind --dump-instr=yes --callgrind-out-file=copies.part "./copies-$1"
+    "$bin/callgrind-inline" copies.part
+}
+# scales INPUT SIZE FLAGS...
+scales() {
+    local input=$1 size=$2
+    shift 2
+    for n in $((size / 4)) "$size"; do
+        [ -f "$input-$n.out" ] || "$input" "$n" >"$input-$n.out"
+        small=("$wall" "$cpu" "$peak")
+        measure "$1 of $n $input" 3 "$bin/callgrind-report" "$input-$n.out" "$@"
+    done
+    compare "about 4 times the time" "${small[@]}"
+}
+scales namesakes 50000 --source --top 0 --width 100
+scales callees 100000 --asm dispatch --width 100
+scales copies 8000 --asm add --json

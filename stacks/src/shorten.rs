@@ -26,12 +26,19 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const ELLIPSIS: char = '…';
 /// No name is shown with more components than this once it is shortened.
 const MAX_COMPONENTS: usize = 16;
+/// The function around a closure is cut to no fewer columns than this.
+const MIN_CUT_WIDTH: usize = 6;
+/// The digits of a fingerprint among a few namesakes, and among many.
+const SHORT_FINGERPRINT: usize = 4;
+const LONG_FINGERPRINT: usize = 8;
 
 /// Shortens names so that they stay different from each other.
 #[derive(Clone, Debug, Default)]
 pub struct Shortener {
     /// Only the names that share their last identifier with another are here.
     differences: FxHashMap<String, Difference>,
+    /// Sorted and distinct.
+    last_identifiers: Vec<String>,
 }
 
 /// What tells a name from the others that end in the same identifier.
@@ -45,8 +52,8 @@ struct Difference {
     lists: Vec<List>,
     /// A word that none of its twins has.
     word: Option<String>,
-    /// The start of the name's fingerprint, which is the last resort.
-    fingerprint: String,
+    /// How much of the name's fingerprint to show, which is the last resort.
+    fingerprint_digits: usize,
 }
 
 /// The template arguments or the parameters of the component with this index.
@@ -99,6 +106,8 @@ impl Shortener {
 
         let mut shortener = Self::default();
         for namesakes in names.chunk_by(|a, b| a.common_end(b) > 0) {
+            let last = namesakes[0].identifiers_from_end().take(1);
+            shortener.last_identifiers.extend(last.map(str::to_owned));
             if namesakes.len() > 1 {
                 shortener.add_namesakes(namesakes);
             }
@@ -108,7 +117,8 @@ impl Shortener {
 
     /// Works out the differences among sorted names that have the same last identifier.
     fn add_namesakes(&mut self, namesakes: &[Parsed<'_>]) {
-        let digits = if namesakes.len() <= 16 { 4 } else { 8 };
+        let fingerprint_digits =
+            if namesakes.len() <= 16 { SHORT_FINGERPRINT } else { LONG_FINGERPRINT };
         let are_twins =
             |a: &Parsed<'_>, b: &Parsed<'_>| a.identifiers_from_end().eq(b.identifiers_from_end());
         let groups: Vec<&[Parsed<'_>]> = namesakes.chunk_by(are_twins).collect();
@@ -118,9 +128,9 @@ impl Shortener {
             let components = common.max().unwrap_or(0) + 1;
             let differences = distinguishing_lists(twins).into_iter().zip(unique_words(twins));
             for (Parsed { name, .. }, (lists, word)) in twins.iter().zip(differences) {
-                let fingerprint = fingerprint(name)[..digits].to_owned();
                 let has_twins = twins.len() > 1;
-                let difference = Difference { components, has_twins, lists, word, fingerprint };
+                let difference =
+                    Difference { components, has_twins, lists, word, fingerprint_digits };
                 self.differences.insert((*name).to_owned(), difference);
             }
         }
@@ -169,12 +179,33 @@ impl Shortener {
         if let Some(text) = forms.iter().find_map(|form| longest_fitting(form, width)) {
             return text;
         }
-        let suffix = self.differences.get(name).map(|it| format!("#{}", it.fingerprint));
-        let suffix = suffix.filter(|suffix| width > 2 * suffix.len()).unwrap_or_default();
-        let bare = Form { latest_start: last_named(components), lists: Vec::new(), hint: None };
-        let room = width - suffix.len();
-        let cut = || shorten_text(&bare.spell(components, bare.latest_start), room);
-        longest_fitting(&bare, room).unwrap_or_else(cut) + &suffix
+
+        let named = last_named(components);
+        let bare = Form { latest_start: named, lists: Vec::new(), hint: None };
+        let shorten_bare = |width| {
+            let cut = || {
+                cut_identifier(&bare.spell(components, named), &components[named].identifier, width)
+            };
+            longest_fitting(&bare, width).unwrap_or_else(cut)
+        };
+        let text = shorten_bare(width);
+        let digits = match self.differences.get(name) {
+            Some(difference) => difference.fingerprint_digits,
+            None if self.is_ambiguous_cut(&text) => SHORT_FINGERPRINT,
+            None => return text,
+        };
+        // A fingerprint must not take up most of the room.
+        if width < 2 * (digits + 1) {
+            return text;
+        }
+        format!("{}#{}", shorten_bare(width - digits - 1), &fingerprint(name)[..digits])
+    }
+
+    /// Whether `text` is the start of several last identifiers, followed by an ellipsis.
+    fn is_ambiguous_cut(&self, text: &str) -> bool {
+        let Some(start) = text.strip_suffix(ELLIPSIS) else { return false };
+        let first = self.last_identifiers.partition_point(|identifier| identifier.as_str() < start);
+        self.last_identifiers.get(first + 1).is_some_and(|second| second.starts_with(start))
     }
 
     /// The ways to spell a name that tell it from the others without a fingerprint, best first.
@@ -209,6 +240,16 @@ impl Shortener {
             forms.push(Form { latest_start, lists: Vec::new(), hint: Some((component, word)) });
         }
         forms
+    }
+}
+
+/// Cuts the end off the `identifier` that `text` starts with. Any closures after it stay whole if
+/// there is room.
+fn cut_identifier(text: &str, identifier: &str, width: usize) -> String {
+    let closures = &text[identifier.len()..];
+    match width.checked_sub(closures.width()) {
+        Some(room) if room >= MIN_CUT_WIDTH => shorten_text(identifier, room) + closures,
+        _ => shorten_text(text, width),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use callgrind_fmt::{Entry, FileId, FunctionId, Name, Overflow, Summary, Symbols};
+use callgrind_fmt::{Entry, FileId, FunctionId, Name, Overflow, Step, Summary, Symbols, Tally};
 use rustc_hash::FxHashMap;
 
 use crate::{Cost, Ranking};
@@ -98,12 +98,12 @@ pub fn files_named(symbols: &Symbols, query: &str) -> Vec<FileId> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Line<'a> {
-    /// The path that the profile gives. It is `???` for the one row of all cost without a line.
-    pub file: Name,
-    /// The number of the line, or 0.
+    /// The path that the profile gives.
+    pub file: &'a Name,
+    /// The number of the line. Each function has a line 0 for the cost whose line is not known.
     pub line: u32,
-    /// The costliest function with code on the line. The cost without a line has none.
-    pub function: Option<&'a Entry>,
+    /// The costliest function with code on the line.
+    pub function: &'a Entry,
     /// The cost of the line's own code, by event.
     pub own: Vec<Option<i64>>,
     /// The cost with that of its calls.
@@ -112,40 +112,49 @@ pub struct Line<'a> {
     pub is_bound: bool,
 }
 
+/// What a [`Line`] adds up.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Line(FileId, u32),
+    /// The unknown lines of the entry with this index.
+    Unknown(usize),
+}
+
 impl<'a> Line<'a> {
     /// Every line that has a cost, in the order of `ranking`.
     pub fn ranked(summary: &'a Summary<'_>, ranking: &Ranking<'_>) -> Result<Vec<Self>, Overflow> {
-        let symbols = summary.profile().symbols();
-        let mut functions = FxHashMap::<(FileId, u32), &Entry>::default();
-        let tallies = summary.tally(|step, places| {
-            let place = (step.site.file, step.site.position.line);
-            if place.1 != 0 {
-                let entry = summary.entry_of(step.site.function);
-                let known = functions.entry(place).or_insert(entry);
-                let by_cost = ranking.rank.compare(&entry.inclusive, &known.inclusive);
-                if by_cost
-                    .then_with(|| entry.functions.first().cmp(&known.functions.first()))
-                    .is_lt()
-                {
-                    *known = entry;
-                }
-                places.push(Some(place));
-            } else if step.callee.is_none() || !summary.is_root(step.site.function) {
-                places.push(None);
+        let (symbols, entries) = (summary.profile().symbols(), summary.entries());
+        // By place, the index of its costliest entry.
+        let mut costliest = FxHashMap::<Place, usize>::default();
+        let tallies = summary.tally(|&Step { site, callee, .. }, places| {
+            let entry = summary.index_of(site.function);
+            let place = match site.position.line {
+                0 if callee.is_some() && summary.is_root(site.function) => return,
+                0 => Place::Unknown(entry),
+                line => Place::Line(site.file, line),
+            };
+            let known = costliest.entry(place).or_insert(entry);
+            let by_cost =
+                ranking.rank.compare(&entries[entry].inclusive, &entries[*known].inclusive);
+            if by_cost.then(entry.cmp(known)).is_lt() {
+                *known = entry;
             }
+            places.push(place);
         })?;
-        let lines = tallies.into_iter().map(|(place, tally)| Self {
-            file: place.map_or_else(Name::unknown, |(file, _)| symbols[file].clone()),
-            line: place.map_or(0, |(_, line)| line),
-            function: place.and_then(|place| functions.get(&place).copied()),
-            own: tally.own,
-            inclusive: tally.inclusive,
-            is_bound: tally.is_bound,
+        let lines = tallies.into_iter().map(|(place, tally)| {
+            let function = &entries[costliest[&place]];
+            let (file, line) = match place {
+                Place::Line(file, line) => (&symbols[file], line),
+                Place::Unknown(_) => (&function.file, 0),
+            };
+            let Tally { own, inclusive, is_bound, .. } = tally;
+            Self { file, line, function, own, inclusive, is_bound }
         });
         let mut lines: Vec<Self> = lines.collect();
         lines.sort_unstable_by(|a, b| {
             let by_cost = ranking.compare([&a.own, &a.inclusive], [&b.own, &b.inclusive]);
-            by_cost.then_with(|| (&a.file, a.line).cmp(&(&b.file, b.line)))
+            let place = |it: &Self| (it.file, it.line, &it.function.functions);
+            by_cost.then_with(|| place(a).cmp(&place(b)))
         });
         Ok(lines)
     }

@@ -5,7 +5,10 @@
 mod bad_input;
 mod commands;
 mod corpus;
+mod exact;
+mod names;
 mod oracles;
+mod places;
 mod views;
 
 use std::fs;

@@ -17,7 +17,8 @@ pub struct Component<'a> {
     pub identifier: Cow<'a, str>,
     /// The template arguments with their brackets. For Rust's `<Type as Trait>` it is all of that.
     pub arguments: &'a str,
-    /// The parameters with their brackets and what follows them, such as `(int) const`.
+    /// The parameters with their brackets and what follows them, such as `(int) const`, or the
+    /// callers that Valgrind appends to a name.
     pub parameters: &'a str,
     /// Whether `arguments` is Rust's `<Type as Trait>`, and so spells the identifier too.
     pub is_qualified_type: bool,
@@ -44,11 +45,12 @@ impl Component<'_> {
 /// assert_eq!((found[1].arguments, found[2].parameters), ("<int>", "(int const&)"));
 /// ```
 pub fn components(name: &str) -> Vec<Component<'_>> {
-    let stub_target = name.strip_suffix("@plt");
+    let (function, callers) = split_callers(name);
+    let stub_target = function.strip_suffix("@plt");
     let mut found: Vec<Component<'_>> = Vec::new();
-    for (separator, text) in split(without_return_type(stub_target.unwrap_or(name))) {
+    for (separator, text) in split(without_return_type(stub_target.unwrap_or(function))) {
         let is_bracketed = text.starts_with('<') && separator != ".";
-        let is_type = is_bracketed && !text.starts_with("<lambda") && text.len() < name.len();
+        let is_type = is_bracketed && !text.starts_with("<lambda") && text.len() < function.len();
         match found.last_mut() {
             // This is Rust's `function::<T>`.
             Some(last) if is_type && !text.starts_with("<impl ") => last.arguments = text,
@@ -59,10 +61,25 @@ pub fn components(name: &str) -> Vec<Component<'_>> {
             _ => found.push(component(separator, text)),
         }
     }
-    if let Some(last) = found.last_mut().filter(|_| stub_target.is_some()) {
-        last.identifier += "@plt";
+    if let Some(last) = found.last_mut() {
+        if stub_target.is_some() {
+            last.identifier += "@plt";
+        }
+        if !callers.is_empty() {
+            let has_parameters = function.ends_with(last.parameters);
+            let start = function.len() - if has_parameters { last.parameters.len() } else { 0 };
+            last.parameters = &name[start..];
+        }
     }
     found
+}
+
+/// Splits off what Valgrind's `--separate-callers` appends, as in `parse'main`.
+fn split_callers(name: &str) -> (&str, &str) {
+    let split = name.contains('\'').then(|| split_outside_brackets(name, "'")).flatten();
+    name.split_at(
+        split.map(|(function, _)| function.len()).filter(|&at| at > 0).unwrap_or(name.len()),
+    )
 }
 
 /// Drops the words before a name that has parameters, such as `int` in `int Cart.total(long)`.
@@ -293,6 +310,7 @@ mod tests {
             ("operator/(A, A)", "operator/"),
             ("(anonymous namespace)::A::name[abi:cxx11]() const", "(anonymous namespace)|A|name"),
             ("main::{lambda(int)#1}::operator()(int) const", "main|{lambda#1}"),
+            ("A::parse(int)'B::read()'main", "A|parse"),
             ("parse.isra.0", "parse.isra.0"),
             ("<a::B<fn() -> u8> as c::D>::run::<u8>", "a|B|run"),
             ("core::ops::impls::<impl core::ops::FnMut<A> for &F>::call", "core|ops|FnMut|call"),

@@ -6,12 +6,11 @@ use super::components::{Component, compact, components, fingerprint, words};
 ///
 /// What it does give must agree with the full name. A list may be in its [`compact`] form,
 /// `<…word…>` asks for a word anywhere in the name, `#1a2b` at the end for the start of its
-/// [`fingerprint`], and `…` at the end for the rest of the last identifier. Three dots stand for `…`.
+/// [`fingerprint`], and `…` after the start of an identifier for the rest of it. Three dots stand for `…`.
 #[derive(Clone, Debug)]
 pub struct ShortName<'a> {
     components: Vec<Component<'a>>,
     fingerprint: &'a str,
-    is_cut: bool,
 }
 
 /// How much of a full name a [`ShortName`] spells.
@@ -31,8 +30,7 @@ impl<'a> ShortName<'a> {
         };
         let split = text.rsplit_once('#').filter(|(_, digits)| is_fingerprint(digits));
         let (text, fingerprint) = split.unwrap_or((text, ""));
-        let stem = text.strip_suffix('…').or(text.strip_suffix("..."));
-        Self { components: components(stem.unwrap_or(text)), fingerprint, is_cut: stem.is_some() }
+        Self { components: components(text), fingerprint }
     }
 
     /// How this fits the full `name`, if it does.
@@ -53,19 +51,20 @@ impl<'a> ShortName<'a> {
         }
         let full = components(name);
         let skipped = full.len().checked_sub(self.components.len())?;
-        let last = self.components.len() - 1;
-        let agrees = |(index, (short, full)): (usize, (&Component<'_>, &Component<'_>))| {
-            let is_start = self.is_cut && index == last;
-            let same_identifier = short.identifier == full.identifier
-                || (is_start && full.identifier.starts_with(&*short.identifier));
-            same_identifier
+        let agrees = |(short, full): (&Component<'_>, &Component<'_>)| {
+            identifier_agrees(&short.identifier, &full.identifier)
                 && list_agrees(short.arguments, full.arguments, name)
                 && list_agrees(short.parameters, full.parameters, name)
         };
-        let fits = self.components.iter().zip(&full[skipped..]).enumerate().all(agrees)
+        let fits = self.components.iter().zip(&full[skipped..]).all(agrees)
             && (self.fingerprint.is_empty() || fingerprint(name).starts_with(self.fingerprint));
         fits.then_some(if skipped == 0 { Fit::Whole } else { Fit::End })
     }
+}
+
+fn identifier_agrees(typed: &str, full: &str) -> bool {
+    let start = typed.strip_suffix('…').or(typed.strip_suffix("..."));
+    typed == full || start.is_some_and(|start| full.starts_with(start))
 }
 
 /// Whether the template arguments or parameters that were typed agree with the `full` ones of `name`.

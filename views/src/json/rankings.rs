@@ -49,7 +49,7 @@ impl<'a> JsonEntry<'a> {
 pub struct JsonLine<'a> {
     file: Cow<'a, str>,
     line: u32,
-    function: Option<Cow<'a, str>>,
+    function: Cow<'a, str>,
     text: Option<&'a str>,
     #[serde(flatten)]
     costs: JsonCosts<'a>,
@@ -61,7 +61,7 @@ impl<'a> JsonLine<'a> {
         Self {
             file: line.file.to_str(),
             line: line.line,
-            function: line.function.map(|entry| entry.name.to_str()),
+            function: line.function.name.to_str(),
             text,
             costs: JsonCosts::new(events, &line.own, &line.inclusive, line.is_bound),
         }

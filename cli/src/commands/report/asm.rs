@@ -163,7 +163,7 @@ fn add_instruction(listing: &mut Listing<'_>, instruction: &Instruction<'_>) {
 fn describe_jump(&JumpCount { target, taken, executed, .. }: &JumpCount) -> String {
     let times = if executed.unwrap_or(taken) == 1 { "time" } else { "times" };
     let of = executed.map(|executed| format!(" of {}", grouped(executed))).unwrap_or_default();
-    format!("{INDENT}↪ jumps to {target:x} {}{of} {times}", grouped(taken))
+    format!("{INDENT}↪ jumps to {target:x} ({}{of} {times})", grouped(taken))
 }
 
 fn short_place(file: &Name, line: u32) -> String {

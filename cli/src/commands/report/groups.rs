@@ -42,7 +42,11 @@ impl View for Groups {
         table.column("Process", Column::Text);
         for Group { name, id, process, cost, .. } in &self.groups {
             let labels = vec![
-                if name.is_unknown() { Cell::dim("(none)") } else { name.into() },
+                match id {
+                    _ if !name.is_unknown() => name.into(),
+                    Some(_) => Cell::dim("(unnamed)"),
+                    None => Cell::dim("(none)"),
+                },
                 id.map(Cell::from).unwrap_or_default(),
                 process.as_ref().map(Cell::dim).unwrap_or_default(),
             ];

@@ -30,16 +30,14 @@ impl<'a> Lines<'a> {
     ) -> anyhow::Result<Self> {
         let mut lines = Line::ranked(report.summary, &report.ranking)?;
         let mut in_libraries = Vec::new();
-        let is_own = |line: &Line<'_>| {
-            line.function.is_some_and(|it| is_own_code(&line.file, &it.object, libraries))
-        };
+        let is_own = |line: &Line<'_>| is_own_code(line.file, &line.function.object, libraries);
         // Whoever folded inlined library code into their own lines wants to see those.
         if has_own_mode(report.profile()) && !is_json && lines.iter().any(is_own) {
             (lines, in_libraries) = lines.into_iter().partition(is_own);
         }
         let hidden = keep_first(&mut lines, report.limits.top.unwrap_or(DEFAULT_ROWS));
         let with_text = |line: Line<'a>| {
-            let text = files.text_if_present(&line.file);
+            let text = files.text_if_present(line.file);
             (line, text)
         };
         Ok(Self { lines: lines.into_iter().map(with_text).collect(), hidden, in_libraries })
@@ -56,7 +54,7 @@ impl<'a> Lines<'a> {
         }
         let lines = counted(self.in_libraries.len(), "line");
         let cost = report.ranking.rank.text_with_share(&own);
-        let text = format!("and {lines} of libraries with {cost}, which Inclusive takes in");
+        let text = format!("and {lines} of library code, with a self cost of {cost}");
         Ok(report.style.line(out, Style::new().dimmed(), text)?)
     }
 }
@@ -78,16 +76,14 @@ impl View for Lines<'_> {
         let mut table = report.cost_table();
         table.column("Line", Column::Path).column("Source", Column::Text);
         for (line, text) in &self.lines {
-            let labels = match (line.function, line_text(text, line.line)) {
-                (None, _) => vec![Cell::dim("(no line)")],
-                (Some(function), None) => vec![
-                    place(&line.file, line.line).into(),
-                    name_cell(function, Style::new().dimmed(), "in ", ""),
-                ],
-                (Some(_), Some(code)) => {
-                    vec![place(&line.file, line.line).into(), expand_tabs(code.trim()).into()]
+            let source = match line_text(text, line.line) {
+                Some(code) => expand_tabs(code.trim()).into(),
+                None if line.line == 0 => {
+                    name_cell(line.function, Style::new().dimmed(), "no line, in ", "")
                 }
+                None => name_cell(line.function, Style::new().dimmed(), "in ", ""),
             };
+            let labels = vec![place(line.file, line.line).into(), source];
             let own = report.cells(&line.own, false);
             table.row([own, report.cells(&line.inclusive, line.is_bound), labels].concat());
         }
