@@ -1,4 +1,4 @@
-//! Turns an address into its inline chain and its instruction.
+#![doc = include_str!("../README.md")]
 
 mod address;
 pub mod binary;

@@ -6,6 +6,7 @@ mod attribution;
 mod bolt;
 mod clang;
 mod import;
+mod rustc;
 mod tools;
 mod writers;
 
