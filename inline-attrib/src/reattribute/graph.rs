@@ -161,6 +161,11 @@ impl<'a, R: Records> Rewriter<'a, R> {
             }
         }
 
+        // Valgrind leaves a symbol mangled if it cannot read it, as with C++20's constraints. If it
+        // has left them all, that is what the user asked for.
+        let has_parameters = |name: &[u8]| name.ends_with(b")") && !name.starts_with(b"(");
+        let is_demangled = symbols.routines().any(|(_, it)| has_parameters(it.name.as_bytes()));
+
         let new = self.records.symbols_mut();
         for (id, routine) in symbols.routines() {
             if let Some(inlined) = routine.inlined {
@@ -169,6 +174,9 @@ impl<'a, R: Records> Rewriter<'a, R> {
                 continue;
             }
             let mut host = routine.clone();
+            if is_demangled && host.name.as_bytes().starts_with(b"_Z") {
+                host.name = demangle_context(&routine.name.to_str()).into();
+            }
             host.object = self.objects[routine.object.index()];
             host.file = self.files[routine.file.index()];
             if host.line.is_none()
@@ -319,6 +327,11 @@ impl Path<'_> {
         self.steps.truncate(depth);
         self.sites.truncate(depth);
     }
+}
+
+/// Demangles a name of Valgrind's, which may be followed by those of its callers: `f'caller`.
+fn demangle_context(name: &str) -> String {
+    Vec::from_iter(name.split('\'').map(stacks::demangle)).join("'")
 }
 
 fn is_real(symbols: &Symbols, function: FunctionId) -> bool {

@@ -33,7 +33,8 @@ impl Functions {
 fn describe(die: Die<'_, '_>) -> gimli::Result<Option<Function>> {
     let mut declaration = Declaration::read(die)?;
     let name = match (declaration.demangled(), declaration.name.take()) {
-        (Some(name), _) => name,
+        (Some(name), Some(bare_name)) => number_closure(name, &bare_name),
+        (Some(name), None) => name,
         (None, Some(name)) if is_cpp(declaration.last)? => cpp_name(name, &mut declaration)?,
         (None, Some(name)) => name,
         (None, None) => return Ok(None),
@@ -42,6 +43,16 @@ fn describe(die: Die<'_, '_>) -> gimli::Result<Option<Function>> {
     let mut function = Function::new(name).declared_at(file, line.unwrap_or(0));
     function.linkage_name = linkage_name.filter(|linkage_name| *linkage_name != function.name);
     Ok(Some(function))
+}
+
+/// Rust's legacy symbols call every closure of a function `{{closure}}`, while DWARF's `bare_name`
+/// numbers them from 0. The first keeps the name of its symbol, and the others get their numbers.
+fn number_closure(name: String, bare_name: &str) -> String {
+    let kind_and_number = bare_name.split_once('}').and_then(|(start, _)| start.split_once('#'));
+    match (name.strip_suffix("{{closure}}"), kind_and_number) {
+        (Some(path), Some((kind, number))) if number != "0" => format!("{path}{kind}#{number}}}"),
+        _ => name,
+    }
 }
 
 /// Whether the unit may be C++. The partial units that dwz makes state no language.

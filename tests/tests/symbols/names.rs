@@ -82,3 +82,13 @@ fn gos_inlined_functions_have_files() {
         assert_eq!(file_of(name), [Some("chain.go")], "{name}");
     }
 }
+
+#[test]
+fn the_closures_of_a_rust_function_stay_apart() {
+    let places = locate_every_byte(&open(&fixture("symbols/rustc")));
+    let functions = places.iter().flat_map(|place| &place.scopes).map(|scope| &scope.function);
+    let closures = functions.filter(|function| function.name.starts_with("sums::odd_squares::"));
+    let lines = BTreeSet::from_iter(closures.map(|function| (function.line, &*function.name)));
+    let expected = [(10, "sums::odd_squares::{{closure}}"), (11, "sums::odd_squares::{closure#1}")];
+    assert_eq!(lines, BTreeSet::from(expected));
+}

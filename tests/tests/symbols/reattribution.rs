@@ -167,3 +167,11 @@ fn compiler_profiles_from_a_saved_file_are_those_from_the_recording() {
         assert!(String::from_utf8_lossy(&refused.stderr).contains("it was not found"));
     }
 }
+
+#[test]
+fn a_symbol_that_valgrind_could_not_demangle_is_demangled() {
+    let mangled = "events: Ir\nfn=_Z5twiceITkSt8integraliET_S0_\n1 5\n";
+    let mixed = format!("{mangled}fn=half(int)\n1 2\n");
+    assert_eq!(costs(&inline(&mixed, root(), "frames"))["twice<int>(int)"], (5, 5));
+    assert!(inline(mangled, root(), "frames").contains("_Z5twice"), "--demangle=no is respected");
+}
