@@ -61,9 +61,22 @@ for file in junk.data no-rounds.data; do
         timed file "$bin/perf-callgrind" "$work/$file" >"$work/routes.out"
         cat "$work/$file" | timed pipe "$bin/perf-callgrind" >/dev/null
     )
-    samples=$(awk '/^totals:/ { print $NF }' "$work/routes.out")
+    samples=$(awk '/^totals:/ { print $3 }' "$work/routes.out")
     paste "$work"/{file,pipe}.time | awk -v name="$file, $samples samples" '{
         printf "%s\n  as a file %5.2f s wall %4.0f MB at the peak\n", name, $1, $3 / 1000
         printf "  as a pipe %5.2f s wall %4.0f MB at the peak\n", $4, $6 / 1000
     }'
 done
+
+# Large buffers make perf's rounds large, and all records of a round wait for their turn together.
+# A program that switches all the time shows that memory does not follow the number of waits.
+record big-rounds.data -m 16384 -c 20000 --call-graph dwarf -- \
+    "$work/shape" /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf /usr/share/common-licenses/GPL-3 "${BIG_SECONDS:-4}"
+record switches.data -e context-switches/period=1/ --switch-events -g -- perf bench sched pipe -T -l 200000
+for file in big-rounds.data switches.data; do
+    timed file "$bin/perf-callgrind" "$work/$file" >/dev/null
+    awk -v name="$file, $(($(stat -c %s "$work/$file") / 1000000)) MB" '{
+        printf "%s\n  as a file %5.2f s wall %4.0f MB at the peak\n", name, $1, $3 / 1000
+    }' "$work/file.time"
+done
+rm "$work/big-rounds.data"

@@ -284,7 +284,7 @@ impl<'a> Reader<'a> {
         match record {
             SideBand::Lost(count) => self.lost = self.lost.saturating_add(count),
             SideBand::Names(task) | SideBand::Fork(task) => {
-                drop(self.pids.insert(task.tid, task.pid))
+                self.pids.insert(task.tid, task.pid);
             }
             SideBand::Switch(direction) => return self.switch(direction, head),
             SideBand::Exit(_) => {}
