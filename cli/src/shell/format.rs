@@ -8,7 +8,10 @@ use anyhow::bail;
 use inlinegrind_text::parse_hex;
 
 /// This many bytes are enough to tell the formats that start with a magic number.
-pub(super) const MAGIC_SIZE: usize = 8;
+pub(super) const MAGIC_SIZE: usize = CALLGRIND_MAGIC.len();
+
+/// The first line of a callgrind file, which older writers leave out.
+const CALLGRIND_MAGIC: &[u8] = b"# callgrind format";
 
 /// This many bytes are enough to tell all formats.
 pub(super) const HEAD_SIZE: usize = converters::Format::HEAD_SIZE;
@@ -27,10 +30,10 @@ pub(crate) enum Expected {
 }
 
 impl Expected {
-    /// Fails if the input that starts with `head` is plainly of another format. What cannot be
-    /// recognised passes, since the reader can say best what is wrong with it.
-    pub(super) fn check(self, head: &[u8]) -> anyhow::Result<()> {
-        match Format::recognise(head) {
+    /// Fails if the input is plainly of another format. One that has not been recognised passes,
+    /// since the reader can say best what is wrong with it.
+    pub(super) fn check(self, format: Option<Format>) -> anyhow::Result<()> {
+        match format {
             Some(format) if !self.allows(format) => bail!("this is {format}: {}", format.remedy()),
             _ => Ok(()),
         }
@@ -69,7 +72,8 @@ pub(super) enum Format {
 impl Format {
     /// The format of the input that starts with `head`, if it has a magic number.
     pub(super) fn by_magic(head: &[u8]) -> Option<Self> {
-        const MAGIC_NUMBERS: [(&[u8], Format); 8] = [
+        const MAGIC_NUMBERS: [(&[u8], Format); 9] = [
+            (CALLGRIND_MAGIC, Format::Callgrind),
             (b"PERFILE2", Format::PerfData),
             (b"2ELIFREP", Format::PerfData),
             (b"DTiJ\x01\0\0\0", Format::Jitdump),

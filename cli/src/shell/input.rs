@@ -29,8 +29,13 @@ impl Input {
 
     /// As [`Input::open`], but a file that is for another command gets an error that names it.
     pub(crate) fn open_as(expected: Expected, path: Option<&Path>) -> anyhow::Result<Self> {
+        if let Some(folder) = path.filter(|path| path.is_dir()) {
+            // `perf record --threads` and `--kcore` make a folder, whose header is in this file.
+            let format = format_of(&folder.join("data")).filter(|it| *it == Format::PerfData);
+            expected.check(format).with_context(|| folder.display().to_string())?;
+        }
         let (name, mut reader) = open(path)?;
-        expected.check(head(&mut reader)).with_context(|| name.clone())?;
+        expected.check(Format::recognise(head(&mut reader))).with_context(|| name.clone())?;
         Ok(Self { name, reader: Box::new(reader) })
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anstyle::{AnsiColor, Style};
 use anyhow::ensure;
 
-/// Writes warnings, notes and errors, and remembers whether `--strict` was offended.
+/// Writes warnings, notes and errors, and counts the warnings for `--strict`.
 #[derive(Debug)]
 pub struct Messages {
     command: String,
@@ -20,7 +20,7 @@ impl Messages {
         Self { command: command.to_owned(), strict, warnings: AtomicUsize::new(0) }
     }
 
-    /// Something was lost, skipped or left unresolved.
+    /// Says that something was lost, skipped or left unresolved. This fails a `--strict` run.
     pub(crate) fn warn(&self, warning: impl Display) {
         self.warnings.fetch_add(1, Ordering::Relaxed);
         self.say("warning: ", AnsiColor::Yellow.on_default().bold(), warning);
@@ -30,7 +30,7 @@ impl Messages {
         warnings.into_iter().for_each(|warning| self.warn(warning));
     }
 
-    /// Says what attribution left unresolved.
+    /// Says which code could not be named or attributed, and which flag would help.
     pub(crate) fn report(&self, warnings: &[inline_attrib::Warning]) {
         for warning in warnings {
             let text = crate::search::with_remedy(warning);
@@ -38,7 +38,7 @@ impl Messages {
         }
     }
 
-    /// Something worth knowing that `--strict` does not mind.
+    /// Says something that is worth knowing, but does not fail a `--strict` run.
     pub(crate) fn note(&self, note: impl Display) {
         self.say("", Style::new(), note);
     }

@@ -54,13 +54,13 @@ pub trait Command: clap::Parser {
         Vec::new()
     }
 
-    /// The channel to standard error, under this command's name.
+    /// Makes the writer of messages, which start with this command's name.
     fn messages(&self) -> Messages {
         Messages::new(Self::command().get_name(), self.common().strict)
     }
 }
 
-/// The whole `main` of a command.
+/// Parses the flags, checks the output, runs the command and gives its exit code.
 pub fn main<C: Command>() -> ExitCode {
     let matches = C::command().get_matches();
     let command = C::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());

@@ -4,16 +4,20 @@ use std::io::{self, Read, Stdin};
 use std::thread;
 use std::time::Duration;
 
-/// The most that Linux allows an ordinary user by default.
+/// The largest pipe that Linux allows an ordinary user by default.
 const PIPE_SIZE: usize = 1 << 20;
+/// A read of fewer bytes than this means that the pipe was nearly empty.
 const SMALL_READ: usize = 64 << 10;
 const PAUSE: Duration = Duration::from_millis(1);
 
-/// `perf script` writes 4 kB at a time, and waking up for each costs more than parsing it.
+/// A reader that sleeps briefly after a small read, so that the pipe can fill.
+///
+/// `perf script` writes 4 kB at a time, and waking up for each piece costs more than parsing it.
 pub(super) struct Batched {
     stdin: Stdin,
-    /// Whether it is a pipe with room for all that can come during a pause.
+    /// Whether the input is a pipe with room for all that can be written during a pause.
     can_pause: bool,
+    /// Whether the last read was small, so that we are reading faster than the writer writes.
     is_ahead: bool,
 }
 
