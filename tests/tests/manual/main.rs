@@ -2,37 +2,42 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod fleet;
 mod limits;
+mod package;
+mod pages;
 
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::fs;
+use std::os::unix::fs::symlink;
 
-use inlinegrind_tests::{built, command, program, root, stdout_of};
+use inlinegrind_tests::{command, program, root, stdout_of};
 use regex::Regex;
 use tempfile::TempDir;
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = fs::read_to_string(root().join(page)).unwrap();
-    let block = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
-    let blocks: Vec<_> = block.captures_iter(&text).map(|found| found[1].to_owned()).collect();
-    assert!(!blocks.is_empty(), "{page} has no {language} block");
-    blocks
-}
+use crate::pages::{blocks, run_script};
 
 #[test]
-#[ignore = "needs perf, g++, valgrind and graphviz"]
+#[ignore = "needs perf, g++, valgrind, graphviz and GNU parallel"]
 fn recipes_and_troubleshooting_run() {
     let folder = TempDir::new().unwrap();
     fs::copy(program("convert/containers.cc"), folder.path().join("containers.cc")).unwrap();
-    let path = format!("{}:{}", built().display(), env::var("PATH").unwrap());
-    for script in
-        [blocks("docs/recipes.md", "sh"), blocks("docs/troubleshooting.md", "sh")].concat()
-    {
-        let mut shell = Command::new("bash");
-        // perf's build-id cache is in the home folder.
-        shell.current_dir(&folder).env("PATH", &path).env("HOME", folder.path());
-        // `perf record` writes to standard output if that is a pipe.
-        stdout_of(shell.stdout(Stdio::null()).args(["-euo", "pipefail", "-c", &script]));
+    for page in ["docs/recipes.md", "docs/troubleshooting.md"] {
+        blocks(page, "sh").iter().for_each(|script| run_script(script, folder.path()));
+    }
+}
+
+#[test]
+fn the_flame_graph_commands_run() {
+    let folder = TempDir::new().unwrap();
+    symlink(root().join("example"), folder.path().join("example")).unwrap();
+    run_script(&blocks("docs/flame-graphs.md", "sh").concat(), folder.path());
+
+    for (file, legend) in [
+        ("flames.svg", "Callers are above"),
+        ("leaves.svg", "Inverted"),
+        ("change.svg", "Red grew"),
+    ] {
+        assert!(fs::read_to_string(folder.path().join(file)).unwrap().contains(legend), "{file}");
     }
 }
 
