@@ -5,10 +5,10 @@ use std::io::{Read, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{io, thread};
 
-use inlinegrind_tests::{command, fixture, root, stdout_of};
+use inlinegrind_tests::{built, command, fixture, root, stdout_of};
 use tempfile::TempDir;
 
 use crate::refusal;
@@ -119,6 +119,45 @@ fn a_profile_can_be_rewritten_in_place() {
 }
 
 #[test]
+fn a_profile_is_not_replaced_by_something_else() {
+    let folder = Folder::new();
+    folder.copy(fixture("why/gcc.txt"), "log");
+    stdout_of(&mut folder.command("callgrind-import stacks -o profile"));
+    for line in [
+        "callgrind-report profile",
+        "callgrind-report --inlines profile",
+        "callgrind-diff profile profile",
+        "callgrind-why profile --decisions log",
+        "callgrind-export profile",
+        "callgrind-export profile --to folded",
+        "callgrind-view profile",
+    ] {
+        folder.assert_spared("profile", &mut folder.command(&format!("{line} -o profile")));
+    }
+    for line in
+        ["callgrind-export profile --to callgrind", "callgrind-diff profile profile --profile"]
+    {
+        stdout_of(&mut folder.command(&format!("{line} -o profile")));
+    }
+}
+
+#[test]
+#[ignore = "needs perf"]
+fn the_plugin_checks_its_output_too() {
+    let folder = Folder::new();
+    folder.copy(root().join("example/perf.data"), "perf.data");
+    let plugin = |output: &str| {
+        let mut perf = Command::new("perf");
+        perf.current_dir(&folder.0).stdin(Stdio::null()).args(["script", "--dlfilter"]);
+        perf.arg(built().join("libcallgrind_dlfilter.so"));
+        perf.arg(format!("--dlarg=--output={output}"));
+        perf
+    };
+    folder.assert_spared("perf.data", &mut plugin("perf.data"));
+    assert!(refusal(&mut plugin("new/")).contains("names a folder"));
+}
+
+#[test]
 fn a_link_to_standard_output_appends_to_the_shells_log() {
     let folder = Folder::new();
     symlink("/proc/self/fd/1", folder.path("out")).unwrap();
@@ -212,6 +251,8 @@ fn a_bad_output_is_refused_before_anything_is_read() {
         "callgrind-fmt",
         "callgrind-filter",
         "callgrind-merge",
+        "callgrind-export",
+        "callgrind-view",
         "callgrind-diff stacks",
         "callgrind-why --decisions stacks",
     ];
