@@ -2,12 +2,7 @@
 
 use std::{fmt, io};
 
-/// The longest line, YAML document or JSON record that a log may have, in bytes.
-pub(super) const MAX_RECORD_SIZE: usize = 16 << 20;
-/// The deepest nest of inlined calls.
-pub(super) const MAX_DEPTH: usize = 4096;
-/// The most bytes that one log may have, after decompression.
-pub(super) const MAX_LOG_SIZE: u64 = 64 << 30;
+use crate::limits::{MAX_DEPTH, MAX_ENTRIES, MAX_RECORD_SIZE, MAX_TEXT_SIZE};
 
 /// A log that cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -31,9 +26,20 @@ pub enum Error {
         /// Where it was found.
         line: u64,
     },
-    /// The whole log is over the limit.
-    #[error("the log is larger than {} GiB; split it", MAX_LOG_SIZE >> 30)]
+    /// The logs together hold more call sites, messages or names than the limit.
+    #[error(
+        "the logs hold more than the limit of {} million call sites, messages or names; \
+         give only the logs of the code that is hot",
+        MAX_ENTRIES / 1_000_000
+    )]
     TooLarge,
+    /// The distinct names and messages of the logs together are longer than the limit.
+    #[error(
+        "the distinct names and messages in the logs pass the limit of {} MiB; \
+         give only the logs of the code that is hot",
+        MAX_TEXT_SIZE >> 20
+    )]
+    TooMuchText,
 }
 
 /// Something that was left out, or that makes the result doubtful.

@@ -42,6 +42,8 @@ pub struct FileWarning {
     pub path: PathBuf,
     /// What is wrong with it.
     pub warning: Warning,
+    /// Whether it is only about lines of other output, so that no decision is lost.
+    pub is_harmless: bool,
 }
 
 impl Decisions {
@@ -56,14 +58,10 @@ impl Decisions {
         let mut warnings = Vec::new();
         for path in paths {
             let path = path.as_ref();
-            let sites_before = self.site_count();
             if path.is_dir() {
                 warnings.extend(self.read_folder(path)?);
             } else {
-                warnings.extend(about(path, self.read_file(path)?.warnings));
-            }
-            if self.site_count() == sites_before {
-                warnings.extend(about(path, [Warning::NoDecisions]));
+                warnings.extend(self.read_file(path)?.warnings_about(path));
             }
         }
         Ok(warnings)
@@ -71,17 +69,27 @@ impl Decisions {
 
     fn read_folder(&mut self, folder: &Path) -> Result<Vec<FileWarning>, FileError> {
         let mut warnings = Vec::new();
+        let sites_before = self.site_count();
         for file in regular_files(folder)? {
             let cause = match self.read_file(&file) {
                 Ok(summary) if summary.sites == 0 => continue,
                 Ok(summary) => {
-                    warnings.extend(about(&file, summary.warnings));
+                    warnings.extend(summary.warnings_about(&file));
                     continue;
+                }
+                // These limits are on all logs together, so no later file could be read either.
+                Err(
+                    error @ FileError::Read { source: Error::TooLarge | Error::TooMuchText, .. },
+                ) => {
+                    return Err(error);
                 }
                 Err(FileError::Open { source, .. }) => source.to_string(),
                 Err(FileError::Read { source, .. }) => source.to_string(),
             };
-            warnings.extend(about(&file, [Warning::Unreadable { cause }]));
+            warnings.push(FileWarning::new(&file, Warning::Unreadable { cause }));
+        }
+        if self.site_count() == sites_before {
+            warnings.push(FileWarning::new(folder, Warning::NoDecisions));
         }
         Ok(warnings)
     }
@@ -98,11 +106,22 @@ impl Decisions {
     }
 }
 
-fn about(
-    path: &Path,
-    warnings: impl IntoIterator<Item = Warning>,
-) -> impl Iterator<Item = FileWarning> {
-    warnings.into_iter().map(|warning| FileWarning { path: path.to_owned(), warning })
+impl FileWarning {
+    fn new(path: &Path, warning: Warning) -> Self {
+        Self { path: path.to_owned(), warning, is_harmless: false }
+    }
+}
+
+impl Summary {
+    /// Turns this into warnings about the log at `path`, as [`Decisions::read_paths`] gives them.
+    pub fn warnings_about(self, path: &Path) -> Vec<FileWarning> {
+        let is_empty = (self.sites == 0).then_some(Warning::NoDecisions);
+        let warnings = self.warnings.into_iter().chain(is_empty).map(|warning| FileWarning {
+            is_harmless: matches!(warning, Warning::SkippedLines { .. }) && !self.has_torn_lines,
+            ..FileWarning::new(path, warning)
+        });
+        warnings.collect()
+    }
 }
 
 /// Lists the regular files in and below a folder, sorted. Links to folders are not followed.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::join::Coverage;
-use crate::tree::{Call, Join, Outcome, Tree};
+use crate::tree::{Call, Join, Outcome, Prospect, Receiver, Tree};
 
 /// A whole document.
 #[derive(Debug, Serialize)]
@@ -62,6 +62,12 @@ pub struct Site<'a> {
     source: Option<&'a str>,
     note: Option<String>,
     reason: Option<String>,
+    remedy: Option<String>,
+    compiler: Option<String>,
+    prospect: Option<Prospect>,
+    gain: Option<f64>,
+    bytecode_size: Option<u32>,
+    receivers: &'a [Receiver],
 }
 
 impl<'a> From<&'a Call> for Site<'a> {
@@ -91,6 +97,12 @@ impl<'a> From<&'a Call> for Site<'a> {
             source: call.source.as_deref(),
             note: call.note(),
             reason: call.reason(),
+            remedy: call.remedy(),
+            compiler: call.inliner.map(|inliner| inliner.to_string()),
+            prospect: call.prospect,
+            gain: call.gain().map(|gain| (gain * 1000.0).round() / 1000.0),
+            bytecode_size: call.bytecode_size,
+            receivers: &call.receivers,
         }
     }
 }

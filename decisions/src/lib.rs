@@ -1,12 +1,14 @@
 //! Why a compiler did or did not inline each call, and what that call cost.
 //!
-//! [`Decisions::read`] takes any of these logs and tells them apart by their content:
+//! [`Decisions::read_paths`] and [`Decisions::read`] take any of these logs, and tell them apart by
+//! their content:
 //!
 //! | Compiler | Logs |
 //! |---|---|
 //! | clang | `-Rpass=inline -Rpass-missed=inline`, `-fsave-optimization-record` |
-//! | GCC | `-fopt-info-inline-all`, `-fsave-optimization-record` (once decompressed) |
+//! | GCC | `-fopt-info-inline-all`, `-fsave-optimization-record` |
 //! | rustc | `-Cremark=inline` |
+//! | Go | `-gcflags=-m=2` |
 //! | HotSpot | `-XX:+PrintInlining`, `-Xlog:jit+inlining`, `-XX:+LogCompilation` |
 //! | V8 | `--trace-turbo-inlining` |
 //!
@@ -27,10 +29,12 @@
 //! # Ok::<(), inlinegrind_decisions::Error>(())
 //! ```
 
+mod advice;
 mod error;
 mod files;
 mod join;
 pub mod json;
+mod limits;
 mod model;
 mod names;
 mod outline;
@@ -39,7 +43,7 @@ mod tree;
 
 pub use error::{Error, Warning};
 pub use files::{FileError, FileWarning};
-pub use join::{Coverage, Explanation};
+pub use join::{Coverage, Explanation, Finding};
 pub use model::Decisions;
 pub use read::Summary;
-pub use tree::{Call, Cause, Cost, Join, Outcome, Place, Tree};
+pub use tree::{Call, Cause, Cost, Inliner, Join, Outcome, Place, Prospect, Receiver, Tree};

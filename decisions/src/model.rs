@@ -1,28 +1,32 @@
 //! The one model that every log is read into: a tree of call sites for each compilation.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::names;
-use super::tree::Outcome;
+use crate::error::Error;
+use crate::limits::{MAX_ENTRIES, MAX_TEXT_SIZE};
+use crate::names;
+use crate::tree::{Inliner, Outcome, Receiver};
 
 /// An interned name, path or message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Text(usize);
+pub(super) struct Text(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct CompilationId(usize);
+pub(super) struct CompilationId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct SiteId(usize);
+pub(super) struct SiteId(u32);
 
 /// Who decided, which settles how names are spelled and what a site is joined on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Compiler {
-    Llvm,
+    Clang,
+    Rustc,
     Gcc,
+    Go,
     HotSpot(Task),
     V8,
 }
@@ -31,10 +35,22 @@ impl Compiler {
     /// Respells the name of a function in this compiler's log as a profile would spell it.
     fn readable(self, name: &str) -> String {
         match self {
-            Self::Llvm | Self::Gcc => stacks::demangle(name).into_owned(),
+            Self::Clang | Self::Rustc | Self::Gcc => stacks::demangle(name).into_owned(),
             Self::HotSpot(_) => names::java(name),
             Self::V8 if name.is_empty() => names::ANONYMOUS.to_owned(),
-            Self::V8 => name.to_owned(),
+            Self::V8 | Self::Go => name.to_owned(),
+        }
+    }
+
+    pub(super) fn inliner(self) -> Inliner {
+        match self {
+            Self::Clang => Inliner::Clang,
+            Self::Rustc => Inliner::Rustc,
+            Self::Gcc => Inliner::Gcc,
+            Self::Go => Inliner::Go,
+            Self::HotSpot(task) if task.tier == Task::C2 => Inliner::C2,
+            Self::HotSpot(_) => Inliner::C1,
+            Self::V8 => Inliner::V8,
         }
     }
 }
@@ -64,6 +80,8 @@ pub(super) struct Compilation {
     pub(super) compiler: Compiler,
     /// `None` gathers the messages that name no caller.
     pub(super) function: Option<Text>,
+    /// The types of a Java method's parameters, such as `int, java.lang.String`, if the log has them.
+    pub(super) parameters: Option<Text>,
     /// The sites of the whole tree, in the order of their first message.
     pub(super) sites: Vec<SiteId>,
 }
@@ -76,9 +94,12 @@ pub(super) struct SourcePoint {
     pub(super) column: u32,
 }
 
+/// Where a call is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Position {
     Source(SourcePoint),
+    /// The message is about every call to the function that is declared here.
+    Declaration(SourcePoint),
     Bytecode(u32),
     Unknown,
 }
@@ -102,6 +123,10 @@ pub(super) struct Site {
     pub(super) parent: Parent,
     pub(super) position: Position,
     pub(super) callee: Text,
+    /// The types of the callee's parameters, as in [`Compilation::parameters`].
+    pub(super) parameters: Option<Text>,
+    /// The length of the callee's bytecode, or 0 if it has none or the log does not say.
+    pub(super) bytecode_size: u32,
     /// What the messages add up to.
     pub(super) outcome: Outcome,
     /// Every message, in the order of the log.
@@ -116,6 +141,15 @@ pub struct Decisions {
     readable: Vec<OnceLock<Box<str>>>,
     compilations: Vec<Compilation>,
     sites: Vec<Site>,
+    message_count: usize,
+    /// The total length of `texts`.
+    text_size: usize,
+    /// The receiver classes that HotSpot saw at the virtual calls that it did not inline.
+    pub(super) receivers: FxHashMap<SiteId, Vec<Receiver>>,
+    /// The Java methods that the logs have with more than one list of parameters.
+    pub(super) overloaded: FxHashSet<Text>,
+    /// The JVM's command line, which may have changed its inlining limits.
+    pub(super) jvm_options: Option<Arc<str>>,
 }
 
 impl Decisions {
@@ -129,20 +163,41 @@ impl Decisions {
         self.sites.is_empty()
     }
 
+    /// Fails if the logs have grown past a limit. Readers call this after each line or record, with
+    /// the number of entries that they are holding back. That also keeps every id within a `u32`.
+    pub(super) fn check_limits(&self, pending: usize) -> Result<(), Error> {
+        let entries = [self.sites.len() + pending, self.message_count, self.texts.len()];
+        if entries.iter().any(|&count| count > MAX_ENTRIES) {
+            Err(Error::TooLarge)
+        } else if self.text_size > MAX_TEXT_SIZE {
+            Err(Error::TooMuchText)
+        } else {
+            Ok(())
+        }
+    }
+
     pub(super) fn intern(&mut self, text: &str) -> Text {
-        Text(self.texts.get_index_of(text).unwrap_or_else(|| {
+        let index = self.texts.get_index_of(text).unwrap_or_else(|| {
+            self.text_size += text.len();
             self.readable.push(OnceLock::new());
             self.texts.insert_full(text.into()).0
-        }))
+        });
+        Text(index as u32)
+    }
+
+    /// Interns a message that the caller is going to add to a site.
+    pub(super) fn intern_message(&mut self, message: &str) -> Text {
+        self.message_count += 1;
+        self.intern(message)
     }
 
     pub(super) fn text(&self, text: Text) -> &str {
-        &self.texts[text.0]
+        &self.texts[text.0 as usize]
     }
 
     /// A function's name as profiles spell it, as far as the log allows.
     pub(super) fn name(&self, name: Text, compiler: Compiler) -> &str {
-        self.readable[name.0].get_or_init(|| compiler.readable(self.text(name)).into())
+        self.readable[name.0 as usize].get_or_init(|| compiler.readable(self.text(name)).into())
     }
 
     pub(super) fn add_compilation(
@@ -150,8 +205,14 @@ impl Decisions {
         compiler: Compiler,
         function: Option<Text>,
     ) -> CompilationId {
-        self.compilations.push(Compilation { compiler, function, sites: Vec::new() });
-        CompilationId(self.compilations.len() - 1)
+        let id = CompilationId(self.compilations.len() as u32);
+        self.compilations.push(Compilation {
+            compiler,
+            function,
+            parameters: None,
+            sites: Vec::new(),
+        });
+        id
     }
 
     /// Adds a site that is a call until a message says otherwise.
@@ -162,27 +223,35 @@ impl Decisions {
         position: Position,
         callee: Text,
     ) -> SiteId {
-        let id = SiteId(self.sites.len());
-        let (outcome, messages) = (Outcome::Called, Vec::new());
-        self.sites.push(Site { compilation, parent, position, callee, outcome, messages });
-        self.compilations[compilation.0].sites.push(id);
+        let id = SiteId(self.sites.len() as u32);
+        self.sites.push(Site {
+            compilation,
+            parent,
+            position,
+            callee,
+            parameters: None,
+            bytecode_size: 0,
+            outcome: Outcome::Called,
+            messages: Vec::new(),
+        });
+        self.compilations[compilation.0 as usize].sites.push(id);
         id
     }
 
     /// Appends a message to a site, and notes the outcome that it leaves the site with.
     pub(super) fn record(&mut self, site: SiteId, message: &str, outcome: Outcome) {
-        let message = self.intern(message);
+        let message = self.intern_message(message);
         let site = self.site_mut(site);
         site.messages.push(message);
         site.outcome = outcome;
     }
 
     pub(super) fn site(&self, id: SiteId) -> &Site {
-        &self.sites[id.0]
+        &self.sites[id.0 as usize]
     }
 
     pub(super) fn site_mut(&mut self, id: SiteId) -> &mut Site {
-        &mut self.sites[id.0]
+        &mut self.sites[id.0 as usize]
     }
 
     pub(super) fn site_count(&self) -> usize {
@@ -190,11 +259,15 @@ impl Decisions {
     }
 
     pub(super) fn compilation(&self, id: CompilationId) -> &Compilation {
-        &self.compilations[id.0]
+        &self.compilations[id.0 as usize]
+    }
+
+    pub(super) fn compilation_mut(&mut self, id: CompilationId) -> &mut Compilation {
+        &mut self.compilations[id.0 as usize]
     }
 
     pub(super) fn compilations(&self) -> impl Iterator<Item = (CompilationId, &Compilation)> {
-        self.compilations.iter().enumerate().map(|(index, it)| (CompilationId(index), it))
+        self.compilations.iter().enumerate().map(|(index, it)| (CompilationId(index as u32), it))
     }
 
     /// The name of the function that a compilation compiled.

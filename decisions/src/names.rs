@@ -1,8 +1,15 @@
 //! Makes the names in logs comparable with those in profiles.
 
+use std::path::{Component, Path};
+
+use callgrind_fmt::Name;
+use inlinegrind_text::names::{ShortName, components};
 use stacks::demangle;
 
+/// What V8's functions without a name are called.
 pub(super) const ANONYMOUS: &str = "(anonymous)";
+/// The stem of every closure, lambda and call operator.
+const CALL_OPERATOR: &str = "operator()";
 
 /// Turns `a/B/0x7f00::m(I)V` into `a.B.m`. The address of a hidden class differs between sources.
 pub(super) fn java(name: &str) -> String {
@@ -11,69 +18,110 @@ pub(super) fn java(name: &str) -> String {
     format!("{}.{}", class.replace('/', "."), before(method, "("))
 }
 
-/// A Java method's class and name, without the types that a profile has and a log lacks.
+/// Returns a Java method's class and name, without its types.
 pub(super) fn java_method(name: &str) -> &str {
     before(name, "(").rsplit(' ').next().unwrap_or(name)
 }
 
-/// Whether `short` is `name`, but perhaps for outer scopes, template arguments and parameters.
-pub(super) fn is_short_for(short: &str, name: &str) -> bool {
-    let ends_with_short = |name: &str| {
-        name.strip_suffix(short)
-            .is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.', ' ']))
+/// Appends a type of HotSpot's, such as `java/lang/String` or `[[I`, as Java source spells it.
+pub(super) fn push_java_type(list: &mut String, name: &str) {
+    let element = name.trim_start_matches('[');
+    let dimensions = name.len() - element.len();
+    let element = match element {
+        _ if dimensions == 0 => element,
+        "B" => "byte",
+        "C" => "char",
+        "D" => "double",
+        "F" => "float",
+        "I" => "int",
+        "J" => "long",
+        "S" => "short",
+        "Z" => "boolean",
+        class => class.strip_prefix('L').unwrap_or(class).trim_end_matches(';'),
     };
-    ends_with_short(name)
-        || ends_with_short(outside_brackets(name).trim_end().trim_end_matches(" const"))
+    list.push_str(&element.replace('/', "."));
+    list.push_str(&"[]".repeat(dimensions));
 }
 
-/// The bare identifier of a C, C++ or Rust function, which is all that GCC's spelling has in
-/// common with the demangler's. All operators have one stem, as do all closures.
+/// Whether the Java method `name` of a profile can have the parameters `logged`. A profile may
+/// leave out the packages of the types, or have no parameters at all.
+pub(super) fn has_java_parameters(name: &str, logged: &str) -> bool {
+    let Some((_, list)) = name.split_once('(') else { return true };
+    let shown = before(list, ")").split(',').map(str::trim);
+    let logged = logged.split(", ");
+    let is_same_type = |(shown, logged): (&str, &str)| {
+        let package = logged.strip_suffix(shown);
+        package.is_some_and(|package| package.is_empty() || package.ends_with(['.', '$']))
+    };
+    shown.clone().count() == logged.clone().count() && shown.zip(logged).all(is_same_type)
+}
+
+/// Returns the name that V8's trace has for a function of a profile. That lacks the `:LINE` or
+/// `:LINE:COLUMN` by which a profile tells namesakes apart.
+pub(super) fn javascript(name: &str) -> &str {
+    if name.starts_with("(anonymous") {
+        return ANONYMOUS;
+    }
+    let mut rest = name;
+    while let Some((front, number)) = rest.rsplit_once(':')
+        && number.parse::<u32>().is_ok()
+    {
+        rest = front;
+    }
+    rest
+}
+
+/// Splits the Go name `example.org/shop.(*Cart).Total` into `shop` and `(*Cart).Total`.
+pub(super) fn go(name: &str) -> (&str, &str) {
+    // Type arguments have paths of their own.
+    let start = before(name, "[").rfind('/').map_or(0, |slash| slash + 1);
+    name[start..].split_once('.').unwrap_or(("", name))
+}
+
+/// Drops the `[with T = int]` that GCC appends to the name of a template.
+pub(super) fn without_bindings(name: &str) -> &str {
+    before(name, " [with ")
+}
+
+/// Returns the bare identifier of a C, C++ or Rust function, which all spellings have in common.
 pub(super) fn stem(name: &str) -> String {
-    let outside = outside_brackets(before(before(name, " [with "), "@"));
-    let path = outside.split(' ').rfind(|word| !is_qualifier(word)).unwrap_or_default();
-    let last = path.rsplit("::").find(|segment| !segment.is_empty()).unwrap_or_default();
-    let identifier = before(last.trim_start_matches(['*', '&']), ".");
-    // GCC names the part that it splits off a function after that function's symbol.
+    let components = components(before(without_bindings(name), "@"));
+    let Some(last) = components.last() else { return String::new() };
+    if last.is_closure() {
+        return CALL_OPERATOR.to_owned();
+    }
+    // What follows a dot is the suffix of a clone, as in `parse.isra`.
+    let identifier = before(last.identifier.trim_start_matches(['*', '&']), ".").trim_end();
     match demangle(identifier) {
+        // GCC names the part that it splits off a function after that function's symbol.
         demangled if identifier.starts_with("_Z") && !demangled.contains("_Z") => stem(&demangled),
-        _ => identifier.to_owned(),
+        // The type of a conversion operator has too many spellings to be of use.
+        _ => before(identifier, " ").to_owned(),
     }
 }
 
-fn is_qualifier(word: &str) -> bool {
-    matches!(word, "" | "const" | "volatile" | "&" | "&&")
+/// Returns a symbol without the suffix that marks a clone, a cold part or a local copy.
+pub(super) fn without_clone_suffix(symbol: &str) -> &str {
+    const CLONES: [&str; 4] = [".cold", ".constprop", ".isra", ".part"];
+    let suffixes = CLONES.iter().chain(&inlinegrind_text::names::UNSTABLE_SUFFIXES);
+    suffixes.fold(symbol, |symbol, suffix| before(symbol, suffix))
 }
 
-/// Drops parameters and template arguments, whose text would confuse the search for a name.
-fn outside_brackets(name: &str) -> String {
-    let mut outside = String::new();
-    let mut depth = 0_usize;
-    for (at, c) in name.char_indices() {
-        let rest = &name[at..];
-        if depth == 0 {
-            if rest.starts_with("<lambda") || starts_operator(rest, &outside) {
-                return "operator".to_owned();
-            }
-            if rest.starts_with("{{closure}}") || rest.starts_with("{closure") {
-                outside.push_str("closure");
-            }
-        }
-        match c {
-            '<' | '(' | '[' | '{' => depth += 1,
-            '>' if name[..at].ends_with('-') => {}
-            '>' | ')' | ']' | '}' => depth = depth.saturating_sub(1),
-            _ if depth == 0 => outside.push(c),
-            _ => {}
-        }
+/// Whether a person who types `typed` can mean the function `name` of a profile or a log.
+pub(super) fn answers_to(name: &str, typed: &str) -> bool {
+    name == typed || ShortName::new(typed).fit(without_bindings(name)).is_some()
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether one path ends with the other. A log's paths are often relative to a folder that it omits.
+pub(super) fn is_same_file(logged: &str, file: &Name) -> bool {
+    fn from_the_end(path: &Path) -> impl Iterator<Item = Component<'_>> {
+        path.components().rev().take_while(|part| matches!(part, Component::Normal(_)))
     }
-    outside
-}
-
-fn starts_operator(rest: &str, front: &str) -> bool {
-    let continues_word = |c: char| c.is_alphanumeric() || c == '_';
-    let after = rest.strip_prefix("operator");
-    !front.ends_with(continues_word)
-        && after.is_some_and(|after| !after.starts_with(continues_word) && !after.starts_with("::"))
+    from_the_end(Path::new(logged)).zip(from_the_end(&file.to_path())).all(|(a, b)| a == b)
 }
 
 fn before<'a>(text: &'a str, mark: &str) -> &'a str {
@@ -102,8 +150,9 @@ mod tests {
                 "std::vector<int>::emplace_back<int>(int&&) [clone .isra.0]",
                 "emplace_back",
             ),
-            ("main()::<lambda(int)>", "main::{lambda(int)#1}::operator()(int) const", "operator"),
-            ("bool operator<(const A&, const A&)", "operator<(A const&, A const&)", "operator"),
+            ("main()::<lambda(int)>", "main::{lambda(int)#1}::operator()(int) const", "operator()"),
+            ("bool operator<(const A&, const A&)", "operator<(A const&, A const&)", "operator<"),
+            ("operator[].isra", "std::map<int, int>::operator[](int const&)", "operator[]"),
             ("A::~A()", "(anonymous namespace)::A::~A()", "~A"),
             (
                 "char C::_ZNKSt5ctypeIcE5widenEc.part.0(char) const",
@@ -130,5 +179,23 @@ mod tests {
         assert_eq!(java("A$$Lambda/0x000000001e040a68::run"), "A$$Lambda.run");
         assert_eq!(java("a.Handle::invokeBasic(I)I"), "a.Handle.invokeBasic");
         assert_eq!(java_method("int a.B.m(int, long)"), "a.B.m");
+    }
+
+    #[test]
+    fn java_parameters_match_with_or_without_packages() {
+        let mut logged = String::new();
+        push_java_type(&mut logged, "[[Ljava/sql/Date;");
+        assert_eq!(logged, "java.sql.Date[][]");
+        assert!(has_java_parameters("A.m(Date[][])", &logged));
+        assert!(!has_java_parameters("A.m(java.util.Date[][])", &logged));
+        assert!(!has_java_parameters("A.m()", "int"));
+        assert!(has_java_parameters("A.m()", ""));
+    }
+
+    #[test]
+    fn go_and_javascript_names_lose_what_the_logs_lack() {
+        assert_eq!(go("example.org/shop.(*Cart).Total"), ("shop", "(*Cart).Total"));
+        assert_eq!(go("main.max[example.org/shop.Cart]"), ("main", "max[example.org/shop.Cart]"));
+        assert_eq!(["run:2:6", "run", "(anonymous:1)"].map(javascript), ["run", "run", ANONYMOUS]);
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId};
-use super::tree::{Call, Cause, Place, Tree};
+use super::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Text};
+use super::tree::{Call, Cause, Place, Receiver, Tree};
 
 /// The sites of one compilation, under their parents. Those without a known one are at the top.
 pub(super) struct Outline(FxHashMap<Option<SiteId>, Vec<SiteId>>);
@@ -25,7 +25,7 @@ impl Outline {
         self.0.get(&parent).map_or(&[], Vec::as_slice)
     }
 
-    /// A site at some depth, and all below it.
+    /// Walks `top`, which is at `depth`, and all sites below it, each with its depth.
     pub(super) fn subtree(
         &self,
         top: SiteId,
@@ -47,7 +47,7 @@ impl Decisions {
             let outline = Outline::of(id, self);
             let sites = outline.children(None).iter().flat_map(|&top| outline.subtree(top, 0));
             Tree {
-                function: self.function(id).map(str::to_owned),
+                function: self.shown_function(id),
                 compilation: self.jit_compilation(id),
                 cost: None,
                 calls: sites.map(|(site, depth)| self.call(site, depth)).collect(),
@@ -64,10 +64,11 @@ impl Decisions {
         }
     }
 
+    /// Describes a site by what its log says alone.
     pub(super) fn call(&self, id: SiteId, depth: usize) -> Call {
         let site = self.site(id);
         let place = match site.position {
-            Position::Source(point) => Place {
+            Position::Source(point) | Position::Declaration(point) => Place {
                 file: Some(self.text(point.file).to_owned()),
                 line: Some(point.line),
                 column: Some(point.column).filter(|&column| column != 0),
@@ -76,10 +77,16 @@ impl Decisions {
             Position::Bytecode(index) => Place { bytecode_index: Some(index), ..Place::default() },
             Position::Unknown => Place::default(),
         };
+        let host = self.shown_function(site.compilation);
+        let caller = match site.parent {
+            Parent::Root => host.clone(),
+            Parent::Site(parent) => Some(self.shown_callee(parent)),
+            Parent::CopyOf(_) | Parent::Unknown => self.caller(id).map(str::to_owned),
+        };
         Call {
-            caller: self.caller(id).map(str::to_owned),
-            host: self.function(site.compilation).map(str::to_owned),
-            callee: self.callee(id).to_owned(),
+            caller,
+            host,
+            callee: self.shown_callee(id),
             place,
             depth,
             outcome: site.outcome,
@@ -90,6 +97,39 @@ impl Decisions {
             cause: site.messages.is_empty().then_some(Cause::InlinedWithCaller),
             caller_id: None,
             callee_id: None,
+            inliner: Some(self.compiler(id).inliner()),
+            bytecode_size: self.bytecode_size(id),
+            receivers: self.receivers_at(id),
+            prospect: None,
+            overhead_ppb: None,
+            jvm_options: self.jvm_options.clone(),
+        }
+    }
+
+    pub(super) fn bytecode_size(&self, site: SiteId) -> Option<u32> {
+        Some(self.site(site).bytecode_size).filter(|&size| size > 0)
+    }
+
+    pub(super) fn receivers_at(&self, site: SiteId) -> Vec<Receiver> {
+        self.receivers.get(&site).cloned().unwrap_or_default()
+    }
+
+    fn shown_function(&self, id: CompilationId) -> Option<String> {
+        let compilation = self.compilation(id);
+        Some(self.shown(compilation.function?, compilation.parameters, compilation.compiler))
+    }
+
+    fn shown_callee(&self, id: SiteId) -> String {
+        let site = self.site(id);
+        self.shown(site.callee, site.parameters, self.compiler(id))
+    }
+
+    /// A function's readable name. A Java method gets its parameters if it has overloads.
+    fn shown(&self, name: Text, parameters: Option<Text>, compiler: Compiler) -> String {
+        let readable = self.name(name, compiler);
+        match parameters.filter(|_| self.overloaded.contains(&name)) {
+            Some(parameters) => format!("{readable}({})", self.text(parameters)),
+            None => readable.to_owned(),
         }
     }
 }

@@ -1,6 +1,7 @@
-//! Call sites as callers of this module see them.
+//! Call sites and inline trees, as users of this crate see them.
 
 use std::fmt;
+use std::sync::Arc;
 
 use callgrind_fmt::RoutineId;
 
@@ -15,6 +16,71 @@ pub enum Outcome {
     Late,
     /// It is still a call.
     Called,
+}
+
+/// The compiler that made a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Inliner {
+    /// clang, or another front end of LLVM.
+    Clang,
+    /// GCC.
+    Gcc,
+    /// rustc, by way of LLVM.
+    Rustc,
+    /// The Go compiler.
+    Go,
+    /// HotSpot's quick compiler, whose code is replaced if it stays hot.
+    C1,
+    /// HotSpot's optimising compiler.
+    C2,
+    /// V8's TurboFan.
+    V8,
+}
+
+impl fmt::Display for Inliner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Clang => "clang",
+            Self::Gcc => "GCC",
+            Self::Rustc => "rustc",
+            Self::Go => "Go",
+            Self::C1 => "C1",
+            Self::C2 => "C2",
+            Self::V8 => "V8",
+        })
+    }
+}
+
+/// A class of objects on which HotSpot saw a virtual call being made.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Receiver {
+    /// The name of the class.
+    pub class: String,
+    /// The calls that it received.
+    pub calls: u64,
+    /// The calls that all classes received.
+    pub calls_at_site: u64,
+}
+
+/// Whether a call that ran is worth a person's attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Prospect {
+    /// A change to the source or to the compiler's options may get it inlined.
+    Changeable,
+    /// It leads into or out of another executable, a library, the kernel or the runtime.
+    OtherObject,
+    /// It goes through a pointer.
+    Indirect,
+    /// A function calls itself.
+    Recursive,
+    /// It ran before the JIT's optimising compiler had dealt with it.
+    WarmUp,
+    /// It is in library code that the logs do not cover.
+    NotLogged,
 }
 
 /// Where a call is. Each source of facts knows only some of this.
@@ -37,8 +103,8 @@ pub struct Place {
 pub struct Cost {
     /// The cost of its own code, and of the code inlined into that.
     pub own: i64,
-    /// Whether `own` is only this site's share by inclusive cost. A call graph does not say more
-    /// about a function that has several callers and makes calls itself.
+    /// Whether `own` is only this site's share by inclusive cost. A profile without stacks does
+    /// not say more about a function that has several callers and makes calls itself.
     pub own_is_estimate: bool,
     /// The cost of the call, with all that it called.
     pub inclusive: i64,
@@ -82,6 +148,14 @@ pub enum Cause {
     BeforeInlining,
     /// The log gives the opposite outcome.
     Contradicted,
+    /// An earlier compilation refused it, and a later one by HotSpot's C2 inlined it.
+    LaterInlinedByC2,
+    /// The log has only a refusal by an early pass or a lower tier, which settles nothing.
+    OnlyProvisional,
+    /// The profile has several functions of this name, and the log does not say which it means.
+    Namesakes,
+    /// Go logged no refusal of the callee, whose package may have been compiled without a log.
+    CalleeNotLogged,
 }
 
 impl fmt::Display for Cause {
@@ -103,6 +177,10 @@ impl fmt::Display for Cause {
             Self::CallerNotCompiled => "the logs have no compilation of the caller",
             Self::BeforeInlining => "ran as a call until the compiler inlined it",
             Self::Contradicted => "the log disagrees with what ran",
+            Self::LaterInlinedByC2 => "later inlined by C2",
+            Self::OnlyProvisional => "the log has only a provisional refusal",
+            Self::CalleeNotLogged => "the logs have no refusal of the callee",
+            Self::Namesakes => "the log may mean another function of this name",
         })
     }
 }
@@ -137,13 +215,25 @@ pub struct Call {
     pub caller_id: Option<RoutineId>,
     /// The callee among the profile's routines. For an inlined call, that is the inlined copy.
     pub callee_id: Option<RoutineId>,
+    /// The compiler that the messages are from.
+    pub inliner: Option<Inliner>,
+    /// The length of the callee's bytecode on a virtual machine, if the log gives it.
+    pub bytecode_size: Option<u32>,
+    /// The commonest receiver classes of a virtual call, if the log gives them.
+    pub receivers: Vec<Receiver>,
+    /// Whether it can be changed, if it ran as a real call.
+    pub prospect: Option<Prospect>,
+    /// For a real call, the part of its own cost that is taken to be overhead, in billionths.
+    pub(crate) overhead_ppb: Option<u32>,
+    /// The JVM's command line, if the log has it.
+    pub(crate) jvm_options: Option<Arc<str>>,
 }
 
 impl Call {
-    /// Returns the message that settled the outcome, or `None` if the logs have none.
-    pub fn reason(&self) -> Option<String> {
-        let is_final = |message: &&String| !message.starts_with("will not early inline");
-        self.messages.iter().rfind(is_final).cloned().filter(|_| self.cause.is_none())
+    /// Returns a rough estimate of the cost that inlining would save, if this ran as a real call.
+    /// It covers the call itself, and none of the optimisations that inlining makes possible.
+    pub fn gain(&self) -> Option<f64> {
+        Some(self.cost?.own as f64 * f64::from(self.overhead_ppb?) / 1e9)
     }
 
     /// Says why the messages are missing or are no reason. Returns `None` if they need no comment.
@@ -174,11 +264,21 @@ pub struct Tree {
 impl Tree {
     /// Whether this is the tree of `function`, which may lack its scope and its parameters.
     pub fn is_of(&self, function: &str) -> bool {
-        self.function.as_ref().is_some_and(|name| names::is_short_for(function, name))
+        self.function.as_ref().is_some_and(|name| names::answers_to(name, function))
     }
 
     /// Whether the tree has a call to `function`, named as for [`Tree::is_of`].
     pub fn has_call_to(&self, function: &str) -> bool {
-        self.calls.iter().any(|call| names::is_short_for(function, &call.callee))
+        self.calls.iter().any(|call| names::answers_to(&call.callee, function))
     }
+}
+
+/// Whether `message` is from GCC's early inliner, whose refusals the main inliner reconsiders.
+pub(crate) fn is_provisional(message: &str) -> bool {
+    message.starts_with("will not early inline")
+}
+
+/// Whether `message` says that the callee is defined in another unit.
+pub(crate) fn is_missing_body(message: &str) -> bool {
+    message.ends_with("definition is unavailable") || message.ends_with("body not available")
 }

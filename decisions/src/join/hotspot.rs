@@ -1,116 +1,138 @@
 //! Finds HotSpot's messages about a call, by the compiled method and the path of bytecode indexes.
 
+use std::borrow::Cow;
+
 use callgrind_fmt::{RoutineId, Symbols};
 use rustc_hash::FxHashMap;
 
-use super::ran::Ran;
-use super::{Verdict, agrees, best};
-use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId};
-use crate::names::java_method;
+use super::observed::ObservedCall;
+use super::verdict::{Verdict, agrees};
+use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Task, Text};
+use crate::names::{has_java_parameters, java_method};
 use crate::tree::{Cause, Join, Outcome};
 
 pub(super) struct Index<'a> {
     decisions: &'a Decisions,
+    symbols: &'a Symbols,
     by_method: FxHashMap<&'a str, Vec<CompilationId>>,
-    by_index: FxHashMap<(CompilationId, Parent, u32), Vec<SiteId>>,
+    by_position: FxHashMap<(CompilationId, Parent, u32), Vec<SiteId>>,
     by_callee: FxHashMap<&'a str, Vec<SiteId>>,
+    /// By the method that the call is written in, and its bytecode index there.
+    by_caller: FxHashMap<(&'a str, u32), Vec<SiteId>>,
+}
+
+/// A method in a profile. Its full name may have the types of its parameters.
+struct Method<'a>(Cow<'a, str>);
+
+impl Method<'_> {
+    fn name(&self) -> &str {
+        java_method(&self.0)
+    }
+
+    /// Whether a method of this name in a log is this one, and not an overload.
+    fn takes(&self, parameters: Option<Text>, decisions: &Decisions) -> bool {
+        parameters.is_none_or(|list| has_java_parameters(&self.0, decisions.text(list)))
+    }
+
+    fn is_callee_of(&self, site: SiteId, decisions: &Decisions) -> bool {
+        decisions.callee(site) == self.name()
+            && self.takes(decisions.site(site).parameters, decisions)
+    }
+
+    fn is_compiled_in(&self, id: CompilationId, decisions: &Decisions) -> bool {
+        decisions.function(id) == Some(self.name())
+            && self.takes(decisions.compilation(id).parameters, decisions)
+    }
+
+    fn is_caller_of(&self, site: SiteId, decisions: &Decisions) -> bool {
+        match decisions.site(site).parent {
+            Parent::Root => self.is_compiled_in(decisions.site(site).compilation, decisions),
+            Parent::Site(parent) => self.is_callee_of(parent, decisions),
+            Parent::CopyOf(_) | Parent::Unknown => false,
+        }
+    }
+
+    /// Whether the call at `site` may have reached this method without naming it. A virtual call is
+    /// logged under the class that declares the method, and a call through a method handle under
+    /// the stub that makes it.
+    fn may_be_target_of(&self, site: SiteId, decisions: &Decisions) -> bool {
+        let logged = decisions.callee(site);
+        decisions.site(site).outcome == Outcome::Called
+            && (logged.rsplit('.').next() == self.name().rsplit('.').next()
+                || logged.starts_with("java.lang.invoke.MethodHandle."))
+    }
 }
 
 impl<'a> Index<'a> {
-    pub(super) fn new(decisions: &'a Decisions) -> Self {
-        let (by_method, by_index, by_callee) = Default::default();
-        let mut index = Self { decisions, by_method, by_index, by_callee };
-        let is_hotspot = |compiler| matches!(compiler, Compiler::HotSpot(_));
-        for (id, compilation) in decisions.compilations().filter(|(_, it)| is_hotspot(it.compiler))
-        {
+    pub(super) fn new(decisions: &'a Decisions, symbols: &'a Symbols) -> Self {
+        let (by_method, by_position, by_callee, by_caller) = Default::default();
+        let mut index = Self { decisions, symbols, by_method, by_position, by_callee, by_caller };
+        for (id, compilation) in decisions.compilations() {
+            if !matches!(compilation.compiler, Compiler::HotSpot(_)) {
+                continue;
+            }
             if let Some(method) = decisions.function(id) {
                 index.by_method.entry(method).or_default().push(id);
             }
-            for &site in &compilation.sites {
-                index.by_callee.entry(decisions.callee(site)).or_default().push(site);
-                if let Position::Bytecode(at) = decisions.site(site).position {
-                    index
-                        .by_index
-                        .entry((id, decisions.site(site).parent, at))
-                        .or_default()
-                        .push(site);
-                }
-            }
+            compilation.sites.iter().for_each(|&site| index.add_site(site));
         }
         index
     }
 
-    pub(super) fn judge(&self, ran: &Ran, symbols: &Symbols) -> Verdict {
-        let method = |routine: RoutineId| java_method(&symbols[routine].name.to_str()).to_owned();
-        let (host, callee) = (method(symbols.host(ran.caller)), method(ran.callee));
-        let compilations = self.by_method.get(host.as_str()).map_or(&[][..], Vec::as_slice);
+    fn add_site(&mut self, id: SiteId) {
+        let site = self.decisions.site(id);
+        self.by_callee.entry(self.decisions.callee(id)).or_default().push(id);
+        let Position::Bytecode(at) = site.position else { return };
+        self.by_position.entry((site.compilation, site.parent, at)).or_default().push(id);
+        if let Some(caller) = self.decisions.caller(id) {
+            self.by_caller.entry((caller, at)).or_default().push(id);
+        }
+    }
 
-        let inlined = |copy: RoutineId| Some((symbols[copy].inlined?.site.index?, method(copy)));
-        let mut path: Vec<_> = symbols.inline_chain(ran.caller).map_while(inlined).collect();
-        path.reverse();
-        let sites = compilations.iter().filter_map(|&compilation| {
-            let parent = path.iter().try_fold(Parent::Root, |parent, (index, callee)| {
-                self.child(compilation, parent, *index, callee).map(Parent::Site)
-            })?;
-            self.child(compilation, parent, ran.site.index?, &callee)
-        });
-        let by_position = self.choose(sites, ran, Join::Position);
-        let by_name = || self.by_name(ran, &host, &method(ran.caller), &callee);
-        let mut verdict = by_position.or_else(by_name).unwrap_or_default();
-        if compilations.is_empty() && !verdict.is_from_host {
-            verdict.cause = Some(Cause::CallerNotCompiled);
+    pub(super) fn judge(&self, call: &ObservedCall) -> Verdict {
+        let host = self.method(self.symbols.host(call.caller));
+        let namesakes = self.by_method.get(host.name()).into_iter().flatten().copied();
+        let compilations: Vec<_> =
+            namesakes.filter(|&id| host.is_compiled_in(id, self.decisions)).collect();
+        let in_host = self.sites_along_path(call, &compilations);
+
+        let found = if call.is_inlined {
+            self.best_fit(in_host.into_iter(), call, Join::Position)
+        } else {
+            self.last_word_of_c2(in_host.iter().copied(), Join::Position)
+                .or_else(|| self.last_word_of_c2(self.same_call_anywhere(call), Join::Name))
+                .or_else(|| self.best_fit(in_host.into_iter(), call, Join::Position))
+        };
+        let Some(mut verdict) = found.or_else(|| self.by_name(call, &host)) else {
+            let cause = compilations.is_empty().then_some(Cause::CallerNotCompiled);
+            return Verdict { cause, ..Verdict::default() };
+        };
+
+        let compilation = self.decisions.site(verdict.sites[0]).compilation;
+        verdict.source = self.decisions.jit_compilation(compilation);
+        if let Some(other) = self.decisions.function(compilation)
+            && !host.is_compiled_in(compilation, self.decisions)
+        {
+            verdict.source = verdict.source.map(|source| format!("{source} of {other}"));
+            verdict.is_from_host = false;
         }
         verdict
     }
 
-    /// Looks for the same call in other methods' compilations and among the sites whose caller is
-    /// in doubt, and then for the host's calls to the callee at any index.
-    fn by_name(&self, ran: &Ran, host: &str, caller: &str, callee: &str) -> Option<Verdict> {
-        let decisions = self.decisions;
-        let sites = self.by_callee.get(callee)?.iter().copied();
-        let sites = sites.filter(|&site| agrees(decisions, site, ran));
-        let is_at_index = |site| {
-            ran.site.index.is_none_or(|it| decisions.site(site).position == Position::Bytecode(it))
+    /// The call's site in each compilation that inlined the same methods on the way to it.
+    fn sites_along_path(&self, call: &ObservedCall, compilations: &[CompilationId]) -> Vec<SiteId> {
+        let symbols = self.symbols;
+        let step = |copy: RoutineId| Some((symbols[copy].inlined?.site.index?, self.method(copy)));
+        let mut path: Vec<_> = symbols.inline_chain(call.caller).map_while(step).collect();
+        path.reverse();
+        let callee = self.method(call.callee);
+        let site_in = |&compilation: &CompilationId| {
+            let parent = path.iter().try_fold(Parent::Root, |parent, (index, method)| {
+                self.child(compilation, parent, *index, method).map(Parent::Site)
+            })?;
+            self.child(compilation, parent, call.site.index?, &callee)
         };
-        let function = |site| decisions.function(decisions.site(site).compilation);
-
-        let is_same_call = |&site: &SiteId| {
-            is_at_index(site) && decisions.caller(site).is_none_or(|it| it == caller)
-        };
-        if let Some(mut verdict) = self.choose(sites.clone().filter(is_same_call), ran, Join::Name)
-        {
-            let other = function(verdict.sites[0]).filter(|&function| function != host);
-            if let Some((source, other)) = verdict.source.as_mut().zip(other) {
-                *source += &format!(" of {other}");
-                verdict.is_from_host = false;
-            }
-            return Some(verdict);
-        }
-        let mut verdict =
-            self.choose(sites.filter(|&site| function(site) == Some(host)), ran, Join::Name)?;
-        verdict.has_moved = decisions.caller(verdict.sites[0]) == Some(caller);
-        Some(verdict)
-    }
-
-    /// Samples name no compilation, so this takes the last of the best tier that fits what ran.
-    fn choose(
-        &self,
-        sites: impl Iterator<Item = SiteId>,
-        ran: &Ran,
-        join: Join,
-    ) -> Option<Verdict> {
-        let decisions = self.decisions;
-        let rank = |site| {
-            let Compiler::HotSpot(task) = decisions.compiler(site) else { return None };
-            Some((site, (agrees(decisions, site, ran), task.tier, task.id, site)))
-        };
-        let (sites, (agrees, ..)) = best(sites.filter_map(rank))?;
-        let conflict = if ran.is_inlined { Cause::Contradicted } else { Cause::BeforeInlining };
-        Some(Verdict {
-            source: decisions.jit_compilation(decisions.site(sites[0]).compilation),
-            cause: (!agrees).then_some(conflict),
-            ..Verdict::found(sites, join)
-        })
+        compilations.iter().filter_map(site_in).collect()
     }
 
     /// The site at an index that calls `callee`, or whose call can lead to it.
@@ -119,23 +141,88 @@ impl<'a> Index<'a> {
         compilation: CompilationId,
         parent: Parent,
         index: u32,
-        callee: &str,
+        callee: &Method,
     ) -> Option<SiteId> {
-        let decisions = self.decisions;
-        let sites = self.by_index.get(&(compilation, parent, index))?;
-        let exact = sites.iter().find(|&&site| decisions.callee(site) == callee);
-        let dispatching = || {
-            let mut calls =
-                sites.iter().filter(|&&it| decisions.site(it).outcome == Outcome::Called);
-            calls.rfind(|&&site| may_dispatch_to(decisions.callee(site), callee))
-        };
-        exact.or_else(dispatching).copied()
+        let sites = self.by_position.get(&(compilation, parent, index))?.iter().copied();
+        let exact = sites.clone().find(|&site| callee.is_callee_of(site, self.decisions));
+        exact.or_else(|| sites.rev().find(|&site| callee.may_be_target_of(site, self.decisions)))
     }
-}
 
-/// A virtual call is logged under the class that declares the method, and a call through a method
-/// handle under the stub that makes it.
-fn may_dispatch_to(logged: &str, callee: &str) -> bool {
-    logged.rsplit('.').next() == callee.rsplit('.').next()
-        || logged.starts_with("java.lang.invoke.MethodHandle.")
+    /// The sites of the call in any compilation that its caller became a part of.
+    fn same_call_anywhere(&self, call: &ObservedCall) -> impl Iterator<Item = SiteId> {
+        let decisions = self.decisions;
+        let (caller, callee) = (self.method(call.caller), self.method(call.callee));
+        let sites = call.site.index.and_then(|index| self.by_caller.get(&(caller.name(), index)));
+        let mut sites = sites.cloned().unwrap_or_default();
+        sites.retain(|&site| {
+            caller.is_caller_of(site, decisions)
+                && (callee.is_callee_of(site, decisions)
+                    || callee.may_be_target_of(site, decisions))
+        });
+        sites.into_iter()
+    }
+
+    /// For a call that ran as one, what C2 decided last. The program's steady state follows that,
+    /// whatever C1 or an earlier compilation said.
+    fn last_word_of_c2(&self, sites: impl Iterator<Item = SiteId>, join: Join) -> Option<Verdict> {
+        let of_c2 = sites.filter(|&site| self.task(site).tier == Task::C2);
+        let site = of_c2.max_by_key(|&site| (self.task(site).id, site))?;
+        let is_inlined = self.decisions.site(site).outcome != Outcome::Called;
+        let cause = is_inlined.then_some(Cause::LaterInlinedByC2);
+        Some(Verdict { cause, ..Verdict::found(vec![site], join) })
+    }
+
+    /// Samples name no compilation, so this takes the last of the best tier that fits what ran.
+    fn best_fit(
+        &self,
+        sites: impl Iterator<Item = SiteId>,
+        call: &ObservedCall,
+        join: Join,
+    ) -> Option<Verdict> {
+        let agrees = |site| agrees(self.decisions, site, call);
+        let site =
+            sites.max_by_key(|&it| (agrees(it), self.task(it).tier, self.task(it).id, it))?;
+        let cause = match (call.is_inlined, agrees(site)) {
+            (true, true) => None,
+            (true, false) => Some(Cause::Contradicted),
+            (false, true) => (self.task(site).tier != Task::C2).then_some(Cause::OnlyProvisional),
+            (false, false) => Some(Cause::BeforeInlining),
+        };
+        Some(Verdict { cause, ..Verdict::found(vec![site], join) })
+    }
+
+    /// Looks for the same call in other methods' compilations and among the sites whose caller is
+    /// in doubt, and then for the host's calls to the callee at any index.
+    fn by_name(&self, call: &ObservedCall, host: &Method) -> Option<Verdict> {
+        let decisions = self.decisions;
+        let (caller, callee) = (self.method(call.caller), self.method(call.callee));
+        let namesakes = self.by_callee.get(callee.name())?.iter().copied();
+        let sites = namesakes
+            .filter(|&site| agrees(decisions, site, call) && callee.is_callee_of(site, decisions));
+
+        let is_same_call = |&id: &SiteId| {
+            let site = decisions.site(id);
+            call.site.index.is_none_or(|index| site.position == Position::Bytecode(index))
+                && (site.parent == Parent::Unknown || caller.is_caller_of(id, decisions))
+        };
+        if let Some(verdict) = self.best_fit(sites.clone().filter(is_same_call), call, Join::Name) {
+            return Some(verdict);
+        }
+        let in_host =
+            sites.filter(|&it| host.is_compiled_in(decisions.site(it).compilation, decisions));
+        let mut verdict = self.best_fit(in_host, call, Join::Name)?;
+        verdict.has_moved = caller.is_caller_of(verdict.sites[0], decisions);
+        Some(verdict)
+    }
+
+    fn method(&self, routine: RoutineId) -> Method<'a> {
+        Method(self.symbols[routine].name.to_str())
+    }
+
+    fn task(&self, site: SiteId) -> Task {
+        match self.decisions.compiler(site) {
+            Compiler::HotSpot(task) => task,
+            _ => unreachable!("the index holds only HotSpot's sites"),
+        }
+    }
 }

@@ -3,9 +3,9 @@
 use callgrind_fmt::FileId;
 use rustc_hash::FxHashMap;
 
-use super::{Explanation, Judged};
+use super::explanation::{Explanation, JudgedCall};
 use crate::error::Warning;
-use crate::tree::Cause;
+use crate::tree::{Cause, Prospect};
 
 /// Among more calls than this, a single one that differs is no sign of another build. Compilers
 /// merge calls and misplace a few.
@@ -13,7 +13,8 @@ const FEW_CALLS: usize = 10;
 
 /// How much of the cost of real calls the logs account for.
 ///
-/// It adds up [`Cost::own`](crate::Cost::own) over the direct calls within each object that the logs are about.
+/// It adds up [`Cost::own`](crate::Cost::own) over the direct calls within each object that the
+/// logs are about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Coverage {
@@ -29,16 +30,21 @@ impl Explanation<'_> {
     /// How much the logs could explain.
     pub fn coverage(&self) -> Coverage {
         let mut coverage = Coverage::default();
-        for Judged { ran, verdict } in &self.calls {
-            let is_within = self.symbols[ran.caller].object == self.symbols[ran.callee].object;
+        for JudgedCall { observed, verdict, prospect, .. } in &self.calls {
+            let is_within =
+                self.symbols[observed.caller].object == self.symbols[observed.callee].object;
             let share = match (&verdict.cause, verdict.join) {
-                _ if ran.is_inlined || !is_within => continue,
+                _ if observed.is_inlined || !is_within => continue,
                 (Some(Cause::Indirect | Cause::OtherObject), _) => continue,
                 (Some(Cause::Contradicted), _) | (None, None) => &mut coverage.unexplained,
+                // C1's refusal explains a call in C1's code, but that of GCC's early pass does not.
+                (Some(Cause::OnlyProvisional), _) if *prospect != Some(Prospect::WarmUp) => {
+                    &mut coverage.unexplained
+                }
                 (Some(_), _) => &mut coverage.with_cause,
                 (None, Some(_)) => &mut coverage.with_reason,
             };
-            *share = share.saturating_add(ran.cost.own);
+            *share = share.saturating_add(observed.cost.own);
         }
         coverage
     }
@@ -54,8 +60,8 @@ impl Explanation<'_> {
         };
         // An edit moves the calls of one file only, so each is counted by itself.
         let mut files: FxHashMap<FileId, (usize, usize)> = FxHashMap::default();
-        for Judged { ran, verdict } in joined() {
-            let (differing, shared) = files.entry(ran.site.file).or_default();
+        for JudgedCall { observed, verdict, .. } in joined() {
+            let (differing, shared) = files.entry(observed.site.file).or_default();
             *differing +=
                 usize::from(verdict.has_moved || verdict.cause == Some(Cause::Contradicted));
             *shared += 1;

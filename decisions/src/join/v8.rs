@@ -3,60 +3,89 @@
 use callgrind_fmt::{RoutineId, Symbols};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ran::Ran;
-use super::{Verdict, agrees, best};
+use super::observed::{ObservedCall, V8};
+use super::verdict::{Verdict, agrees, best};
 use crate::model::{Compiler, Decisions, SiteId};
-use crate::names::ANONYMOUS;
+use crate::names::{self, ANONYMOUS};
 use crate::tree::{Cause, Join};
 
 pub(super) struct Index<'a> {
     decisions: &'a Decisions,
+    symbols: &'a Symbols,
+    /// The functions that had something inlined into them.
     hosts: FxHashSet<&'a str>,
-    by_callee: FxHashMap<&'a str, Vec<SiteId>>,
+    /// The sites by their callee and by their host, which most refusals lack.
+    sites: FxHashMap<(&'a str, Option<&'a str>), Vec<SiteId>>,
+    /// The names that stand for more than one of the profile's functions.
+    shared_names: FxHashSet<String>,
 }
 
 impl<'a> Index<'a> {
-    pub(super) fn new(decisions: &'a Decisions) -> Self {
-        let (hosts, by_callee) = Default::default();
-        let mut index = Self { decisions, hosts, by_callee };
-        for (id, compilation) in
-            decisions.compilations().filter(|(_, it)| it.compiler == Compiler::V8)
-        {
-            index.hosts.extend(decisions.function(id));
+    pub(super) fn new(decisions: &'a Decisions, symbols: &'a Symbols) -> Self {
+        let mut hosts = FxHashSet::default();
+        let mut sites: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (id, compilation) in decisions.compilations() {
+            if compilation.compiler != Compiler::V8 {
+                continue;
+            }
+            let host = decisions.function(id);
+            hosts.extend(host);
             for &site in &compilation.sites {
-                index.by_callee.entry(decisions.callee(site)).or_default().push(site);
+                sites.entry((decisions.callee(site), host)).or_default().push(site);
             }
         }
-        index
+        Self { decisions, symbols, hosts, sites, shared_names: shared_names(symbols) }
     }
 
-    pub(super) fn judge(&self, ran: &Ran, symbols: &Symbols) -> Verdict {
-        let decisions = self.decisions;
-        let name = |routine: RoutineId| match symbols[routine].name.to_str() {
-            name if name.starts_with("(anonymous") => ANONYMOUS.into(),
-            name => name,
-        };
-        let (host, callee) = (name(symbols.host(ran.caller)), name(ran.callee));
-        let sites = self.by_callee.get(&*callee).into_iter().flatten();
-        let ranked = sites.filter_map(|&site| {
-            let agrees = agrees(decisions, site, ran);
-            let compilation = decisions.site(site).compilation;
-            match decisions.function(compilation) {
-                Some(function) => (function == host).then_some((site, (agrees, Some(compilation)))),
-                // A refusal names no caller, and a function without a name could be any.
-                None => (agrees && callee != ANONYMOUS).then_some((site, (agrees, None))),
-            }
+    pub(super) fn judge(&self, call: &ObservedCall) -> Verdict {
+        let (decisions, symbols) = (self.decisions, self.symbols);
+        let name =
+            |routine: RoutineId| names::javascript(&symbols[routine].name.to_str()).to_owned();
+        let (host, callee) = (name(symbols.host(call.caller)), name(call.callee));
+        let sites_in =
+            |host| self.sites.get(&(callee.as_str(), host)).into_iter().flatten().copied();
+
+        let in_host = sites_in(Some(host.as_str())).map(|site| {
+            (site, (agrees(decisions, site, call), Some(decisions.site(site).compilation)))
         });
-        match best(ranked) {
-            Some((sites, (true, _))) => Verdict::found(sites, Join::Name),
-            Some((sites, _)) if !ran.is_inlined => {
+        // A refusal names no caller, so one about a function without a name could mean any.
+        let refusals = sites_in(None).filter(|_| !call.is_inlined && callee != ANONYMOUS);
+        let found = best(in_host.chain(refusals.map(|site| (site, (true, None)))));
+        match found {
+            Some((sites, (true, compilation))) => {
+                let is_ambiguous = compilation.is_none() && self.shared_names.contains(&callee);
+                let cause = is_ambiguous.then_some(Cause::Namesakes);
+                Verdict { cause, ..Verdict::found(sites, Join::Name) }
+            }
+            Some((sites, _)) if !call.is_inlined => {
                 Verdict { cause: Some(Cause::BeforeInlining), ..Verdict::found(sites, Join::Name) }
             }
-            _ if symbols[ran.callee].object != symbols[ran.caller].object => {
+            _ if symbols[call.callee].object != symbols[call.caller].object => {
                 Verdict::none(Cause::OtherObject)
             }
-            _ if self.hosts.contains(&*host) => Verdict::default(),
+            // Builtins, stubs and regular expressions have no script.
+            _ if symbols[symbols[call.callee].file].is_unknown()
+                && !symbols[symbols[call.caller].file].is_unknown() =>
+            {
+                Verdict::none(Cause::OtherObject)
+            }
+            _ if self.hosts.contains(host.as_str()) => Verdict::default(),
             _ => Verdict::none(Cause::CallerNotCompiled),
         }
     }
+}
+
+fn shared_names(symbols: &Symbols) -> FxHashSet<String> {
+    let mut first_seen = FxHashMap::default();
+    let mut shared = FxHashSet::default();
+    for (_, routine) in symbols.routines() {
+        if symbols[routine.object].path.as_bytes() == V8 {
+            let name = names::javascript(&routine.name.to_str()).to_owned();
+            let identity = (&routine.name, routine.file);
+            if *first_seen.entry(name.clone()).or_insert(identity) != identity {
+                shared.insert(name);
+            }
+        }
+    }
+    shared
 }

@@ -6,7 +6,7 @@
 //! ```
 
 use super::native::{NativeLog, Remark, parse_position};
-use super::split_at;
+use super::split::split_at;
 use crate::model::{Compiler, Decisions, Position};
 use crate::tree::Outcome;
 
@@ -14,9 +14,9 @@ use crate::tree::Outcome;
 pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisions) -> bool {
     let Some((location, kind, text)) = split_line(line) else { return is_statistics(line) };
     if kind == "note" {
-        return text.is_empty() || text.starts_with("Considering inline candidate ");
+        return is_whole(text);
     }
-    let Some(sentence) = Sentence::parse(text) else { return false };
+    let Some(sentence) = Sentence::parse(text) else { return is_from_other_pass(text) };
     let position = parse_position(location, decisions).unwrap_or(Position::Unknown);
     let caller = sentence.caller.map(|caller| decisions.intern(caller));
     let host = log.compilation(Compiler::Gcc, caller, decisions);
@@ -33,6 +33,12 @@ fn split_line(line: &str) -> Option<(&str, &str, &str)> {
     }
     let (kind, text) = rest.split_once(':')?;
     is_kind(kind).then_some((first, kind, text.trim_ascii_start()))
+}
+
+/// Whether a message that is no inlining decision is whole, as those of `-fopt-info-all` are.
+fn is_from_other_pass(text: &str) -> bool {
+    const DECISIONS: [&str; 4] = ["Inlining ", "Inlined ", "not inlinable", "will not "];
+    is_whole(text) && !DECISIONS.iter().any(|start| text.starts_with(start))
 }
 
 fn is_statistics(line: &str) -> bool {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::gcc::Sentence;
 use super::native::{NativeLog, position};
-use crate::error::{Error, MAX_RECORD_SIZE, Warning};
+use crate::error::{Error, Warning};
+use crate::limits::MAX_RECORD_SIZE;
 use crate::model::{Compiler, Decisions, Parent, Position};
 
 pub(super) fn read(log: impl Read, decisions: &mut Decisions) -> Result<Vec<Warning>, Error> {
@@ -22,6 +23,7 @@ pub(super) fn read(log: impl Read, decisions: &mut Decisions) -> Result<Vec<Warn
         return Ok(Vec::new());
     };
     let line = error.line() as u64;
+    records.decisions.check_limits(0)?;
     if record_size.get() > MAX_RECORD_SIZE {
         Err(Error::TooLong { line })
     } else if records.log.is_too_deep() {
@@ -128,8 +130,10 @@ impl<'de> Visitor<'de> for &mut Records<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         while let Some(record) = list.next_element::<Record>()? {
             self.record_size.set(0);
-            if !self.log.allows_depth(record.inlining_chain.len()) {
-                return Err(de::Error::custom("too deep"));
+            // `read` finds out which limit it was, since serde's errors cannot carry that.
+            let is_shallow = self.log.allows_depth(record.inlining_chain.len());
+            if !is_shallow || self.decisions.check_limits(0).is_err() {
+                return Err(de::Error::custom("past a limit"));
             }
             if matches!(record.kind.as_str(), "success" | "failure") {
                 self.add(&record);

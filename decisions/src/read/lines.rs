@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use inlinegrind_text::LineError;
 use regex::Regex;
 
-use crate::error::{Error, MAX_RECORD_SIZE};
+use crate::error::Error;
+use crate::limits::MAX_RECORD_SIZE;
 
 const ESCAPE: u8 = 0x1b;
 

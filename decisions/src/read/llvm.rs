@@ -6,27 +6,21 @@
 //! ```
 
 use super::native::{NativeLog, RelativeCall, Remark, parse_position};
-use super::split_at;
+use super::split::split_at;
 use crate::model::{Compiler, Decisions, Position, Text};
 use crate::tree::Outcome;
 
 /// Reads a line if it is a whole remark.
 pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisions) -> bool {
-    let Some((location, sentence)) = split_rustc(line).or_else(|| split_clang(line)) else {
+    let (compiler, (location, sentence)) = if let Some(parts) = split_rustc(line) {
+        (Compiler::Rustc, parts)
+    } else if let Some(parts) = split_clang(line) {
+        (Compiler::Clang, parts)
+    } else {
         return false;
     };
     let position = parse_position(location, decisions).unwrap_or(Position::Unknown);
-    read_sentence(sentence, position, log, decisions)
-}
-
-/// Whether a line is one that clang prints around a remark: the source, the way to a header, or
-/// a note that adds nothing to it.
-pub(super) fn is_context(line: &str) -> bool {
-    let after_number = line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
-    (after_number.starts_with('|') && after_number.len() < line.len())
-        || line.starts_with("In file included from ")
-        || line.ends_with("=inline-cost]")
-        || line.contains("note: could not determine the original source location")
+    read_sentence(compiler, sentence, position, log, decisions)
 }
 
 fn split_rustc(line: &str) -> Option<(&str, &str)> {
@@ -42,6 +36,7 @@ fn split_clang(line: &str) -> Option<(&str, &str)> {
 
 /// Reads the text of a remark, which is the same in every format.
 pub(super) fn read_sentence(
+    compiler: Compiler,
     sentence: &str,
     position: Position,
     log: &mut NativeLog,
@@ -59,7 +54,7 @@ pub(super) fn read_sentence(
     let Some(path) = path.filter(|path| log.allows_depth(path.len())) else { return false };
 
     let caller = decisions.intern(caller);
-    let host = log.compilation(Compiler::Llvm, Some(caller), decisions);
+    let host = log.compilation(compiler, Some(caller), decisions);
     let remark = Remark { position, callee, message: &message, outcome };
     if path.is_empty() {
         log.add(host, &remark, decisions);

@@ -5,33 +5,35 @@ use std::io::Read;
 use saphyr_parser::{Event, Parser};
 
 use super::lines::TextLines;
+use super::llvm;
 use super::native::{NativeLog, position};
-use super::{Skipped, llvm};
-use crate::error::{Error, MAX_RECORD_SIZE, Warning};
-use crate::model::Decisions;
+use super::skipped::Skipped;
+use crate::error::Error;
+use crate::limits::MAX_RECORD_SIZE;
+use crate::model::{Compiler, Decisions};
 
 /// Cuts the stream into documents, so that only the inliner's are parsed and a damaged one costs
 /// no other.
 pub(super) fn read(
     lines: &mut TextLines<impl Read>,
+    skipped: &mut Skipped,
     decisions: &mut Decisions,
-) -> Result<Vec<Warning>, Error> {
+) -> Result<(), Error> {
     let mut log = NativeLog::default();
-    let mut skipped = Skipped::default();
     let mut document = String::new();
     let mut state = State::Between;
     while let Some((number, line)) = lines.next()? {
         state = match (state, line) {
             (_, line) if line.starts_with("--- !") => {
                 if let State::Inliner { start } = state {
-                    skipped.add(start, number - start);
+                    skipped.add_torn(start, number - start);
                 }
                 document.clear();
                 State::Inliner { start: number }
             }
             (State::Inliner { start }, "...") => {
                 if read_document(&document, &mut log, decisions).is_none() {
-                    skipped.add(start, number - start + 1);
+                    skipped.add_torn(start, number - start + 1);
                 }
                 State::Between
             }
@@ -42,7 +44,7 @@ pub(super) fn read(
                 state
             }
             (State::Between, line) if !line.is_empty() && !line.starts_with('#') => {
-                skipped.add(number, 1);
+                skipped.add_torn(number, 1);
                 state
             }
             _ => state,
@@ -53,17 +55,22 @@ pub(super) fn read(
         if log.is_too_deep() {
             return Err(Error::TooDeep { line: number });
         }
+        decisions.check_limits(0)?;
     }
     if let State::Inliner { start } = state {
-        skipped.add(start, document.lines().count() as u64 + 1);
+        skipped.add_torn(start, document.lines().count() as u64 + 1);
     }
-    Ok(skipped.warning().into_iter().collect())
+    Ok(())
 }
 
+/// Where in the stream of documents the reader is.
 #[derive(Clone, Copy)]
 enum State {
     Between,
-    Inliner { start: u64 },
+    /// In a document that started on this line, and has not turned out to be from another pass.
+    Inliner {
+        start: u64,
+    },
     OtherPass,
 }
 
@@ -76,7 +83,8 @@ fn names_other_pass(line: &str) -> bool {
 fn read_document(document: &str, log: &mut NativeLog, decisions: &mut Decisions) -> Option<()> {
     let record = Record::parse(document)?;
     let position = position(&record.file, record.line, record.column, decisions);
-    llvm::read_sentence(&record.sentence, position, log, decisions).then_some(())
+    let compiler = if record.file.ends_with(".rs") { Compiler::Rustc } else { Compiler::Clang };
+    llvm::read_sentence(compiler, &record.sentence, position, log, decisions).then_some(())
 }
 
 #[derive(Default)]

@@ -1,22 +1,27 @@
 //! Recognises a log by its content and hands it to the reader of its format.
 
+mod diagnostics;
 mod gcc;
 mod gcc_json;
+mod go;
 mod hotspot;
 mod lines;
 mod llvm;
 mod llvm_yaml;
 mod native;
+mod skipped;
+mod split;
+mod text;
 mod v8;
 
 use std::io::{BufRead, Cursor, Read};
 
 use bstr::ByteSlice;
 
-use super::error::{Error, MAX_LOG_SIZE, Warning};
 use super::model::Decisions;
+use crate::error::{Error, Warning};
 use lines::TextLines;
-use native::NativeLog;
+use skipped::Skipped;
 
 /// How much of a log is looked at to tell its format.
 const HEAD_SIZE: u64 = 1024;
@@ -29,40 +34,48 @@ pub struct Summary {
     pub sites: usize,
     /// What it left out.
     pub warnings: Vec<Warning>,
+    /// Whether any skipped line looks like a piece of a decision. If none does, the lines of
+    /// [`Warning::SkippedLines`] are other output, such as the program's own, and nothing is lost.
+    pub has_torn_lines: bool,
 }
 
 impl Decisions {
-    /// Adds the decisions of one log, in any of the formats that the [module](super) lists.
+    /// Adds the decisions of one log, in any of the formats that the [crate] lists.
     ///
     /// A file that is no log adds no sites, and a binary one is not read beyond its start.
     pub fn read(&mut self, log: impl BufRead) -> Result<Summary, Error> {
         let mut log = inlinegrind_text::decode(log);
         let mut head = Vec::new();
         log.by_ref().take(HEAD_SIZE).read_to_end(&mut head)?;
-        let mut log = Cursor::new(&head).chain(log).take(MAX_LOG_SIZE + 1);
+        let format = Format::of(&head);
+        let log = Cursor::new(head).chain(log);
 
         let sites_before = self.site_count();
-        let warnings = match Format::of(&head) {
+        let mut skipped = Skipped::default();
+        let mut warnings = match format {
             Format::Binary => vec![Warning::NotText],
-            Format::GccJson => gcc_json::read(&mut log, self)?,
-            Format::LlvmYaml => self.read_lines(&mut log, llvm_yaml::read)?,
-            Format::HotSpotXml => self.read_lines(&mut log, hotspot::xml::read)?,
-            Format::Text => self.read_lines(&mut log, read_text)?,
+            Format::GccJson => gcc_json::read(log, self)?,
+            Format::Lines(format) => self.read_lines(format, log, &mut skipped)?,
         };
-        if log.limit() == 0 {
-            return Err(Error::TooLarge);
-        }
-        Ok(Summary { sites: self.site_count() - sites_before, warnings })
+        self.check_limits(0)?;
+        warnings.splice(..0, skipped.warning());
+        let sites = self.site_count() - sites_before;
+        Ok(Summary { sites, warnings, has_torn_lines: skipped.has_torn_lines })
     }
 
-    /// Runs the reader of a format that consists of lines.
-    fn read_lines<R: Read>(
+    fn read_lines(
         &mut self,
-        log: R,
-        read: impl FnOnce(&mut TextLines<R>, &mut Self) -> Result<Vec<Warning>, Error>,
+        format: LineFormat,
+        log: impl Read,
+        skipped: &mut Skipped,
     ) -> Result<Vec<Warning>, Error> {
         let mut lines = TextLines::new(log);
-        let mut warnings = read(&mut lines, self)?;
+        let mut warnings = Vec::new();
+        match format {
+            LineFormat::LlvmYaml => llvm_yaml::read(&mut lines, skipped, self)?,
+            LineFormat::HotSpotXml => hotspot::xml::read(&mut lines, skipped, self)?,
+            LineFormat::Text => warnings.extend(text::read(&mut lines, skipped, self)?),
+        }
         if lines.is_truncated() {
             warnings.push(Warning::Damaged { cause: "the compressed file is cut off".to_owned() });
         }
@@ -73,6 +86,10 @@ impl Decisions {
 enum Format {
     Binary,
     GccJson,
+    Lines(LineFormat),
+}
+
+enum LineFormat {
     LlvmYaml,
     HotSpotXml,
     Text,
@@ -86,67 +103,11 @@ impl Format {
         } else if head.starts_with(b"[") && head.contains_str("\"generator\"") {
             Self::GccJson
         } else if head.starts_with(b"--- !") || head.contains_str("\n--- !") {
-            Self::LlvmYaml
+            Self::Lines(LineFormat::LlvmYaml)
         } else if head.contains_str("<hotspot_log") || head.starts_with(b"<start_compile_thread") {
-            Self::HotSpotXml
+            Self::Lines(LineFormat::HotSpotXml)
         } else {
-            Self::Text
+            Self::Lines(LineFormat::Text)
         }
     }
-}
-
-/// Offers each line to every reader of text, since one build's output can mix compilers.
-fn read_text(
-    lines: &mut TextLines<impl Read>,
-    decisions: &mut Decisions,
-) -> Result<Vec<Warning>, Error> {
-    let mut native = NativeLog::default();
-    let mut hotspot = hotspot::text::Reader::default();
-    let mut v8 = v8::Reader::default();
-    let mut skipped = Skipped::default();
-    while let Some((number, line)) = lines.next()? {
-        let understood = line.is_empty()
-            || hotspot.read_line(line, decisions)
-            || v8.read_line(line, decisions)
-            || llvm::read_line(line, &mut native, decisions)
-            || gcc::read_line(line, &mut native, decisions)
-            || llvm::is_context(line);
-        if !understood {
-            hotspot.read_stray_line(line, decisions);
-            skipped.add(number, 1);
-        }
-        if native.is_too_deep() || hotspot.is_too_deep() {
-            return Err(Error::TooDeep { line: number });
-        }
-    }
-    v8.finish(decisions);
-    Ok(skipped.warning().into_iter().chain(hotspot.finish(decisions)).collect())
-}
-
-/// The lines that no reader understood.
-#[derive(Default)]
-struct Skipped {
-    count: u64,
-    first: Option<u64>,
-}
-
-impl Skipped {
-    fn add(&mut self, first: u64, count: u64) {
-        self.count += count;
-        self.first.get_or_insert(first);
-    }
-
-    fn warning(&self) -> Option<Warning> {
-        Some(Warning::SkippedLines { count: self.count, first: self.first? })
-    }
-}
-
-/// [`str::split_once`] for a short ASCII separator, without the cost of preparing a search.
-#[inline(always)]
-fn split_at<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    let (bytes, separator) = (text.as_bytes(), separator.as_bytes());
-    let anchor = separator.iter().position(u8::is_ascii_punctuation).unwrap_or(0);
-    let mut starts = memchr::memchr_iter(separator[anchor], bytes.get(anchor..)?);
-    let start = starts.find(|&start| bytes[start..].starts_with(separator))?;
-    Some((&text[..start], &text[start + separator.len()..]))
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::error::MAX_DEPTH;
+use crate::limits::MAX_DEPTH;
 use crate::model::{
     CompilationId, Compiler, Decisions, Parent, Position, SiteId, SourcePoint, Text,
 };

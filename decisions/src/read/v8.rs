@@ -9,11 +9,11 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::split_at;
-use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, Text};
+use super::split::split_at;
+use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Text};
 use crate::tree::Outcome;
 
-/// The meaning of `(reason: N)` in Node.js 20 to 24. The trace does not name its version.
+/// The meaning of `(reason: N)` in Node.js 20 to 24. Later versions give words instead.
 const REASONS: [&str; 8] = [
     "it has no script",
     "it needs binary coverage",
@@ -25,9 +25,14 @@ const REASONS: [&str; 8] = [
     "its optimisation is disabled",
 ];
 
-/// Lines of the trace that name no function.
-const ASIDES: [&str; 2] =
-    ["Inlining small function(s) at call site #", "Not considering call site #"];
+/// How the lines of the trace start that name no JavaScript function.
+const ASIDES: [&str; 5] = [
+    "Inlining small function(s) at call site #",
+    "Not considering call site #",
+    "Inlinee contains ",
+    "Considering wasm function ",
+    "Inlining wasm function ",
+];
 
 /// A function as one compilation sees it: the address of the compiler's own record, and the name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +48,8 @@ struct Candidate {
     waiting: u64,
     /// Its size and frequency, which are listed only if it is not small.
     weight: Option<String>,
+    /// The length of its bytecode, or 0 if that was not listed.
+    bytecode_size: u32,
 }
 
 #[derive(Default)]
@@ -61,13 +68,19 @@ impl Reader {
             || self.read_message(line, decisions).is_some()
     }
 
+    /// The number of entries that are held back until [`Reader::finish`].
+    pub(super) fn pending(&self) -> usize {
+        self.candidates.len()
+    }
+
     /// Records the candidates that were never inlined, of which the trace says no more.
     pub(super) fn finish(mut self, decisions: &mut Decisions) {
         for (function, candidate) in std::mem::take(&mut self.candidates) {
             if candidate.waiting > 0 {
                 let weight = candidate.weight.unwrap_or_default();
                 let message = format!("considered, but not chosen{weight}");
-                self.record(None, function, &message, Outcome::Called, decisions);
+                let site = self.record(None, function, &message, Outcome::Called, decisions);
+                decisions.site_mut(site).bytecode_size = candidate.bytecode_size;
             }
         }
     }
@@ -91,6 +104,10 @@ impl Reader {
             self.settle(callee);
             self.record(Some(host), callee, reason, Outcome::Called, decisions);
         } else if let Some(rest) = line.strip_prefix("Cannot consider ") {
+            // A closure that has not run yet is known only by its feedback cell, which has no name.
+            if rest.contains("<FeedbackCell") {
+                return rest.ends_with(">} for inlining (no feedback vector)").then_some(());
+            }
             let (callee, rest) = take_function(rest, decisions)?;
             let reason = rest.strip_prefix(" for inlining (")?.strip_suffix(')')?;
             self.record(None, callee, &refusal(reason)?, Outcome::Called, decisions);
@@ -101,8 +118,11 @@ impl Reader {
             let target = line.trim_ascii_start().strip_prefix("- target: ")?;
             let (callee, rest) = take_function(target, decisions)?;
             let size = rest.strip_prefix(", ")?.split(',').next()?.replace(':', "");
+            let bytes = size.strip_prefix("bytecode size ").and_then(|bytes| bytes.parse().ok());
             let weight = format!(" (frequency {}, {size})", self.frequency);
-            self.candidates.entry(callee).or_default().weight = Some(weight);
+            let candidate = self.candidates.entry(callee).or_default();
+            candidate.weight = Some(weight);
+            candidate.bytecode_size = bytes.unwrap_or(0);
         }
         Some(())
     }
@@ -121,22 +141,25 @@ impl Reader {
         message: &str,
         outcome: Outcome,
         decisions: &mut Decisions,
-    ) {
+    ) -> SiteId {
         let add = || decisions.add_compilation(Compiler::V8, host.map(|host| host.name));
         let compilation = *self.compilations.entry(host).or_insert_with(add);
         let site = decisions.add_site(compilation, Parent::Unknown, Position::Unknown, callee.name);
         decisions.record(site, message, outcome);
+        site
     }
 }
 
+/// Words the message for `reason: 5`, `reason: exceeds bytecode limit` or `no bytecode`.
 fn refusal(reason: &str) -> Option<String> {
-    let Some(number) = reason.strip_prefix("reason: ") else {
-        return (!reason.contains('{')).then(|| format!("cannot be considered: {reason}"));
-    };
-    Some(match REASONS.get(number.parse::<usize>().ok()?) {
-        Some(meaning) => format!("cannot be considered: {meaning} ({reason})"),
-        None => format!("cannot be considered ({reason})"),
-    })
+    let words = reason.strip_prefix("reason: ").unwrap_or(reason);
+    match words.parse::<usize>().map(|number| REASONS.get(number)) {
+        Ok(Some(meaning)) => Some(format!("cannot be considered: {meaning} ({reason})")),
+        Ok(None) => Some(format!("cannot be considered ({reason})")),
+        // Another thread's line has torn this one.
+        Err(_) if words.contains('{') => None,
+        Err(_) => Some(format!("cannot be considered: {words}")),
+    }
 }
 
 /// Splits off `CALLEE into HOST`.
@@ -155,6 +178,6 @@ fn take_function<'a>(text: &'a str, decisions: &mut Decisions) -> Option<(Functi
     let (record, rest) = split_at(text, " {0x")?;
     let (_heap_address, rest) = split_at(rest, " ")?;
     let (name, rest) = split_at(rest.strip_prefix("<SharedFunctionInfo")?, ">}")?;
-    let record = u64::from_str_radix(record, 16).ok().filter(|_| !name.contains('{'))?;
+    let record = u64::from_str_radix(record, 16).ok().filter(|_| !name.contains("{0x"))?;
     Some((Function { record, name: decisions.intern(name.trim_ascii_start()) }, rest))
 }

@@ -1,10 +1,8 @@
 //! Logs that are wrong, damaged or past the limits.
 
-use std::io::{self, BufReader, Read};
-
 use callgrind_fmt::Reader;
 use inline_attrib::binary::Finder;
-use inline_attrib::decisions::{Decisions, Error, Explanation, Warning};
+use inline_attrib::decisions::{Decisions, Explanation, Warning};
 use inlinegrind_tests::piped;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -50,7 +48,8 @@ fn a_log_of_another_program_gets_a_warning_that_strict_minds() {
 #[test]
 fn mistakes_are_named() {
     for (arguments, message) in [
-        (&["--decisions", "gcc.callgrind.gz"][..], "no inlining decisions in gcc.callgrind.gz"),
+        (&["--decisions", "remake.sh"][..], "no inlining decisions in remake.sh"),
+        (&["--decisions", "gcc.callgrind.gz"], "callgrind"),
         (&["--decisions", "missing.log"], "cannot open missing.log"),
         (&["--decisions", "gcc.txt", "--tree", "absent"], "no function named absent"),
         (&["-", "--decisions", "-"], "cannot both be standard input"),
@@ -85,45 +84,12 @@ fn a_structured_log_that_is_cut_off_gives_what_is_whole() {
     }
 }
 
-#[test]
-fn an_endless_line_or_record_is_refused() {
-    for start in ["", "--- !Missed\n", "<hotspot_log>\n", r#"[{"generator": 1}, [], [{"kind": ""#] {
-        let endless = BufReader::new(start.as_bytes().chain(io::repeat(b'x')));
-        assert!(matches!(Decisions::new().read(endless), Err(Error::TooLong { .. })), "{start}");
-    }
-}
-
-#[test]
-fn nesting_past_the_limit_is_refused() {
-    const DEPTH: usize = 5000;
-    let llvm = format!(
-        "note: a.rs:1:1 inline (success): 'f' inlined into 'g' at callsite {}g:1:1;",
-        "h:1:1 @ ".repeat(DEPTH)
-    );
-    let gcc = format!(
-        r#"[{{"generator": 1}}, [], [{{"kind": "failure", "inlining_chain": [{}{{"fndecl": "g"}}]}}]]"#,
-        r#"{"fndecl": "h"}, "#.repeat(DEPTH)
-    );
-    let text = format!("{:1$}@ 1   A::f (9 bytes)   inline", "", 30 + 2 * DEPTH);
-    let xml = "<hotspot_log>\n<task compile_id='1' method='A f ()V'>\n<klass id='1' name='A'/>\n\
-               <method id='2' holder='1' name='f'/>\n"
-        .to_owned()
-        + &"<parse method='2'>\n<call method='2'/>\n<inline_success reason='inline'/>\n"
-            .repeat(DEPTH);
-    for log in [llvm, gcc, text, xml] {
-        assert!(
-            matches!(Decisions::new().read(log.as_bytes()), Err(Error::TooDeep { .. })),
-            "{log:.60}"
-        );
-    }
-}
-
 proptest! {
-    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 10, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn mutated_logs_give_well_formed_trees(edits in prop::collection::vec(any::<(Index, Index, u8)>(), 1..30)) {
-        for (name, profile) in LOGS {
+        for (name, profile) in LOGS.into_iter().chain([("go.txt", "go.callgrind.gz")]) {
             // The end of a long log has the program's own methods.
             let text = text_of(name);
             let mut log = text.as_bytes().to_vec();

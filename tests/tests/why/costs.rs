@@ -1,6 +1,6 @@
 //! The cost of a site, on graphs small enough to work out on paper.
 
-use inlinegrind_tests::piped;
+use inlinegrind_tests::{command, piped};
 use serde_json::{Value, json};
 
 use crate::why;
@@ -32,4 +32,20 @@ fn recursion_is_not_counted_twice() {
     );
     // The first level's 10 came from line 32, and the 90 of the deeper ones from line 13.
     assert_eq!(sites, json!([[13, 90, false, 90], [32, 10, false, 100]]));
+}
+
+#[test]
+fn stacks_give_each_site_its_exact_own_cost() {
+    // A graph would share the 40 of `big` by inclusive cost, as 8 and 32.
+    let folded = "main;one;big 30\nmain;one;big;leaf 10\nmain;two;big 10\nmain;two;big;leaf 150\n";
+    let profile = piped(command("callgrind-import").args(["--from", "folded"]), folded).stdout;
+    let output = piped(&mut why(["--decisions", "gcc.txt", "--json"]), profile);
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let to_big = report["sites"].as_array().unwrap().iter().filter(|site| site["callee"] == "big");
+    let row =
+        |it: &Value| json!([it["caller"], it["cost"], it["cost_is_estimate"], it["inclusive"]]);
+    assert_eq!(
+        to_big.map(row).collect::<Value>(),
+        json!([["one", 30, false, 40], ["two", 10, false, 160]])
+    );
 }

@@ -14,6 +14,7 @@ fn every_compiler_has_the_big_call_first_with_its_reason() {
             "cla" | "rus" => ("step", "too costly to inline"),
             "gcc" => ("step", "max-inline-insns-auto limit reached"),
             "jdk" => ("action", "hot method too big"),
+            _ if log == "node26.txt" => ("action", "exceeds bytecode limit"),
             _ => ("action", "bytecode is too large"),
         };
         let top = &sites(&mut why([profile, "--decisions", log]))[0];
@@ -59,6 +60,13 @@ fn json_has_the_site_and_its_cost() {
         "source": null,
         "note": null,
         "reason": "too costly to inline (cost=1240, threshold=337)",
+        "remedy": "mark it always_inline, or use -mllvm -inline-threshold=1241",
+        "compiler": "clang",
+        "prospect": "changeable",
+        // Each of the 1,000 calls is taken to cost 8 instructions.
+        "gain": 8000.0,
+        "bytecode_size": null,
+        "receivers": [],
     });
     assert_eq!(*top, expected);
 }
@@ -133,10 +141,17 @@ fn a_profile_without_columns_or_inlining_joins_by_line() {
 fn a_callee_that_hides_its_caller_is_joined_by_name() {
     let profile = "events: Ir\nob=libc.so.6\nfn=__libc_start_call_main\n\
         cob=app\ncfn=hash::big(unsigned int)\ncalls=1 0\n0 80\n\nob=app\nfn=hash::big(unsigned int)\n12 80\n";
-    let output = piped(&mut why(["--decisions", "clang.txt"]), profile);
-    let expected =
-        "too costly to inline (cost=1240, threshold=337)  [decided in main; joined by name only]";
-    assert!(String::from_utf8_lossy(&output.stdout).contains(expected), "{output:?}");
+    let output = piped(&mut why(["--decisions", "clang.txt", "--json"]), profile);
+    let site = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["sites"][0];
+    assert_eq!(
+        ["reason", "source", "joined_by", "prospect"].map(|key| site[key].as_str().unwrap()),
+        [
+            "too costly to inline (cost=1240, threshold=337)",
+            "decided in main",
+            "name",
+            "changeable"
+        ]
+    );
 }
 
 #[test]

@@ -38,6 +38,13 @@ fn assert_big_is_first(sites: &[Value], reason: &str) {
     assert!(top["messages"].to_string().contains(reason), "{top}");
 }
 
+/// A sampled run may spend any share of its time in `big`, but never none at all.
+#[track_caller]
+fn assert_big_has_reason(sites: &[Value], reason: &str) {
+    let mut calls = sites.iter().filter(|site| site["callee"].to_string().contains("big"));
+    assert!(calls.any(|site| site["reason"].to_string().contains(reason)), "{sites:?}");
+}
+
 fn native(source: &str, compiler: &str, flags: &str, reason: &str) -> Vec<Value> {
     let folder = folder_with(source);
     run(folder.path(), "log", compiler, &format!("{flags} {source} -o hot"));
@@ -73,6 +80,24 @@ fn rustc() {
     native("hot.rs", "rustc", "-O -g -Cremark=inline", "too costly");
 }
 
+/// The profile names the callee as no demangler would, so only its symbol can join it.
+#[test]
+#[ignore = "needs clang-19 and valgrind"]
+fn a_call_is_joined_by_its_linkage_name() {
+    let folder = folder_with("generic.cpp");
+    let flags = "-std=c++20 -O2 -gdwarf-4 -Rpass=inline -Rpass-missed=inline generic.cpp -o hot";
+    run(folder.path(), "log", "clang++-19", flags);
+    let valgrind = "--tool=callgrind --dump-instr=yes --callgrind-out-file=raw ./hot";
+    run(folder.path(), "out", "valgrind", valgrind);
+    let raw = fs::read_to_string(folder.path().join("raw")).unwrap();
+    fs::write(folder.path().join("raw"), raw.replace("scramble", "shuffles")).unwrap();
+
+    let sites = sites(why(["raw", "--decisions", "log"]).current_dir(folder.path()));
+    let site = sites.iter().find(|site| site["callee"].to_string().contains("shuffles")).unwrap();
+    assert_eq!((&site["joined_by"], &site["note"]), (&"position".into(), &Value::Null), "{site}");
+    assert!(site["reason"].to_string().contains("noinline"), "{site}");
+}
+
 #[test]
 #[ignore = "needs a JDK"]
 fn hotspot() {
@@ -82,31 +107,36 @@ fn hotspot() {
                  -XX:+PrintInlining -XX:StartFlightRecording=filename=hot.jfr,settings=profile Hot 400000";
     run(folder.path(), "log", "java", flags);
     let sites = explain(folder.path(), "callgrind-import", "hot.jfr", "log");
-    assert_big_is_first(&sites, "hot method too big");
+    assert_big_has_reason(&sites, "hot method too big");
 }
 
 #[test]
 #[ignore = "needs node"]
 fn v8() {
     let folder = folder_with("hot.js");
-    let flags = "--trace-turbo-inlining --no-maglev --prof --log-source-position --log-source-code \
+    let flags = "--trace-turbo-inlining --no-maglev --no-concurrent-recompilation --prof --log-source-position --log-source-code \
                  --no-logfile-per-isolate --logfile=v8.log hot.js 200000";
     run(folder.path(), "log", "node", flags);
     let sites = explain(folder.path(), "callgrind-import", "v8.log", "log");
-    assert_big_is_first(&sites, "too large to inline");
+    assert_big_has_reason(&sites, "the default limit is 460 bytes");
 }
 
-/// javac keeps both compilers busy, and the XML of the same run says where each site belongs.
+/// javac makes the JVM compile thousands of sites, and the XML of the same run says where each one
+/// belongs. With `-Xbatch`, one compilation runs at a time, so no thread can tear another's lines.
 #[test]
 #[ignore = "needs a JDK"]
-fn a_busy_text_log_agrees_with_the_xml() {
+fn a_long_text_log_agrees_with_the_xml() {
     let folder = folder_with("Hot.java");
-    let flags = "-XX:+UnlockDiagnosticVMOptions -XX:+PrintCompilation -XX:+PrintInlining -XX:CICompilerCount=2 \
+    let flags = "-Xbatch -XX:+UnlockDiagnosticVMOptions -XX:+PrintCompilation -XX:+PrintInlining \
                  -XX:+LogCompilation -XX:LogFile=xml -m jdk.compiler/com.sun.tools.javac.Main Hot.java";
     run(folder.path(), "text", "java", flags);
     let paths = |log| java_paths(&read(fs::read(folder.path().join(log)).unwrap()).0);
-    let (text, truth) = (paths("text"), paths("xml").into_iter().collect::<HashSet<_>>());
-    // The XML lacks the compilations that were running at exit, and the targets of method handles.
-    let agreeing = text.iter().filter(|path| truth.contains(*path)).count();
-    assert!(agreeing > 1000 && agreeing * 100 >= text.len() * 98, "{agreeing} of {}", text.len());
+    let truth: HashSet<_> = paths("xml").into_iter().collect();
+    let mut text = paths("text");
+    assert!(text.len() > 1000, "{}", text.len());
+    // The XML files the target of a method handle under the handle's own site.
+    text.retain(|path| {
+        !truth.contains(path) && !path.contains("linkTo") && !path.contains("invoke")
+    });
+    assert_eq!(text, [""; 0]);
 }

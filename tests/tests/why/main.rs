@@ -4,7 +4,9 @@
 
 mod bad_input;
 mod costs;
+mod findings;
 mod joined;
+mod limits;
 mod live;
 mod logs;
 mod torn;
@@ -20,11 +22,14 @@ use inlinegrind_tests::{command, fixture, stdout_of};
 use serde_json::Value;
 
 /// Each committed log, and the profile of the code that it is about.
-const LOGS: [(&str, &str); 13] = [
+const LOGS: [(&str, &str); 17] = [
     ("clang.txt", "clang.callgrind.gz"),
     ("clang.yaml.gz", "clang.callgrind.gz"),
     ("gcc.txt", "gcc.callgrind.gz"),
     ("gcc.json.gz", "gcc.callgrind.gz"),
+    ("clang22.txt", "clang22.callgrind.gz"),
+    ("clang22.yaml.gz", "clang22.callgrind.gz"),
+    ("gcc15.txt", "gcc15.callgrind.gz"),
     ("rustc.txt.gz", "rustc.callgrind.gz"),
     ("jdk17.txt.gz", "jdk17.callgrind.gz"),
     ("jdk17.xlog.gz", "jdk17.callgrind.gz"),
@@ -34,6 +39,7 @@ const LOGS: [(&str, &str); 13] = [
     ("jdk25.xml.gz", "jdk25.callgrind.gz"),
     ("node20.txt", "node20.callgrind.gz"),
     ("node24.txt", "node24.callgrind.gz"),
+    ("node26.txt", "node26.callgrind.gz"),
 ];
 
 /// The command, run among the fixtures.
@@ -71,15 +77,20 @@ fn read(log: impl AsRef<[u8]>) -> (Vec<Tree>, Vec<Warning>) {
     (decisions.trees().collect(), summary.warnings)
 }
 
+/// Only HotSpot's XML has the parameters that tell overloads apart.
+fn without_parameters(method: &str) -> &str {
+    method.split('(').next().unwrap()
+}
+
 /// Each site that has a known host, as `compilation host > index method > ...`. Classes are left
 /// out, since HotSpot's formats name different ones for a virtual call.
 fn java_paths(trees: &[Tree]) -> Vec<String> {
     let mut paths = Vec::new();
     for tree in trees.iter().filter(|tree| tree.function.is_some()) {
-        let mut path =
-            vec![[&tree.compilation, &tree.function].map(|it| it.clone().unwrap()).join(" ")];
+        let host = [&tree.compilation, &tree.function].map(|it| it.clone().unwrap()).join(" ");
+        let mut path = vec![without_parameters(&host).to_owned()];
         for call in &tree.calls {
-            let method = call.callee.rsplit('.').next().unwrap();
+            let method = without_parameters(&call.callee).rsplit('.').next().unwrap();
             path.truncate(call.depth + 1);
             path.push(format!("{} {method}", call.place.bytecode_index.unwrap()));
             paths.push(path.join(" > "));

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use inline_attrib::decisions::Warning;
+use inlinegrind_tests::piped;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{java_paths, read, text_of};
+use crate::{errors, java_paths, read, text_of, why};
 
 /// A log in which lines that start with `@` or spaces are indented to the margin.
 fn paths(lines: &[&str]) -> (Vec<String>, Vec<Warning>) {
@@ -128,4 +129,42 @@ proptest! {
         let moved: Vec<_> = paths.iter().filter(|path| !truth.contains(*path)).collect();
         prop_assert!(moved.is_empty(), "{moved:#?}");
     }
+}
+
+#[test]
+fn the_valid_lines_of_a_build_are_not_skipped() {
+    let lines = [
+        "Cannot consider 0x10 {0x29 <FeedbackCell[many closures]>} for inlining (no feedback vector)",
+        "Inlinee contains 2 calls without local exception handler; linking to surrounding exception handler.",
+        "Budget used: 31/920 -- 1 candidate(s) for inlining:",
+        "a.c:9:5: optimized: loop vectorized using 16 byte vectors",
+        "a.c:9:5: missed: couldn't vectorize loop",
+        "a.c: In function 'main':",
+        "a.c:3:9: warning: unused variable 'x' [-Wunused-variable]",
+        "a.c:9:5: remark: vectorized loop (vectorization width: 4) [-Rpass=loop-vectorize]",
+        "    return std::max(a, b);",
+        "           ^~~~~~~~",
+        "1 warning generated.",
+        "   Compiling hot v0.1.0",
+        "note: hot.rs:3:1 regalloc (missed): 2 spills generated in function",
+        "    Finished `release` profile [optimized] target(s) in 0.52s",
+        "CompileCommand: compileonly Hot*.* bool compileonly = true",
+        "[0.857s][info][jfr,startup] Started recording 1.",
+    ];
+    assert_eq!(read(lines.join("\n")), (vec![], vec![]));
+    for name in ["clang22.txt", "clang22.yaml.gz", "gcc15.txt", "generic-gcc15.txt", "go.txt"] {
+        assert_eq!(read(text_of(name)).1, [], "{name}");
+    }
+}
+
+#[test]
+fn strict_minds_a_torn_line_but_not_a_programs_output() {
+    let log = text_of("node26.txt");
+    let run =
+        |log: &str| piped(&mut why(["node26.callgrind.gz", "--decisions", "-", "--strict"]), log);
+    let whole = run(&log);
+    assert!(whole.status.success(), "{whole:?}");
+    assert!(errors(&whole).contains("skipped 1 line of other output"), "{whole:?}");
+    let torn = run(&log.replacen("for inlining", "for in50%\nlining", 1));
+    assert_eq!(torn.status.code(), Some(2), "{torn:?}");
 }

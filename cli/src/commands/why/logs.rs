@@ -3,31 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use decisions::{Decisions, Warning};
+use decisions::{Decisions, FileWarning, Warning};
 
-use crate::shell::{Input, Messages};
+use crate::shell::{Expected, Input, Messages};
 
 /// Reads files, folders and `-`, and says what was left out. Finding no decision is an error.
 pub(crate) fn read_logs(paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Decisions> {
     let mut decisions = Decisions::new();
-    let mut warnings: Vec<(String, Warning)> = Vec::new();
+    let mut warnings = Vec::new();
     for path in paths {
         if path == Path::new("-") {
-            let Input { name, reader, .. } = Input::open(Some(path))?;
+            let Input { name, reader, .. } = Input::open_as(Expected::Decisions, Some(path))?;
             let summary = decisions.read(reader).with_context(|| format!("cannot read {name}"))?;
-            let is_empty = (summary.sites == 0).then_some(Warning::NoDecisions);
-            let found = summary.warnings.into_iter().chain(is_empty);
-            warnings.extend(found.map(|warning| (name.clone(), warning)));
-        } else {
-            let found = decisions.read_paths([path])?.into_iter();
-            warnings.extend(found.map(|file| (file.path.display().to_string(), file.warning)));
+            warnings.extend(summary.warnings_about(Path::new(&name)));
+            continue;
         }
+        if path.is_file() {
+            // This refuses a recording or a profile, and names the command that reads it.
+            Input::open_as(Expected::Decisions, Some(path))?;
+        }
+        warnings.extend(decisions.read_paths([path])?);
     }
 
     let mut empty = Vec::new();
-    for (name, warning) in warnings {
+    for FileWarning { path, warning, is_harmless, .. } in warnings {
+        let name = path.display();
         match warning {
-            Warning::NoDecisions => empty.push(name),
+            Warning::NoDecisions => empty.push(name.to_string()),
+            Warning::SkippedLines { count, first } if is_harmless => {
+                let lines = if count == 1 { "line" } else { "lines" };
+                let note =
+                    format!("{name}: skipped {count} {lines} of other output, from line {first}");
+                messages.note(note);
+            }
             _ => messages.warn(format_args!("{name}: {warning}")),
         }
     }

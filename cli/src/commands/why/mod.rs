@@ -1,37 +1,50 @@
-//! `callgrind-why`: call sites by cost, with the compiler's reasons.
+//! `callgrind-why`: the calls that were not inlined, with the compiler's reasons.
 
+mod figures;
+mod layout;
+mod list;
 mod logs;
-mod text;
+mod tree;
 
-use std::io::{self, BufRead, IsTerminal};
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use callgrind_fmt::Profile;
+use callgrind_fmt::{Profile, Symbols};
 use decisions::json::Report;
-use decisions::{Decisions, Explanation, Tree};
+use decisions::{Call, Decisions, Explanation, Prospect, Tree};
+use stacks::shorten::Shortener;
+use stacks::{InlineMode, Inlining};
 use symbols::Finder;
+use views::Metric;
 
+use self::figures::Figures;
+use self::list::List;
 pub(crate) use self::logs::read_logs;
+use self::tree::Trees;
 use crate::search::SearchFlags;
-use crate::shell::{Command, Common, Input, Messages, Outcome};
-use crate::toolkit::{Load, Look, Metric, report_warnings, write_json};
+use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
+use crate::toolkit::{Load, TableFlags, report_warnings, write_json};
 
 const EXAMPLES: &str = "\
 Logs, which are told apart by their content:
   clang    -g -Rpass=inline -Rpass-missed=inline 2>LOG, or -fsave-optimization-record
   gcc      -g -fopt-info-inline-all=LOG, or -fsave-optimization-record
   rustc    -g -Cremark=inline 2>LOG
+  go       -gcflags=-m=2 2>LOG
   java     -XX:+UnlockDiagnosticVMOptions -XX:+LogCompilation -XX:LogFile=LOG,
            or -XX:+PrintCompilation -XX:+PrintInlining, or -Xlog:jit+inlining
   node     --trace-turbo-inlining >LOG
 
 Examples:
-  callgrind-why app.callgrind --decisions remarks.txt
+  callgrind-why app.callgrind --decisions remarks.txt --own
   perf-callgrind | callgrind-why --decisions build/ --tree parse
   callgrind-why --decisions hotspot.log";
 
-/// Show why the costliest calls were not inlined
+const DEFAULT_TOP: usize = 10;
+
+/// Show which calls were not inlined, why, and what to change
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-why", version, after_help = EXAMPLES)]
 pub struct Args {
@@ -42,25 +55,36 @@ pub struct Args {
     #[arg(short, long, value_name = "LOG", num_args = 1.., required = true)]
     decisions: Vec<PathBuf>,
 
+    /// Also list the calls that no compiler could inline, such as those into a shared library
+    #[arg(long, conflicts_with = "tree")]
+    all: bool,
+
+    /// List only the calls that are written in your own files, or lead to a function in them
+    #[arg(long, conflicts_with = "tree")]
+    own: bool,
+
+    /// With --own, take these source files for library code too
+    #[arg(long, value_name = "GLOB", requires = "own")]
+    library: Vec<String>,
+
     /// Show inline trees with all messages: of every function, or those that hold FUNCTION
     #[arg(long, value_name = "FUNCTION")]
     tree: Option<Option<String>>,
 
-    /// Show this many calls or trees, or all for 0 [default: 20 calls; all trees, and all in JSON]
+    /// Show this many callees or trees, or all for 0 [default: 10 callees; all trees; all in JSON]
     #[arg(short = 'n', long, value_name = "N")]
     top: Option<usize>,
 
-    /// The event to rank by [default: the first]
+    /// The event to rank by [default: the first that has any cost]
     #[arg(long, value_name = "EVENT")]
     sort: Option<String>,
 
-    /// Print JSON, which also has the calls that were inlined
+    /// Print JSON, which has every call, inlined or not, the costliest first
     #[arg(long)]
     json: bool,
 
-    /// Shorten names to fit this many columns [default: the terminal's]
-    #[arg(long, value_name = "COLUMNS")]
-    width: Option<usize>,
+    #[command(flatten)]
+    table: TableFlags,
 
     #[command(flatten)]
     load: Load,
@@ -72,19 +96,18 @@ pub struct Args {
     search: SearchFlags,
 }
 
-const DEFAULT_TOP: usize = 20;
-
 impl Command for Args {
     fn common(&self) -> &Common {
         &self.common
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
+        let libraries = Inlining::new(InlineMode::Own, &self.library).context("--library")?;
         // The profile comes first, since the program that feeds it may still be writing its log.
         let profile = self.read_profile(messages)?;
         let decisions = read_logs(&self.decisions, messages)?;
         match profile {
-            Some(profile) => self.explain(&profile, &decisions, messages)?,
+            Some(profile) => self.explain(&profile, &decisions, &libraries, messages)?,
             None => self.show_logs(&decisions, messages)?,
         }
         Ok(Outcome::Success)
@@ -92,6 +115,7 @@ impl Command for Args {
 }
 
 impl Args {
+    /// Reads the profile. There is none if no file is named and standard input has nothing.
     fn read_profile(&self, messages: &Messages) -> anyhow::Result<Option<Profile>> {
         let is_stdin = |path: &PathBuf| path == Path::new("-");
         let log_is_stdin = self.decisions.iter().any(is_stdin);
@@ -102,82 +126,135 @@ impl Args {
         if self.profile.is_none() && (log_is_stdin || io::stdin().is_terminal()) {
             return Ok(None);
         }
-        let Input { name, mut reader } = Input::open(self.profile.as_deref())?;
+        let Input { name, mut reader, .. } =
+            Input::open_as(Expected::Callgrind, self.profile.as_deref())?;
         let start = reader.fill_buf().with_context(|| format!("cannot read {name}"))?;
         if self.profile.is_none() && start.is_empty() {
             return Ok(None);
         }
-        let profile = self.load.reader().read_outline(reader, &|_| false);
-        report_warnings(&name, profile, messages).map(Some)
+        report_warnings(&name, self.load.reader().read(reader), messages).map(Some)
     }
 
     fn explain(
         &self,
         profile: &Profile,
         decisions: &Decisions,
+        libraries: &Inlining,
         messages: &Messages,
     ) -> anyhow::Result<()> {
-        let metric = Metric::named(profile, self.sort.as_deref())?;
-        let event = metric.event().name.as_str();
+        let style = self.table.style(&self.common.output);
+        let metric = Metric::named(profile, self.sort.as_deref())?.with_notation(style.notation);
         ensure!(
             metric.is_sum(),
-            "{event} is not a sum, so calls have no share of it; use --sort EVENT"
+            "{} is not a sum, so calls have no share of it; use --sort EVENT",
+            metric.name()
         );
-
         let finder = Finder::new(self.search.paths(self.profile.as_deref())?);
         let explanation = Explanation::new(profile, metric.index, decisions, &finder);
         messages.warn_all(explanation.warnings());
 
+        let symbols = profile.symbols();
+        let is_in_scope = |call: &Call| !self.own || touches_own_code(call, symbols, libraries);
         let coverage = explanation.coverage();
         let trees = self.tree.as_ref().map(|_| self.select(|| explanation.trees())).transpose()?;
-        let page = text::Page { look: self.look(), metric: Some(metric) };
-        self.common.output.write(messages, |out| {
-            let mut write_report =
-                |report: Report| write_json(out, &report.with_profile(event, coverage));
-            match trees {
-                Some(trees) if self.json => return write_report(Report::of_trees(&trees)),
-                None if self.json => {
-                    let calls = explanation.calls().take(self.top(usize::MAX));
-                    return write_report(Report::of_calls(&calls.collect::<Vec<_>>()));
+        if self.json {
+            let write = |report: Report| {
+                let report = report.with_profile(&metric.event().name, coverage);
+                self.common.output.write(messages, |out| write_json(out, &report))
+            };
+            return match trees {
+                Some(trees) => write(Report::of_trees(&trees.collect::<Vec<_>>())),
+                None => {
+                    let calls = explanation.calls().filter(is_in_scope).take(self.top(usize::MAX));
+                    write(Report::of_calls(&calls.collect::<Vec<_>>()))
                 }
-                Some(trees) => page.write_trees(out, &trees)?,
-                None => page.write_calls(out, explanation.calls(), self.top(DEFAULT_TOP))?,
+            };
+        }
+
+        let figures = Figures { metric, total: profile.totals().get(metric.index).unwrap_or(0) };
+        let names: Vec<_> = symbols.routines().map(|(_, routine)| routine.name.to_str()).collect();
+        let names = &Shortener::new(names.iter().map(|name| &**name));
+        self.common.output.write(messages, |out| {
+            if let Some(trees) = trees {
+                Trees { style, figures: Some(figures), names }.write(out, trees)?;
+                writeln!(out)?;
+            } else {
+                let shows_all_sites = self.top == Some(0);
+                let list = List { style, figures, symbols, names, shows_all_sites };
+                self.write_list(out, &list, &explanation, is_in_scope)?;
             }
-            Ok(page.write_coverage(out, coverage)?)
+            Ok(list::write_coverage(out, style, coverage)?)
         })
+    }
+
+    fn write_list(
+        &self,
+        out: &mut dyn Write,
+        list: &List,
+        explanation: &Explanation,
+        is_in_scope: impl Fn(&Call) -> bool,
+    ) -> io::Result<()> {
+        let mut left_out: BTreeMap<Prospect, i64> = BTreeMap::new();
+        let mut findings = explanation.findings(|call| match call.prospect {
+            _ if !is_in_scope(call) => false,
+            Some(prospect) if prospect != Prospect::Changeable && !self.all => {
+                let cost = left_out.entry(prospect).or_default();
+                *cost = cost.saturating_add(call.cost.map_or(0, |cost| cost.own));
+                false
+            }
+            _ => true,
+        });
+        // Without a sample of its own, a function gives no sign that calling it costs anything.
+        findings.retain(|finding| finding.own != 0 || self.all);
+        list.write(out, &findings, self.top(DEFAULT_TOP))?;
+        list.write_footer(out, !findings.is_empty(), &left_out)
     }
 
     fn show_logs(&self, decisions: &Decisions, messages: &Messages) -> anyhow::Result<()> {
+        ensure!(!self.own, "--own needs a profile");
         let trees = self.select(|| decisions.trees())?;
         self.common.output.write(messages, |out| {
             if self.json {
-                return write_json(out, &Report::of_trees(&trees));
+                return write_json(out, &Report::of_trees(&trees.collect::<Vec<_>>()));
             }
-            Ok(text::Page { look: self.look(), metric: None }.write_trees(out, &trees)?)
+            let style = self.table.style(&self.common.output);
+            Ok(Trees { style, figures: None, names: &Shortener::default() }.write(out, trees)?)
         })
     }
 
-    /// The trees that were asked for. A function's own comes before those that it is a part of.
-    fn select<I: Iterator<Item = Tree>>(&self, trees: impl Fn() -> I) -> anyhow::Result<Vec<Tree>> {
-        let top = self.top(usize::MAX);
-        let Some(Some(wanted)) = &self.tree else { return Ok(trees().take(top).collect()) };
-        let tests: [&dyn Fn(&Tree) -> bool; 3] =
-            [&|tree| tree.is_of(wanted), &|tree| tree.has_call_to(wanted), &|tree| {
+    /// Returns the trees that `--tree` and `--top` ask for. A name means the function's own trees,
+    /// or else those that call it, or else those whose names contain it.
+    fn select<I: Iterator<Item = Tree>>(
+        &self,
+        trees: impl Fn() -> I,
+    ) -> anyhow::Result<impl Iterator<Item = Tree>> {
+        let tests: [fn(&Tree, &str) -> bool; 3] =
+            [Tree::is_of, Tree::has_call_to, |tree, wanted| {
                 tree.function.as_ref().is_some_and(|name| name.contains(wanted))
             }];
-        let mut selections = tests.iter().map(|test| trees().filter(test).collect::<Vec<_>>());
-        let mut found = selections.find(|trees| !trees.is_empty()).with_context(|| {
-            format!("no function named {wanted} makes or gets a call; --tree alone shows them all")
-        })?;
-        found.truncate(top);
-        Ok(found)
+        let mut filter = None;
+        if let Some(Some(wanted)) = &self.tree {
+            let test = tests.into_iter().find(|test| trees().any(|tree| test(&tree, wanted)));
+            let test = test.with_context(|| {
+                format!(
+                    "no function named {wanted} makes or gets a call; --tree alone shows them all"
+                )
+            })?;
+            filter = Some((test, wanted));
+        }
+        let is_selected = move |tree: &Tree| filter.is_none_or(|(test, wanted)| test(tree, wanted));
+        Ok(trees().filter(is_selected).take(self.top(usize::MAX)))
     }
 
     fn top(&self, default: usize) -> usize {
         self.top.map_or(default, |top| if top == 0 { usize::MAX } else { top })
     }
+}
 
-    fn look(&self) -> Look {
-        Look::of(&self.common.output, self.width)
-    }
+/// Whether a call is written in one of the user's files, or leads to a function in one.
+fn touches_own_code(call: &Call, symbols: &Symbols, libraries: &Inlining) -> bool {
+    let callee_file = call.callee_id.map(|callee| &symbols[symbols[callee].file]);
+    let callee_file = callee_file.filter(|file| !file.is_unknown()).map(|file| file.to_str());
+    let mut files = call.place.file.as_deref().into_iter().chain(callee_file.as_deref());
+    files.any(|file| !libraries.is_library(file))
 }

@@ -1,132 +1,218 @@
 //! The remarks of ahead-of-time compilers, arranged for looking up.
 
-use std::path::{Component, Path};
+use std::cell::OnceCell;
 
-use callgrind_fmt::Name;
+use callgrind_fmt::{Name, RoutineId, Symbols};
+use inlinegrind_text::names::components;
 use rustc_hash::FxHashMap;
 
+use super::spelling::Spelling;
 use crate::model::{CompilationId, Compiler, Decisions, Position, SiteId, SourcePoint, Text};
-use crate::names::stem;
+use crate::names::{self, stem};
 use crate::tree::Outcome;
 
-/// A function in a profile.
+/// How well a name in a log fits a function of the profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Likeness {
+    Different,
+    /// Only the bare identifier is the same.
+    Identifier,
+    /// The name is the same, as far as the log spells it out.
+    Name,
+    /// GCC spells out the same parameters as well.
+    Parameters,
+    /// The log has the very symbol that the binary has.
+    LinkageName,
+}
+
+/// A function of the profile, with the names in the logs that resemble it.
+#[derive(Default)]
 pub(super) struct Function {
-    pub(super) name: String,
     pub(super) stem: String,
+    namesakes: FxHashMap<Text, Likeness>,
 }
 
 impl Function {
-    pub(super) fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), stem: stem(name) }
+    pub(super) fn likeness(&self, name: Text) -> Likeness {
+        self.namesakes.get(&name).copied().unwrap_or(Likeness::Different)
+    }
+
+    /// The names in the logs that can stand for this function.
+    fn names(&self) -> impl Iterator<Item = Text> {
+        let fitting = self.namesakes.iter().filter(|(_, likeness)| **likeness >= Likeness::Name);
+        fitting.map(|(&name, _)| name)
     }
 }
 
-type Lines = FxHashMap<u32, Vec<(SiteId, SourcePoint)>>;
+/// The name of a function in a log.
+struct LoggedName {
+    text: Text,
+    compiler: Compiler,
+    /// Only GCC's names need this, and only those that the profile has a namesake of.
+    spelling: OnceCell<Spelling>,
+}
+
+type SitesByLine = FxHashMap<u32, Vec<(SiteId, SourcePoint)>>;
 
 /// Holds the sites that have a message.
 pub(crate) struct Index<'a> {
     pub(super) decisions: &'a Decisions,
+    pub(super) symbols: &'a Symbols,
     /// By the name of the file, without its folder.
-    files: FxHashMap<&'a [u8], Lines>,
-    /// By the stem of the function.
-    compilations: FxHashMap<String, Vec<CompilationId>>,
-    /// The sites that are still calls, by the stem of the callee.
-    refusals: FxHashMap<String, Vec<SiteId>>,
-    stems: FxHashMap<Text, String>,
+    files: FxHashMap<&'a [u8], SitesByLine>,
+    compilations: FxHashMap<Text, Vec<CompilationId>>,
+    /// The sites that are still calls, by their callee.
+    refusals: FxHashMap<Text, Vec<SiteId>>,
+    names_by_stem: FxHashMap<String, Vec<LoggedName>>,
+    /// The profile's functions by name, each worked out when it is first needed.
+    functions: FxHashMap<&'a Name, OnceCell<Function>>,
 }
 
 impl<'a> Index<'a> {
-    pub(crate) fn new(decisions: &'a Decisions) -> Self {
-        let (files, compilations, refusals, stems) = Default::default();
-        let mut index = Self { decisions, files, compilations, refusals, stems };
+    pub(crate) fn new(decisions: &'a Decisions, symbols: &'a Symbols) -> Self {
+        let (files, compilations, refusals, names_by_stem) = Default::default();
+        let functions = symbols.routines().map(|(_, it)| (&it.name, OnceCell::new())).collect();
+        let mut index =
+            Self { decisions, symbols, files, compilations, refusals, names_by_stem, functions };
+        let mut names = FxHashMap::default();
         for (id, compilation) in decisions.compilations() {
-            if !matches!(compilation.compiler, Compiler::Llvm | Compiler::Gcc) {
+            let compiler = compilation.compiler;
+            if !matches!(compiler, Compiler::Clang | Compiler::Rustc | Compiler::Gcc) {
                 continue;
             }
             if let Some(function) = compilation.function {
-                let stem = index.learn_stem(function, compilation.compiler);
-                index.compilations.entry(stem).or_default().push(id);
+                index.compilations.entry(function).or_default().push(id);
+                names.insert(function, compiler);
             }
-            compilation.sites.iter().for_each(|&site| index.add_site(site));
+            for &site in &compilation.sites {
+                index.add_site(site);
+                names.insert(decisions.site(site).callee, compiler);
+            }
+        }
+        for (text, compiler) in names {
+            let namesakes = index.names_by_stem.entry(stem(decisions.name(text, compiler)));
+            namesakes.or_default().push(LoggedName { text, compiler, spelling: OnceCell::new() });
         }
         index
     }
 
     fn add_site(&mut self, id: SiteId) {
         let site = self.decisions.site(id);
-        let stem = self.learn_stem(site.callee, self.decisions.compiler(id));
         if site.messages.is_empty() {
             return;
         }
         if site.outcome == Outcome::Called {
-            self.refusals.entry(stem).or_default().push(id);
+            self.refusals.entry(site.callee).or_default().push(id);
         }
         if let Position::Source(point) = site.position {
-            let name = self.decisions.text(point.file).rsplit('/').next().unwrap_or_default();
+            let name = names::file_name(self.decisions.text(point.file));
             let lines = self.files.entry(name.as_bytes()).or_default();
             lines.entry(point.line).or_default().push((id, point));
         }
     }
 
-    fn learn_stem(&mut self, name: Text, compiler: Compiler) -> String {
-        let entry = self.stems.entry(name);
-        entry.or_insert_with(|| stem(self.decisions.name(name, compiler))).clone()
+    pub(super) fn function(&self, routine: RoutineId) -> &Function {
+        let name = &self.symbols[routine].name;
+        self.functions[name].get_or_init(|| self.resolve(&name.to_str()))
     }
 
-    pub(super) fn stem(&self, name: Text) -> &str {
-        &self.stems[&name]
-    }
-
-    /// Whether a name in a log is a profile's function. Of GCC's names, only the stem can be used.
-    pub(super) fn is(&self, name: Text, compiler: Compiler, function: &Function) -> bool {
-        // Valgrind's demangler spaces names otherwise, and keeps the return type.
-        fn letters(name: &str) -> impl Iterator<Item = u8> {
-            name.bytes().rev().filter(u8::is_ascii_alphanumeric)
+    /// Compares a profile's name for a function with every namesake in the logs.
+    pub(super) fn resolve(&self, name: &str) -> Function {
+        if self.names_by_stem.is_empty() {
+            return Function::default();
         }
-        let mut pairs = letters(self.decisions.name(name, compiler)).zip(letters(&function.name));
-        self.stem(name) == function.stem
-            && (compiler == Compiler::Gcc || pairs.all(|(a, b)| a == b))
+        // Valgrind leaves a symbol as it is if its own demangler fails on it.
+        let name = &*stacks::demangle(name);
+        let stem = stem(name);
+        let mut namesakes = FxHashMap::default();
+        let demangled = OnceCell::new();
+        // For each of GCC's templates, its instantiations with their distance from `name`.
+        let mut templates: FxHashMap<&str, Vec<_>> = FxHashMap::default();
+        for logged in self.names_by_stem.get(&stem).into_iter().flatten() {
+            let readable = self.decisions.name(logged.text, logged.compiler);
+            let mut likeness = Likeness::Identifier;
+            if logged.compiler != Compiler::Gcc {
+                if has_same_letters(readable, name) {
+                    likeness = Likeness::Name;
+                }
+            } else {
+                let demangled = demangled.get_or_init(|| Spelling::of_demangled(name));
+                let spelling = logged.spelling.get_or_init(|| Spelling::of_gcc(readable));
+                if spelling.may_share_scope(demangled) {
+                    let same_parameters = spelling.has_same_parameters(demangled);
+                    let if_nearest =
+                        if same_parameters { Likeness::Parameters } else { Likeness::Name };
+                    let instantiations =
+                        templates.entry(names::without_bindings(readable)).or_default();
+                    instantiations.push((spelling.distance(demangled), logged.text, if_nearest));
+                }
+            }
+            namesakes.insert(logged.text, likeness);
+        }
+        for instantiations in templates.into_values() {
+            let least = instantiations.iter().map(|&(distance, ..)| distance).min();
+            let nearest =
+                instantiations.into_iter().filter(|&(distance, ..)| Some(distance) == least);
+            namesakes.extend(nearest.map(|(_, text, likeness)| (text, likeness)));
+        }
+        let clones = gcc_clone_stems(name).iter().filter_map(|&stem| self.names_by_stem.get(stem));
+        namesakes.extend(clones.flatten().map(|logged| (logged.text, Likeness::Name)));
+        Function { stem, namesakes }
     }
 
-    pub(super) fn calls(&self, site: SiteId, function: &Function) -> bool {
-        self.is(self.decisions.site(site).callee, self.decisions.compiler(site), function)
-    }
-
-    pub(super) fn compiles(&self, id: CompilationId, function: &Function) -> bool {
-        let compilation = self.decisions.compilation(id);
-        compilation.function.is_some_and(|name| self.is(name, compilation.compiler, function))
-    }
-
+    /// The compilations of `function`, in the order of the logs.
     pub(super) fn compilations_of(&self, function: &Function) -> Vec<CompilationId> {
-        let namesakes = self.compilations.get(&function.stem).into_iter().flatten().copied();
-        namesakes.filter(|&id| self.compiles(id, function)).collect()
+        sorted(function.names().filter_map(|name| self.compilations.get(&name)))
     }
 
+    /// The sites at which `function` was refused, in the order of the logs.
     pub(super) fn refusals_of(&self, function: &Function) -> Vec<SiteId> {
-        let namesakes = self.refusals.get(&function.stem).into_iter().flatten().copied();
-        namesakes.filter(|&site| self.calls(site, function)).collect()
+        sorted(function.names().filter_map(|name| self.refusals.get(&name)))
     }
 
-    pub(super) fn has_file(&self, file: &Name) -> bool {
+    pub(crate) fn has_file(&self, file: &Name) -> bool {
         self.files.contains_key(file.basename())
     }
 
     /// The sites on a line, each with its column.
     pub(super) fn on_line(&self, file: &Name, line: u32) -> Vec<(SiteId, u32)> {
         let sites = self.files.get(file.basename()).and_then(|lines| lines.get(&line));
-        let mut verdicts: FxHashMap<Text, bool> = FxHashMap::default();
+        let mut is_same_file: FxHashMap<Text, bool> = FxHashMap::default();
         let in_file = sites.into_iter().flatten().filter(|(_, point)| {
-            *verdicts.entry(point.file).or_insert_with(|| self.is_in(*point, file))
+            *is_same_file.entry(point.file).or_insert_with(|| self.is_in(*point, file))
         });
         in_file.map(|&(site, point)| (site, point.column)).collect()
     }
 
-    /// Whether one path ends with the other. A log's are often relative to a folder that it omits.
     pub(super) fn is_in(&self, point: SourcePoint, file: &Name) -> bool {
-        fn from_the_end(path: &Path) -> impl Iterator<Item = Component<'_>> {
-            path.components().rev().take_while(|part| matches!(part, Component::Normal(_)))
-        }
-        let logged = Path::new(self.decisions.text(point.file));
-        from_the_end(logged).zip(from_the_end(&file.to_path())).all(|(a, b)| a == b)
+        names::is_same_file(self.decisions.text(point.file), file)
     }
+}
+
+/// Whether two demangled names end alike. Valgrind's demangler spaces names differently from
+/// ours, and keeps the return type.
+fn has_same_letters(a: &str, b: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().rev().filter(u8::is_ascii_alphanumeric)
+    }
+    letters(a).zip(letters(b)).all(|(a, b)| a == b)
+}
+
+/// What GCC calls its clones of `name`, if that is a constructor or a destructor.
+fn gcc_clone_stems(name: &str) -> &'static [&'static str] {
+    match &components(name)[..] {
+        [.., function] if function.identifier.starts_with('~') => {
+            &["__dt_base", "__dt_comp", "__dt"]
+        }
+        [.., class, function] if class.identifier == function.identifier => {
+            &["__ct_base", "__ct_comp", "__ct"]
+        }
+        _ => &[],
+    }
+}
+
+fn sorted<'a, T: Copy + Ord + 'a>(lists: impl Iterator<Item = &'a Vec<T>>) -> Vec<T> {
+    let mut all: Vec<T> = lists.flatten().copied().collect();
+    all.sort_unstable();
+    all
 }

@@ -6,9 +6,9 @@
 //!                !m               @ 1   Hot::big (406 bytes)   failed to inline: hot method too big
 //! ```
 
-use super::{awaits_target, change_of_callee};
+use super::resolution::{awaits_target, change_of_callee};
 use crate::model::{Decisions, Task, Text};
-use crate::read::split_at;
+use crate::read::split::split_at;
 use crate::tree::Outcome;
 
 /// The most targets that one call may have. C2 has two receivers and a fallback.
@@ -168,7 +168,7 @@ impl Target {
         let waits = self.messages.last().is_some_and(|&last| awaits_target(decisions.text(last)));
         if waits && method != self.method {
             let change = change_of_callee(decisions.text(self.method.name));
-            self.messages.push(decisions.intern(&change));
+            self.messages.push(decisions.intern_message(&change));
             self.method = method;
         }
         waits
@@ -177,7 +177,7 @@ impl Target {
     fn add(&mut self, message: &str, decisions: &mut Decisions) {
         const SUCCESSES: [&str; 6] =
             ["inline", "force inline", "accessor", "intrinsic", "(intrinsic", "many throws"];
-        self.messages.push(decisions.intern(message));
+        self.messages.push(decisions.intern_message(message));
         self.outcome = if message.starts_with("late inline succeeded") {
             // After a refusal this only means that the call was bound to its target.
             if self.outcome == Outcome::Called { Outcome::Called } else { Outcome::Late }
@@ -284,7 +284,7 @@ pub(super) fn is_type_profile(line: &str) -> bool {
 }
 
 pub(super) fn intern_type_profile(message: &str, decisions: &mut Decisions) -> Text {
-    decisions.intern(message.trim_ascii_start().trim_start_matches("\\-> "))
+    decisions.intern_message(message.trim_ascii_start().trim_start_matches("\\-> "))
 }
 
 /// Finds the method that belongs to the class of a type profile.

@@ -8,8 +8,9 @@
 use rustc_hash::FxHashMap;
 
 use super::line::{self, Heading, Jit, SiteLine, Target};
-use super::placement::{Draft, Drafts, Under};
-use crate::error::{MAX_DEPTH, Warning};
+use super::placement::{Draft, DraftId, Drafts, HeadingId, ParentLine};
+use crate::error::Warning;
+use crate::limits::MAX_DEPTH;
 use crate::model::Decisions;
 use crate::tree::Outcome;
 
@@ -23,22 +24,22 @@ enum Source {
 /// The tree that one source is in the middle of.
 #[derive(Default)]
 struct Progress {
-    heading: Option<usize>,
+    heading: Option<HeadingId>,
     /// The latest draft at each depth.
-    path: Vec<usize>,
+    path: Vec<DraftId>,
     has_sites: bool,
     /// A torn line may have held the next heading.
     may_have_moved_on: bool,
     /// At each depth, the two largest drafts that may be inlined late. `-Xlog` prints what is in
     /// such a method at the end of the tree.
-    deferred: FxHashMap<usize, Vec<usize>>,
+    deferred: FxHashMap<usize, Vec<DraftId>>,
 }
 
 impl Progress {
-    fn under(&self, depth: usize) -> Option<Under> {
+    fn apparent_parent(&self, depth: usize) -> Option<ParentLine> {
         match depth.checked_sub(1) {
-            None => self.heading.map(Under::Heading),
-            Some(above) => self.path.get(above).copied().map(Under::Site),
+            None => self.heading.map(ParentLine::Heading),
+            Some(above) => self.path.get(above).copied().map(ParentLine::Site),
         }
     }
 
@@ -50,14 +51,14 @@ impl Progress {
         })
     }
 
-    fn defer(&mut self, depth: usize, draft: usize, drafts: &Drafts) {
+    fn defer(&mut self, depth: usize, draft: DraftId, drafts: &Drafts) {
         let largest = self.deferred.entry(depth).or_default();
         largest.push(draft);
         largest.sort_by_key(|&it| std::cmp::Reverse(drafts.method(it).size));
         largest.truncate(2);
     }
 
-    fn descend(&mut self, depth: usize, draft: Option<usize>) {
+    fn descend(&mut self, depth: usize, draft: Option<DraftId>) {
         self.has_sites = true;
         if depth <= self.path.len() {
             self.path.truncate(depth);
@@ -121,7 +122,7 @@ impl Reader {
         is_whole
     }
 
-    /// Takes note of a line that nobody understood, in case it swallowed a site or a heading.
+    /// Takes note of a line that no reader understood, in case it swallowed a site or a heading.
     pub(crate) fn read_stray_line(&mut self, line: &str, decisions: &mut Decisions) {
         let is_fragment = || line.starts_with("  ") || line.contains("::") || line.contains("@ ");
         if self.sources.is_empty() || !is_fragment() {
@@ -137,6 +138,11 @@ impl Reader {
             progress.path.clear();
             progress.may_have_moved_on = true;
         }
+    }
+
+    /// The number of entries that are held back until [`Reader::finish`].
+    pub(crate) fn pending(&self) -> usize {
+        self.drafts.len() + self.held.len()
     }
 
     pub(crate) fn is_too_deep(&self) -> bool {
@@ -168,7 +174,7 @@ impl Reader {
         decisions: &mut Decisions,
     ) -> bool {
         let Some(depth) = self.depth(&site) else { return false };
-        self.too_deep |= depth > MAX_DEPTH;
+        self.too_deep |= depth >= MAX_DEPTH;
         match (thread, site.author) {
             (Some(thread), _) => self.add(Source::Thread(thread), site, true, decisions),
             (None, None) => self.held.push(site),
@@ -201,52 +207,65 @@ impl Reader {
         let c2 = self.sources.get(&Source::Any(Jit::C2));
         let c2_is_at_work = c2.is_some_and(|c2| c2.heading.is_some() && !c2.has_sites);
         let c1_has_started = self.sources.contains_key(&Source::Any(Jit::C1));
-        let (jit, is_sure) = match (self.last, next) {
+        let (jit, is_certain) = match (self.last, next) {
+            // The lines stand between those of both compilers, and could be from either.
             ((last, _), Some(next)) if last != next => (Jit::C2, false),
+            // Only one compilation runs at a time.
             ((last, _), _) if self.is_blocking => (last, true),
+            // They continue the line before them, unless the other compiler could have cut in.
             ((Jit::C1, _), next) => (Jit::C1, next.is_some() || !c2_is_at_work),
             ((Jit::C2, was_site), next) => (Jit::C2, was_site || next.is_some() || !c1_has_started),
         };
-        if !is_sure && jit == Jit::C2 {
+        if !is_certain && jit == Jit::C2 {
             self.sources.entry(Source::Any(Jit::C1)).or_default().path.clear();
         }
         for site in std::mem::take(&mut self.held) {
-            self.add(Source::Any(jit), site, is_sure, decisions);
+            self.add(Source::Any(jit), site, is_certain, decisions);
         }
     }
 
-    fn add(&mut self, source: Source, site: SiteLine, is_sure: bool, decisions: &mut Decisions) {
+    fn add(&mut self, source: Source, site: SiteLine, is_certain: bool, decisions: &mut Decisions) {
         let (depth, index) = (self.depth(&site).unwrap_or_default(), site.index);
         let progress = self.sources.entry(source).or_default();
-        let (jit, is_shared) = match source {
-            Source::Any(jit) => (jit, true),
-            Source::Thread(_) => {
-                (progress.heading.map_or(Jit::C2, |it| self.drafts.jit_of(it)), false)
-            }
+        let names_thread = matches!(source, Source::Thread(_));
+        let jit = match source {
+            Source::Any(jit) => jit,
+            Source::Thread(_) => progress.heading.map_or(Jit::C2, |it| self.drafts.jit_of(it)),
         };
-        let under = progress.under(depth);
-        let is_sure = is_sure && !progress.doubts(depth, index, &self.drafts);
+        let apparent_parent = progress.apparent_parent(depth);
+        let is_certain = is_certain && !progress.doubts(depth, index, &self.drafts);
         // C2 prints each tree in one piece, so a second piece is another thread's.
         let resumes = progress.has_sites && self.last != (jit, true);
-        if source == Source::Any(Jit::C2) && resumes && is_sure && depth == 0 {
+        if source == Source::Any(Jit::C2) && resumes && is_certain && depth == 0 {
             self.drafts.note_several_threads(Jit::C2);
         }
 
-        let mut sibling =
-            progress.path.get(depth).copied().filter(|&it| self.drafts.index(it) == index);
+        let mut previous_target =
+            progress.path.get(depth).copied().filter(|&it| self.drafts.bytecode_index(it) == index);
         for target in site.targets {
-            if sibling.is_some_and(|earlier| self.drafts.resolve(earlier, &target, decisions)) {
+            if previous_target
+                .is_some_and(|earlier| self.drafts.resolve(earlier, &target, decisions))
+            {
                 continue;
             }
-            let may_be_late = !is_shared && jit == Jit::C2 && is_deferrable(&target, decisions);
-            let draft = Draft { jit, under, sibling, index, target, is_sure, is_shared };
-            let draft = self.drafts.add(draft, progress.heading);
+            let may_be_late = names_thread && jit == Jit::C2 && is_deferrable(&target, decisions);
+            let draft = Draft {
+                jit,
+                heading: progress.heading,
+                apparent_parent,
+                previous_target,
+                bytecode_index: index,
+                target,
+                is_certain,
+                names_thread,
+            };
+            let draft = self.drafts.add(draft);
             if may_be_late {
                 progress.defer(depth, draft, &self.drafts);
             }
-            sibling = Some(draft);
+            previous_target = Some(draft);
         }
-        progress.descend(depth, sibling);
+        progress.descend(depth, previous_target);
         self.last = (jit, true);
     }
 }

@@ -11,21 +11,27 @@ use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 use rustc_hash::FxHashMap;
 
-use super::{awaits_target, change_of_callee};
-use crate::error::{Error, MAX_DEPTH, Warning};
+use super::resolution::{awaits_target, change_of_callee};
+use crate::error::Error;
+use crate::limits::{MAX_DEPTH, MAX_RECORD_SIZE};
 use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Task, Text};
-use crate::read::Skipped;
+use crate::names;
 use crate::read::lines::TextLines;
-use crate::tree::Outcome;
+use crate::read::skipped::Skipped;
+use crate::tree::{Outcome, Receiver};
 
 pub(crate) fn read(
     lines: &mut TextLines<impl Read>,
+    skipped: &mut Skipped,
     decisions: &mut Decisions,
-) -> Result<Vec<Warning>, Error> {
+) -> Result<(), Error> {
     let mut task: Option<TaskLog> = None;
-    let mut skipped = Skipped::default();
+    let mut is_in_options = false;
     while let Some((number, line)) = lines.next()? {
         let line = line.trim_ascii_start();
+        if std::mem::replace(&mut is_in_options, line == "<args>") {
+            decisions.jvm_options = Some(line.into());
+        }
         let understood = match (line.split([' ', '>']).next().unwrap_or_default(), &mut task) {
             ("<task", _) => {
                 task = Tag::parse(line).and_then(|tag| TaskLog::new(&tag, decisions));
@@ -38,14 +44,32 @@ pub(crate) fn read(
         if !understood {
             // Whatever follows in this task could hang from the line that was lost.
             task = None;
-            skipped.add(number, 1);
+            skipped.add_torn(number, 1);
         }
         if task.as_ref().is_some_and(|task| task.frames.len().max(task.late_path.len()) > MAX_DEPTH)
         {
             return Err(Error::TooDeep { line: number });
         }
+        decisions.check_limits(task.as_ref().map_or(0, TaskLog::definition_count))?;
     }
-    Ok(skipped.warning().into_iter().collect())
+    note_overloads(decisions);
+    Ok(())
+}
+
+/// Notes the methods that the logs have with several lists of parameters.
+fn note_overloads(decisions: &mut Decisions) {
+    let mut first_seen: FxHashMap<Text, Text> = FxHashMap::default();
+    let mut overloaded = Vec::new();
+    for (_, compilation) in decisions.compilations() {
+        let sites = compilation.sites.iter().map(|&site| decisions.site(site));
+        let callees = sites.filter_map(|site| Some((site.callee, site.parameters?)));
+        for (name, parameters) in callees.chain(compilation.function.zip(compilation.parameters)) {
+            if *first_seen.entry(name).or_insert(parameters) != parameters {
+                overloaded.push(name);
+            }
+        }
+    }
+    decisions.overloaded.extend(overloaded);
 }
 
 struct Tag<'a>(BytesStart<'a>);
@@ -70,6 +94,23 @@ impl<'a> Tag<'a> {
 /// The number that a task gives to a method.
 type MethodId = u32;
 
+/// A method as a `<method>` tag defines it.
+#[derive(Clone, Copy)]
+struct Method {
+    name: Text,
+    parameters: Option<Text>,
+    bytecode_size: u32,
+}
+
+impl Method {
+    fn make_callee_of(self, site: SiteId, decisions: &mut Decisions) {
+        let site = decisions.site_mut(site);
+        site.callee = self.name;
+        site.parameters = self.parameters;
+        site.bytecode_size = self.bytecode_size;
+    }
+}
+
 /// A method whose bytecode is being parsed.
 struct Frame {
     site: Parent,
@@ -82,12 +123,17 @@ struct TaskLog {
     task: Task,
     function: Text,
     compilation: Option<CompilationId>,
-    classes: FxHashMap<u32, Text>,
-    methods: FxHashMap<MethodId, Text>,
+    /// The parameters of the compiled method, once its parsing has begun.
+    parameters: Option<Text>,
+    /// The names of classes and primitive types, by the number that the task gives them.
+    types: FxHashMap<u32, Text>,
+    methods: FxHashMap<MethodId, Method>,
     sites: FxHashMap<(Parent, u32, MethodId), SiteId>,
     frames: Vec<Frame>,
     /// The method that the latest `<call>` named.
     callee: MethodId,
+    /// The receiver classes that it named.
+    receivers: Vec<Receiver>,
     /// The indexes and methods that lead to a late inline, innermost first.
     late_path: Vec<(u32, MethodId)>,
     /// Whether `<jvms>` tags belong to `late_path`.
@@ -110,11 +156,13 @@ impl TaskLog {
             task,
             function,
             compilation: None,
-            classes: FxHashMap::default(),
+            parameters: None,
+            types: FxHashMap::default(),
             methods: FxHashMap::default(),
             sites: FxHashMap::default(),
             frames: Vec::new(),
             callee: 0,
+            receivers: Vec::new(),
             late_path: Vec::new(),
             is_late: false,
             unresolved: None,
@@ -124,13 +172,13 @@ impl TaskLog {
     fn read(&mut self, name: &str, line: &str, decisions: &mut Decisions) -> Option<()> {
         let tag = || Tag::parse(line);
         match name {
-            "<klass" => self.define_class(&tag()?, decisions)?,
+            "<klass" | "<type" => self.define_type(&tag()?, decisions)?,
             "<method" => self.define_method(&tag()?, decisions)?,
             "<bc" => {
                 let index = tag()?.number("bci")?;
                 self.frames.last_mut().into_iter().for_each(|frame| frame.index = index);
             }
-            "<call" => self.callee = tag()?.number("method")?,
+            "<call" => self.read_call(&tag()?, decisions)?,
             "<inline_success" => {
                 self.record(&tag()?.text("reason")?, Outcome::Inlined, decisions)?
             }
@@ -155,16 +203,56 @@ impl TaskLog {
         Some(())
     }
 
-    fn define_class(&mut self, tag: &Tag, decisions: &mut Decisions) -> Option<()> {
-        self.classes.insert(tag.number("id")?, decisions.intern(&tag.text("name")?));
+    fn define_type(&mut self, tag: &Tag, decisions: &mut Decisions) -> Option<()> {
+        self.types.insert(tag.number("id")?, decisions.intern(&tag.text("name")?));
         Some(())
     }
 
     fn define_method(&mut self, tag: &Tag, decisions: &mut Decisions) -> Option<()> {
-        let class = decisions.text(*self.classes.get(&tag.number("holder")?)?);
+        let class = decisions.text(*self.types.get(&tag.number("holder")?)?);
         let name = [class, "::", &tag.text("name")?].concat();
-        self.methods.insert(tag.number("id")?, decisions.intern(&name));
+        let method = Method {
+            name: decisions.intern(&name),
+            parameters: self.parameters_of(tag, decisions).map(|list| decisions.intern(&list)),
+            bytecode_size: tag.number("bytes").unwrap_or(0),
+        };
+        self.methods.insert(tag.number("id")?, method);
         Some(())
+    }
+
+    /// Spells the types of a method's parameters as in Java source.
+    fn parameters_of(&self, method: &Tag, decisions: &Decisions) -> Option<String> {
+        let ids = method.text("arguments").unwrap_or_default();
+        let mut list = String::new();
+        for id in ids.split_ascii_whitespace() {
+            if !list.is_empty() {
+                list.push_str(", ");
+            }
+            names::push_java_type(&mut list, decisions.text(*self.types.get(&id.parse().ok()?)?));
+            // A few ids of very long names must not add up to more than a line may hold.
+            if list.len() > MAX_RECORD_SIZE {
+                return None;
+            }
+        }
+        Some(list)
+    }
+
+    fn read_call(&mut self, tag: &Tag, decisions: &Decisions) -> Option<()> {
+        self.callee = tag.number("method")?;
+        let receiver = |(class, count): (&str, &str)| {
+            Some(Receiver {
+                class: decisions.text(*self.types.get(&tag.number(class)?)?).replace('/', "."),
+                calls: tag.number(count)?,
+                calls_at_site: tag.number("count")?,
+            })
+        };
+        let attributes = [("receiver", "receiver_count"), ("receiver2", "receiver2_count")];
+        self.receivers = attributes.into_iter().map_while(receiver).collect();
+        Some(())
+    }
+
+    fn definition_count(&self) -> usize {
+        self.types.len() + self.methods.len()
     }
 
     /// Puts the parser where it was when it met the call that is now inlined late.
@@ -184,13 +272,16 @@ impl TaskLog {
 
     fn enter(&mut self, method: MethodId, decisions: &mut Decisions) -> Option<()> {
         let site = match self.frames.last() {
-            None => Parent::Root,
+            None => {
+                self.parameters = self.methods.get(&method).and_then(|method| method.parameters);
+                Parent::Root
+            }
             Some(frame) => {
                 // C1 logs a virtual call under the declared method, and then parses the real one.
                 let key = (frame.site, frame.index, method);
                 if !self.sites.contains_key(&key) {
                     let site = *self.sites.get(&(frame.site, frame.index, self.callee))?;
-                    decisions.site_mut(site).callee = *self.methods.get(&method)?;
+                    self.methods.get(&method)?.make_callee_of(site, decisions);
                     self.sites.insert(key, site);
                 }
                 let site = self.site(method, decisions)?;
@@ -211,6 +302,9 @@ impl TaskLog {
     fn record(&mut self, message: &str, outcome: Outcome, decisions: &mut Decisions) -> Option<()> {
         let site = self.site(self.callee, decisions)?;
         decisions.record(site, message, outcome);
+        if outcome == Outcome::Called && !self.receivers.is_empty() {
+            decisions.receivers.insert(site, std::mem::take(&mut self.receivers));
+        }
         Some(())
     }
 
@@ -227,16 +321,18 @@ impl TaskLog {
             Some(site) => {
                 let change = change_of_callee(decisions.text(decisions.site(site).callee));
                 decisions.record(site, &change, Outcome::Called);
-                decisions.site_mut(site).callee = callee;
                 site
             }
             None => {
                 let (compiler, function) = (Compiler::HotSpot(self.task), Some(self.function));
                 let add = || decisions.add_compilation(compiler, function);
                 let compilation = *self.compilation.get_or_insert_with(add);
-                decisions.add_site(compilation, frame.site, Position::Bytecode(frame.index), callee)
+                decisions.compilation_mut(compilation).parameters = self.parameters;
+                let position = Position::Bytecode(frame.index);
+                decisions.add_site(compilation, frame.site, position, callee.name)
             }
         };
+        callee.make_callee_of(site, decisions);
         self.sites.insert(key, site);
         Some(site)
     }

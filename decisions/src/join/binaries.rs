@@ -1,0 +1,102 @@
+//! What the machine code says about a call and its callee, if the binary can be found.
+
+use callgrind_fmt::{ObjectId, RoutineId, Symbols};
+use rustc_hash::FxHashMap;
+use stacks::demangle;
+use symbols::{ElfAddress, Finder, Instruction, Symbolizer};
+
+use super::observed::{Graph, ObservedCall};
+use crate::names::{stem, without_clone_suffix};
+use crate::tree::Cause;
+
+/// A longer function is not disassembled. No call to it could matter.
+const MAX_FUNCTION_SIZE: u64 = 1 << 20;
+
+/// What a call instruction shows.
+#[derive(Default)]
+pub(super) struct CallInstruction {
+    /// The linkage name of the function that holds it.
+    pub(super) host: Option<String>,
+    /// The linkage name of the callee, if the instruction leads straight to it.
+    pub(super) callee: Option<String>,
+    /// Set if the call is indirect, or leads to another function than the profile's callee.
+    pub(super) cause: Option<Cause>,
+}
+
+/// Opens the binary of each object once.
+pub(super) struct Binaries<'a> {
+    symbols: &'a Symbols,
+    graph: &'a Graph,
+    finder: &'a Finder,
+    open: FxHashMap<ObjectId, Option<Symbolizer>>,
+}
+
+impl<'a> Binaries<'a> {
+    pub(super) fn new(symbols: &'a Symbols, graph: &'a Graph, finder: &'a Finder) -> Self {
+        Self { symbols, graph, finder, open: FxHashMap::default() }
+    }
+
+    /// Reads the instruction that makes `call`. What cannot be told is left empty.
+    pub(super) fn call_instruction(&mut self, call: &ObservedCall) -> CallInstruction {
+        self.read_call(call).unwrap_or_default()
+    }
+
+    /// Disassembles a real function. There are no instructions without a binary and a symbol.
+    pub(super) fn instructions_of(&mut self, routine: RoutineId) -> Vec<Instruction> {
+        let address = self.graph.costs_by_address(routine).first().map(|&(address, _)| address);
+        let code = address.zip(self.binary_of(routine)).and_then(|(address, binary)| {
+            let symbol = binary.binary().symbols().at(ElfAddress(address))?;
+            let is_small = symbol.end.0.saturating_sub(symbol.start.0) <= MAX_FUNCTION_SIZE;
+            is_small.then(|| binary.disassemble(symbol.start..symbol.end))
+        });
+        code.unwrap_or_default()
+    }
+
+    fn read_call(&mut self, call: &ObservedCall) -> Option<CallInstruction> {
+        if call.is_inlined || call.address == 0 {
+            return None;
+        }
+        let (callee, graph) = (&self.symbols[call.callee], self.graph);
+        let is_same_object = callee.object == self.symbols[call.caller].object;
+        let binary = self.binary_of(call.caller)?;
+        let symbol_at = |address| binary.binary().symbols().at(address);
+        let linkage_name = |name| without_clone_suffix(name).to_owned();
+
+        let instruction = binary.instruction_at(ElfAddress(call.address)).filter(is_branch)?;
+        let host = symbol_at(instruction.address).map(|symbol| linkage_name(symbol.name));
+        let mut found = CallInstruction { host, ..CallInstruction::default() };
+        let Some(target) = instruction.target else {
+            // Position-independent code makes direct calls through a slot at a fixed address.
+            found.cause = instruction.memory.is_none().then_some(Cause::Indirect);
+            return Some(found);
+        };
+        let Some(target) = symbol_at(target).filter(|symbol| !symbol.is_stub()) else {
+            return Some(found);
+        };
+        // Addresses settle it where they are known, since a function's names can differ.
+        let is_in_target =
+            |&(address, _): &(u64, i64)| (target.start.0..target.end.0).contains(&address);
+        let holds_callee =
+            is_same_object && graph.costs_by_address(call.callee).iter().any(is_in_target);
+        let name = demangle(target.name);
+        if holds_callee || stem(&name) == stem(&callee.name.to_str()) {
+            found.callee = Some(linkage_name(target.name));
+        } else {
+            found.cause = Some(Cause::Through(name.into_owned()));
+        }
+        Some(found)
+    }
+
+    fn binary_of(&mut self, routine: RoutineId) -> Option<&Symbolizer> {
+        let object = self.symbols[routine].object;
+        let open = || Symbolizer::for_object(self.finder, &self.symbols[object])?.ok();
+        self.open.entry(object).or_insert_with(open).as_ref()
+    }
+}
+
+/// Whether an instruction is a call or a jump. Its mnemonic may follow a prefix such as `notrack`.
+fn is_branch(instruction: &Instruction) -> bool {
+    let is_mnemonic =
+        |word: &str| ["call", "jmp", "bl", "br"].iter().any(|it| word.starts_with(it));
+    instruction.text.split(' ').take(2).any(is_mnemonic)
+}

@@ -1,0 +1,210 @@
+//! The calls of a profile, each with its verdict.
+
+use std::cmp::Reverse;
+
+use callgrind_fmt::{ObjectId, Profile, RoutineId, Symbols};
+use indexmap::IndexSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use symbols::Finder;
+
+use super::binaries::Binaries;
+use super::observed::{Graph, JIT, JVM, ObservedCall, V8};
+use super::prospect::Classifier;
+use super::verdict::Verdict;
+use super::{gain, go, hotspot, native, v8};
+use crate::model::{Decisions, SiteId};
+use crate::tree::{Call, Cost, Outcome, Place, Prospect};
+
+/// A call that ran, and all that is known about it.
+pub(super) struct JudgedCall {
+    pub(super) observed: ObservedCall,
+    pub(super) verdict: Verdict,
+    pub(super) prospect: Option<Prospect>,
+    overhead_ppb: Option<u32>,
+}
+
+/// The calls of a profile, each with what the logs say about it.
+///
+/// Calls within objects that no log is about, such as the kernel and the C library, are left out.
+pub struct Explanation<'a> {
+    pub(super) symbols: &'a Symbols,
+    pub(super) decisions: &'a Decisions,
+    /// Those with the most own cost come first.
+    pub(super) calls: Vec<JudgedCall>,
+    /// The cost of each routine, by its index.
+    pub(super) costs: Vec<Cost>,
+}
+
+impl<'a> Explanation<'a> {
+    /// Explains `profile` by the cost of the event with this index, which should be a sum.
+    ///
+    /// The binaries that `finder` finds give linkage names, tell which calls are indirect, and
+    /// improve the estimate of [`Call::gain`]. Everything else works without them.
+    pub fn new(
+        profile: &'a Profile,
+        event: usize,
+        decisions: &'a Decisions,
+        finder: &Finder,
+    ) -> Self {
+        let symbols = profile.symbols();
+        let (graph, observed) = Graph::new(profile, event);
+        let mut binaries = Binaries::new(symbols, &graph, finder);
+        let indexes = Indexes::new(decisions, symbols);
+        let judge = |observed: ObservedCall| {
+            let verdict = indexes.judge(&observed, &mut binaries);
+            JudgedCall { observed, verdict, prospect: None, overhead_ppb: None }
+        };
+        let mut calls: Vec<_> = observed.into_iter().map(judge).collect();
+
+        let logged = logged_objects(&calls, symbols);
+        let is_logged = |it: RoutineId| logged.is_empty() || logged.contains(&symbols[it].object);
+        calls.retain(|call| is_logged(call.observed.caller) || is_logged(call.observed.callee));
+
+        let classifier = Classifier::new(symbols, decisions, &logged);
+        let mut shares_by_code = FxHashMap::default();
+        for call in calls.iter_mut().filter(|call| !call.observed.is_inlined) {
+            let JudgedCall { observed, verdict, .. } = call;
+            if verdict.join.is_none() {
+                verdict.cause = binaries.call_instruction(observed).cause.or(verdict.cause.take());
+                let is_foreign = !logged.contains(&symbols[observed.caller].object);
+                indexes.native.look_for_lost_caller(observed, verdict, is_foreign);
+            }
+            call.prospect = Some(classifier.prospect(observed, verdict));
+            let share = if graph.counts_instructions {
+                gain::share_by_count(observed.count, observed.cost.own)
+            } else if observed.cost.own <= 0 {
+                0.0
+            } else {
+                let by_code = shares_by_code.entry(observed.callee).or_insert_with(|| {
+                    let code = binaries.instructions_of(observed.callee);
+                    let costs = graph.costs_by_address(observed.callee);
+                    (!code.is_empty()).then(|| gain::share_by_code(&code, costs))
+                });
+                by_code.unwrap_or_else(|| share_by_log(&verdict.sites, decisions))
+            };
+            call.overhead_ppb = Some((share * 1e9).round() as u32);
+        }
+        calls.sort_by_key(|call| Reverse((call.observed.cost.own, call.observed.cost.inclusive)));
+        Self { symbols, decisions, calls, costs: graph.costs }
+    }
+
+    /// Every call, inlined or not, the one whose callee has the most own cost first.
+    pub fn calls(&self) -> impl Iterator<Item = Call> {
+        self.calls.iter().map(|call| self.call(call))
+    }
+
+    pub(super) fn call(&self, judged: &JudgedCall) -> Call {
+        let JudgedCall { observed, verdict, prospect, overhead_ppb } = judged;
+        let decisions = self.decisions;
+        let sites = || verdict.sites.iter().copied();
+        let is_late = sites().any(|site| decisions.site(site).outcome == Outcome::Late);
+        Call {
+            caller: Some(self.name(observed.caller)),
+            host: Some(self.name(self.symbols.host(observed.caller))),
+            callee: self.name(observed.callee),
+            place: self.place(observed),
+            depth: 0,
+            outcome: match (observed.is_inlined, is_late) {
+                (false, _) => Outcome::Called,
+                (true, false) => Outcome::Inlined,
+                (true, true) => Outcome::Late,
+            },
+            messages: self.messages(&verdict.sites),
+            cost: Some(observed.cost),
+            join: verdict.join,
+            source: verdict.source.clone(),
+            cause: verdict.cause.clone(),
+            caller_id: Some(observed.caller),
+            callee_id: Some(observed.callee),
+            inliner: sites().next().map(|site| decisions.compiler(site).inliner()),
+            bytecode_size: sites().find_map(|site| decisions.bytecode_size(site)),
+            receivers: sites().flat_map(|site| decisions.receivers_at(site)).collect(),
+            prospect: *prospect,
+            overhead_ppb: *overhead_ppb,
+            jvm_options: decisions.jvm_options.clone(),
+        }
+    }
+
+    pub(super) fn name(&self, routine: RoutineId) -> String {
+        self.symbols[routine].name.to_str().into_owned()
+    }
+
+    fn place(&self, call: &ObservedCall) -> Place {
+        let known = |number: u32| Some(number).filter(|&number| number != 0);
+        let file = &self.symbols[call.site.file];
+        let is_on_jvm = self.symbols[self.symbols[call.caller].object].path.as_bytes() == JVM;
+        Place {
+            file: (!file.is_unknown()).then(|| file.to_str().into_owned()),
+            line: known(call.site.line),
+            column: known(call.site.column),
+            bytecode_index: call.site.index.filter(|_| is_on_jvm),
+        }
+    }
+
+    /// The messages of some sites, each once. A header in several units repeats its messages.
+    fn messages(&self, sites: &[SiteId]) -> Vec<String> {
+        let messages: IndexSet<_> =
+            sites.iter().flat_map(|&it| self.decisions.messages(it)).collect();
+        messages.into_iter().map(str::to_owned).collect()
+    }
+}
+
+/// The decisions of each kind of compiler, arranged for looking up.
+struct Indexes<'a> {
+    symbols: &'a Symbols,
+    native: native::Index<'a>,
+    go: go::Index<'a>,
+    hotspot: hotspot::Index<'a>,
+    v8: v8::Index<'a>,
+}
+
+impl<'a> Indexes<'a> {
+    fn new(decisions: &'a Decisions, symbols: &'a Symbols) -> Self {
+        Self {
+            symbols,
+            native: native::Index::new(decisions, symbols),
+            go: go::Index::new(decisions, symbols),
+            hotspot: hotspot::Index::new(decisions, symbols),
+            v8: v8::Index::new(decisions, symbols),
+        }
+    }
+
+    fn judge(&self, call: &ObservedCall, binaries: &mut Binaries) -> Verdict {
+        let symbols = self.symbols;
+        let file = &symbols[call.site.file];
+        match symbols[symbols[call.caller].object].path.as_bytes() {
+            JVM => self.hotspot.judge(call),
+            V8 => self.v8.judge(call),
+            // A perf map does not say whose code it names.
+            JIT => Some(self.hotspot.judge(call))
+                .filter(|verdict| verdict.join.is_some())
+                .unwrap_or_else(|| self.v8.judge(call)),
+            _ if file.as_bytes().ends_with(b".go") => {
+                self.go.judge(call, binaries.call_instruction(call).cause)
+            }
+            // Binaries are opened only for code that the logs are about.
+            _ if self.native.has_file(file) => {
+                self.native.judge(call, &binaries.call_instruction(call))
+            }
+            _ => self.native.judge(call, &Default::default()),
+        }
+    }
+}
+
+/// The share of a callee's own cost that goes to calling it, by what the log says of its size.
+fn share_by_log(sites: &[SiteId], decisions: &Decisions) -> f64 {
+    let mut messages = sites.iter().flat_map(|&site| decisions.messages(site));
+    if messages.any(|message| message.ends_with("into a big method")) {
+        return gain::share_of_big_method();
+    }
+    gain::share_by_bytecode(sites.iter().find_map(|&site| decisions.bytecode_size(site)))
+}
+
+/// The objects that the logs are about. A library without line information may have its own copy
+/// of a template that they mention, so such a library counts only if nothing else does.
+fn logged_objects(calls: &[JudgedCall], symbols: &Symbols) -> FxHashSet<ObjectId> {
+    let joined = || calls.iter().filter(|it| it.verdict.is_from_host).map(|it| &it.observed);
+    let has_lines = joined().any(|call| call.site.line != 0);
+    let trusted = joined().filter(|call| call.site.line != 0 || !has_lines);
+    trusted.map(|call| symbols[call.caller].object).collect()
+}

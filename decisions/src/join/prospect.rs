@@ -1,0 +1,77 @@
+//! Tells the calls that a person can do something about from those that no compiler could inline.
+
+use callgrind_fmt::{ObjectId, Symbols};
+use rustc_hash::FxHashSet;
+use stacks::Inlining;
+
+use super::observed::ObservedCall;
+use super::verdict::Verdict;
+use crate::model::Decisions;
+use crate::tree::{Cause, Inliner, Prospect};
+
+/// The functions that a runtime calls to start a program.
+const ENTRY_POINTS: [&str; 2] = ["main", "main.main"];
+/// How the JITs' refusals end when the callee is part of the runtime.
+const RUNTIME_REFUSALS: [&str; 3] = ["native method", "is builtin", "it is a builtin (reason: 2)"];
+
+pub(super) struct Classifier<'a> {
+    symbols: &'a Symbols,
+    decisions: &'a Decisions,
+    logged_objects: &'a FxHashSet<ObjectId>,
+    libraries: Inlining,
+}
+
+impl<'a> Classifier<'a> {
+    pub(super) fn new(
+        symbols: &'a Symbols,
+        decisions: &'a Decisions,
+        logged_objects: &'a FxHashSet<ObjectId>,
+    ) -> Self {
+        Self { symbols, decisions, logged_objects, libraries: Inlining::default() }
+    }
+
+    /// Classifies a call that was not inlined.
+    pub(super) fn prospect(&self, call: &ObservedCall, verdict: &Verdict) -> Prospect {
+        let is_from_c1 = |&site| self.decisions.compiler(site).inliner() == Inliner::C1;
+        match verdict.cause {
+            _ if self.crosses_objects(call, verdict) => Prospect::OtherObject,
+            Some(Cause::Indirect) => Prospect::Indirect,
+            Some(Cause::Through(_) | Cause::CallerLost) if verdict.join.is_some() => {
+                Prospect::Changeable
+            }
+            // No logged function calls the callee by name.
+            Some(Cause::Through(_)) => Prospect::NotLogged,
+            _ if self.symbols.host(call.caller) == call.callee => Prospect::Recursive,
+            Some(Cause::BeforeInlining | Cause::LaterInlinedByC2 | Cause::CallerNotCompiled) => {
+                Prospect::WarmUp
+            }
+            Some(Cause::OnlyProvisional) if verdict.sites.iter().any(is_from_c1) => {
+                Prospect::WarmUp
+            }
+            Some(Cause::CallerNotLogged) if !self.may_be_own_code(call) => Prospect::NotLogged,
+            Some(Cause::CalleeNotLogged) => Prospect::NotLogged,
+            _ => Prospect::Changeable,
+        }
+    }
+
+    fn crosses_objects(&self, call: &ObservedCall, verdict: &Verdict) -> bool {
+        let (caller, callee) = (&self.symbols[call.caller], &self.symbols[call.callee]);
+        let name = callee.name.to_str();
+        let mut messages = verdict.sites.iter().flat_map(|&site| self.decisions.messages(site));
+        // The real caller is then one of the callee's neighbours, and not the one in the stack.
+        let has_lost_caller = verdict.cause == Some(Cause::CallerLost)
+            && (self.logged_objects.is_empty() || self.logged_objects.contains(&callee.object));
+        verdict.cause == Some(Cause::OtherObject)
+            || (caller.object != callee.object && !has_lost_caller)
+            || name.ends_with("@plt")
+            || (ENTRY_POINTS.contains(&&*name) && !verdict.is_from_host)
+            || messages.any(|message| RUNTIME_REFUSALS.iter().any(|end| message.ends_with(end)))
+    }
+
+    /// clang's text is silent about a function whose calls all lead to other units, so a caller can
+    /// be missing from the logs although it was compiled with them. Go logs every function.
+    fn may_be_own_code(&self, call: &ObservedCall) -> bool {
+        let file = self.symbols[call.site.file].to_str();
+        call.site.line != 0 && !file.ends_with(".go") && !self.libraries.is_library(&file)
+    }
+}
