@@ -1,11 +1,15 @@
 //! What can go wrong in a conversion.
 
-use std::io;
+use std::path::PathBuf;
+use std::{fmt, io};
 
 use callgrind_fmt::{EventError, Overflow};
-use symbols::jit;
+use inlinegrind_text::LineError;
+use symbols::binary::OpenError;
+use symbols::{WarningKind, jit};
 
 use crate::Format;
+use crate::compiler::ImportError;
 
 /// Why a profile cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -23,15 +27,15 @@ pub enum Error {
     #[error("the input is empty")]
     Empty,
     #[error(
-        "the format is none of folded stacks, pprof, .cpuprofile, V8 log, JFR and BOLT YAML; \
-         name one with --from to learn what is wrong"
+        "the format is none of folded stacks, pprof, .cpuprofile, .heapprofile, DevTools trace, \
+         V8 log, JFR and BOLT YAML"
     )]
     Unrecognised,
     #[error("this is a perf recording: convert it with perf-callgrind")]
     PerfRecording,
     #[error(
-        "this is a callgrind profile already, and holds no stacks to convert: \
-         read it with callgrind-report"
+        "this is a callgrind profile already: \
+         read it with callgrind-report, or convert it with callgrind-export"
     )]
     Callgrind,
     #[error("cannot read it as {format}: {cause}")]
@@ -48,6 +52,34 @@ pub enum Error {
     Negative(String),
     #[error("there is nothing to draw: no stack has any `{0}`")]
     NothingToDraw(String),
+    #[error(transparent)]
+    BoltYaml(#[from] ImportError),
+    #[error("cannot open {}", path.display())]
+    Binary { path: PathBuf, source: OpenError },
+    #[error("a binary can be named for BOLT YAML and pprof, but this is {0}")]
+    NeedsNoBinary(Format),
+    #[error("the event `{0}` has another unit here than in the earlier inputs")]
+    DifferentUnits(String),
+    #[error(transparent)]
+    Merge(Box<callgrind_fmt::Error>),
+}
+
+impl From<LineError> for Error {
+    fn from(error: LineError) -> Self {
+        match error {
+            LineError::Io(error) => Self::Io(error),
+            LineError::TooLong { line, limit } => {
+                Self::Limit { what: format!("line {line}"), limit: limit as u64 >> 20, unit: "MiB" }
+            }
+        }
+    }
+}
+
+impl Format {
+    /// The error for input that is not what this format requires.
+    pub(crate) fn invalid(self, cause: impl fmt::Display) -> Error {
+        Error::Invalid { format: self, cause: cause.to_string() }
+    }
 }
 
 /// Something that was skipped, lost or left unresolved.
@@ -61,11 +93,13 @@ pub enum Warning {
         "lines skipped for not being a stack and a count: {count}, the first being line {first}"
     )]
     SkippedLines { count: u64, first: u64 },
-    #[error("counts rounded to whole numbers: {count}, the first on line {first}")]
+    #[error(
+        "counts with more digits than can be kept, and so rounded: {count}, the first on line {first}"
+    )]
     RoundedCounts { count: u64, first: u64 },
     #[error(
         "every line ends in two numbers, as in a differential profile; \
-         the last was taken as the count and the other as part of a name"
+         the last is the first event, and the other is the event that ends in `Before`"
     )]
     TwoCounts,
     #[error("cut off or damaged at offset {offset} ({cause}); what follows is not in the profile")]
@@ -77,11 +111,59 @@ pub enum Warning {
          run java with -XX:FlightRecorderOptions:stackdepth=2048"
     )]
     TruncatedStacks { count: u64, total: u64 },
-    #[error(
-        "{count} of {total} locations have no function: \
-         add the names with `pprof -symbolize=local -proto BINARY PROFILE`"
-    )]
+    #[error("{count} of {total} locations have no function, and no binary to look it up in")]
     Unsymbolised { count: u64, total: u64 },
     #[error("`{0}` is left out, since pprof would add up its values")]
     EventLeftOut(String),
+    #[error("cut off in line {0}; what followed is not in the profile")]
+    CutOffInLine(u64),
+    #[error("the counts have fractions, so the profile's values are {factor} times as large")]
+    ScaledCounts { factor: i64 },
+    #[error(
+        "the JVM lost {count} of {total} CPU-time samples ({}), whose time is not in the profile: \
+         a longer jdk.CPUTimeSample#throttle avoids that",
+        symbols::warning::percent(*count as f64 / *total as f64)
+    )]
+    LostSamples { count: u64, total: u64 },
+    #[error(
+        "the JVM lost {bytes} bytes of events: a larger -XX:FlightRecorderOptions:memorysize avoids that"
+    )]
+    LostEvents { bytes: u64 },
+    /// The names of JFR's event types, each with its number of events.
+    #[error("events that are not read: {}", list_counts(.0))]
+    UnreadEvents(Vec<(String, u64)>),
+    #[error("no frames are dropped, since the profile's `{field}` is not understood: {cause}")]
+    BadFramePattern { field: &'static str, cause: String },
+    /// A binary could not supply the names that a pprof profile lacks, or not all of them.
+    #[error("{text}")]
+    Symbols { kind: WarningKind, text: String },
+    #[error(
+        "{}: the profile has no build id for it, so its names are wrong if it has been rebuilt",
+        .0.display()
+    )]
+    UnverifiedBinary(PathBuf),
+    #[error("{script} is shown without its source map: {cause}")]
+    SourceMap { script: String, cause: String },
+    #[error("it has no event `{0}`, so it adds nothing to the first event of the inputs before it")]
+    MissingEvent(String),
+    #[error("{0}")]
+    BoltYaml(String),
+}
+
+impl Warning {
+    /// Whether this only tells how the input was understood, or how to get more detail.
+    pub fn is_advice(&self) -> bool {
+        matches!(
+            self,
+            Self::TwoCounts
+                | Self::ScaledCounts { .. }
+                | Self::UnreadEvents(_)
+                | Self::Symbols { kind: WarningKind::NoDebugInfo, .. }
+        )
+    }
+}
+
+fn list_counts(counts: &[(String, u64)]) -> String {
+    let items: Vec<_> = counts.iter().map(|(name, count)| format!("{count} {name}")).collect();
+    items.join(", ")
 }

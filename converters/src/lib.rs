@@ -1,17 +1,18 @@
 //! Converts attributed stacks to and from the formats of other profilers and compilers.
 //!
-//! Each format is a module whose `read` makes [`Stacks`] and whose `write` takes them.
+//! [`import`] reads any of them. Each format also has a module, whose `read` makes
+//! [`Stacks`](stacks::Stacks) from that file alone and whose `write` takes them.
 //!
 //! ```
-//! use inlinegrind_converters::{Format, folded, pprof};
+//! use inlinegrind_converters::{Options, import, pprof};
 //!
-//! let text = "main;parse_[i];read 3\nmain 1\n";
-//! assert_eq!(Format::recognise(text.as_bytes())?, Format::Folded);
-//! let stacks = folded::read(text.as_bytes())?.stacks;
+//! let folded = "main;parse_[i];read 3\nmain 1\n";
+//! let stacks = import(folded.as_bytes(), &Options::default())?.stacks;
 //! assert_eq!(stacks.totals()?, [Some(4)]);
 //!
 //! let mut gzipped = Vec::new();
 //! pprof::write(&stacks, &mut gzipped)?;
+//! assert_eq!(import(&gzipped[..], &Options::default())?.stacks.totals()?, [Some(4)]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -21,24 +22,17 @@ mod error;
 pub mod flame_graph;
 pub mod folded;
 mod format;
+mod import;
 pub mod jfr;
 mod limits;
+mod outcome;
 pub mod pprof;
+mod recognise;
+mod rewrite;
+pub mod source_map;
 pub mod v8_log;
 
 pub use error::{Error, Warning};
 pub use format::Format;
-use stacks::Stacks;
-
-/// The event that counts samples, from which a call graph takes its call counts.
-const SAMPLES: &str = "Samples";
-
-/// What a reader made of a profile.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Import {
-    /// The profile.
-    pub stacks: Stacks,
-    /// What was skipped, lost or left unresolved.
-    pub warnings: Vec<Warning>,
-}
+pub use import::{Options, Sum, import};
+pub use outcome::Import;

@@ -1,50 +1,64 @@
 //! Reads folded stacks.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 use std::sync::Arc;
 
-use callgrind_fmt::{Event, Overflow};
-use rustc_hash::FxHashMap;
-use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
+use bstr::ByteSlice;
+use callgrind_fmt::Overflow;
+use indexmap::IndexMap;
+use inlinegrind_text::{Lines, decode};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use stacks::{Frame, FrameId, Function, Labels, Object, Scope, Stacks};
 
+use super::count::{Count, Scale};
 use super::{INLINED, SEMICOLON_IN_NAME};
-use crate::format::without_bom;
 use crate::limits::check_depth;
-use crate::{Error, Format, Import, SAMPLES, Warning};
+use crate::rewrite::KERNEL_OBJECT;
+use crate::{Error, Format, Import, Warning};
 
-const MAX_LINE_MIB: u64 = 16;
+const MAX_LINE_LENGTH: usize = 16 << 20;
+
+/// A file is differential if every stack in this many bytes at its start has two counts.
+const DIFFERENTIAL_EVIDENCE: usize = 1 << 20;
 
 const KERNEL: &str = "_[k]";
-/// The others say how a function was compiled, and all its tiers are one function here.
+/// The marks after the first two give a function's tier. All its tiers are one function here.
 const MARKS: [&str; 6] = [INLINED, KERNEL, "_[j]", "_[w]", "_[0]", "_[1]"];
 
-/// Reads folded stacks as one event, `Samples`.
-pub fn read(mut reader: impl BufRead) -> Result<Import, Error> {
-    let mut folded = Reader::new();
-    let mut line = Vec::new();
-    let limit = MAX_LINE_MIB << 20;
-    for number in 1.. {
-        line.clear();
-        let length = reader.by_ref().take(limit).read_until(b'\n', &mut line)? as u64;
-        if length == 0 {
-            break;
-        } else if length == limit {
-            let what = format!("line {number}");
-            return Err(Error::Limit { what, limit: MAX_LINE_MIB, unit: "MiB" });
+/// Reads folded stacks as the event `Samples`.
+///
+/// If the counts have fractions, the event is `MilliSamples`, `MicroSamples` or `NanoSamples`. A
+/// differential file has a second event, such as `SamplesBefore`, for the first of its two counts.
+pub fn read(reader: impl BufRead) -> Result<Import, Error> {
+    let mut folded = Reader::default();
+    let mut lines = Lines::new(decode(reader), MAX_LINE_LENGTH);
+    let mut unended = None;
+    let mut last_number = 0;
+    while let Some(line) = lines.next_line()? {
+        last_number = line.number;
+        let text = line.text.to_str_lossy();
+        if line.is_whole {
+            folded.add_text(line.number, &text)?;
+        } else {
+            unended = Some(text.into_owned());
         }
-        let text = String::from_utf8_lossy(without_bom(&line));
-        text.split('\r').try_for_each(|text| folded.line(number, text))?;
     }
-    folded.finish()
+    // People leave out the last newline, but a compressed stream that stops early has lost digits.
+    let cut_off = lines.is_truncated().then_some(Warning::CutOffInLine(last_number));
+    if let Some(text) = unended.filter(|_| cut_off.is_none()) {
+        folded.add_text(last_number, &text)?;
+    }
+    let mut import = folded.finish()?;
+    import.warnings.extend(cut_off);
+    Ok(import)
 }
 
 /// Whether at least half of the lines in `head` are stacks, or it is the start of one long stack.
-pub(crate) fn starts(head: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(head);
-    let lines = text.lines().filter(|line| !is_blank_or_comment(line));
+pub(crate) fn starts(head: &[u8], is_partial: bool) -> bool {
+    let text = head.to_str_lossy();
+    let lines = text.split(['\n', '\r']).filter(|line| !is_blank_or_comment(line));
     let (stacks, others): (Vec<_>, Vec<_>) = lines.partition(|line| split_count(line).is_some());
-    let is_long_stack =
-        head.len() >= Format::HEAD_SIZE && !text.contains('\n') && text.contains(';');
+    let is_long_stack = is_partial && !text.contains('\n') && text.contains(';');
     !text.contains('\0') && (is_long_stack || stacks.len() >= others.len().max(1))
 }
 
@@ -53,100 +67,170 @@ fn is_blank_or_comment(line: &str) -> bool {
     line.is_empty() || line == "#" || line.starts_with("# ")
 }
 
-/// Splits a line into its stack and its count, which is digits with perhaps a sign and a fraction.
-fn split_count(line: &str) -> Option<(&str, &str)> {
+/// Splits a line into its stack and its last count.
+fn split_count(line: &str) -> Option<(&str, Count)> {
     let (stack, count) = line.trim_ascii_end().rsplit_once([' ', '\t'])?;
-    let magnitude = count.strip_prefix('-').unwrap_or(count);
-    let (whole, fraction) = magnitude.split_once('.').unwrap_or((magnitude, "0"));
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    (is_digits(whole) && is_digits(fraction)).then_some((stack.trim_ascii(), count))
+    Some((stack.trim_ascii(), Count::parse(count)?))
 }
 
-/// How many lines had something the matter, and which was the first.
+/// How many lines had some fault, and which was the first.
 #[derive(Default)]
-struct Lines {
+struct FaultyLines {
     count: u64,
     first: Option<u64>,
 }
 
-impl Lines {
+impl FaultyLines {
     fn add(&mut self, line: u64) {
         self.count += 1;
         self.first.get_or_insert(line);
     }
 }
 
+/// How many counts the lines of a file have. A name may end in a number, so one line cannot tell.
+enum Columns {
+    /// All lines so far had two. They wait here with their numbers.
+    Undecided {
+        lines: Vec<(u64, String)>,
+        length: usize,
+    },
+    One,
+    Two,
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self::Undecided { lines: Vec::new(), length: 0 }
+    }
+}
+
+#[derive(Default)]
 struct Reader {
-    stacks: Stacks,
-    /// By the text of a real function and of those inlined into it.
-    frames: FxHashMap<Box<str>, FrameId>,
-    kernel: Arc<Object>,
-    skipped: Lines,
-    rounded: Lines,
-    has_single_count: bool,
+    columns: Columns,
+    frames: Vec<Frame>,
+    /// Indexes among the frames, by the text of a real function and of those inlined into it.
+    frame_indexes: FxHashMap<Box<str>, u32>,
+    /// For each stack, the sums of the last count and of the one before it, in billionths.
+    sums: IndexMap<Box<[u32]>, [i128; 2], FxBuildHasher>,
+    /// The sum of the sizes of all counts, which bounds every figure of the profile.
+    magnitude: [i128; 2],
+    /// For each scale, the lines that it would round.
+    rounded: [FaultyLines; Scale::ALL.len()],
+    skipped: FaultyLines,
 }
 
 impl Reader {
-    fn new() -> Self {
-        Self {
-            stacks: Stacks::new(vec![Event::new(SAMPLES)]),
-            frames: FxHashMap::default(),
-            kernel: Object::new("[kernel.kallsyms]").into(),
-            skipped: Lines::default(),
-            rounded: Lines::default(),
-            has_single_count: false,
-        }
+    /// Adds what lies between two line feeds, which is many lines if carriage returns end them.
+    fn add_text(&mut self, number: u64, text: &str) -> Result<(), Error> {
+        let mut lines = text.split('\r').filter(|line| !is_blank_or_comment(line));
+        lines.try_for_each(|line| self.add_line(number, line))
     }
 
-    fn line(&mut self, number: u64, line: &str) -> Result<(), Error> {
-        if is_blank_or_comment(line) {
-            return Ok(());
-        }
+    fn add_line(&mut self, number: u64, line: &str) -> Result<(), Error> {
         let Some((stack, count)) = split_count(line) else {
             self.skipped.add(number);
             return Ok(());
         };
-        self.has_single_count |= split_count(stack).is_none();
-        check_depth(stack.split(';').count())?;
-        let frames: Vec<FrameId> = machine_frames(stack).map(|text| self.frame(text)).collect();
-        let added =
-            self.count(number, count).and_then(|count| self.stacks.add(&frames, &[Some(count)]));
-        added.map_err(|overflow| Format::Folded.invalid(format_args!("line {number}: {overflow}")))
-    }
-
-    fn count(&mut self, number: u64, text: &str) -> Result<i64, Overflow> {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-        if fraction.bytes().any(|digit| digit != b'0') {
-            self.rounded.add(number);
+        match (&mut self.columns, split_count(stack)) {
+            (Columns::One, _) => self.add_stack(number, stack, &[count]),
+            (Columns::Two, Some((stack, before))) => {
+                self.add_stack(number, stack, &[count, before])
+            }
+            (Columns::Two, None) => {
+                self.skipped.add(number);
+                Ok(())
+            }
+            (Columns::Undecided { lines, length }, Some(_)) if *length < DIFFERENTIAL_EVIDENCE => {
+                lines.push((number, line.to_owned()));
+                *length += line.len();
+                Ok(())
+            }
+            (Columns::Undecided { .. }, before) => {
+                self.decide(if before.is_some() { Columns::Two } else { Columns::One })?;
+                self.add_line(number, line)
+            }
         }
-        let away_from_zero = if text.starts_with('-') { -1 } else { 1 };
-        let carry = if fraction >= "5" { away_from_zero } else { 0 };
-        whole.parse::<i64>().ok().and_then(|whole| whole.checked_add(carry)).ok_or(Overflow)
     }
 
-    fn frame(&mut self, text: &str) -> FrameId {
-        if let Some(&known) = self.frames.get(text) {
+    /// Settles the number of counts, and reads the lines that waited for that.
+    fn decide(&mut self, columns: Columns) -> Result<(), Error> {
+        let Columns::Undecided { lines, .. } = &mut self.columns else { return Ok(()) };
+        let waiting = std::mem::take(lines);
+        self.columns = columns;
+        waiting.iter().try_for_each(|(number, line)| self.add_line(*number, line))
+    }
+
+    fn add_stack(&mut self, number: u64, stack: &str, counts: &[Count]) -> Result<(), Error> {
+        check_depth(stack.bytes().filter(|&byte| byte == b';').count() + 1)?;
+        let stack = machine_frames(stack).map(|text| self.frame(text)).collect();
+        let sums = self.sums.entry(stack).or_default();
+        for (column, count) in counts.iter().enumerate() {
+            sums[column] = sums[column].saturating_add(count.billionths);
+            self.magnitude[column] = self.magnitude[column].saturating_add(count.billionths.abs());
+            if let Err(overflow) = Scale::Whole.convert(sums[column]) {
+                return Err(Format::Folded.invalid(format_args!("line {number}: {overflow}")));
+            }
+        }
+        for scale in Scale::ALL {
+            if counts.iter().any(|count| count.is_rounded || !scale.keeps(count.billionths)) {
+                self.rounded[scale as usize].add(number);
+            }
+        }
+        Ok(())
+    }
+
+    fn frame(&mut self, text: &str) -> u32 {
+        if let Some(&known) = self.frame_indexes.get(text) {
             return known;
         }
         let is_kernel = text.split(';').any(|name| name.ends_with(KERNEL));
+        let object = is_kernel.then(|| Arc::new(Object::new(KERNEL_OBJECT)));
         let scopes = text.split(';').map(|name| Scope::of(function(name))).collect();
-        let frame = Frame::new(is_kernel.then(|| self.kernel.clone()), None, scopes);
-        let id = self.stacks.add_frame(frame);
-        self.frames.insert(text.into(), id);
-        id
+        let index = self.frames.len() as u32;
+        self.frames.push(Frame::new(object, None, scopes));
+        self.frame_indexes.insert(text.into(), index);
+        index
     }
 
-    fn finish(self) -> Result<Import, Error> {
-        let Self { stacks, skipped, rounded, has_single_count, .. } = self;
-        if stacks.iter().len() == 0 {
+    /// The coarsest scale that rounds nothing or, failing that, the finest that does not overflow.
+    fn scale(&self) -> Scale {
+        let fits = |scale: &Scale| self.magnitude.iter().all(|&sum| scale.convert(sum).is_ok());
+        let fitting = Scale::ALL.into_iter().filter(fits);
+        let exact = fitting.clone().find(|&scale| self.rounded[scale as usize].count == 0);
+        exact.or(fitting.max()).unwrap_or(Scale::Whole)
+    }
+
+    fn finish(mut self) -> Result<Import, Error> {
+        self.decide(Columns::Two)?;
+        if self.sums.is_empty() {
             return Err(Error::NoSamples { advice: "no line is a stack followed by a count" });
         }
+        let scale = self.scale();
+        let is_differential = matches!(self.columns, Columns::Two);
+        let (skipped, rounded) = (&self.skipped, &self.rounded[scale as usize]);
         let warnings = [
             skipped.first.map(|first| Warning::SkippedLines { count: skipped.count, first }),
             rounded.first.map(|first| Warning::RoundedCounts { count: rounded.count, first }),
-            (!has_single_count).then_some(Warning::TwoCounts),
+            (scale != Scale::Whole).then(|| Warning::ScaledCounts { factor: scale.factor() }),
+            is_differential.then_some(Warning::TwoCounts),
         ];
-        Ok(Import { stacks, warnings: warnings.into_iter().flatten().collect() })
+        let warnings = warnings.into_iter().flatten().collect();
+        Ok(Import { stacks: self.into_stacks(scale, is_differential)?, warnings })
+    }
+
+    fn into_stacks(self, scale: Scale, is_differential: bool) -> Result<Stacks, Overflow> {
+        let mut stacks = Stacks::new(scale.events(is_differential));
+        let ids: Vec<FrameId> =
+            self.frames.into_iter().map(|frame| stacks.add_frame(frame)).collect();
+        for (stack, [count, before]) in self.sums {
+            let stack: Vec<FrameId> = stack.iter().map(|&index| ids[index as usize]).collect();
+            let outermost = &stacks.frame(stack[0]).scopes()[0].function.name;
+            let labels = stacks.add_labels(thread_label(outermost).unwrap_or_default());
+            let stack = stacks.add_stack(&stack);
+            let values = [Some(scale.convert(count)?), Some(scale.convert(before)?)];
+            stacks.add_row(stack, labels, None, &values[..stacks.events().len()])?;
+        }
+        Ok(stacks)
     }
 }
 
@@ -167,6 +251,12 @@ fn machine_frames(stack: &str) -> impl Iterator<Item = &str> {
 fn function(marked: &str) -> Function {
     match MARKS.iter().find_map(|mark| marked.strip_suffix(mark)).unwrap_or(marked).trim_ascii() {
         "" => Function::unknown(None),
-        name => Function::new(name.replace(SEMICOLON_IN_NAME, ";")),
+        name => Function::from_name(&name.replace(SEMICOLON_IN_NAME, ";")),
     }
+}
+
+/// Reads `[NAME tid=ID]`, with which async-profiler starts a stack to say which thread it is from.
+fn thread_label(name: &str) -> Option<Labels> {
+    let (name, id) = name.strip_prefix('[')?.strip_suffix(']')?.rsplit_once("tid=")?;
+    Some(Labels::default().with_thread(Some(id.parse().ok()?), name.trim_ascii_end()))
 }

@@ -21,14 +21,14 @@ pub fn write(stacks: &Stacks, event: usize, mut out: impl Write) -> Result<(), E
 }
 
 /// Stacks reduced to names.
-pub(crate) struct Folded {
+struct Folded {
     /// Escaped, marked if inlined, and sorted.
-    pub(crate) names: Vec<String>,
+    names: Vec<String>,
     /// Indexes in `names` with a value other than zero, sorted.
-    pub(crate) stacks: Vec<(Vec<usize>, i64)>,
+    stacks: Vec<(Vec<usize>, i64)>,
 }
 
-pub(crate) fn fold(stacks: &Stacks, event: usize) -> Result<Folded, Error> {
+fn fold(stacks: &Stacks, event: usize) -> Result<Folded, Error> {
     let chosen = &stacks.events()[event];
     if chosen.aggregate != Aggregate::Sum {
         return Err(Error::NotASum(chosen.name.clone()));

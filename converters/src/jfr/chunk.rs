@@ -7,12 +7,17 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::bytes::{Bytes, Damage, Result, Text};
-use super::metadata::{Field, TypeId, Types};
+use super::header::Header;
+use super::metadata::{Field, TimeUnit, TypeId, Types};
 
 const METADATA_EVENT: TypeId = 0;
 const CONSTANTS_EVENT: TypeId = 1;
 
+/// A chunk of the usual size has some tens of thousands.
+const MAX_CONSTANTS: usize = 1 << 23;
+
 pub(super) struct Chunk<'a> {
+    pub(super) header: Header,
     /// The events, up to the end of the last whole one.
     events: &'a [u8],
     types: Types,
@@ -21,24 +26,20 @@ pub(super) struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     /// Indexes the bytes that follow a chunk's header.
-    pub(super) fn new(body: &'a [u8]) -> Result<Self> {
+    pub(super) fn new(header: Header, body: &'a [u8]) -> Result<Self> {
         let mut events = Events(body);
-        let mut metadata = None;
-        let mut pools = Vec::new();
-        for (id, bytes) in events.by_ref() {
-            match id {
-                // Each metadata event repeats what the earlier ones said.
-                METADATA_EVENT => metadata = Some(bytes),
-                CONSTANTS_EVENT => pools.push(bytes),
-                _ => {}
-            }
-        }
+        // Each metadata event repeats what the earlier ones said.
+        let metadata = events.by_ref().filter(|&(id, _)| id == METADATA_EVENT).last();
+        let (_, metadata) = metadata.ok_or(Damage("the metadata is missing"))?;
         let mut chunk = Self {
+            header,
             events: &body[..body.len() - events.0.len()],
-            types: Types::read(metadata.ok_or(Damage("the metadata is missing"))?)?,
+            types: Types::read(metadata)?,
             constants: FxHashMap::default(),
         };
-        pools.into_iter().try_for_each(|pools| chunk.index_constants(pools))?;
+        for (_, pools) in Events(body).filter(|&(id, _)| id == CONSTANTS_EVENT) {
+            chunk.index_constants(pools)?;
+        }
         Ok(chunk)
     }
 
@@ -47,11 +48,15 @@ impl<'a> Chunk<'a> {
         self.events.len()
     }
 
-    /// The events, each with the name of its type.
-    pub(super) fn events(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
-        Events(self.events).filter_map(|(of, bytes)| {
-            let name = self.types.get(of).ok()?.name.as_str();
-            Some((name, Value { chunk: self, of, bytes, key: None }))
+    /// The events for whose type `classify` has an answer, each with that answer.
+    pub(super) fn events<T: Copy>(
+        &self,
+        classify: impl Fn(&str) -> Option<T>,
+    ) -> impl Iterator<Item = (T, Value<'_>)> {
+        let classified = self.types.iter().filter_map(|(id, of)| Some((id, classify(&of.name)?)));
+        let wanted: FxHashMap<TypeId, T> = classified.collect();
+        Events(self.events).filter_map(move |(of, bytes)| {
+            Some((*wanted.get(&of)?, Value { chunk: self, of, bytes, key: None }))
         })
     }
 
@@ -65,6 +70,9 @@ impl<'a> Chunk<'a> {
             for _constant in 0..bytes.count()? {
                 let key = bytes.integer()?;
                 self.constants.insert((of, key), bytes);
+                if self.constants.len() > MAX_CONSTANTS {
+                    return Err(Damage("the chunk exceeds the limit of 8388608 constants"));
+                }
                 self.types.skip(of, &mut bytes)?;
             }
         }
@@ -113,14 +121,37 @@ impl<'a> Value<'a> {
         Some(Self { chunk: self.chunk, of: field.of, bytes, key: None })
     }
 
-    /// The elements of a field that is an array.
-    pub(super) fn elements(&self, name: &str) -> Option<Vec<Self>> {
+    /// The elements of a field that is an array. One that is not whole is `None`.
+    pub(super) fn elements(
+        &self,
+        name: &str,
+    ) -> Option<impl ExactSizeIterator<Item = Option<Self>> + use<'a>> {
         let (field, mut bytes) = self.seek(name)?;
-        let elements = (0..bytes.count().ok()?).map(|_| {
-            let element = Self { chunk: self.chunk, of: field.of, bytes, key: None };
-            self.chunk.types.skip(field.of, &mut bytes).ok().map(|()| element)
-        });
-        elements.collect()
+        let chunk = self.chunk;
+        Some((0..bytes.count().ok()?).map(move |_| {
+            let element = Self { chunk, of: field.of, bytes, key: None };
+            chunk.types.skip(field.of, &mut bytes).ok().map(|()| element)
+        }))
+    }
+
+    pub(super) fn type_name(&self) -> &'a str {
+        self.chunk.types.get(self.of).map_or("", |described| &described.name)
+    }
+
+    /// When an event began, in nanoseconds since 1970.
+    pub(super) fn start_time(&self) -> Option<u64> {
+        Some(self.chunk.header.time_at(self.field("startTime")?.long()?))
+    }
+
+    /// The span of time in a field, in nanoseconds.
+    pub(super) fn nanoseconds(&self, name: &str) -> Option<i64> {
+        let (field, mut bytes) = self.seek(name)?;
+        let unit = field.time_unit.unwrap_or(TimeUnit::Ticks);
+        Some(self.chunk.header.nanoseconds(bytes.integer().ok()? as i64, unit))
+    }
+
+    pub(super) fn long(mut self) -> Option<i64> {
+        Some(self.bytes.integer().ok()? as i64)
     }
 
     /// A boolean, or an `int` that is not negative.

@@ -9,7 +9,33 @@ use super::bytes::{Bytes, Damage, Result, Text};
 /// How deeply values may hold other values. The JDK's go three deep.
 const MAX_NESTING: usize = 32;
 
+/// The JDK's metadata takes about 100 KiB.
+const MAX_METADATA_SIZE: usize = 16 << 20;
+
 pub(super) type TypeId = u64;
+
+/// What a span of time is counted in.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum TimeUnit {
+    /// The ticks of the chunk's clock.
+    Ticks,
+    /// Steps of this many nanoseconds.
+    Nanoseconds(i64),
+}
+
+impl TimeUnit {
+    /// The unit that the value of a `Timespan` annotation names.
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "TICKS" => Self::Ticks,
+            "NANOSECONDS" => Self::Nanoseconds(1),
+            "MICROSECONDS" => Self::Nanoseconds(1_000),
+            "MILLISECONDS" => Self::Nanoseconds(1_000_000),
+            "SECONDS" => Self::Nanoseconds(1_000_000_000),
+            _ => return None,
+        })
+    }
+}
 
 /// The types of one chunk.
 pub(super) struct Types(FxHashMap<TypeId, Type>);
@@ -26,6 +52,8 @@ pub(super) struct Field {
     /// The field holds a key in the constant pool of its type, not the value.
     pub(super) is_pooled: bool,
     is_array: bool,
+    /// The unit, if the field is a span of time.
+    pub(super) time_unit: Option<TimeUnit>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,12 +67,16 @@ enum Encoding {
 impl Types {
     /// Reads the body of a metadata event: a table of strings, then a tree of elements.
     pub(super) fn read(mut bytes: Bytes<'_>) -> Result<Self> {
+        if bytes.0.len() > MAX_METADATA_SIZE {
+            return Err(Damage("the metadata exceeds the limit of 16 MiB"));
+        }
         for _start_duration_and_id in 0..3 {
             bytes.integer()?;
         }
         let strings = read_strings(&mut bytes)?;
         let mut types = Vec::<(TypeId, Type)>::new();
-        // Elements come in document order, so a field belongs to the class read last.
+        // Elements come in document order, so a field belongs to the class read last, and an
+        // annotation to the field read last.
         let mut unread = 1_usize;
         while unread > 0 {
             let element = Element::read(&mut bytes, &strings)?;
@@ -56,11 +88,21 @@ impl Types {
                     of: element.id("class")?,
                     is_pooled: element.get("constantPool") == "true",
                     is_array: element.get("dimension") == "1",
+                    time_unit: None,
                 }),
+                ("annotation", Some((_, class))) => {
+                    if let Some(field) = class.fields.last_mut() {
+                        field.time_unit = field.time_unit.or(TimeUnit::named(element.get("value")));
+                    }
+                }
                 _ => {}
             }
         }
         Ok(Self(types.into_iter().collect()))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (TypeId, &Type)> {
+        self.0.iter().map(|(&id, described)| (id, described))
     }
 
     pub(super) fn get(&self, id: TypeId) -> Result<&Type> {
@@ -161,6 +203,7 @@ mod tests {
             of: 7,
             is_pooled: false,
             is_array: false,
+            time_unit: None,
         });
         let types = Types([(7, endless)].into_iter().collect());
         let Damage(cause) = types.skip(7, &mut Bytes(&[0; 100])).unwrap_err();

@@ -2,51 +2,59 @@
 
 mod bytes;
 mod chunk;
+mod events;
+mod frames;
+mod header;
 mod metadata;
 mod names;
 mod samples;
 
-use std::io::Read;
-use std::ops::Range;
+use std::io::{ErrorKind, Read};
 
 use bytes::Damage;
 use chunk::Chunk;
+pub(crate) use header::MAGIC;
+use header::{HEADER_SIZE, Header};
+pub(crate) use names::separate_overloads;
 use samples::Samples;
+use stacks::DEFAULT_TIME_SLICES;
 
 use crate::{Error, Format, Import, Warning};
 
-pub(crate) const MAGIC: &[u8] = b"FLR\0";
-const HEADER_SIZE: u64 = 68;
-/// The JVM starts a new chunk after 12 MiB, unless told otherwise.
-const MAX_CHUNK_MIB: u64 = 1024;
+/// The JVM starts a new chunk after 12 MiB and async-profiler after 100 MiB, unless told otherwise.
+const MAX_CHUNK_MIB: u64 = 256;
 
-/// Reads the execution samples of a recording. A damaged one gives those before the damage.
-pub fn read(mut reader: impl Read) -> Result<Import, Error> {
-    let mut samples = Samples::default();
+/// Reads the samples, allocations and waits of a recording. A damaged one gives those before the
+/// damage.
+pub fn read(reader: impl Read) -> Result<Import, Error> {
+    read_in_slices(reader, DEFAULT_TIME_SLICES)
+}
+
+pub(crate) fn read_in_slices(mut reader: impl Read, time_slices: u32) -> Result<Import, Error> {
+    let mut samples = Samples::new(time_slices)?;
     let mut bytes = Vec::new();
     let mut offset = 0;
     let damage = loop {
-        bytes.clear();
-        if reader.by_ref().take(HEADER_SIZE).read_to_end(&mut bytes)? == 0 {
+        let is_intact = read_up_to(&mut reader, HEADER_SIZE, &mut bytes)?;
+        if bytes.is_empty() && is_intact {
             break None;
         }
-        let size = match body_size(&bytes) {
-            Ok(size) if size <= MAX_CHUNK_MIB << 20 => size,
-            Ok(_) => {
-                let what = format!("the chunk at offset {offset}");
-                return Err(Error::Limit { what, limit: MAX_CHUNK_MIB, unit: "MiB" });
-            }
+        let header = match Header::parse(&bytes) {
+            Ok(header) => header,
             Err(damage) => break Some(damage),
         };
-        bytes.clear();
-        reader.by_ref().take(size).read_to_end(&mut bytes)?;
-        let chunk = match Chunk::new(&bytes) {
+        if header.body_size + HEADER_SIZE > MAX_CHUNK_MIB << 20 {
+            let what = format!("the chunk at offset {offset}");
+            return Err(Error::Limit { what, limit: MAX_CHUNK_MIB, unit: "MiB" });
+        }
+        read_up_to(&mut reader, header.body_size, &mut bytes)?;
+        let chunk = match Chunk::new(header, &bytes) {
             Ok(chunk) => chunk,
             Err(damage) => break Some(damage),
         };
         samples.add_chunk(&chunk)?;
         offset += HEADER_SIZE + chunk.readable_size() as u64;
-        if (chunk.readable_size() as u64) < size {
+        if (chunk.readable_size() as u64) < header.body_size {
             break Some(Damage("an event is not whole"));
         }
     };
@@ -58,19 +66,13 @@ pub fn read(mut reader: impl Read) -> Result<Import, Error> {
     }
 }
 
-/// Checks a chunk's header, and gives the size of what follows it.
-fn body_size(header: &[u8]) -> bytes::Result<u64> {
-    const COMPRESSED_INTEGERS: u64 = 1;
-    if !header.starts_with(MAGIC) {
-        return Err(Damage("no chunk starts here"));
+/// Replaces `bytes` by the next `size` bytes, or by as many as there are. Returns `false` if a
+/// compressed stream stops early.
+fn read_up_to(reader: impl Read, size: u64, bytes: &mut Vec<u8>) -> Result<bool, Error> {
+    bytes.clear();
+    match reader.take(size).read_to_end(bytes) {
+        Ok(_) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(false),
+        Err(error) => Err(error.into()),
     }
-    let header: &[u8; HEADER_SIZE as usize] =
-        header.try_into().map_err(|_| Damage("the header is not whole"))?;
-    let number =
-        |at: Range<usize>| header[at].iter().fold(0, |high, &byte| high << 8 | u64::from(byte));
-    let (major_version, size, flags) = (number(4..6), number(8..16), number(64..68));
-    if !matches!(major_version, 1 | 2) || flags & COMPRESSED_INTEGERS == 0 {
-        return Err(Damage("this version of the format is not supported"));
-    }
-    size.checked_sub(HEADER_SIZE).ok_or(Damage("the chunk was never finished"))
 }

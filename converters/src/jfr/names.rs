@@ -1,13 +1,67 @@
 //! Java's names, from the JVM's.
 
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use stacks::{Function, Object, Stacks};
+
+use crate::rewrite::{edit_scopes_in, scopes_in};
+
 /// `java.lang.Integer.valueOf(int)`, from `java/lang/Integer`, `valueOf` and `(I)L...;`.
-pub(super) fn method(class: &str, name: &str, descriptor: &str) -> String {
-    let class = without_address(class).replace('/', ".");
-    format!("{class}.{name}({})", parameters(descriptor).join(", "))
+///
+/// Its linkage name is the JVM's: the class, the name and the descriptor.
+pub(super) fn method(class: &str, name: &str, descriptor: &str) -> Function {
+    let qualified = format!("{}.{name}", without_address(class).replace('/', "."));
+    let mut function = Function::new(format!("{qualified}({})", parameters(descriptor, false)));
+    function.linkage_name = Some(format!("{qualified}{descriptor}"));
+    function.declared_at(Some(source_file(class).into()), 0)
+}
+
+/// `java.lang.String` from `java/lang/String`, and `byte[]` from `[B`.
+pub(super) fn class(name: &str) -> String {
+    match first_type(name).filter(|_| name.starts_with('[')) {
+        Some((array, _)) => array,
+        None => without_address(name).replace('/', "."),
+    }
+}
+
+/// Gives their packages to the parameters of overloads that would otherwise have one name, such
+/// as `format(java.util.Date)` and `format(java.sql.Date)`.
+///
+/// A bridge method differs from its target only in its return type, and stays one with it.
+pub(crate) fn separate_overloads(stacks: &mut Stacks) {
+    let mut long_names = FxHashMap::<String, FxHashSet<String>>::default();
+    let mut names_by_linkage = FxHashMap::<String, (String, String)>::default();
+    for scope in scopes_in(stacks, Object::JVM) {
+        let Some(linkage_name) = &scope.function.linkage_name else { continue };
+        if !names_by_linkage.contains_key(linkage_name)
+            && let Some((short, long)) = short_and_long_name(linkage_name)
+        {
+            long_names.entry(short.clone()).or_default().insert(long.clone());
+            names_by_linkage.insert(linkage_name.clone(), (short, long));
+        }
+    }
+    names_by_linkage.retain(|_, (short, _)| long_names[short].len() > 1);
+    if names_by_linkage.is_empty() {
+        return;
+    }
+    edit_scopes_in(stacks, Object::JVM, |scope| {
+        let linkage_name = scope.function.linkage_name.as_ref();
+        if let Some((_, long)) = linkage_name.and_then(|name| names_by_linkage.get(name)) {
+            Arc::make_mut(&mut scope.function).name.clone_from(long);
+        }
+    });
+}
+
+/// The names of a method without and with the packages of its parameters.
+fn short_and_long_name(linkage_name: &str) -> Option<(String, String)> {
+    let (method, descriptor) = linkage_name.rsplit_once('(')?;
+    let name = |with_packages| format!("{method}({})", parameters(descriptor, with_packages));
+    Some((name(false), name(true)))
 }
 
 /// Where a class's source is by convention. A recording does not say.
-pub(super) fn source_file(class: &str) -> String {
+fn source_file(class: &str) -> String {
     let outer = without_address(class).split('$').next().unwrap_or_default();
     format!("{}.java", outer.replace('.', "/"))
 }
@@ -18,17 +72,27 @@ fn without_address(class: &str) -> &str {
     &class[..starts.min().unwrap_or(class.len())]
 }
 
-/// The parameter types of a method descriptor, without their packages.
-fn parameters(descriptor: &str) -> Vec<String> {
+/// The parameter types of a method descriptor, separated by commas.
+fn parameters(descriptor: &str, with_packages: bool) -> String {
     let mut rest = descriptor.trim_start_matches('(');
-    let mut types = Vec::new();
-    loop {
-        let element = rest.trim_start_matches('[');
-        let dimensions = rest.len() - element.len();
-        let Some((name, after)) = element_type(element) else { return types };
-        types.push(format!("{name}{}", "[]".repeat(dimensions)));
+    let mut list = String::new();
+    while let Some((name, after)) = first_type(rest) {
+        if !list.is_empty() {
+            list.push_str(", ");
+        }
+        let simple_name = name.rsplit('.').next().unwrap_or(&name);
+        list.push_str(if with_packages { &name } else { simple_name });
         rest = after;
     }
+    list
+}
+
+/// The type that a descriptor starts with, as Java writes it, and the rest of the descriptor.
+fn first_type(descriptor: &str) -> Option<(String, &str)> {
+    let element = descriptor.trim_start_matches('[');
+    let brackets = "[]".repeat(descriptor.len() - element.len());
+    let (name, rest) = element_type(element)?;
+    Some((without_address(name).replace('/', ".") + &brackets, rest))
 }
 
 fn element_type(descriptor: &str) -> Option<(&str, &str)> {
@@ -42,10 +106,7 @@ fn element_type(descriptor: &str) -> Option<(&str, &str)> {
         "J" => "long",
         "S" => "short",
         "Z" => "boolean",
-        "L" => {
-            let (class, rest) = rest.split_once(';')?;
-            return Some((class.rsplit('/').next()?, rest));
-        }
+        "L" => return rest.split_once(';'),
         _ => return None,
     };
     Some((primitive, rest))
@@ -57,17 +118,23 @@ mod tests {
 
     #[test]
     fn methods_read_as_in_java() {
-        assert_eq!(method("a/B", "<init>", "()V"), "a.B.<init>()");
+        assert_eq!(method("a/B", "<init>", "()V").name, "a.B.<init>()");
         assert_eq!(
-            method("a/B$C", "f", "(I[[JLjava/util/Map$Entry;Z)[I"),
+            method("a/B$C", "f", "(I[[JLjava/util/Map$Entry;Z)[I").name,
             "a.B$C.f(int, long[][], Map$Entry, boolean)"
         );
     }
 
     #[test]
+    fn classes_and_arrays_read_as_in_java() {
+        let names = ["java/lang/String", "[B", "[[Ljava/util/Map$Entry;", "B"].map(class);
+        assert_eq!(names, ["java.lang.String", "byte[]", "java.util.Map$Entry[][]", "B"]);
+    }
+
+    #[test]
     fn hidden_classes_lose_their_address() {
-        assert_eq!(method("B$$Lambda$1+0x00007f01.123", "run", "()V"), "B$$Lambda$1.run()");
-        assert_eq!(method("B$$Lambda.0x00007f01", "run", "()V"), "B$$Lambda.run()");
+        assert_eq!(method("B$$Lambda$1+0x00007f01.123", "run", "()V").name, "B$$Lambda$1.run()");
+        assert_eq!(method("B$$Lambda.0x00007f01", "run", "()V").name, "B$$Lambda.run()");
         assert_eq!(source_file("a/B$$Lambda/0x00007f01"), "a/B.java");
     }
 }

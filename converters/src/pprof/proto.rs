@@ -4,6 +4,19 @@
 
 use prost::Message;
 
+/// The tags of the fields of [`Profile`], which the reader decodes one at a time.
+pub(super) mod tag {
+    pub(crate) const SAMPLE_TYPE: u64 = 1;
+    pub(crate) const SAMPLE: u64 = 2;
+    pub(crate) const MAPPING: u64 = 3;
+    pub(crate) const LOCATION: u64 = 4;
+    pub(crate) const FUNCTION: u64 = 5;
+    pub(crate) const STRING: u64 = 6;
+    pub(crate) const DROP_FRAMES: u64 = 7;
+    pub(crate) const KEEP_FRAMES: u64 = 8;
+    pub(crate) const DEFAULT_SAMPLE_TYPE: u64 = 14;
+}
+
 #[derive(Message)]
 pub(super) struct Profile {
     #[prost(message, repeated, tag = "1")]
@@ -38,6 +51,21 @@ pub(super) struct Sample {
     pub(super) locations: Vec<u64>,
     #[prost(int64, repeated, tag = "2")]
     pub(super) values: Vec<i64>,
+    #[prost(message, repeated, tag = "3")]
+    pub(super) labels: Vec<Label>,
+}
+
+/// A key with either a text or a number.
+#[derive(Clone, PartialEq, Eq, Hash, Message)]
+pub(super) struct Label {
+    #[prost(uint64, tag = "1")]
+    pub(super) key: u64,
+    #[prost(uint64, tag = "2")]
+    pub(super) text: u64,
+    #[prost(int64, tag = "3")]
+    pub(super) number: i64,
+    #[prost(uint64, tag = "4")]
+    pub(super) unit: u64,
 }
 
 #[derive(Message)]

@@ -1,61 +1,210 @@
 //! Reads pprof.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::Arc;
+use std::path::Path;
 
 use callgrind_fmt::{Event, Events};
-use prost::Message;
 use rustc_hash::FxHashMap;
-use stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
+use stacks::{Frame, FrameId, LabelsId, StackId, Stacks};
+use symbols::Finder;
 
-use super::{COUNT, PPROF_SAMPLES, proto};
-use crate::limits::{check_depth, read_document};
-use crate::{Error, Format, Import, SAMPLES, Warning};
+use super::labels::{self, LabelValue};
+use super::proto::{self, tag};
+use super::prune::Pruner;
+use super::symbolize::Unnamed;
+use super::tables::{Tables, find, messages};
+use super::wire::decode;
+use crate::limits::{Budget, check_depth, read_document};
+use crate::{Error, Format, Import, Warning};
 
 /// Reads a profile that has been decompressed. Its default sample type becomes the first event.
+///
+/// This opens no other file. [`import`](crate::import) also looks up the names that it lacks.
 pub fn read(reader: impl Read) -> Result<Import, Error> {
-    let profile = proto::Profile::decode(read_document(reader)?.as_slice());
-    let profile = profile
-        .map_err(|error| Format::Pprof.invalid(format_args!("cut off or damaged ({error})")))?;
-    if profile.samples.is_empty() {
+    read_profile(&read_document(reader)?, None, None)
+}
+
+/// Reads a profile, and takes the names that it lacks from the binaries. `main_binary` stands in
+/// for the file of the first mapping.
+pub(crate) fn read_and_symbolize(
+    reader: impl Read,
+    finder: &Finder,
+    main_binary: Option<&Path>,
+) -> Result<Import, Error> {
+    read_profile(&read_document(reader)?, Some(finder), main_binary)
+}
+
+fn read_profile(
+    profile: &[u8],
+    finder: Option<&Finder>,
+    main_binary: Option<&Path>,
+) -> Result<Import, Error> {
+    let mut budget = Budget::default();
+    let tables = Tables::read(profile, &mut budget)?;
+    if tables.sample_count == 0 {
         return Err(Error::NoSamples { advice: "profile a longer run" });
     }
-    let tables = Tables::new(&profile)?;
-    let columns = columns(&profile);
-    let events = columns.iter().map(|&column| tables.event(&profile.sample_types[column]));
-    let mut stacks =
-        Stacks::new(Events::new(distinct(events.collect::<Result<_, _>>()?))?.to_vec());
-
-    let mut frames = FxHashMap::default();
-    for location in &profile.locations {
-        frames.insert(location.id, stacks.add_frame(tables.frame(location)?));
+    let mut reader = Reader::new(&tables, budget)?;
+    for message in messages(profile, tag::LOCATION) {
+        reader.add_location(&decode(message, "a location")?)?;
     }
-    let unknown = stacks.add_frame(Frame::new(None, None, Vec::new()));
-    for sample in &profile.samples {
-        if sample.values.len() != columns.len() {
+    let mut warnings = reader.symbolize(finder, main_binary);
+    for message in messages(profile, tag::SAMPLE) {
+        reader.add_sample(&decode(message, "a sample")?)?;
+    }
+
+    let mut stacks = reader.stacks;
+    match Pruner::new(tables.string(tables.drop_frames)?, tables.string(tables.keep_frames)?) {
+        Ok(Some(pruner)) => pruner.prune(&mut stacks)?,
+        Ok(None) => {}
+        Err(warning) => warnings.push(warning),
+    }
+    Ok(Import { stacks, warnings })
+}
+
+struct Reader<'p> {
+    tables: &'p Tables<'p>,
+    budget: Budget,
+    stacks: Stacks,
+    /// For each event, the index of its value in a sample.
+    columns: Vec<usize>,
+    /// By the id of their location.
+    frames: FxHashMap<u64, FrameId>,
+    /// The frame for samples that have no stack.
+    unknown: Option<FrameId>,
+    /// The frames that have only an address, by the index of their mapping if they have one.
+    unnamed: BTreeMap<Option<usize>, Vec<(FrameId, u64)>>,
+    labels: FxHashMap<Vec<proto::Label>, LabelsId>,
+}
+
+impl<'p> Reader<'p> {
+    fn new(tables: &'p Tables<'p>, mut budget: Budget) -> Result<Self, Error> {
+        let columns = columns(tables);
+        let events =
+            columns.iter().map(|&column| tables.event(&tables.sample_types[column], &mut budget));
+        let events = Events::new(distinct(events.collect::<Result<_, _>>()?))?;
+        Ok(Self {
+            tables,
+            budget,
+            stacks: Stacks::new(events.to_vec()),
+            columns,
+            frames: FxHashMap::default(),
+            unknown: None,
+            unnamed: BTreeMap::new(),
+            labels: FxHashMap::default(),
+        })
+    }
+
+    fn add_location(&mut self, location: &proto::Location) -> Result<(), Error> {
+        for _scope in 0..location.lines.len().max(1) {
+            self.budget.add_item(0)?;
+        }
+        let frame = self.tables.frame(location)?;
+        if location.lines.is_empty() {
+            self.budget.add_item(frame.scopes()[0].function.name.len())?;
+        }
+        let id = self.stacks.add_frame(frame);
+        self.frames.insert(location.id, id);
+        if location.lines.is_empty() {
+            let mapping = self.tables.mappings.get_index_of(&location.mapping);
+            self.unnamed.entry(mapping).or_default().push((id, location.address));
+        }
+        Ok(())
+    }
+
+    fn symbolize(&mut self, finder: Option<&Finder>, main_binary: Option<&Path>) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        let mut without_binary = 0;
+        for (index, frames) in std::mem::take(&mut self.unnamed) {
+            let count = frames.len() as u64;
+            let unnamed = index.map(|index| {
+                let (mapping, object) = &self.tables.mappings[index];
+                Unnamed { mapping, object, frames, binary: main_binary.filter(|_| index == 0) }
+            });
+            let can_be_found = |unnamed: &Unnamed<'_>| {
+                unnamed.wanted().is_file()
+                    || (unnamed.object.path.is_empty() && unnamed.object.build_id.is_some())
+            };
+            match unnamed.filter(can_be_found).zip(finder) {
+                Some((unnamed, finder)) => {
+                    warnings.extend(unnamed.symbolize(finder, &mut self.stacks))
+                }
+                None => without_binary += count,
+            }
+        }
+        let total = self.frames.len() as u64;
+        warnings.extend(
+            (without_binary > 0).then_some(Warning::Unsymbolised { count: without_binary, total }),
+        );
+        warnings
+    }
+
+    fn add_sample(&mut self, sample: &proto::Sample) -> Result<(), Error> {
+        if sample.values.len() != self.columns.len() {
             return Err(Format::Pprof.invalid("a sample does not have one value for each type"));
         }
-        let stack = sample.locations.iter().rev().map(|&id| find(&frames, "location", id).copied());
-        let mut stack: Vec<FrameId> = stack.collect::<Result<_, _>>()?;
-        check_depth(stack.iter().map(|&frame| stacks.frame(frame).scopes().len()).sum())?;
-        if stack.is_empty() {
-            stack.push(unknown);
+        let stack = self.stack(&sample.locations)?;
+        let labels = self.labels(&sample.labels)?;
+        let values: Vec<_> =
+            self.columns.iter().map(|&column| Some(sample.values[column])).collect();
+        let rows_before = self.stacks.rows().len();
+        self.stacks.add_row(stack, labels, None, &values)?;
+        if self.stacks.rows().len() > rows_before {
+            self.budget.add_row(values.len())?;
         }
-        let values: Vec<_> = columns.iter().map(|&column| Some(sample.values[column])).collect();
-        stacks.add(&stack, &values)?;
+        Ok(())
     }
 
-    let count =
-        profile.locations.iter().filter(|location| location.lines.is_empty()).count() as u64;
-    let unnamed = Warning::Unsymbolised { count, total: profile.locations.len() as u64 };
-    Ok(Import { stacks, warnings: (count > 0).then_some(unnamed).into_iter().collect() })
+    fn stack(&mut self, locations: &[u64]) -> Result<StackId, Error> {
+        let stack = locations.iter().rev().map(|&id| find(&self.frames, "location", id).copied());
+        let mut stack: Vec<FrameId> = stack.collect::<Result<_, _>>()?;
+        let depth = stack.iter().map(|&frame| self.stacks.frame(frame).scopes().len()).sum();
+        check_depth(depth)?;
+        if stack.is_empty() {
+            let add_unknown = || self.stacks.add_frame(Frame::new(None, None, Vec::new()));
+            stack.push(*self.unknown.get_or_insert_with(add_unknown));
+        }
+        let stacks_before = self.stacks.iter().len();
+        let id = self.stacks.add_stack(&stack);
+        if id.index() == stacks_before {
+            self.budget.add_stack(depth)?;
+        }
+        Ok(id)
+    }
+
+    fn labels(&mut self, stored: &[proto::Label]) -> Result<LabelsId, Error> {
+        if let Some(&known) = self.labels.get(stored) {
+            return Ok(known);
+        }
+        let mut pairs = Vec::with_capacity(stored.len());
+        for label in stored {
+            let key = self.tables.string(label.key)?;
+            let text = self.tables.string(label.text)?;
+            let unit = self.tables.string(label.unit)?;
+            // A thread's name is kept twice.
+            self.budget.add_item(key.len() + 2 * text.len() + unit.len())?;
+            let is_number = text.is_empty() && (label.number != 0 || !unit.is_empty());
+            let value = if is_number {
+                LabelValue::Number(label.number, unit)
+            } else {
+                LabelValue::Text(text)
+            };
+            // pprof too takes a label without any value to be absent.
+            if value != LabelValue::Text("") {
+                pairs.push((key, value));
+            }
+        }
+        let id = self.stacks.add_labels(labels::from_pprof(&pairs));
+        self.labels.insert(stored.to_vec(), id);
+        Ok(id)
+    }
 }
 
 /// The indexes of the sample types, starting with the one that pprof shows.
-fn columns(profile: &proto::Profile) -> Vec<usize> {
-    let types = &profile.sample_types;
-    let named = types.iter().position(|kind| kind.name == profile.default_sample_type);
+fn columns(tables: &Tables<'_>) -> Vec<usize> {
+    let types = &tables.sample_types;
+    let named = types.iter().position(|kind| kind.name == tables.default_sample_type);
     let first = named.or(types.len().checked_sub(1));
     first.into_iter().chain((0..types.len()).filter(|&column| Some(column) != first)).collect()
 }
@@ -71,90 +220,4 @@ fn distinct(mut events: Vec<Event>) -> Vec<Event> {
         }
     }
     events
-}
-
-fn find<'t, T>(table: &'t FxHashMap<u64, T>, kind: &str, id: u64) -> Result<&'t T, Error> {
-    table.get(&id).ok_or_else(|| Format::Pprof.invalid(format_args!("there is no {kind} {id}")))
-}
-
-/// What locations refer to.
-struct Tables<'p> {
-    strings: Vec<Cow<'p, str>>,
-    mappings: FxHashMap<u64, Arc<Object>>,
-    functions: FxHashMap<u64, Arc<Function>>,
-}
-
-impl<'p> Tables<'p> {
-    fn new(profile: &'p proto::Profile) -> Result<Self, Error> {
-        let strings = profile.strings.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect();
-        let mut tables =
-            Self { strings, mappings: FxHashMap::default(), functions: FxHashMap::default() };
-        for mapping in &profile.mappings {
-            let mut object = Object::new(tables.string(mapping.file)?);
-            object.build_id = bytes_from_hex(tables.string(mapping.build_id)?);
-            tables.mappings.insert(mapping.id, object.into());
-        }
-        for function in &profile.functions {
-            tables.functions.insert(function.id, tables.function(function)?.into());
-        }
-        Ok(tables)
-    }
-
-    fn string(&self, index: u64) -> Result<&str, Error> {
-        let string = usize::try_from(index).ok().and_then(|index| self.strings.get(index));
-        string
-            .map(AsRef::as_ref)
-            .ok_or_else(|| Format::Pprof.invalid(format_args!("there is no string {index}")))
-    }
-
-    fn event(&self, kind: &proto::ValueType) -> Result<Event, Error> {
-        Ok(match (self.string(kind.name)?, self.string(kind.unit)?) {
-            (PPROF_SAMPLES, COUNT) => Event::new(SAMPLES),
-            (name, COUNT | "") => Event::legalized(name),
-            (name, unit) => {
-                let mut event = Event::legalized(name);
-                event.long_name = Some(format!("{name} ({unit})"));
-                event
-            }
-        })
-    }
-
-    fn function(&self, stored: &proto::Function) -> Result<Function, Error> {
-        let mut function = match (self.string(stored.name)?, self.string(stored.system_name)?) {
-            ("", "") => Function::unknown(None),
-            ("", symbol) => Function::from_symbol(symbol),
-            (name, symbol) if symbol.is_empty() || symbol == name => Function::from_symbol(name),
-            (name, symbol) => {
-                let mut function = Function::new(name);
-                function.linkage_name = Some(symbol.to_owned());
-                function
-            }
-        };
-        function.file =
-            Some(self.string(stored.file)?).filter(|file| !file.is_empty()).map(Arc::from);
-        function.line = stored.start_line.try_into().unwrap_or(0);
-        Ok(function)
-    }
-
-    fn frame(&self, location: &proto::Location) -> Result<Frame, Error> {
-        let scopes = location.lines.iter().rev().map(|line| {
-            let function = find(&self.functions, "function", line.function)?.clone();
-            let mut location = Location::new(None, line.line.try_into().unwrap_or(0));
-            location.column = line.column.try_into().unwrap_or(0);
-            Ok(Scope { function, location })
-        });
-        let scopes = scopes.collect::<Result<_, Error>>()?;
-        let object = self.mappings.get(&location.mapping).filter(|object| !object.path.is_empty());
-        Ok(Frame::new(
-            object.cloned(),
-            Some(location.address).filter(|&address| address != 0),
-            scopes,
-        ))
-    }
-}
-
-fn bytes_from_hex(hex: &str) -> Option<Vec<u8>> {
-    let bytes =
-        (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok());
-    bytes.collect::<Option<Vec<u8>>>().filter(|bytes| !bytes.is_empty())
 }

@@ -1,39 +1,46 @@
 //! Writes pprof.
 
+use std::cmp::Reverse;
 use std::io::Write;
 
-use callgrind_fmt::{Aggregate, Event};
+use callgrind_fmt::{Aggregate, Event, Overflow, Unit};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use prost::Message;
-use rustc_hash::FxBuildHasher;
-use stacks::{Frame, FrameId, Function, Object, Scope, Stacks};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use stacks::{Frame, FrameId, Function, Labels, Object, Scope, Stacks};
 
+use super::labels::{self, LabelValue};
 use super::{COUNT, PPROF_SAMPLES, proto};
-use crate::{Error, SAMPLES, Warning};
+use crate::rewrite::SAMPLES;
+use crate::{Error, Warning};
 
-/// Writes a gzipped profile with a sample type for each event whose values add up. The first is
-/// the one that pprof shows.
+/// Writes a gzipped profile with a sample type for each event whose values add up. The first that
+/// has any cost is the one that pprof shows.
+///
+/// Processes and threads become the labels `process`, `pid`, `thread` and `tid`. Time is not kept.
 pub fn write(stacks: &Stacks, out: impl Write) -> Result<Vec<Warning>, Error> {
     let events = stacks.events();
     let (columns, left_out): (Vec<usize>, Vec<usize>) =
         (0..events.len()).partition(|&column| events[column].aggregate == Aggregate::Sum);
+    let totals = stacks.totals()?;
+    let shown = Event::default_index(columns.iter().map(|&column| totals[column]));
 
     let mut tables = Tables::default();
     tables.strings.add("");
     let sample_types: Vec<_> =
         columns.iter().map(|&column| tables.sample_type(&events[column])).collect();
-    let mut used = Table::<FrameId>::default();
-    let samples = stacks.iter().map(|(stack, values)| proto::Sample {
-        locations: stack.iter().rev().map(|&frame| used.id(frame)).collect(),
-        values: columns.iter().map(|&column| values[column].unwrap_or(0)).collect(),
-    });
-    let samples = samples.collect();
+    // pprof takes the first mapping for the program.
+    if let Some(program) = columns.get(shown).and_then(|&column| program(stacks, column)) {
+        tables.objects.id(program);
+    }
+    let mut used_frames = Table::<FrameId>::default();
+    let samples = tables.samples(stacks, &columns, &mut used_frames)?;
     let locations =
-        used.iter().map(|(id, frame)| tables.location(id, stacks.frame(frame))).collect();
+        used_frames.iter().map(|(id, frame)| tables.location(id, stacks.frame(frame))).collect();
     let profile = proto::Profile {
-        default_sample_type: sample_types.first().map_or(0, |first| first.name),
+        default_sample_type: sample_types.get(shown).map_or(0, |kind| kind.name),
         sample_types,
         samples,
         locations,
@@ -43,10 +50,55 @@ pub fn write(stacks: &Stacks, out: impl Write) -> Result<Vec<Warning>, Error> {
     let mut gzip = GzEncoder::new(out, Compression::default());
     gzip.write_all(&profile.encode_to_vec())?;
     gzip.finish()?;
-    Ok(left_out
-        .into_iter()
-        .map(|column| Warning::EventLeftOut(events[column].name.clone()))
-        .collect())
+    let warning = |column: usize| Warning::EventLeftOut(events[column].name.clone());
+    Ok(left_out.into_iter().map(warning).collect())
+}
+
+/// The kinds of object, from the most to the least likely to be the program.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum ObjectKind {
+    Executable,
+    Runtime,
+    Library,
+    /// The kernel and its modules, the vDSO, or anonymous memory.
+    Other,
+}
+
+impl ObjectKind {
+    fn of(object: &Object) -> Self {
+        let has_extension =
+            |extension| object.file_name().split('.').skip(1).any(|part| part == extension);
+        let is_file = !object.path.starts_with('[') && !object.path.starts_with("//");
+        if [Object::JVM, Object::V8].contains(&object.path.as_str()) {
+            Self::Runtime
+        } else if !is_file
+            || has_extension("ko")
+            || has_extension("map")
+            || object.file_name().starts_with("vmlinux")
+        {
+            Self::Other
+        } else if has_extension("so") {
+            Self::Library
+        } else {
+            Self::Executable
+        }
+    }
+}
+
+/// The executable that the most of one event passes through or, if there is none, the next best.
+fn program(stacks: &Stacks, column: usize) -> Option<&Object> {
+    let mut cost_of_frame = vec![None::<u64>; stacks.frames().len()];
+    for (stack, values) in stacks.iter() {
+        for frame in stack {
+            let cost = cost_of_frame[frame.index()].get_or_insert(0);
+            *cost = cost.saturating_add(values[column].unwrap_or(0).unsigned_abs());
+        }
+    }
+    let used = stacks.frames().iter().zip(cost_of_frame);
+    let objects = used.filter_map(|(frame, cost)| Some((frame.object.as_deref()?, cost?)));
+    let best =
+        objects.min_by_key(|&(object, cost)| (ObjectKind::of(object), Reverse(cost), &object.path));
+    best.map(|(object, _)| object)
 }
 
 /// Gives each distinct item an id, counting from 1.
@@ -89,14 +141,51 @@ impl<'s> Tables<'s> {
     fn sample_type(&mut self, event: &Event) -> proto::ValueType {
         let label = event.long_name.as_deref().unwrap_or(&event.name);
         let with_unit = label.strip_suffix(')').and_then(|label| label.split_once(" ("));
-        let (name, unit) = match with_unit.filter(|(name, _)| Event::legal_name(name) == event.name)
-        {
+        let as_imported = with_unit.filter(|(name, _)| Event::legal_name(name) == event.name);
+        let (name, unit) = match as_imported {
             Some(name_and_unit) => name_and_unit,
             None if event.name == SAMPLES => (PPROF_SAMPLES, COUNT),
-            None if is_clock(&event.name) => (event.name.as_str(), "nanoseconds"),
-            None => (event.name.as_str(), COUNT),
+            None => (event.name.as_str(), unit_name(event.unit())),
         };
         proto::ValueType { name: self.strings.add(name), unit: self.strings.add(unit) }
+    }
+
+    /// One sample for each stack and set of labels, with the slices of time added up.
+    fn samples(
+        &mut self,
+        stacks: &Stacks,
+        columns: &[usize],
+        used_frames: &mut Table<FrameId>,
+    ) -> Result<Vec<proto::Sample>, Overflow> {
+        // Rows that differ only in which event was sampled get equal labels here.
+        let mut label_sets = IndexSet::<Vec<proto::Label>, FxBuildHasher>::default();
+        let mut set_indexes = FxHashMap::default();
+        let mut samples = IndexMap::<_, proto::Sample, FxBuildHasher>::default();
+        for row in stacks.rows() {
+            let new_set = || label_sets.insert_full(self.labels(row.labels)).0;
+            let set = *set_indexes.entry(row.labels_id).or_insert_with(new_set);
+            let sample = samples.entry((row.stack_id, set)).or_insert_with(|| proto::Sample {
+                locations: row.stack.iter().rev().map(|&frame| used_frames.id(frame)).collect(),
+                values: vec![0; columns.len()],
+                labels: label_sets[set].clone(),
+            });
+            for (sum, &column) in sample.values.iter_mut().zip(columns) {
+                *sum = sum.checked_add(row.values[column].unwrap_or(0)).ok_or(Overflow)?;
+            }
+        }
+        Ok(samples.into_values().collect())
+    }
+
+    fn labels(&mut self, labels: &Labels) -> Vec<proto::Label> {
+        let stored = labels::to_pprof(labels).into_iter().map(|(key, value)| {
+            let (text, number, unit) = match value {
+                LabelValue::Text(text) => (text, 0, ""),
+                LabelValue::Number(number, unit) => ("", number, unit),
+            };
+            let [key, text, unit] = [key, text, unit].map(|string| self.strings.add(string));
+            proto::Label { key, text, number, unit }
+        });
+        stored.collect()
     }
 
     fn location(&mut self, id: u64, frame: &'s Frame) -> proto::Location {
@@ -139,16 +228,26 @@ impl<'s> Tables<'s> {
     }
 }
 
-/// Whether perf counts this event in nanoseconds.
-fn is_clock(event: &str) -> bool {
-    event.starts_with("cpu_clock") || event.starts_with("task_clock")
+/// pprof's name for a unit. It shows one that it does not know as a count.
+fn unit_name(unit: Unit) -> &'static str {
+    match unit {
+        Unit::Nanoseconds(1) => "nanoseconds",
+        Unit::Nanoseconds(1_000) => "microseconds",
+        Unit::Nanoseconds(1_000_000) => "milliseconds",
+        Unit::Nanoseconds(1_000_000_000) => "seconds",
+        Unit::Bytes(1) => "bytes",
+        Unit::Bytes(1024) => "kilobytes",
+        Unit::Fraction(1_000) => "thousandths",
+        Unit::Fraction(1_000_000) => "millionths",
+        Unit::Fraction(1_000_000_000) => "billionths",
+        _ => COUNT,
+    }
 }
 
 /// Addresses are the object's own, so its mapping is the identity. The flags keep pprof from
 /// looking the names up again.
 fn mapping(id: u64, object: &Object, strings: &mut Strings) -> proto::Mapping {
-    let build_id: String =
-        object.build_id.iter().flatten().map(|byte| format!("{byte:02x}")).collect();
+    let build_id = hex::encode(object.build_id.as_deref().unwrap_or_default());
     proto::Mapping {
         id,
         start: 0,

@@ -1,6 +1,6 @@
 use std::io::{self, BufReader};
 
-use converters::{Error, Import, cpuprofile, flame_graph, folded, jfr, pprof, v8_log};
+use converters::{Error, Import, Options, cpuprofile, flame_graph, folded, jfr, pprof, v8_log};
 use inline_attrib::binary::Finder;
 use inline_attrib::jit::{self, GeneratedCode};
 use proptest::prelude::*;
@@ -13,12 +13,13 @@ use crate::{gunzip, jitdump, refusal};
 fn what_cannot_be_imported_is_told_where_to_go() {
     let (pprof, json, jfr) =
         (gunzip("cpu.pprof"), gunzip("chain.cpuprofile.gz"), gunzip("chain.jfr.gz"));
-    let inputs: [&[u8]; 9] = [
+    let inputs: [&[u8]; 10] = [
         b" \n",
         b"Dear reader,\nthis is prose.\n",
         b"\x7fELF\x02\x01\x01\0 1",
         b"PERFILE2\x68\0",
         b"version: 1\nevents: Ir\nfn=main\n1 2\n",
+        b"app 7 1.000250: 1000 cpu-clock:\n\t1234 main+0x4 (/bin/app)\n",
         b"a 1\nb 9223372036854775808\n",
         &pprof[..100],
         &json[..100],
@@ -39,16 +40,9 @@ fn endless_input_is_refused() {
     );
 }
 
-#[test]
-fn an_endless_stack_is_refused() {
-    let stack = |depth: usize| format!("{}f 1\n", "f;".repeat(depth - 1));
-    assert!(folded::read(stack(65_536).as_bytes()).is_ok());
-    assert!(refusal(stack(65_537), &[]).contains("a stack exceeds the limit of 65536 frames"));
-}
-
 /// Runs `check`, which must not panic, on copies of `seed` with bytes changed, added or removed.
 /// Some of them must still be accepted, or the damage would not be reaching far.
-fn mutate(seed: &[u8], cases: u32, check: impl Fn(&[u8]) -> bool) {
+pub(crate) fn mutate(seed: &[u8], cases: u32, check: impl Fn(&[u8]) -> bool) {
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
@@ -100,7 +94,15 @@ fn damaged_profiles_cause_no_panic() {
 }
 
 #[test]
+fn damaged_traces_and_heap_profiles_cause_no_panic() {
+    for name in ["page.trace.gz", "shop.heapprofile.gz"] {
+        mutate(&gunzip(name), 40, |bytes| converts(converters::import(bytes, &Options::default())));
+    }
+}
+
+#[test]
 fn damaged_jfr_causes_no_panic() {
+    mutate(&gunzip("async.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
     mutate(&gunzip("chain.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
 }
 

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
-use callgrind_fmt::{Aggregate, Event};
-use converters::{Error, folded};
+use callgrind_fmt::{Aggregate, Event, Unit};
+use converters::{Error, Warning, folded};
 use inline_attrib::stacks::{Frame, Function, Scope, Stacks};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::{import, import_with_warnings, refusal, sum_by_key};
+use crate::{by_label, import, import_with_warnings, parse_folded, read, refusal, sum_by_key};
 
 const TO_FOLDED: [&str; 2] = ["--to", "folded"];
 
@@ -35,7 +35,7 @@ fn written(stacks: &Stacks) -> String {
 
 #[test]
 fn becomes_a_call_graph_with_inlined_copies() {
-    insta::assert_snapshot!(import(STACKS, &[]));
+    insta::assert_snapshot!(import(STACKS, &["--no-stacks"]));
 }
 
 #[test]
@@ -72,18 +72,81 @@ fn a_stack_longer_than_the_head_is_recognised() {
 }
 
 #[test]
+fn utf16_is_read_as_powershell_saves_it() {
+    let text = format!("\u{feff}{}", STACKS.replace('\n', "\r\n"));
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert_eq!(
+            import(Vec::from_iter(text.encode_utf16().flat_map(to_bytes)), &TO_FOLDED),
+            STACKS
+        );
+    }
+}
+
+#[test]
 fn what_is_skipped_or_rounded_is_counted() {
-    let (output, warnings) = import_with_warnings("a 1\na;b 1,000\nb 2.5\nc 0.4\nd\n", &TO_FOLDED);
-    assert_eq!(output, "a 1\nb 3\n");
+    let text = "a 1\na;b 1,000\nb 2.5\nc 0.0000000004\nd\n";
+    let (output, warnings) = import_with_warnings(text, &TO_FOLDED);
+    assert_eq!(output, "a 1000000000\nb 2500000000\n");
     insta::assert_snapshot!(warnings);
     assert!(refusal("a 1\nb\n", &["--strict"]).contains("--strict"));
 }
 
 #[test]
-fn a_differential_profile_gets_a_warning() {
-    let (_, warnings) = import_with_warnings("a;b 1 2\na 3 4\n", &TO_FOLDED);
-    assert!(warnings.contains("differential"), "{warnings}");
+fn fractions_are_kept_in_a_smaller_unit() {
+    let import = read("a 1.25\na;b 0.4\na;b 5e-2\n");
+    assert_eq!(written(&import.stacks), "a 1250\na;b 450\n");
+    assert_eq!(import.stacks.events()[0].unit(), Unit::Fraction(1000));
+    assert_eq!(import.warnings, [Warning::ScaledCounts { factor: 1000 }]);
+    assert!(import.warnings[0].is_advice());
+}
+
+#[test]
+fn whole_numbers_in_any_form_are_not_scaled() {
+    assert_eq!(import("a 12.0\nb 7.\nc 2.5e+03\n", &TO_FOLDED), "a 12\nb 7\nc 2500\n");
+}
+
+#[test]
+fn fractions_give_way_to_a_total_that_would_overflow() {
+    let import = read("a 9000000000000000000\nb 0.5\n");
+    assert_eq!(written(&import.stacks), "a 9000000000000000000\nb 1\n");
+    assert_eq!(import.warnings, [Warning::RoundedCounts { count: 1, first: 2 }]);
+}
+
+#[test]
+fn a_differential_profile_has_two_events() {
+    let by = |event| {
+        import_with_warnings("a;b 1 2\na 3 4\n", &["--strict", "--to=folded", "--by", event]).0
+    };
+    assert_eq!([by("Samples"), by("SamplesBefore")], ["a 4\na;b 2\n", "a 3\na;b 1\n"]);
     assert_eq!(import("worker 1 2\nmain 3\n", &TO_FOLDED), "main 3\nworker 1 2\n");
+
+    let long = read("some_long_name;another_long_name 1 2\n".repeat(40_000));
+    assert_eq!(long.stacks.totals().unwrap(), [Some(80_000), Some(40_000)]);
+}
+
+#[test]
+fn names_are_demangled_and_keep_their_at_signs() {
+    let text = "$app@list:map/2;bank::Till$LT$T$GT$::sum::_$u7b$$u7b$closure$u7d$$u7d$::h00112233445566ff 1\n";
+    assert_eq!(import(text, &TO_FOLDED), "$app@list:map/2;bank::Till<T>::sum::{{closure}} 1\n");
+}
+
+#[test]
+fn async_profilers_threads_become_labels() {
+    let stacks = read("[pool 1 tid=12];run 3\n[pool 1 tid=12];wait 1\n[tid=13];gc 2\n").stacks;
+    let threads =
+        by_label(&stacks, "Samples", |labels| labels.thread.as_ref().unwrap().to_string());
+    assert_eq!(threads, [("13".to_owned(), 2), ("pool 1 (12)".to_owned(), 4)].into());
+}
+
+#[test]
+fn a_compressed_file_that_stops_early_is_reported() {
+    let text: String = (0..40_000).map(|number| format!("main;f{number} 1000\n")).collect();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut gzip, text.as_bytes()).unwrap();
+    let gzipped = gzip.finish().unwrap();
+    let import = read(&gzipped[..gzipped.len() / 2]);
+    assert!(matches!(import.warnings[..], [Warning::CutOffInLine(_)]), "{:?}", import.warnings);
+    assert!(parse_folded(&written(&import.stacks)).values().all(|&count| count == 1000));
 }
 
 #[test]
@@ -116,6 +179,6 @@ proptest! {
         let mut gzipped = Vec::new();
         converters::pprof::write(&folded::read(text.as_bytes()).unwrap().stacks, &mut gzipped).unwrap();
         let back = converters::pprof::read(&crate::decompress(&gzipped)[..]).unwrap().stacks;
-        prop_assert_eq!(crate::parse_folded(&written(&back)), sum_by_key(lines));
+        prop_assert_eq!(parse_folded(&written(&back)), sum_by_key(lines));
     }
 }

@@ -74,7 +74,7 @@ fn the_chain_is_whole_and_inlined() {
 fn positions_are_bytecode_indexes() {
     insta::assert_snapshot!(import(
         gunzip("chain.jfr.gz"),
-        &["--fold", "main|Lambda", "--focus", "action"]
+        &["--fold", "main|Lambda", "--focus", "action", "--no-stacks"]
     ));
 }
 
@@ -101,7 +101,7 @@ fn a_chunk_that_claims_to_be_huge_is_refused() {
     chunk[8] = 0x7f;
     assert_eq!(
         refusal(chunk, &[]),
-        "standard input: the chunk at offset 0 exceeds the limit of 1024 MiB\n"
+        "standard input: the chunk at offset 0 exceeds the limit of 256 MiB\n"
     );
 }
 

@@ -134,3 +134,24 @@ fn perf_maps_of_several_runtimes_are_read() {
         ]
     );
 }
+
+#[test]
+fn names_in_a_perf_map_keep_all_that_tells_them_apart() {
+    let map = "1000 10 $app@list:map/2\n2000 10 La/Till;::sum->La/Item;::price->La/Tax;::rate\n\
+        3000 10 JS:o*run /a.js:2:6\n4000 10 JS:~run /a.js:5:6\n5000 10 JS:o+ /a.js:1:1\n";
+    let mut code = GeneratedCode::from_perf_map(map.as_bytes()).unwrap();
+    let chains = [0x1000, 0x2000, 0x3000, 0x4000, 0x5000].map(|address| {
+        let place = code.locate(address, None).unwrap();
+        crate::chain(&code.frame(place))
+    });
+    assert_eq!(
+        chains,
+        [
+            "$app@list:map/2:0",
+            "La/Till;::sum:0+La/Item;::price:0+La/Tax;::rate:0",
+            "run:2:2",
+            "run:5:5",
+            "(anonymous:1):1"
+        ]
+    );
+}

@@ -7,9 +7,14 @@ mod cpuprofile;
 mod flame_graph;
 mod folded;
 mod jfr;
+mod jfr_events;
 mod jitdump;
+mod limits;
 mod pprof;
+mod pprof_messages;
 mod selection;
+mod several;
+mod source_maps;
 mod v8_log;
 
 use std::collections::BTreeMap;
@@ -19,8 +24,8 @@ use std::path::Path;
 use std::process::Output;
 
 use flate2::read::GzDecoder;
-use inline_attrib::stacks::{Frame, Stacks};
 use inlinegrind_tests::{command, fixture, piped, stdout_of};
+use stacks::{Frame, Labels, Stacks};
 
 /// The decompressed bytes of a fixture.
 fn gunzip(name: &str) -> Vec<u8> {
@@ -63,6 +68,27 @@ fn refusal(input: impl AsRef<[u8]>, args: &[&str]) -> String {
     let Output { status, stdout, stderr } = run(input, args);
     assert_eq!((status.code(), stdout.len()), (Some(2), 0));
     String::from_utf8(stderr).unwrap().replace("callgrind-import: error: ", "")
+}
+
+/// What the library makes of `input`, by default.
+fn read(input: impl AsRef<[u8]>) -> converters::Import {
+    converters::import(input.as_ref(), &converters::Options::default()).unwrap()
+}
+
+/// The index of the event with this name.
+fn event(stacks: &Stacks, name: &str) -> usize {
+    stacks.events().iter().position(|event| event.name == name).expect(name)
+}
+
+/// The totals of one event that are not 0, by what `key` makes of each row's labels.
+fn by_label(stacks: &Stacks, name: &str, key: impl Fn(&Labels) -> String) -> BTreeMap<String, i64> {
+    let event = event(stacks, name);
+    let rows = stacks.rows().map(|row| (key(row.labels), row.values[event].unwrap_or(0)));
+    sum_by_key(rows.filter(|&(_, value)| value != 0))
+}
+
+fn thread_name(labels: &Labels) -> String {
+    labels.thread.as_ref().unwrap().name.clone()
 }
 
 fn parse_folded(text: &str) -> BTreeMap<String, i64> {

@@ -8,10 +8,12 @@ use converters::{Warning, pprof};
 use inline_attrib::stacks::Stacks;
 use inlinegrind_tests::{command, fixture, root, stdout_of};
 
-use crate::{decompress, gunzip, import, import_file, parse_folded, run, sum_by_key};
+use crate::{
+    by_label, decompress, gunzip, import, import_file, parse_folded, read, run, sum_by_key,
+};
 
 /// Reads the output of `pprof -traces` as folded stacks.
-fn parse_traces(traces: &str) -> BTreeMap<String, i64> {
+pub(crate) fn parse_traces(traces: &str) -> BTreeMap<String, i64> {
     let blocks =
         traces.split("-----------+").skip(1).map(|block| block.split_once('\n').unwrap().1);
     sum_by_key(blocks.filter_map(|block| block.trim().split_once(' ')).map(|(count, names)| {
@@ -34,7 +36,10 @@ fn a_go_profile_has_the_stacks_that_pprof_prints() {
 
 #[test]
 fn a_go_profile_keeps_its_lines_and_units() {
-    insta::assert_snapshot!(import(gunzip("cpu.pprof"), &["--ignore", "malloc|Preempt"]));
+    insta::assert_snapshot!(import(
+        gunzip("cpu.pprof"),
+        &["--ignore", "malloc|Preempt", "--no-stacks"]
+    ));
 }
 
 #[test]
@@ -46,9 +51,9 @@ fn the_default_sample_type_comes_first() {
 
 #[test]
 fn writing_and_reading_again_loses_nothing() {
-    for name in ["cpu.pprof", "heap.pprof", "chain.cpuprofile.gz"] {
+    for name in ["cpu.pprof", "heap.pprof", "labels.pprof", "chain.cpuprofile.gz"] {
         let ours = run(gunzip(name), &["--to", "pprof"]).stdout;
-        assert_eq!(import(&ours, &[]), import(gunzip(name), &[]), "{name}");
+        assert_eq!(import(&ours, &[]), import(gunzip(name), &["--time-slices=0"]), "{name}");
         assert_eq!(ours, run(gunzip(name), &["--to", "pprof"]).stdout);
     }
 }
@@ -68,7 +73,50 @@ fn a_maximum_is_left_out_with_a_warning() {
     );
 }
 
-fn go_pprof(profile: &Path, args: &[&str]) -> String {
+/// Reads the lines such as `30 (75.00%): large` that `pprof -tags` prints under `key`.
+fn parse_tags(tags: &str, key: &str) -> BTreeMap<String, i64> {
+    let (_, values) = tags.split_once(&format!(" {key}: Total")).expect(tags);
+    let lines = values.lines().skip(1).map_while(|line| line.split_once("%): "));
+    let count = |text: &str| text.split_whitespace().next().unwrap().parse::<f64>().unwrap() as i64;
+    sum_by_key(lines.map(|(figures, value)| (value.to_owned(), count(figures))))
+}
+
+#[test]
+fn labels_have_the_samples_that_pprof_prints() {
+    let expected =
+        parse_tags(&fs::read_to_string(fixture("import/labels.tags")).unwrap(), "tenant");
+    let stacks = read(gunzip("labels.pprof")).stacks;
+    assert_eq!(by_label(&stacks, "Samples", |labels| labels.values("tenant").collect()), expected);
+
+    let large =
+        import(gunzip("labels.pprof"), &["--label=tenant=large", "--to=folded", "--by=Samples"]);
+    assert_eq!(parse_folded(&large).values().sum::<i64>(), expected["large"]);
+}
+
+#[test]
+fn threads_and_labels_survive_being_written() {
+    let describe = |labels: &stacks::Labels| {
+        format!("{:?} {:?}", labels.thread, Vec::from_iter(labels.values("class")))
+    };
+    let original = read(gunzip("jdk25.jfr.gz")).stacks;
+    let back = read(run(gunzip("jdk25.jfr.gz"), &["--to", "pprof"]).stdout).stacks;
+    for event in ["allocated", "lock_wait", "cpu_time"] {
+        assert_eq!(by_label(&back, event, describe), by_label(&original, event, describe));
+    }
+}
+
+#[test]
+#[ignore = "needs go"]
+fn pprof_reads_the_threads_that_we_write() {
+    let ours = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&ours, run(gunzip("async.jfr.gz"), &["--to", "pprof"]).stdout).unwrap();
+    let tags = go_pprof(ours.path(), &["-tags", "-sample_index=WallSamples"]);
+    let expected =
+        by_label(&read(gunzip("async.jfr.gz")).stacks, "WallSamples", crate::thread_name);
+    assert_eq!(parse_tags(&tags, "thread"), expected);
+}
+
+pub(crate) fn go_pprof(profile: &Path, args: &[&str]) -> String {
     stdout_of(Command::new("go").args(["tool", "pprof"]).args(args).arg(profile))
 }
 

@@ -61,7 +61,7 @@ fn ticks_follow_moved_and_replaced_code() {
     let ticks = "tick,0x2014,6000,0,0x0,0\ntick,0x1014,1500,0,0x0,0\ntick,0x1014,6000,0,0x0,0\n";
     // A return address is looked up at the call, but an interpreter's place as it is.
     let callers = "tick,0x3000,6000,0,0x0,0,0x2010,0x5004\n";
-    insta::assert_snapshot!(import(format!("{LOG}{ticks}{callers}"), &[]));
+    insta::assert_snapshot!(import(format!("{LOG}{ticks}{callers}"), &["--no-stacks"]));
 }
 
 #[test]
@@ -104,16 +104,43 @@ fn what_a_log_lacks_is_named_with_the_flag_for_it() {
     assert_eq!(without("script-source"), [Warning::NoScripts]);
     let maglev = GeneratedCode::from_v8_log(LOG.replace("0xc0,*", "0xc0,+'").as_bytes()).unwrap();
     assert_eq!(maglev.warnings(), [Warning::NoMaglevPositions]);
+    let in_a_loop = GeneratedCode::from_v8_log(LOG.replace("0xc0,*", "0xc0,o+").as_bytes());
+    assert_eq!(in_a_loop.unwrap().warnings(), [Warning::NoMaglevPositions]);
     assert!(refusal(LOG, &[]).contains("run node with --prof"));
 }
 
 #[test]
 fn losses_are_counted() {
     let rest = "shared-library,/no/such/node,0x400000,0x500000,0\n\
-        tick,0x400010,6000,0,0x0,0,overflow\ntick,0x9,6000,0,0x0,0\ntick,0x20";
+        tick,0x400010,6000,0,0x0,0,overflow\ntick,0x9,6000,0,0x0,0\ntick,0x20\ntick,0x2014,6000,0,0x0,0,0x50";
     let (folded, warnings) =
         crate::import_with_warnings(format!("{LOG}{rest}"), &["--to", "folded"]);
     insta::assert_snapshot!(folded + &warnings);
+}
+
+#[test]
+fn a_cut_anywhere_within_a_line_is_reported() {
+    let whole = format!("{LOG}tick,0x2014,6000,0,0x0,0\n");
+    let last = "tick,0x3000,7000,0,0x0,0,0x2010,0x5004";
+    for length in 1..=last.len() {
+        let import = crate::read(format!("{whole}{}", &last[..length]));
+        assert_eq!(import.warnings, [Warning::CutOffInLine(12).into()]);
+        assert_eq!(import.stacks.totals().unwrap(), [Some(1)]);
+    }
+}
+
+#[test]
+fn namesakes_stay_apart() {
+    let rest = "code-creation,JS,13,5000,0x7000,32,outer /a.js:20:3,0xd0,*\n\
+        tick,0x2004,6000,0,0x0,0\ntick,0x7004,6000,0,0x0,0\n";
+    assert_eq!(import(format!("{LOG}{rest}"), &["--to", "folded"]), "outer:20 1\nouter:4 1\n");
+}
+
+#[test]
+fn ticks_keep_their_time() {
+    let log = format!("{LOG}tick,0x2004,1000000,0,0x0,0\ntick,0x3000,9000000,0,0x0,0\n");
+    let span = |span| crate::import_with_warnings(&log, &["--to", "folded", "--time", span]).0;
+    assert_eq!([span("0,5"), span("5,10")], ["outer 1\n", "RegExp:a,b 1\n"]);
 }
 
 #[test]

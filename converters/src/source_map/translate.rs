@@ -1,0 +1,176 @@
+//! Moves a function, and a place in it, from a generated script to its source.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use sourcemap::{SourceMap, Token};
+use stacks::{Function, Location, Scope};
+use symbols::jit::{name_in_script, script_function};
+
+use super::script::{Position, Script};
+
+/// A source map, and what is needed to apply it.
+pub(super) struct Map {
+    map: SourceMap,
+    /// The generated script, if it is at hand.
+    script: Option<Script>,
+    /// The folder that the map's paths are relative to.
+    folder: PathBuf,
+    /// The paths of the sources, by their index in the map.
+    sources: FxHashMap<u32, Arc<str>>,
+    /// The original of each generated function, or `None` if the bundler itself wrote it.
+    functions: FxHashMap<Arc<Function>, Option<Arc<Function>>>,
+}
+
+/// A place in a source. Its numbers count from 1.
+struct Original {
+    file: Arc<str>,
+    line: u32,
+    column: u32,
+}
+
+impl Map {
+    pub(super) fn new(map: SourceMap, script: Option<Script>, folder: PathBuf) -> Self {
+        Self { map, script, folder, sources: FxHashMap::default(), functions: FxHashMap::default() }
+    }
+
+    /// Rewrites a scope of the generated script. One that has no source is left as it is.
+    pub(super) fn translate(&mut self, scope: &mut Scope) {
+        if !self.functions.contains_key(&scope.function) {
+            let original = self.function(&scope.function).map(Arc::new);
+            self.functions.insert(scope.function.clone(), original);
+        }
+        let Some(function) = self.functions[&scope.function].clone() else { return };
+        let Location { line, column, .. } = scope.location;
+        let place = match Position::from_one(line, column) {
+            Some(position) => self.original(position),
+            None if line > scope.function.line => self.original_of_line(line - 1),
+            None => None,
+        };
+        scope.location = match place {
+            Some(Original { file, line, column }) => {
+                let other_file = Some(file).filter(|file| function.file.as_ref() != Some(file));
+                Location::new(other_file, line).at_column(column)
+            }
+            None => Location::new(None, function.line),
+        };
+        scope.function = function;
+    }
+
+    fn function(&mut self, generated: &Function) -> Option<Function> {
+        let position = Position::from_one(generated.line, generated.column)?;
+        let name = name_in_script(generated);
+        // The top level of a bundle runs code from all its sources, and so belongs to none.
+        if position == Position::default() && name.is_empty() && self.map.get_source_count() > 1 {
+            return None;
+        }
+        let Original { file, line, column } = match self.original(position) {
+            None if position == Position::default() => self.start_of_only_source()?,
+            found => found?,
+        };
+        let name = self.original_name(position, name).unwrap_or(name);
+        let mut function = script_function(name, "", line).declared_at(Some(file), line);
+        function.column = column;
+        Some(function)
+    }
+
+    /// The name in the source of the function at `position`, if the minifier changed it.
+    fn original_name(&self, position: Position, name: &str) -> Option<&str> {
+        let name_at = |at: Position| {
+            let token = self.token(at).filter(|token| token.get_dst_col() == at.column)?;
+            token.get_name()
+        };
+        if name.is_empty() {
+            return None;
+        }
+        if let Some(script) = &self.script {
+            return name_at(script.name_of_function(position, name)?);
+        }
+        // Without the script, only `function NAME(` and `NAME=(` can be recognised.
+        let length = u32::try_from(name.encode_utf16().count()).ok()?;
+        [length, length.saturating_add(1)].into_iter().find_map(|distance| {
+            name_at(Position { column: position.column.checked_sub(distance)?, ..position })
+        })
+    }
+
+    /// The segment of the map that covers `position`. A segment ends with its line.
+    fn token(&self, position: Position) -> Option<Token<'_>> {
+        let token = self.map.lookup_token(position.line, position.column)?;
+        (token.get_dst_line() == position.line && token.has_source()).then_some(token)
+    }
+
+    fn original(&mut self, position: Position) -> Option<Original> {
+        let token = self.token(position)?;
+        let (source, line, column) =
+            (token.get_src_id(), token.get_src_line(), token.get_src_col());
+        let file = self.source(source)?;
+        Some(Original { file, line: line.checked_add(1)?, column: column.saturating_add(1) })
+    }
+
+    /// The line that a whole generated line came from, if it came from only one.
+    fn original_of_line(&mut self, line: u32) -> Option<Original> {
+        let end = Position { line, column: u32::MAX };
+        let last = self.token(end)?;
+        let mut tokens = self.map.tokens();
+        let has_earlier = line > 0 && tokens.seek(line - 1, u32::MAX);
+        if !has_earlier {
+            tokens = self.map.tokens();
+        }
+        let first = tokens.find(|token| token.get_dst_line() == line)?;
+        let source_line = |token: Token<'_>| (token.get_src_id(), token.get_src_line());
+        if source_line(first) != source_line(last) {
+            return None;
+        }
+        Some(Original { column: 0, ..self.original(end)? })
+    }
+
+    /// A compiler starts its output with lines of its own, such as `"use strict"`.
+    fn start_of_only_source(&mut self) -> Option<Original> {
+        Some(Original { file: self.source(0)?, line: 1, column: 1 })
+    }
+
+    fn source(&mut self, index: u32) -> Option<Arc<str>> {
+        let url = self.map.get_source(index)?;
+        Some(
+            self.sources
+                .entry(index)
+                .or_insert_with(|| source_path(&self.folder, url).into())
+                .clone(),
+        )
+    }
+}
+
+/// The path of a source that a map in `folder` calls `url`.
+fn source_path(folder: &Path, url: &str) -> String {
+    let path = match url.split_once("://") {
+        None => folder.join(url),
+        Some(("file", _)) => script_function("", url, 0).file.as_deref().unwrap_or(url).into(),
+        // As in `webpack://app/./src/a.ts`, what follows the host is relative to the project.
+        Some(("webpack", rest)) => rest.split_once('/').map_or(rest, |(_, path)| path).into(),
+        Some(_) => return url.to_owned(),
+    };
+    let mut normal = PathBuf::new();
+    for component in path.components().filter(|&component| component != Component::CurDir) {
+        if component == Component::ParentDir && normal.file_name().is_some() {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    normal.to_string_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sources_are_relative_to_the_map() {
+        let path = |folder, url| source_path(Path::new(folder), url);
+        assert_eq!(path("/app/dist", "../src/./a.ts"), "/app/src/a.ts");
+        assert_eq!(path("dist", "../../a.ts"), "../a.ts");
+        assert_eq!(path("/app/dist", "webpack://shop/./src/a.ts"), "src/a.ts");
+        assert_eq!(path("/app/dist", "file:///my%20app/a.ts"), "/my app/a.ts");
+    }
+}
