@@ -1,0 +1,36 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+const HTML_SINKS = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
+
+const UNBUNDLED_FORMS = [
+  "ImportDefaultSpecifier, ImportNamespaceSpecifier, ImportExpression",
+  "ExportDefaultDeclaration, ExportAllDeclaration, ExportSpecifier",
+  "ExportNamedDeclaration > VariableDeclaration[kind='let']",
+];
+
+export default [
+  js.configs.recommended,
+  {
+    rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" },
+  },
+  {
+    files: ["web/**"],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        ...UNBUNDLED_FORMS.map((selector) => ({ selector, message: "src/script.rs cannot bundle this." })),
+      ],
+      "no-restricted-properties": [
+        "error",
+        ...HTML_SINKS.map((property) => ({ property, message: "A profile's text is not HTML." })),
+      ],
+    },
+  },
+  {
+    // These run in Node, and hand functions to the browser.
+    files: ["tests/**", "tools/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
+];

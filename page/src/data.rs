@@ -1,0 +1,222 @@
+//! The tables that the page holds. `web/model/data.js` has the same types.
+//!
+//! A table is a struct of columns, and tables refer to each other's rows by index. The rows of a
+//! baseline follow those of the profile, and share only its files and functions.
+
+use serde::Serialize;
+
+use crate::column::Column;
+
+/// The index of a row in one of the tables.
+pub(crate) type Index = u32;
+
+/// Returns the index that follows `count` rows.
+pub(crate) fn index(count: usize) -> Index {
+    Index::try_from(count).expect("memory runs out before a table has 2^32 rows")
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Data {
+    pub(crate) title: String,
+    /// What was missing or out of date when the page was made.
+    pub(crate) notes: Vec<String>,
+    pub(crate) events: Vec<Event>,
+    pub(crate) default_event: usize,
+    /// Without stacks, a node without a parent holds self cost, and its children are its calls.
+    pub(crate) has_stacks: bool,
+    pub(crate) counts_calls: bool,
+    pub(crate) objects: Vec<String>,
+    pub(crate) files: Files,
+    pub(crate) sources: Vec<Source>,
+    pub(crate) embeds_source: bool,
+    pub(crate) functions: Functions,
+    pub(crate) routines: Routines,
+    pub(crate) frames: Frames,
+    pub(crate) nodes: Nodes,
+    pub(crate) rows: Rows,
+    pub(crate) inclusive: Inclusive,
+    /// The functions with self cost whose lines were left out.
+    pub(crate) abridged: Vec<Index>,
+    pub(crate) threads: Vec<String>,
+    pub(crate) labels: Vec<Labels>,
+    /// In nanoseconds.
+    pub(crate) slice_width: Option<u64>,
+    pub(crate) listings: Vec<Listing>,
+    pub(crate) instructions: Instructions,
+    pub(crate) scopes: Scopes,
+    pub(crate) decisions: Vec<Decision>,
+    pub(crate) baseline: Option<Baseline>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Event {
+    pub(crate) name: String,
+    pub(crate) label: String,
+    pub(crate) description: Option<String>,
+    pub(crate) aggregate: String,
+    pub(crate) unit: Unit,
+    /// For a ratio, the factor and the event of each term.
+    pub(crate) dividend: Vec<(i64, usize)>,
+    pub(crate) divisor: Vec<(i64, usize)>,
+    pub(crate) in_baseline: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Unit {
+    pub(crate) kind: &'static str,
+    pub(crate) scale: u64,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Files {
+    pub(crate) path: Vec<String>,
+    pub(crate) is_library: Column,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Source {
+    pub(crate) file: Index,
+    pub(crate) found_at: String,
+    pub(crate) text: String,
+}
+
+/// Functions as they are written, over all their copies. The first is the root of all stacks.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Functions {
+    pub(crate) name: Vec<String>,
+    /// Empty if the name is short enough.
+    pub(crate) short: Vec<String>,
+    pub(crate) file: Column,
+    pub(crate) line: Column,
+    pub(crate) object: Column,
+}
+
+/// Real functions and inlined copies. The first is the root of all stacks.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Routines {
+    pub(crate) function: Column,
+    /// The routine that a copy is inlined into.
+    pub(crate) parent: Column,
+    pub(crate) call_file: Column,
+    pub(crate) call_line: Column,
+    pub(crate) code_bytes: Column,
+    /// The disassembly of a real function.
+    pub(crate) listing: Column,
+}
+
+/// Frames of the machine's stack, each with its innermost routine and the place in that.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Frames {
+    pub(crate) routine: Column,
+    pub(crate) file: Column,
+    pub(crate) line: Column,
+    pub(crate) instruction: Column,
+}
+
+/// The stacks as a prefix tree. A node comes after its parent.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Nodes {
+    pub(crate) parent: Column,
+    pub(crate) frame: Column,
+}
+
+/// Costs, as a column for each event.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Values {
+    pub(crate) values: Vec<Column>,
+    /// The number of rows before those of the baseline.
+    pub(crate) first_of_baseline: usize,
+}
+
+/// The cost of each node by labels and time.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Rows {
+    pub(crate) node: Column,
+    pub(crate) labels: Column,
+    pub(crate) slice: Column,
+    /// The number of calls, for a call in a graph.
+    pub(crate) calls: Column,
+    #[serde(flatten)]
+    pub(crate) values: Values,
+}
+
+/// The inclusive cost of each function in a graph, which takes the whole graph to work out.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Inclusive {
+    pub(crate) function: Column,
+    #[serde(flatten)]
+    pub(crate) values: Values,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Labels {
+    pub(crate) thread: Index,
+    /// Each is `KEY=VALUE`.
+    pub(crate) pairs: Vec<String>,
+}
+
+/// The instructions of one real function.
+#[derive(Debug, Serialize)]
+pub(crate) struct Listing {
+    pub(crate) start: Index,
+    pub(crate) end: Index,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Instructions {
+    /// In hexadecimal, since JavaScript's numbers cannot hold all addresses.
+    pub(crate) address: Vec<String>,
+    pub(crate) text: Vec<String>,
+    pub(crate) target: Vec<String>,
+    /// The end of its inline chain.
+    pub(crate) scope: Column,
+    pub(crate) follows_gap: Column,
+}
+
+/// The inline chains of instructions as a prefix tree: a function, and the place in it.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Scopes {
+    pub(crate) parent: Column,
+    pub(crate) function: Column,
+    pub(crate) file: Column,
+    pub(crate) line: Column,
+}
+
+/// What a compiler said about the calls of the function `callee` on a line of the routine `caller`.
+#[derive(Debug, Serialize)]
+pub(crate) struct Decision {
+    pub(crate) caller: Index,
+    pub(crate) line: u32,
+    pub(crate) callee: Index,
+    pub(crate) summary: String,
+    pub(crate) details: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Baseline {
+    pub(crate) title: String,
+    pub(crate) inlining: Vec<InliningChange>,
+    /// The functions whose change in self cost chance would explain.
+    pub(crate) noise: Vec<Index>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct InliningChange {
+    pub(crate) caller: String,
+    pub(crate) callee: String,
+    /// The caller.
+    pub(crate) function: Option<Index>,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<u32>,
+    /// What the new build does.
+    pub(crate) is_inlined: bool,
+    pub(crate) reason: Option<String>,
+}

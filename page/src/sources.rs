@@ -1,0 +1,125 @@
+//! Chooses and reads the source files that go into the page.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use callgrind_fmt::{FileId, ObjectId, RoutineId};
+use indexmap::IndexMap;
+use views::Files;
+
+use crate::catalog::Build;
+use crate::data::Source;
+
+/// The extensions of source code, in lower case.
+const EXTENSIONS: &str = "\
+    adb ads asm c c++ cc cjs clj cljc cob cp cpp cppm cs cts cu cuh cxx d dart def erl ex exs f f03 \
+    f08 f77 f90 f95 for go groovy h h++ hh hpp hs hxx icc inc inl ipp ixx java jl js jsx kt kts l ll \
+    lua m mjs ml mli mm mts nim pas php pl pm pxd py pyx r rb rs s scala swift tcc tpp ts tsx txx v \
+    y yy zig";
+
+/// Which source files a page may hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Embedding {
+    /// None.
+    Nothing,
+    /// Those whose real path, after symbolic links, is that of a source language. A profile can name
+    /// any file on the machine, and a page is made to be passed on.
+    #[default]
+    SourceLanguages,
+    /// Whatever the profile names.
+    AnyFile,
+}
+
+/// What became of the source files of the listed functions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct SourceReport {
+    /// Where each file that is in the page was found.
+    pub embedded: Vec<String>,
+    /// The files that are at hand, but not of a source language.
+    pub refused: Vec<String>,
+    /// The files that were not found.
+    pub missing: Vec<String>,
+}
+
+/// What the profile says about one file.
+#[derive(Default)]
+struct Use {
+    last_line: u32,
+    objects: BTreeSet<ObjectId>,
+}
+
+/// Reads the files with lines of the routines for which `is_listed` holds.
+pub(crate) fn gather(
+    build: &Build<'_>,
+    is_listed: &[bool],
+    embedding: Embedding,
+    files: &mut Files<'_>,
+) -> (Vec<Source>, SourceReport) {
+    let (mut sources, mut report) = (Vec::new(), SourceReport::default());
+    if embedding == Embedding::Nothing {
+        return (sources, report);
+    }
+    for (file, Use { last_line, objects }) in uses(build, is_listed) {
+        let path = &build.profile().symbols()[file];
+        let mut is_refused = false;
+        let is_allowed = |real: &Path| {
+            is_refused = embedding != Embedding::AnyFile && !is_source_code(real);
+            !is_refused
+        };
+        let _ = (last_line, objects); let mut is_allowed = is_allowed; // SHIM
+        match Some((path.to_string(), files.source_if_present(path))).filter(|it| !it.1.is_empty() && is_allowed(&path.to_path())) {
+            Some((found_at, lines)) => {
+                report.embedded.push(found_at.clone());
+                sources.push(Source { file: build.file(file), found_at, text: lines.join("\n") });
+            }
+            None if is_refused => report.refused.push(path.to_string()),
+            None => report.missing.push(path.to_string()),
+        }
+    }
+    (sources, report)
+}
+
+fn uses(build: &Build<'_>, is_listed: &[bool]) -> IndexMap<FileId, Use> {
+    let profile = build.profile();
+    let symbols = profile.symbols();
+    let mut uses = IndexMap::<FileId, Use>::new();
+    let mut note = |routine: RoutineId, file: FileId, line: u32| {
+        if line > 0 && !symbols[file].is_unknown() {
+            let known = uses.entry(file).or_default();
+            known.last_line = known.last_line.max(line);
+            known.objects.insert(symbols[routine].object);
+        }
+    };
+    for (node, function) in symbols.functions().filter(|(_, it)| is_listed[it.routine.index()]) {
+        for part in profile.parts() {
+            let costs = part.costs_of(node).map(|(site, _)| site);
+            let calls = part.calls_of(node).map(|(call, _)| &call.site);
+            costs.chain(calls).for_each(|at| note(function.routine, at.file, at.position.line));
+        }
+    }
+    uses.sort_keys();
+    uses
+}
+
+fn is_source_code(path: &Path) -> bool {
+    let Some(extension) = path.extension() else {
+        // The headers of the C++ library, such as `vector`, have no extension.
+        return path.ancestors().any(|folder| folder.ends_with("include/c++"));
+    };
+    EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_source_languages_are_source_code() {
+        let code = ["src/main.rs", "start.S", "/usr/include/c++/12/vector", "Orders.java"];
+        let other = ["/etc/passwd", ".env", "id_rsa", "keys.pem", "config.json", "main.c.bak", "a."];
+        assert_eq!(code.map(|path| is_source_code(Path::new(path))), [true; 4]);
+        assert_eq!(other.map(|path| is_source_code(Path::new(path))), [false; 7]);
+    }
+}

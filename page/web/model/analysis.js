@@ -1,0 +1,258 @@
+// The cost of each step under a selection, and the one way in which steps are added up.
+
+import { NONE, decodeIndexes } from "./data.js";
+import { Measure } from "./measure.js";
+import { Memo } from "./memo.js";
+import { ROOT } from "./profile.js";
+import { keptNodes, selectedFunctions, stepsOfRows } from "./selection.js";
+import { GRAPH_CALL, INLINED, Steps } from "./steps.js";
+
+/** @import { Cost, Costs } from "./measure.js" */
+/** @import { Profile } from "./profile.js" */
+/** @import { Selection } from "./selection.js" */
+
+/**
+ * Some steps, added up.
+ *
+ * @typedef {object} Group
+ * @property {number[]} steps In ascending order.
+ * @property {Cost} self
+ * @property {Cost} total Each stack counts once, however often it passes through the steps.
+ * @property {number} inlining The bits `RAN_REAL` and `RAN_INLINED`.
+ * @property {number} end The steps before this are within one whose total is counted.
+ */
+
+export const RAN_REAL = 1;
+export const RAN_INLINED = 2;
+
+/** Makes analyses, and reuses what consecutive selections share. */
+export class Analyser {
+  #unfolded;
+  /** @type {Memo<Steps>} */
+  #steps = new Memo();
+  /** @type {Memo<Int32Array>} */
+  #keptNodes = new Memo();
+  /** @type {Memo<{ measure: Measure, rowCosts: Costs }>} */
+  #event = new Memo();
+  /** @type {Memo<Analysis>} */
+  #analysis = new Memo();
+
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.profile = profile;
+    this.#unfolded = new Steps(profile, "frames", null);
+  }
+
+  /** @param {Selection} selection */
+  analyse(selection) {
+    const { profile } = this;
+    const { event, inline, focus, ignore, fold, threads, label, slices } = selection;
+    const unfolded = this.#unfolded;
+    const steps = this.#steps.get([inline, fold], () => {
+      const folded = selectedFunctions(profile, fold);
+      return folded === null && inline === "frames" ? unfolded : new Steps(profile, inline, folded);
+    });
+    const isNodeKept = this.#keptNodes.get([focus, ignore], () =>
+      keptNodes(profile, unfolded, selection),
+    );
+    const { measure, rowCosts } = this.#event.get([event], () => {
+      const measure = new Measure(profile, event);
+      return { measure, rowCosts: measure.read(profile.data.rows, profile.rows.node.length) };
+    });
+    return this.#analysis.get(
+      [steps, isNodeKept, measure, String(threads), label, String(slices)],
+      () => new Analysis(steps, measure, rowCosts, isNodeKept, selection),
+    );
+  }
+}
+
+export class Analysis {
+  /** @type {Costs | null} In a graph, the inclusive cost of each function. */
+  #bounds = null;
+
+  /**
+   * @param {Steps} steps
+   * @param {Measure} measure
+   * @param {Costs} rowCosts
+   * @param {Int32Array} isNodeKept
+   * @param {Selection} selection
+   */
+  constructor(steps, measure, rowCosts, isNodeKept, selection) {
+    const { profile } = measure;
+    this.profile = profile;
+    this.steps = steps;
+    this.measure = measure;
+    this.selection = selection;
+    this.rowCosts = rowCosts;
+    this.isNodeKept = isNodeKept;
+
+    const targets = stepsOfRows(profile, steps, isNodeKept, selection);
+    /** By step, the cost with all that is below it. */
+    this.total = measure.newCosts(steps.count);
+    measure.scatter(this.total, rowCosts, targets);
+    measure.scatter(this.total, this.total, steps.parent);
+
+    if (!profile.data.hasStacks) {
+      for (let row = 0; row < targets.length; row++) {
+        if (steps.kind[targets[row]] === GRAPH_CALL) targets[row] = NONE;
+      }
+      this.#bounds = readBounds(measure);
+    }
+    /** By step, its own cost. */
+    this.self = measure.newCosts(steps.count);
+    measure.scatter(this.self, rowCosts, targets);
+
+    const whole = measure.newCosts(1);
+    measure.scatter(whole, this.self, new Int32Array(steps.count));
+    /** The cost of all that is selected. */
+    this.whole = measure.at(whole, 0);
+
+    /** By step, whether it or anything below it has cost. */
+    this.isLive = new Uint8Array(steps.count);
+    for (let step = steps.count - 1; step > ROOT; step--) {
+      this.isLive[step] ||= Number(measure.has(this.total, step));
+      this.isLive[steps.parent[step]] |= this.isLive[step];
+    }
+  }
+
+  /** @returns {Group} */
+  newGroup() {
+    const { measure } = this;
+    return { steps: [], self: measure.newCost(), total: measure.newCost(), inlining: 0, end: 0 };
+  }
+
+  /**
+   * Adds a step to a group, whose steps must all come before it.
+   *
+   * @param {Group} group
+   * @param {number} step
+   */
+  addStep(group, step) {
+    group.steps.push(step);
+    this.measure.add(group.self, this.self, step);
+    if (step >= group.end) {
+      this.measure.add(group.total, this.total, step);
+      group.end = this.steps.end[step];
+    }
+    group.inlining |= this.inliningOf(step);
+  }
+
+  /**
+   * Returns `RAN_REAL` or `RAN_INLINED`, or 0 for a step that only the baseline has.
+   *
+   * @param {number} step
+   */
+  inliningOf(step) {
+    const { old } = this.total;
+    if (old !== null && old.weight[step] !== 0) return 0;
+    return this.steps.kind[step] === INLINED ? RAN_INLINED : RAN_REAL;
+  }
+
+  /**
+   * Groups steps, which must be in ascending order.
+   *
+   * @template Key
+   * @param {number[]} steps
+   * @param {(step: number) => Key} keyOf
+   */
+  group(steps, keyOf) {
+    /** @type {Map<Key, Group>} */
+    const groups = new Map();
+    for (const step of steps) {
+      const key = keyOf(step);
+      let group = groups.get(key);
+      if (group === undefined) groups.set(key, (group = this.newGroup()));
+      this.addStep(group, step);
+    }
+    return groups;
+  }
+
+  /**
+   * Returns the steps that have cost and pass a test, without the root.
+   *
+   * @param {(step: number) => boolean} isWanted
+   */
+  find(isWanted) {
+    const found = [];
+    for (let step = ROOT + 1; step < this.steps.count; step++) {
+      if (this.isLive[step] && isWanted(step)) found.push(step);
+    }
+    return found;
+  }
+
+  /**
+   * Returns the steps at which the code of a function runs.
+   *
+   * @param {number} fn
+   */
+  stepsIn(fn) {
+    const { steps } = this;
+    return this.find((step) => steps.fn[step] === fn && steps.kind[step] !== GRAPH_CALL);
+  }
+
+  /**
+   * Returns the steps with cost that are directly below any of `parents`, in ascending order.
+   *
+   * @param {number[]} parents
+   */
+  children(parents) {
+    const { end } = this.steps;
+    const children = [];
+    let isSorted = true;
+    for (const parent of parents) {
+      // Under recursion, a parent lies below an earlier one.
+      isSorted &&= children.length === 0 || children[children.length - 1] <= parent;
+      for (let child = parent + 1; child < end[parent]; child = end[child]) {
+        if (this.isLive[child]) children.push(child);
+      }
+    }
+    return isSorted ? children : children.sort((a, b) => a - b);
+  }
+
+  /**
+   * Returns the inclusive cost that a graph gives for a function, or null if there are stacks.
+   *
+   * @param {number} fn
+   */
+  bound(fn) {
+    return this.#bounds && this.measure.at(this.#bounds, fn);
+  }
+
+  /**
+   * In a graph, calls that recurse count the same cost once for each round. This holds a cost within
+   * the function `fn` to that of the function.
+   *
+   * @param {Cost} cost
+   * @param {number} fn
+   */
+  cap(cost, fn) {
+    const bound = this.bound(fn);
+    if (bound !== null) this.measure.cap(cost, bound);
+  }
+
+  /**
+   * Returns what the compiler said about the call that leads to a step.
+   *
+   * @param {number} step
+   */
+  decisionAt(step) {
+    const { profile, steps } = this;
+    const { routines, frames } = profile;
+    if (steps.kind[step] === INLINED) {
+      const copy = steps.routine[step];
+      return profile.decision(routines.parent[copy], routines.callLine[copy], steps.fn[step]);
+    }
+    const frame = steps.frame[steps.parent[step]];
+    if (frame === NONE) return null;
+    return profile.decision(frames.routine[frame], frames.line[frame], steps.fn[step]);
+  }
+}
+
+/** @param {Measure} measure */
+function readBounds(measure) {
+  const { data, functions } = measure.profile;
+  const targets = decodeIndexes(data.inclusive.function);
+  const bounds = measure.newCosts(functions.count);
+  measure.scatter(bounds, measure.read(data.inclusive, targets.length), targets);
+  return bounds;
+}

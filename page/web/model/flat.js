@@ -1,0 +1,210 @@
+// The flat views: functions, lines, and the callers and callees of a function.
+
+import { NONE } from "./data.js";
+import { ROOT } from "./profile.js";
+import { GRAPH_CALL, INLINED } from "./steps.js";
+
+/** @import { Analysis, Group } from "./analysis.js" */
+/** @import { Decision } from "./data.js" */
+/** @import { Cost } from "./measure.js" */
+
+/** @typedef {{ fn: number, file: number, line: number, self: Cost, total: Cost }} LineRow */
+
+/**
+ * The calls between two functions from one line.
+ *
+ * @typedef {object} CallRow
+ * @property {number} caller
+ * @property {number} callee
+ * @property {number} file
+ * @property {number} line
+ * @property {Cost} total
+ * @property {number} inlining
+ * @property {number | null} count The number of calls, if the profile counts them.
+ * @property {Decision | null} decision
+ */
+
+/** Lines are far fewer than this, so a file and a line fit in one number. */
+const LINES_PER_FILE = 2 ** 32;
+
+/** The self and inclusive cost of every function. Rows are made on demand, as there may be many. */
+export class FunctionCosts {
+  /** @param {Analysis} analysis */
+  constructor(analysis) {
+    const { steps, measure, profile } = analysis;
+    const { count } = profile.functions;
+    this.analysis = analysis;
+    this.inlining = new Uint8Array(count);
+
+    const isLive = new Uint8Array(count);
+    const countedUntil = new Int32Array(count);
+    const outermost = new Int32Array(steps.count).fill(NONE);
+    for (let step = ROOT + 1; step < steps.count; step++) {
+      if (!analysis.isLive[step]) continue;
+      const fn = steps.fn[step];
+      isLive[fn] = 1;
+      this.inlining[fn] |= analysis.inliningOf(step);
+      if (steps.kind[step] !== GRAPH_CALL && step >= countedUntil[fn]) {
+        outermost[step] = fn;
+        countedUntil[fn] = steps.end[step];
+      }
+    }
+    this.self = measure.newCosts(count);
+    measure.scatter(this.self, analysis.self, steps.fn.subarray(0, steps.count));
+    this.total = measure.newCosts(count);
+    measure.scatter(this.total, analysis.total, outermost);
+
+    /** @type {number[]} The functions that have cost. */
+    this.live = [];
+    for (let fn = 0; fn < count; fn++) {
+      if (isLive[fn]) this.live.push(fn);
+    }
+  }
+
+  /** @param {number} fn */
+  selfOf(fn) {
+    return this.analysis.measure.at(this.self, fn);
+  }
+
+  /**
+   * Whether chance would explain the change in a function's self cost. That was tested for the whole
+   * profile and its main event, so nothing is said under any other selection.
+   *
+   * @param {number} fn
+   */
+  isNoise(fn) {
+    const { profile, selection } = this.analysis;
+    const { event, inline, focus, ignore, fold, threads, label, slices } = selection;
+    const isNarrowed = focus || ignore || fold || label || slices || threads.length > 0;
+    const wasTested = event === profile.data.defaultEvent && inline === "frames" && !isNarrowed;
+    return wasTested && profile.noise.has(fn);
+  }
+
+  /** @param {number} fn */
+  totalOf(fn) {
+    const { analysis } = this;
+    if (fn === ROOT) return analysis.whole;
+    const bound = analysis.bound(fn);
+    // A graph's own figure is the best there is, unless some inlined copies are hidden.
+    if (bound !== null && analysis.selection.inline === "frames") return bound;
+    const total = analysis.measure.at(this.total, fn);
+    analysis.cap(total, fn);
+    return total;
+  }
+}
+
+/**
+ * Returns the cost of each source line.
+ *
+ * @param {Analysis} analysis
+ * @returns {LineRow[]}
+ */
+export function lineRows(analysis) {
+  const { steps } = analysis;
+  const located = analysis.find((step) => steps.kind[step] !== GRAPH_CALL && steps.line[step] > 0);
+  const lines = analysis.group(located, (step) => lineKey(analysis, step));
+  return Array.from(lines.values(), (group) => {
+    const step = heaviestStep(analysis, group.steps);
+    const fn = steps.fn[step];
+    if (group.steps.every((other) => steps.fn[other] === fn)) analysis.cap(group.total, fn);
+    if (!analysis.profile.data.hasStacks) analysis.measure.cap(group.total, analysis.whole);
+    const { self, total } = group;
+    return { fn, file: steps.file[step], line: steps.line[step], self, total };
+  });
+}
+
+/**
+ * Returns a number that steps share if they are on the same line of the same file.
+ *
+ * @param {Analysis} analysis
+ * @param {number} step
+ */
+export function lineKey({ steps }, step) {
+  return steps.file[step] * LINES_PER_FILE + steps.line[step];
+}
+
+/**
+ * @param {Analysis} analysis
+ * @param {number[]} steps At least one.
+ */
+export function heaviestStep(analysis, steps) {
+  const { weight } = analysis.total.now;
+  return steps.reduce((best, step) => (weight[step] > weight[best] ? step : best));
+}
+
+/**
+ * Returns the calls to a function, by caller and call site.
+ *
+ * @param {Analysis} analysis
+ * @param {number} fn
+ */
+export function callers(analysis, fn) {
+  const { steps } = analysis;
+  const called = analysis.find((step) => steps.fn[step] === fn && steps.parent[step] !== ROOT);
+  return callRows(analysis, called, fn);
+}
+
+/**
+ * Returns the calls that a function makes, by callee and call site.
+ *
+ * @param {Analysis} analysis
+ * @param {number} fn
+ */
+export function callees(analysis, fn) {
+  return callRows(analysis, analysis.children(analysis.stepsIn(fn)), fn);
+}
+
+/**
+ * @param {Analysis} analysis
+ * @param {number[]} called The steps that the calls lead to.
+ * @param {number} subject The function whose calls these are.
+ * @returns {CallRow[]}
+ */
+function callRows(analysis, called, subject) {
+  const { steps, measure } = analysis;
+  const calls = analysis.group(called, (step) => {
+    const site = steps.parent[step];
+    // A comparison keeps a call in one row, even if only one of the builds inlined it.
+    const isInlined = !measure.compares && steps.kind[step] === INLINED;
+    return `${steps.fn[site]} ${lineKey(analysis, site)} ${steps.fn[step]} ${isInlined}`;
+  });
+  return Array.from(calls.values(), (group) => {
+    const step = heaviestStep(analysis, group.steps);
+    const site = steps.parent[step];
+    analysis.cap(group.total, subject);
+    return {
+      caller: steps.fn[site],
+      callee: steps.fn[step],
+      file: steps.file[site],
+      line: steps.line[site],
+      total: group.total,
+      inlining: group.inlining,
+      count: callCount(analysis, group),
+      decision: analysis.decisionAt(step),
+    };
+  });
+}
+
+/** @type {WeakMap<object, Float64Array>} */
+const callCountsOfSteps = new WeakMap();
+
+/**
+ * Returns how often the steps of a group were called, or null if that is not known. Samples cannot
+ * count calls, and nothing can count inlined ones.
+ *
+ * @param {Analysis} analysis
+ * @param {Group} group
+ */
+export function callCount({ profile, steps }, group) {
+  if (!profile.data.countsCalls) return null;
+  const counts = callCountsOfSteps.get(steps) ?? new Float64Array(steps.count);
+  if (!callCountsOfSteps.has(steps)) {
+    callCountsOfSteps.set(steps, counts);
+    const ofRows = profile.values(profile.data.rows.calls);
+    for (let row = 0; row < profile.data.rows.firstOfBaseline; row++) {
+      counts[steps.ofNode[profile.rows.node[row]]] += ofRows[row];
+    }
+  }
+  const calls = group.steps.filter((step) => steps.kind[step] === GRAPH_CALL);
+  return calls.length === 0 ? null : calls.reduce((sum, step) => sum + counts[step], 0);
+}

@@ -1,0 +1,264 @@
+// How the values of one event combine, and what they mean once they are combined.
+
+/** @import { Term, Values } from "./data.js" */
+/** @import { Profile } from "./profile.js" */
+
+/**
+ * The cost of something, in the profile and in its baseline.
+ *
+ * `amount` combines by the event's aggregate. `weight` always adds up, so that it can give a bar its
+ * width. For a sum the two are the same. For a ratio they are the dividend and the divisor, and for
+ * a minimum or maximum the weight is the value of the profile's main event.
+ *
+ * @typedef {{ amount: number, weight: number, oldAmount: number, oldWeight: number }} Cost
+ */
+
+/** @typedef {{ amount: Float64Array, weight: Float64Array }} Side */
+
+/**
+ * Many costs, as arrays. For a sum, `weight` is the very same array as `amount`.
+ *
+ * @typedef {{ now: Side, old: Side | null }} Costs
+ */
+
+const AGGREGATES = {
+  sum: { blank: 0, combine: add },
+  ratio: { blank: 0, combine: add },
+  min: { blank: Infinity, combine: Math.min },
+  max: { blank: -Infinity, combine: Math.max },
+};
+
+export class Measure {
+  /**
+   * @param {Profile} profile
+   * @param {number} index The event.
+   */
+  constructor(profile, index) {
+    const { events, defaultEvent, baseline } = profile.data;
+    this.profile = profile;
+    this.index = index;
+    this.event = events[index];
+    this.isSum = this.event.aggregate === "sum";
+    this.isRatio = this.event.aggregate === "ratio";
+    this.compares = baseline !== null && this.event.inBaseline;
+    this.blank = AGGREGATES[this.event.aggregate].blank;
+    /** @type {(a: number, b: number) => number} */
+    this.combine = AGGREGATES[this.event.aggregate].combine;
+
+    const firstSum = events.findIndex((event) => event.aggregate === "sum");
+    const mainSum = events[defaultEvent].aggregate === "sum" ? defaultEvent : firstSum;
+    /** @type {Term[]} */
+    this.amountTerms = this.isRatio ? this.event.dividend : [[1, index]];
+    /** @type {Term[]} Without terms, each row weighs 1. */
+    this.weightTerms = this.isRatio ? this.event.divisor : mainSum < 0 ? [] : [[1, mainSum]];
+  }
+
+  /** What gives bars their widths, if this event is not a sum. */
+  get weightName() {
+    const { events } = this.profile.data;
+    return this.weightTerms.map(([, event]) => events[event].label).join(" and ") || "rows";
+  }
+
+  /** @returns {Cost} */
+  newCost() {
+    return { amount: this.blank, weight: 0, oldAmount: this.blank, oldWeight: 0 };
+  }
+
+  /**
+   * @param {number} length
+   * @returns {Costs}
+   */
+  newCosts(length) {
+    const side = () => {
+      const amount = new Float64Array(length).fill(this.blank);
+      return { amount, weight: this.isSum ? amount : new Float64Array(length) };
+    };
+    return { now: side(), old: this.compares ? side() : null };
+  }
+
+  /**
+   * Reads this event's costs from the rows of an embedded table.
+   *
+   * @param {Values} table
+   * @param {number} length
+   */
+  read(table, length) {
+    const amounts = this.#linearCombination(table, length, this.amountTerms);
+    const weights = this.isSum ? amounts : this.#linearCombination(table, length, this.weightTerms);
+    const costs = this.newCosts(length);
+    for (let row = 0; row < length; row++) {
+      const side = row < table.firstOfBaseline ? costs.now : costs.old;
+      if (side === null) break;
+      side.weight[row] = weights[row] || 0;
+      side.amount[row] = Number.isNaN(amounts[row]) ? this.blank : amounts[row];
+    }
+    return costs;
+  }
+
+  /**
+   * @param {Values} table
+   * @param {number} length
+   * @param {Term[]} terms
+   */
+  #linearCombination(table, length, terms) {
+    const sums = new Float64Array(length).fill(terms.length === 0 ? 1 : 0);
+    for (const [factor, event] of terms) {
+      const values = this.profile.values(table.values[event]);
+      for (let row = 0; row < length; row++) sums[row] += factor * values[row];
+    }
+    return sums;
+  }
+
+  /**
+   * Combines `source[from]` into `target[to]` for each pair of `from` and `to = targets[from]`, last
+   * first. A negative `to` is skipped. If the two are the same, that sums a tree up to its root.
+   *
+   * @param {Costs} target
+   * @param {Costs} source
+   * @param {Int32Array} targets
+   */
+  scatter(target, source, targets) {
+    for (const side of /** @type {const} */ (["now", "old"])) {
+      const [into, out] = [target[side], source[side]];
+      if (into === null || out === null) continue;
+      scatterWith(add, into.weight, out.weight, targets);
+      if (!this.isSum) scatterWith(this.combine, into.amount, out.amount, targets);
+    }
+  }
+
+  /**
+   * Combines one of `costs` into `cost`.
+   *
+   * @param {Cost} cost
+   * @param {Costs} costs
+   * @param {number} index
+   */
+  add(cost, { now, old }, index) {
+    cost.amount = this.combine(cost.amount, now.amount[index]);
+    cost.weight += now.weight[index];
+    if (old === null) return;
+    cost.oldAmount = this.combine(cost.oldAmount, old.amount[index]);
+    cost.oldWeight += old.weight[index];
+  }
+
+  /**
+   * @param {Costs} costs
+   * @param {number} index
+   */
+  at(costs, index) {
+    const cost = this.newCost();
+    this.add(cost, costs, index);
+    return cost;
+  }
+
+  /**
+   * Whether one of `costs` holds anything.
+   *
+   * @param {Costs} costs
+   * @param {number} index
+   */
+  has({ now, old }, index) {
+    if (now.weight[index] !== 0 || now.amount[index] !== this.blank) return true;
+    return old !== null && (old.weight[index] !== 0 || old.amount[index] !== this.blank);
+  }
+
+  /**
+   * Lowers the sums in `cost` to those of `bound`, where these are positive.
+   *
+   * @param {Cost} cost
+   * @param {Cost} bound
+   */
+  cap(cost, bound) {
+    cost.weight = capped(cost.weight, bound.weight);
+    cost.oldWeight = capped(cost.oldWeight, bound.oldWeight);
+    if (this.blank !== 0) return;
+    cost.amount = capped(cost.amount, bound.amount);
+    cost.oldAmount = capped(cost.oldAmount, bound.oldAmount);
+  }
+
+  /**
+   * The figure to show, or null if there is none. This is where a ratio is divided.
+   *
+   * @param {Cost} cost
+   */
+  value(cost) {
+    return this.#figure(cost.amount, cost.weight);
+  }
+
+  /** @param {Cost} cost */
+  oldValue(cost) {
+    return this.#figure(cost.oldAmount, cost.oldWeight);
+  }
+
+  /** @param {Cost} cost */
+  change(cost) {
+    const [now, old] = [this.value(cost), this.oldValue(cost)];
+    return now === null || old === null ? null : now - old;
+  }
+
+  /**
+   * @param {number} amount
+   * @param {number} weight
+   */
+  #figure(amount, weight) {
+    const figure = this.isRatio ? amount / weight : amount;
+    return Number.isFinite(figure) ? figure : null;
+  }
+
+  /**
+   * A number that is larger for a more remarkable cost: a larger sum of either sign, a lower
+   * minimum, or a higher maximum or ratio.
+   *
+   * @param {Cost} cost
+   */
+  rank(cost) {
+    const value = this.value(cost);
+    if (value === null) return -Number.MAX_VALUE;
+    if (this.isSum) return Math.abs(value);
+    return this.event.aggregate === "min" ? -value : value;
+  }
+
+  /**
+   * How remarkable `cost` is beside `whole`, from 0 to 1. For a ratio, that of the whole is 0.5.
+   *
+   * @param {Cost} cost
+   * @param {Cost} whole
+   */
+  heat(cost, whole) {
+    const [value, reference] = [this.value(cost), this.value(whole)];
+    if (value === null || reference === null) return 0;
+    let heat = value / reference;
+    if (this.isRatio) heat = value / (value + reference);
+    if (this.event.aggregate === "min") heat = value === reference ? 1 : reference / value;
+    return Math.min(1, Math.abs(heat) || 0);
+  }
+}
+
+/**
+ * @param {number} a
+ * @param {number} b
+ */
+function add(a, b) {
+  return a + b;
+}
+
+/**
+ * @param {number} value
+ * @param {number} bound
+ */
+function capped(value, bound) {
+  return bound > 0 ? Math.min(value, bound) : value;
+}
+
+/**
+ * @param {(a: number, b: number) => number} combine
+ * @param {Float64Array} target
+ * @param {Float64Array} source
+ * @param {Int32Array} targets
+ */
+function scatterWith(combine, target, source, targets) {
+  for (let from = targets.length - 1; from >= 0; from--) {
+    const to = targets[from];
+    if (to >= 0) target[to] = combine(target[to], source[from]);
+  }
+}

@@ -1,0 +1,160 @@
+// The embedded tables, decoded, and the questions about them that need no selection.
+
+import { NONE, decodeColumn, decodeIndexes } from "./data.js";
+
+/** @import { Column, Data, Decision } from "./data.js" */
+
+/** The function and the routine that every stack hangs from. */
+export const ROOT = 0;
+
+/** The path that profiles give to a file that they do not know. */
+export const UNKNOWN_PATH = "???";
+
+export class Profile {
+  /** @type {Map<Column, Float64Array>} */
+  #decoded = new Map();
+  /** @type {Map<number, string[]>} */
+  #sourceLines = new Map();
+  /** @type {Map<string, Decision>} */
+  #decisions;
+
+  /** @param {Data} data */
+  constructor(data) {
+    const { functions, routines, frames, nodes, rows, instructions, scopes } = data;
+    this.data = data;
+    this.isLibrary = decodeIndexes(data.files.isLibrary);
+    this.functions = {
+      count: functions.name.length,
+      file: decodeIndexes(functions.file),
+      line: decodeIndexes(functions.line),
+      object: decodeIndexes(functions.object),
+    };
+    this.routines = decodeTable(routines);
+    this.frames = decodeTable(frames);
+    this.nodes = decodeTable(nodes);
+    this.scopes = decodeTable(scopes);
+    this.rows = decodeTable({ node: rows.node, labels: rows.labels, slice: rows.slice });
+    this.instructions = decodeTable({
+      scope: instructions.scope,
+      followsGap: instructions.followsGap,
+    });
+    this.sources = new Map(data.sources.map((source) => [source.file, source]));
+    this.abridged = new Set(data.abridged);
+    this.noise = new Set(data.baseline?.noise);
+    this.hasInlinedCode = this.routines.parent.some((parent) => parent !== NONE);
+    this.sliceCount = this.rows.slice.reduce((last, slice) => Math.max(last, slice), NONE) + 1;
+    this.#decisions = new Map(
+      data.decisions.map((it) => [decisionKey(it.caller, it.line, it.callee), it]),
+    );
+  }
+
+  /**
+   * Decodes a column of values when it is first needed, since a profile may have many events.
+   *
+   * @param {Column} column
+   */
+  values(column) {
+    const values = this.#decoded.get(column) ?? decodeColumn(column);
+    this.#decoded.set(column, values);
+    return values;
+  }
+
+  /** @param {number} fn */
+  name(fn) {
+    return this.data.functions.name[fn];
+  }
+
+  /** @param {number} fn */
+  shortName(fn) {
+    return this.data.functions.short[fn] || this.name(fn);
+  }
+
+  /** @param {number} fn */
+  object(fn) {
+    return this.data.objects[this.functions.object[fn]];
+  }
+
+  /** @param {number} file */
+  path(file) {
+    return this.data.files.path[file];
+  }
+
+  /**
+   * Returns `file.cc:12`, or as much of it as is known.
+   *
+   * @param {number} file
+   * @param {number} line
+   */
+  place(file, line) {
+    const path = this.path(file);
+    if (path === UNKNOWN_PATH) return "";
+    return line > 0 ? `${baseName(path)}:${line}` : baseName(path);
+  }
+
+  /**
+   * Returns where a function is declared or, without debug info, the name of its object.
+   *
+   * @param {number} fn
+   */
+  home(fn) {
+    const object = this.object(fn);
+    const place = this.place(this.functions.file[fn], this.functions.line[fn]);
+    return place || (object === UNKNOWN_PATH ? "" : baseName(object));
+  }
+
+  /**
+   * Returns the lines of a file, or null if it is not embedded.
+   *
+   * @param {number} file
+   */
+  sourceLines(file) {
+    const lines = this.#sourceLines.get(file) ?? this.sources.get(file)?.text.split("\n");
+    if (lines) this.#sourceLines.set(file, lines);
+    return lines ?? null;
+  }
+
+  /**
+   * Returns the real function that holds the code of a routine.
+   *
+   * @param {number} routine
+   */
+  host(routine) {
+    while (this.routines.parent[routine] !== NONE) routine = this.routines.parent[routine];
+    return routine;
+  }
+
+  /**
+   * Returns what the compiler said about the call of the function `callee` on a line of the routine
+   * `caller`.
+   *
+   * @param {number} caller
+   * @param {number} line
+   * @param {number} callee
+   */
+  decision(caller, line, callee) {
+    return this.#decisions.get(decisionKey(caller, line, callee)) ?? null;
+  }
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1) || path;
+}
+
+/**
+ * @param {number} caller
+ * @param {number} line
+ * @param {number} callee
+ */
+function decisionKey(caller, line, callee) {
+  return `${caller} ${line} ${callee}`;
+}
+
+/**
+ * @template {string} Name
+ * @param {Record<Name, Column>} table
+ */
+function decodeTable(table) {
+  const columns = Object.entries(table).map(([name, column]) => [name, decodeIndexes(column)]);
+  return /** @type {Record<Name, Int32Array>} */ (Object.fromEntries(columns));
+}

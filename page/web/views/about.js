@@ -1,0 +1,72 @@
+// What is in the page, what is not, and which keys it takes.
+
+import { element, paragraph } from "../widgets/dom.js";
+import { counted } from "../widgets/format.js";
+
+/** @import { Profile } from "../model/profile.js" */
+/** @import { View } from "../state.js" */
+
+const KEYS = [
+  ["1 to 7", "Choose a view"],
+  ["/", "Search"],
+  ["↑ ↓ ← →", "Move, and open or close a call"],
+  ["Enter", "Zoom in on a frame, or open or follow a call"],
+  ["Esc", "Reset the zoom and the search"],
+  ["I", "Invert the flame graph or the call tree"],
+  ["F, X, C", "Focus on, ignore or fold the selected function"],
+  ["S", "Go to the source, or back to the view above it"],
+  ["E", "Expand the lower pane"],
+  ["T", "Show each thread"],
+];
+
+/**
+ * @param {Profile} profile
+ * @returns {View}
+ */
+export function aboutView({ data }) {
+  /** @type {(heading: string, ...content: HTMLElement[]) => HTMLElement} */
+  const section = (heading, ...content) =>
+    element("section", {}, element("h3", {}, heading), ...content);
+  /** @type {(pairs: string[][], tag: "kbd" | "code") => HTMLElement} */
+  const definitions = (pairs, tag) =>
+    element(
+      "dl",
+      {},
+      ...pairs.flatMap(([term, text]) => [
+        element("dt", {}, element(tag, {}, term)),
+        element("dd", {}, text),
+      ]),
+    );
+  /** @type {(items: string[]) => HTMLElement} */
+  const list = (items) => element("ul", {}, ...items.map((item) => element("li", {}, item)));
+
+  const events = data.events.map(({ label, description, aggregate }) => [
+    label,
+    description && description !== label ? `${description} (${aggregate})` : aggregate,
+  ]);
+  const code = `It holds the machine code of ${counted(data.listings.length, "function")}`;
+  const sources = data.embedsSource
+    ? `${code}, and the whole text of ${counted(data.sources.length, "source file")}.`
+    : `${code} and no source code, since it was made with \`--no-source\`.`;
+  const root = element(
+    "div",
+    { class: "about", tabindex: 0 },
+    element(
+      "div",
+      {},
+      section(
+        "What this page holds",
+        paragraph(`${sources} It makes no requests.`),
+        list(data.sources.map((it) => it.foundAt)),
+      ),
+      data.notes.length > 0 && section("What is missing", list(data.notes)),
+    ),
+    element(
+      "div",
+      {},
+      section("Keys", definitions(KEYS, "kbd")),
+      section("Events", definitions(events, "code")),
+    ),
+  );
+  return { root, update: () => {} };
+}

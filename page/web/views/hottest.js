@@ -1,0 +1,60 @@
+// The short list of the functions with the most self cost, beside the flame graph.
+
+import { Memo } from "../model/memo.js";
+import { selectFunction, weightOf } from "../state.js";
+import { SELF_HELP, changeCell, costCell, nameCell } from "../widgets/cells.js";
+import { Table, sortRows } from "../widgets/table.js";
+
+/** @import { Navigate, Scene } from "../state.js" */
+/** @import { TableColumn } from "../widgets/table.js" */
+
+const LENGTH = 100;
+
+export class Hottest {
+  /** @type {Memo<number[]>} */
+  #rows = new Memo();
+  /** @type {Table<number>} */
+  #table;
+
+  /** @param {Navigate} go */
+  constructor(go) {
+    this.#table = new Table("Hottest functions", {
+      select: (fn, target) => go(selectFunction(fn), weightOf(target)),
+    });
+    this.root = this.#table.root;
+    this.root.classList.add("hottest");
+  }
+
+  /** @param {Scene} scene */
+  update({ analysis, functions, profile, found, fn: selected }) {
+    const { measure } = analysis;
+    const rows = this.#rows.get([functions, found], () => {
+      const self = (/** @type {number} */ fn) => functions.selfOf(fn);
+      /** @type {TableColumn<number>} */
+      const name = {
+        title: measure.compares ? "Largest changes" : "Hottest functions",
+        width: "minmax(0, 1fr)",
+        cell: (fn) => nameCell(profile, fn),
+      };
+      /** @type {TableColumn<number>} */
+      const cost = {
+        title: "Self",
+        help: SELF_HELP,
+        width: measure.compares ? "var(--change)" : "var(--cost)",
+        isNumeric: true,
+        cell: (fn) =>
+          measure.compares
+            ? changeCell(analysis, self(fn), functions.isNoise(fn))
+            : costCell(analysis, self(fn)),
+        rank: (fn) =>
+          measure.compares ? Math.abs(measure.change(self(fn)) ?? 0) : measure.rank(self(fn)),
+      };
+      this.#table.setColumns([name, cost]);
+      const hot = functions.live.filter(
+        (fn) => measure.has(functions.self, fn) && (found?.[fn] ?? 1),
+      );
+      return sortRows(hot, [cost], cost.title).slice(0, LENGTH);
+    });
+    this.#table.list.show(rows, rows.indexOf(selected));
+  }
+}

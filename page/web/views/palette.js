@@ -1,0 +1,131 @@
+// The colours of a flame graph's boxes, and the legend that explains them.
+
+import { RAN_INLINED } from "../model/analysis.js";
+import { UNKNOWN_PATH } from "../model/profile.js";
+import { element, themeValue } from "../widgets/dom.js";
+
+/** @import { Analysis } from "../model/analysis.js" */
+/** @import { Profile } from "../model/profile.js" */
+/** @import { TreeNode } from "../model/trees.js" */
+
+/** @typedef {{ hue: number, chroma: number }} Tint */
+
+const OWN = { hue: 62, chroma: 0.13 };
+const LIBRARY = { hue: 225, chroma: 0.07 };
+const KERNEL = { hue: 310, chroma: 0.08 };
+const NEUTRAL = { hue: 260, chroma: 0.012 };
+const MORE = { hue: 28, chroma: 0.17 };
+const LESS = { hue: 245, chroma: 0.13 };
+
+/** How far the hues of functions of one kind differ, which sets neighbours apart. */
+const HUE_SPREAD = 30;
+
+export class Palette {
+  #analysis;
+  #lightness = { real: Number(themeValue("box")), inlined: Number(themeValue("box-inlined")) };
+
+  /** @param {Analysis} analysis */
+  constructor(analysis) {
+    this.#analysis = analysis;
+    const { data } = analysis.profile;
+    this.hasFiles = data.files.path.some((path) => path !== UNKNOWN_PATH);
+  }
+
+  /** @param {TreeNode} node */
+  fill(node) {
+    return this.#colour(this.#tint(node), node.group.inlining === RAN_INLINED);
+  }
+
+  /** The colour of a box that the search does not match. */
+  get dimmed() {
+    return this.#colour(NEUTRAL, true);
+  }
+
+  legend() {
+    const { measure, profile } = this.#analysis;
+    /** @type {(tint: Tint, label: string, isInlined?: boolean) => HTMLElement} */
+    const entry = (tint, label, isInlined = false) => {
+      const swatch = element("span", "swatch");
+      swatch.style.background = this.#colour(tint, isInlined);
+      return element("span", {}, swatch, isInlined ? element("i", {}, label) : label);
+    };
+    const entries = [];
+    if (measure.compares) {
+      entries.push(entry(MORE, "more"), entry(LESS, "less than the baseline"));
+    } else if (!measure.isSum) {
+      const extreme = measure.event.aggregate === "min" ? "lower" : "higher";
+      entries.push(entry(MORE, `${extreme} ${measure.event.label}`));
+    } else if (this.hasFiles) {
+      entries.push(entry(OWN, "own code"), entry(LIBRARY, "libraries"));
+      if (profile.data.objects.some(isKernel)) entries.push(entry(KERNEL, "kernel"));
+    }
+    if (profile.hasInlinedCode) {
+      const isByKind = measure.isSum && !measure.compares;
+      entries.push(entry(isByKind ? OWN : NEUTRAL, "inlined", true));
+    }
+    if (!measure.isSum) entries.push(element("span", {}, `Widths are ${measure.weightName}`));
+    return entries;
+  }
+
+  /**
+   * @param {TreeNode} node
+   * @returns {Tint}
+   */
+  #tint({ fn, group: { total }, depth }) {
+    const { measure, whole, profile } = this.#analysis;
+    if (measure.compares) {
+      const [now, old] = [measure.value(total) ?? 0, measure.oldValue(total) ?? 0];
+      const change = (now - old) / Math.max(Math.abs(now), Math.abs(old)) || 0;
+      return faded(change > 0 ? MORE : LESS, Math.sqrt(Math.abs(change)));
+    }
+    if (!measure.isSum) return faded(MORE, measure.heat(total, whole));
+    if (depth === 0) return NEUTRAL;
+    const { hue, chroma } = this.hasFiles ? kindOf(profile, fn) : OWN;
+    return { hue: hue + (scramble(fn) - 0.5) * HUE_SPREAD, chroma };
+  }
+
+  /**
+   * @param {Tint} tint
+   * @param {boolean} isInlined
+   */
+  #colour({ hue, chroma }, isInlined) {
+    const { real, inlined } = this.#lightness;
+    return `oklch(${isInlined ? inlined : real} ${isInlined ? chroma * 0.58 : chroma} ${hue})`;
+  }
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} fn
+ */
+function kindOf(profile, fn) {
+  const file = profile.functions.file[fn];
+  if (isKernel(profile.object(fn))) return KERNEL;
+  // Code without debug info is rarely the code that is being worked on.
+  const isSystem = /\.so(\.|$)/.test(profile.object(fn)) && !profile.sources.has(file);
+  const isLibrary = profile.isLibrary[file] || profile.path(file) === UNKNOWN_PATH;
+  return isLibrary || isSystem ? LIBRARY : OWN;
+}
+
+/** @param {string} object */
+function isKernel(object) {
+  return /^\[kernel|vmlinux|\.ko(\.|$)/.test(object);
+}
+
+/**
+ * @param {Tint} tint
+ * @param {number} strength
+ */
+function faded({ hue, chroma }, strength) {
+  return { hue, chroma: chroma * Math.min(strength, 1) };
+}
+
+/**
+ * Returns a number from 0 to 1 that differs widely between consecutive ids.
+ *
+ * @param {number} id
+ */
+function scramble(id) {
+  const goldenRatio = (1 + Math.sqrt(5)) / 2;
+  return (id * goldenRatio) % 1;
+}

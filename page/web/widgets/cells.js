@@ -1,0 +1,150 @@
+// The cells that all tables and listings share: costs, changes and the names of functions.
+
+import { RAN_INLINED, RAN_REAL } from "../model/analysis.js";
+import { element } from "./dom.js";
+import { exact, figure, relativeChange, share, signedFigure } from "./format.js";
+
+/** @import { Analysis } from "../model/analysis.js" */
+/** @import { Decision } from "../model/data.js" */
+/** @import { Cost } from "../model/measure.js" */
+/** @import { Profile } from "../model/profile.js" */
+/** @import { TableColumn } from "./table.js" */
+
+export const SELF_HELP = "The cost of its own instructions";
+export const TOTAL_HELP = "Its cost with that of everything it calls, inlined or not";
+
+/**
+ * Shows a cost and its share of the whole, over a bar. The exact value is in its tooltip.
+ *
+ * @param {Analysis} analysis
+ * @param {Cost | null} cost
+ * @param {Cost} scale The cost that fills the bar.
+ */
+export function costCell({ measure, whole }, cost, scale = whole) {
+  const value = cost && measure.value(cost);
+  if (cost === null || value === null || (value === 0 && measure.isSum)) {
+    return element("div", "cost");
+  }
+  const title = `${measure.isRatio ? value : exact(value)} ${measure.event.label}`;
+  const cell = element(
+    "div",
+    { class: "cost", title, "data-value": value },
+    element("span", "value", figure(measure, value)),
+    measure.isSum && element("span", "share", share(measure, cost, whole)),
+  );
+  cell.style.setProperty("--bar", `${measure.heat(cost, scale) * 100}%`);
+  return cell;
+}
+
+/**
+ * Shows the change from the baseline.
+ *
+ * @param {Analysis} analysis
+ * @param {Cost | null} cost
+ * @param {boolean} isNoise Whether chance would explain the change.
+ */
+export function changeCell({ measure }, cost, isNoise = false) {
+  if (cost === null || relativeChange(measure, cost) === "") return element("div", "cost");
+  const change = measure.change(cost);
+  const [old, now] = [measure.oldValue(cost), measure.value(cost)].map((it) => figure(measure, it));
+  const direction = isNoise || change === null ? "noise" : change > 0 ? "more" : "less";
+  const title = `From ${old} to ${now}${isNoise ? ", which is within the noise of sampling" : ""}`;
+  return element(
+    "div",
+    { class: `cost change ${direction}`, title, "data-value": change },
+    element("span", "value", `${isNoise ? "~" : ""}${signedFigure(measure, change)}`),
+    element("span", "share", relativeChange(measure, cost)),
+  );
+}
+
+/**
+ * Returns the column for a cost and, in a comparison, one for its change.
+ *
+ * @template Row
+ * @param {Analysis} analysis
+ * @param {string} title
+ * @param {string} help
+ * @param {(row: Row) => Cost} costOf
+ * @param {(row: Row) => boolean} isNoise
+ * @returns {TableColumn<Row>[]}
+ */
+export function costColumns(analysis, title, help, costOf, isNoise = () => false) {
+  const { measure } = analysis;
+  /** @type {TableColumn<Row>} */
+  const cost = {
+    title,
+    help,
+    width: measure.isSum ? "var(--cost)" : "var(--value)",
+    isNumeric: true,
+    cell: (row) => costCell(analysis, costOf(row)),
+    rank: (row) => measure.rank(costOf(row)),
+  };
+  /** @type {TableColumn<Row>} */
+  const change = {
+    title: `${title} change`,
+    help: "The change from the baseline",
+    width: "var(--change)",
+    isNumeric: true,
+    cell: (row) => changeCell(analysis, costOf(row), isNoise(row)),
+    rank: (row) => Math.abs(measure.change(costOf(row)) ?? 0),
+  };
+  return measure.compares ? [cost, change] : [cost];
+}
+
+/**
+ * Returns a mark for a function that ran inlined, or null.
+ *
+ * @param {number} inlining
+ */
+export function inliningBadge(inlining) {
+  if ((inlining & RAN_INLINED) === 0) return null;
+  return element("span", "badge", inlining & RAN_REAL ? "partly inlined" : "inlined");
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} fn
+ * @param {number} inlining
+ */
+export function nameCell(profile, fn, inlining = 0) {
+  const name = element("span", "name", profile.shortName(fn));
+  return element("div", { class: "named", title: profile.name(fn) }, name, inliningBadge(inlining));
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} file
+ * @param {number} line
+ */
+export function placeCell(profile, file, line) {
+  return textCell(profile.place(file, line), `${profile.path(file)}:${line}`);
+}
+
+/** @param {Decision | null} decision */
+export function decisionCell(decision) {
+  return textCell(decision?.summary ?? "", decision?.details.join("\n"));
+}
+
+/**
+ * @param {string} text
+ * @param {string} title
+ */
+export function textCell(text, title = text) {
+  return element("div", { class: "text", title }, text);
+}
+
+/** @param {string} text */
+export function numberCell(text) {
+  return element("div", "text numeric", text);
+}
+
+/**
+ * Returns the triangle that opens and closes a row, or the room for one.
+ *
+ * @param {boolean} canOpen
+ * @param {boolean} isOpen
+ */
+export function twisty(canOpen, isOpen) {
+  const state = isOpen ? "open" : "closed";
+  return element("span", canOpen ? `twisty action ${state}` : "twisty");
+}

@@ -1,0 +1,134 @@
+// Writes numbers as `callgrind-report` does.
+
+/** @import { Unit } from "../model/data.js" */
+/** @import { Cost, Measure } from "../model/measure.js" */
+
+/** @typedef {[suffix: string, size: number][]} Suffixes */
+
+/** @type {Suffixes} */
+const COUNTS = [
+  ["", 1],
+  ["M", 1e6],
+  ["G", 1e9],
+  ["T", 1e12],
+  ["P", 1e15],
+  ["E", 1e18],
+];
+
+/** @type {Record<Unit["kind"], Suffixes>} */
+const SUFFIXES = {
+  count: COUNTS,
+  fraction: COUNTS,
+  nanoseconds: ["ns", "µs", "ms", "s"].map((it, index) => [it, 1e3 ** index]),
+  bytes: ["B", "KiB", "MiB", "GiB", "TiB", "PiB"].map((it, index) => [it, 1024 ** index]),
+};
+
+/** What stands for a value that is missing. */
+const NO_VALUE = "–";
+
+/**
+ * Returns all the digits of an integer, with commas between its thousands.
+ *
+ * @param {number} value
+ */
+export function exact(value) {
+  return Math.round(value)
+    .toString()
+    .replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/**
+ * Rounds a value to three digits and adds its unit: `657ms`, `1.50MiB` or `12.3G`.
+ *
+ * @param {number} value
+ * @param {Unit} unit
+ */
+export function withUnit(value, { kind, scale }) {
+  if (value === 0) return "0";
+  const size = kind === "fraction" ? Math.abs(value) / scale : Math.abs(value) * scale;
+  const suffixes = SUFFIXES[kind];
+  // A size that rounds up to the next unit is shown in that unit.
+  const threshold = kind === "count" && size < 1e6 ? 1 : 0.9995;
+  const [suffix, unit] = suffixes.findLast(([, it]) => size >= it * threshold) ?? suffixes[0];
+  const number = size / unit;
+  const isWhole = number >= 99.95 || (unit === 1 && Number.isInteger(number));
+  return `${value < 0 ? "−" : ""}${isWhole ? exact(number) : number.toPrecision(3)}${suffix}`;
+}
+
+/** @param {number} nanoseconds */
+export function duration(nanoseconds) {
+  return withUnit(nanoseconds, { kind: "nanoseconds", scale: 1 });
+}
+
+/** @param {number} share */
+export function percent(share) {
+  const text = (share * 100).toFixed(1).replace("-", "−");
+  return text === "0.0" && share > 0 ? "<0.1%" : `${text}%`;
+}
+
+/**
+ * @param {Measure} measure
+ * @param {number | null} value
+ */
+export function figure(measure, value) {
+  if (value === null) return NO_VALUE;
+  if (!measure.isRatio) return withUnit(value, measure.event.unit);
+  return value !== 0 && Math.abs(value) < 0.01 ? value.toExponential(2) : value.toFixed(3);
+}
+
+/**
+ * @param {Measure} measure
+ * @param {number | null} change
+ */
+export function signedFigure(measure, change) {
+  return `${change !== null && change > 0 ? "+" : ""}${figure(measure, change)}`;
+}
+
+/**
+ * Returns the share of the whole, or nothing for an event whose values do not add up.
+ *
+ * @param {Measure} measure
+ * @param {Cost} cost
+ * @param {Cost} whole
+ */
+export function share(measure, cost, whole) {
+  return measure.isSum && whole.amount !== 0 ? percent(cost.amount / whole.amount) : "";
+}
+
+/**
+ * Returns `657ms (5.6%)`.
+ *
+ * @param {Measure} measure
+ * @param {Cost} cost
+ * @param {Cost} whole
+ */
+export function figureWithShare(measure, cost, whole) {
+  const text = figure(measure, measure.value(cost));
+  return measure.isSum && whole.amount !== 0 ? `${text} (${share(measure, cost, whole)})` : text;
+}
+
+/**
+ * Returns the change from the baseline in percent of it, or a word if that cannot be said.
+ *
+ * @param {Measure} measure
+ * @param {Cost} cost
+ */
+export function relativeChange(measure, cost) {
+  const [now, old] = [measure.value(cost), measure.oldValue(cost)];
+  if (now === old || (!now && !old)) return "";
+  if (!old) return "new";
+  if (now === null || (now === 0 && measure.isSum)) return "gone";
+  const change = (now - old) / Math.abs(old);
+  if (change >= 9) return `×${(now / old).toFixed(0)}`;
+  return `${change > 0 ? "+" : "−"}${Math.abs(change * 100).toFixed(1)}%`;
+}
+
+/**
+ * Returns `1 call` or `2,000 calls`.
+ *
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
