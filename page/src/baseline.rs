@@ -69,9 +69,11 @@ impl<'a> Matching<'a> {
         let noise = noise.filter_map(|change| self.functions.get(&change.row).copied());
 
         let inlining = comparison.inlining().iter().map(|change| {
-            let callers = (0..).zip(&catalog.functions).filter(|(_, it)| it.name.to_str() == change.caller);
+            let callers =
+                (0..).zip(&catalog.functions).filter(|(_, it)| it.name.to_str() == change.caller);
             // Of several namesakes, the caller is the one that is declared in the file of the call.
-            let caller = callers.min_by_key(|(_, it)| catalog.path(it.declared.file).to_str() != change.file);
+            let caller = callers
+                .min_by_key(|(_, it)| catalog.path(it.declared.file).to_str() != change.file);
             data::InliningChange {
                 caller: shorten_name(&change.caller, NAME_WIDTH),
                 callee: shorten_name(&change.callee, NAME_WIDTH),
@@ -82,7 +84,11 @@ impl<'a> Matching<'a> {
                 reason: change.reason.clone(),
             }
         });
-        data::Baseline { title: title.to_owned(), inlining: inlining.collect(), noise: noise.collect() }
+        data::Baseline {
+            title: title.to_owned(),
+            inlining: inlining.collect(),
+            noise: noise.collect(),
+        }
     }
 }
 
@@ -97,7 +103,8 @@ impl LineMap for Matching<'_> {
             false => Path::file_name(&new_path.to_path()) == Path::file_name(&path.to_path()),
         };
         let moved = lines.iter().find(is_same_file);
-        let moved = moved.and_then(|(&file, (_, numbers))| Some(Place { file, line: *numbers.get(&line)? }));
+        let moved = moved
+            .and_then(|(&file, (_, numbers))| Some(Place { file, line: *numbers.get(&line)? }));
         Some(moved.unwrap_or(Place { file: *home, line: 0 }))
     }
 }

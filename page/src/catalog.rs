@@ -143,7 +143,11 @@ impl Catalog {
                 let call = build.place(copy.parent, copy.site.file, copy.site.line);
                 (build.routine(copy.parent), call)
             });
-            self.routines.push(Routine { function: build.function(id), inlined, ..Routine::default() });
+            self.routines.push(Routine {
+                function: build.function(id),
+                inlined,
+                ..Routine::default()
+            });
         }
         build
     }
@@ -167,7 +171,13 @@ impl Catalog {
         known.unwrap_or_else(|| self.add_function(name, &Name::unknown(), &Name::unknown(), None))
     }
 
-    fn add_function(&mut self, name: &Name, object: &Name, file: &Name, line: Option<u32>) -> Index {
+    fn add_function(
+        &mut self,
+        name: &Name,
+        object: &Name,
+        file: &Name,
+        line: Option<u32>,
+    ) -> Index {
         let declared = Place { file: self.file(file), line: line.unwrap_or(0) };
         let object = index(self.objects.insert_full(object.clone()).0);
         self.functions.push(Function { name: name.clone(), declared, object });

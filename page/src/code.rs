@@ -50,7 +50,9 @@ impl Code {
         if profile.symbols().routines().any(|(_, routine)| routine.inlined.is_some()) {
             let mut trees = InlineTree::all(build.summary, None)?;
             let routine_of = |routine| build.routine(routine) as usize;
-            trees.retain(|tree| catalog.routines[routine_of(tree.nodes[0].routine)].listing.is_some());
+            trees.retain(|tree| {
+                catalog.routines[routine_of(tree.nodes[0].routine)].listing.is_some()
+            });
             InlineTree::measure(&mut trees, profile, files);
             for node in trees.iter().flat_map(|tree| &tree.nodes) {
                 catalog.routines[routine_of(node.routine)].code_bytes = node.code_bytes;
@@ -93,7 +95,12 @@ impl Code {
     }
 
     /// Returns the innermost scope of `chain`.
-    fn add_chain(&mut self, chain: &[Step], catalog: &mut Catalog, data: &mut Data) -> Option<Index> {
+    fn add_chain(
+        &mut self,
+        chain: &[Step],
+        catalog: &mut Catalog,
+        data: &mut Data,
+    ) -> Option<Index> {
         let mut parent = None;
         for step in chain {
             let function = catalog.function_named(&step.function);

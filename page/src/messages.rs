@@ -22,7 +22,10 @@ fn decision(build: &Build<'_>, call: Call) -> Option<Decision> {
         caller: build.routine(call.caller_id?),
         line: call.place.line.unwrap_or(0),
         callee: build.function(call.callee_id?),
-        summary: call.reason().or_else(|| note.clone()).or_else(|| call.messages.last().cloned())?,
+        summary: call
+            .reason()
+            .or_else(|| note.clone())
+            .or_else(|| call.messages.last().cloned())?,
         details: call.messages.into_iter().chain(note).collect(),
     })
 }

@@ -98,9 +98,11 @@ impl Page {
         let mut catalog = Catalog::new();
         let summary = Summary::new(profile, Grouping::Function)?;
         let build = catalog.add_build(&summary, |_| None, None);
-        let matching = options.baseline.map(|it| Matching::new(it.comparison, &build, &mut catalog));
+        let matching =
+            options.baseline.map(|it| Matching::new(it.comparison, &build, &mut catalog));
         let matching = matching.transpose()?;
-        let old_summary = old_profile.map(|old| Summary::new(old, Grouping::Function)).transpose()?;
+        let old_summary =
+            old_profile.map(|old| Summary::new(old, Grouping::Function)).transpose()?;
         let old_build = old_summary.as_ref().zip(matching.as_ref()).map(|(summary, matching)| {
             catalog.add_build(summary, |entry| matching.function_of(entry), Some(matching))
         });
@@ -115,7 +117,8 @@ impl Page {
         let code = Code::gather(&build, listed, files, &mut catalog, &mut data)?;
         let (texts, sources) = sources::gather(&build, &is_listed, options.sources, files);
         data.sources = texts;
-        data.decisions = options.explanation.map(|it| messages::gather(&build, it)).unwrap_or_default();
+        data.decisions =
+            options.explanation.map(|it| messages::gather(&build, it)).unwrap_or_default();
 
         let keeps_lines = routines_with_lines(profile, &hosts, options.listings);
         let old_keeps_lines = old_summary.as_ref().map(|summary| {
@@ -123,7 +126,12 @@ impl Page {
         });
         let old_keeps_lines = old_keeps_lines.unwrap_or_default();
         let no_instructions = vec![false; old_keeps_lines.len()];
-        let new = Input { build: &build, code: &code, keeps_lines: &keeps_lines, keeps_instructions: &is_listed };
+        let new = Input {
+            build: &build,
+            code: &code,
+            keeps_lines: &keeps_lines,
+            keeps_instructions: &is_listed,
+        };
         let old = old_build.as_ref().map(|build| Input {
             build,
             code: &code,

@@ -85,7 +85,8 @@ impl<'a> Samples<'a> {
     pub(crate) fn gather(inputs: &[Input<'a>], data: &mut Data) -> Result<(), Overflow> {
         let profiles = || inputs.iter().map(|input| input.build.profile());
         data.has_stacks = profiles().all(|profile| profile.has_stacks());
-        let tables = profiles().flat_map(|profile| profile.parts()).filter_map(|part| part.stacks());
+        let tables =
+            profiles().flat_map(|profile| profile.parts()).filter_map(|part| part.stacks());
         let slice_width = tables.filter_map(StackTable::slice_width).max();
         let mut samples = Self {
             events: inputs[0].build.profile().events(),

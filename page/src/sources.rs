@@ -68,8 +68,11 @@ pub(crate) fn gather(
             is_refused = embedding != Embedding::AnyFile && !is_source_code(real);
             !is_refused
         };
-        let _ = (last_line, objects); let mut is_allowed = is_allowed; // SHIM
-        match Some((path.to_string(), files.source_if_present(path))).filter(|it| !it.1.is_empty() && is_allowed(&path.to_path())) {
+        let _ = (last_line, objects);
+        let mut is_allowed = is_allowed; // SHIM
+        match Some((path.to_string(), files.source_if_present(path)))
+            .filter(|it| !it.1.is_empty() && is_allowed(&path.to_path()))
+        {
             Some((found_at, lines)) => {
                 report.embedded.push(found_at.clone());
                 sources.push(Source { file: build.file(file), found_at, text: lines.join("\n") });
@@ -118,7 +121,8 @@ mod tests {
     #[test]
     fn only_source_languages_are_source_code() {
         let code = ["src/main.rs", "start.S", "/usr/include/c++/12/vector", "Orders.java"];
-        let other = ["/etc/passwd", ".env", "id_rsa", "keys.pem", "config.json", "main.c.bak", "a."];
+        let other =
+            ["/etc/passwd", ".env", "id_rsa", "keys.pem", "config.json", "main.c.bak", "a."];
         assert_eq!(code.map(|path| is_source_code(Path::new(path))), [true; 4]);
         assert_eq!(other.map(|path| is_source_code(Path::new(path))), [false; 7]);
     }

@@ -15,7 +15,7 @@ use views::diff::Comparison;
 use crate::commands::why::read_logs;
 use crate::convert::SelectionFlags;
 use crate::shell::{Command, Common, Messages, Outcome, Output};
-use crate::toolkit::Load;
+use crate::toolkit::{Load, SourceFlags};
 
 /// Where the page goes if it would otherwise land on a terminal.
 const DEFAULT_FILE: &str = "callgrind-view.html";
@@ -95,7 +95,9 @@ impl Command for Args {
         if opens_browser {
             messages.note(format_args!("wrote {DEFAULT_FILE}"));
             if let Err(error) = opener::open_browser(std::path::absolute(DEFAULT_FILE)?) {
-                messages.note(format_args!("open it in a browser, since none could be started: {error}"));
+                messages.note(format_args!(
+                    "open it in a browser, since none could be started: {error}"
+                ));
             }
         }
         Ok(Outcome::Success)
@@ -117,7 +119,12 @@ impl Args {
         let mut comparison = old.as_ref().map(compare).transpose()?;
         let explanation = logs.as_ref().map(|logs| match &mut comparison {
             Some(comparison) => comparison.explain(logs, &finder),
-            None => Explanation::new(&profile, Event::default_index(profile.totals().iter()), logs, &finder),
+            None => Explanation::new(
+                &profile,
+                Event::default_index(profile.totals().iter()),
+                logs,
+                &finder,
+            ),
         });
 
         let title = self.title.clone().unwrap_or_else(|| title_of(&profile, input));
@@ -127,7 +134,8 @@ impl Args {
         options.sources = self.embedding();
         options.libraries = libraries;
         options.explanation = explanation.as_ref();
-        options.baseline = comparison.as_ref().map(|comparison| Baseline { title: &old_title, comparison });
+        options.baseline =
+            comparison.as_ref().map(|comparison| Baseline { title: &old_title, comparison });
 
         let mut files = self.sources.files(&profile, input)?;
         let mut page = Page::new(&profile, &mut files, &options)?;
@@ -158,14 +166,4 @@ fn title_of(profile: &Profile, input: Option<&Path>) -> String {
 
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
-}
-
-// SHIM
-#[derive(Debug, clap::Args)]
-struct SourceFlags { #[command(flatten)] search: crate::search::SearchFlags }
-impl SourceFlags {
-    fn finder(&self, input: Option<&Path>) -> anyhow::Result<symbols::Finder> { Ok(symbols::Finder::new(self.search.paths(input)?)) }
-    fn files<'a>(&self, profile: &'a Profile, input: Option<&Path>) -> anyhow::Result<views::Files<'a>> {
-        let mut s = views::SourcePaths::default(); s.beside = self.search.paths(input)?.beside;
-        Ok(views::Files::new(profile, self.finder(input)?, s)) }
 }

@@ -10,7 +10,12 @@ use crate::shell::Messages;
 /// A message names this many files, and the page names them all.
 const MOST_NAMED: usize = 5;
 
-pub(super) fn report(page: &mut Page, files: &Files<'_>, options: &Options<'_>, messages: &Messages) {
+pub(super) fn report(
+    page: &mut Page,
+    files: &Files<'_>,
+    options: &Options<'_>,
+    messages: &Messages,
+) {
     messages.report(files.warnings());
     let mut notes: Vec<String> = files.warnings().iter().map(with_remedy).collect();
     let mut warn = |text: String| {
@@ -31,22 +36,39 @@ pub(super) fn report(page: &mut Page, files: &Files<'_>, options: &Options<'_>, 
     let sources = page.sources().clone();
     if !sources.embedded.is_empty() {
         let files = list(&sources.embedded);
-        messages.note(format_args!("the page holds the source code of {files}; --no-source leaves it out"));
+        messages.note(format_args!(
+            "the page holds the source code of {files}; --no-source leaves it out"
+        ));
     }
     if !sources.refused.is_empty() {
         let files = list(&sources.refused);
-        messages.note(format_args!("left out as not of a source language: {files}; --any-source embeds such files"));
+        messages.note(format_args!(
+            "left out as not of a source language: {files}; --any-source embeds such files"
+        ));
     }
     if !sources.missing.is_empty() {
         let files = list(&sources.missing);
-        messages.note(format_args!("sources not found: {files}; --source-dir and --remap say where to look"));
+        messages.note(format_args!(
+            "sources not found: {files}; --source-dir and --remap say where to look"
+        ));
     }
-    notes.extend(sources.refused.iter().map(|path| format!("{path} is not of a source language; --any-source embeds it")));
-    notes.extend(sources.missing.iter().map(|path| format!("{path} was not found; --source-dir and --remap say where to look")));
+    notes.extend(
+        sources
+            .refused
+            .iter()
+            .map(|path| format!("{path} is not of a source language; --any-source embeds it")),
+    );
+    notes.extend(
+        sources.missing.iter().map(|path| {
+            format!("{path} was not found; --source-dir and --remap say where to look")
+        }),
+    );
 
     if page.abridged_functions() > 0 {
         let count = page.abridged_functions();
-        let text = format!("the self cost of the {count} coldest functions is in the page without its lines; --listings adds more");
+        let text = format!(
+            "the self cost of the {count} coldest functions is in the page without its lines; --listings adds more"
+        );
         messages.note(&text);
         notes.push(text);
     }
