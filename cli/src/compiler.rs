@@ -1,12 +1,8 @@
 //! The flags and messages of the profiles for BOLT and clang.
 
-use std::io::Read;
-use std::path::Path;
-
-use anyhow::Context;
 use converters::compiler::{self, Format};
-use inline_attrib::binary::{Binary, Finder};
-use inline_attrib::stacks::Stacks;
+use stacks::Stacks;
+use symbols::Finder;
 
 use crate::shell::Messages;
 
@@ -47,17 +43,4 @@ impl Flags {
         messages.warn_all(written.warnings);
         Ok(written.text)
     }
-}
-
-/// Reads BOLT's YAML, with the names of inlined functions from `binary`.
-pub(crate) fn import(
-    yaml: impl Read,
-    binary: Option<&Path>,
-    messages: &Messages,
-) -> anyhow::Result<Stacks> {
-    let open = |path| Binary::open(path).with_context(|| format!("cannot open {}", path.display()));
-    let (stacks, warnings) =
-        compiler::read_bolt_yaml(yaml, binary.map(open).transpose()?.as_ref())?;
-    messages.warn_all(warnings);
-    Ok(stacks)
 }

@@ -74,8 +74,9 @@ pub(crate) struct Conversion {
 }
 
 impl Conversion {
-    /// Refuses flags that cannot work, so that nobody waits for a long read to learn it.
-    pub(crate) fn check(&self) -> anyhow::Result<()> {
+    /// Refuses flags that cannot work and an `output` that cannot be made, so that nobody waits for
+    /// a long read to learn it.
+    pub(crate) fn check(&self, output: &Output) -> anyhow::Result<()> {
         let has_one_event = matches!(self.to, Target::Folded | Target::Flamegraph);
         ensure!(self.by.is_none() || has_one_event, "--by is for --to folded and --to flamegraph");
         ensure!(!self.inverted || self.draws_flame_graph(), "--inverted is for --to flamegraph");
@@ -87,16 +88,10 @@ impl Conversion {
         } else {
             ensure!(self.compiler.object.is_none(), "--object is for BOLT and LLVM profiles");
         }
-        self.inline.inlining().map(drop)
-    }
-
-    /// Fails if the result would go to a file in the current folder, to keep it off the terminal,
-    /// and that folder cannot be written to.
-    pub(crate) fn check_default_file(&self, output: &Output) -> anyhow::Result<()> {
-        if self.to == Target::Folded || self.is_for_compiler() {
-            return Ok(());
-        }
-        terminal::check_folder(output)
+        self.inline.inlining()?;
+        // Text that people can read goes to the terminal. The other formats go to a file instead.
+        let is_text = self.to == Target::Folded || self.is_for_compiler();
+        if is_text { Ok(()) } else { terminal::check_folder(output) }
     }
 
     /// Whether the output is a flame graph.

@@ -1,8 +1,8 @@
 //! Costs as the cells of a table.
 
 use anstyle::{AnsiColor, Style};
-use callgrind_fmt::{Profile, Unit};
-use views::percent;
+use callgrind_fmt::Unit;
+use views::{Metric, percent};
 
 use super::Cell;
 
@@ -12,12 +12,12 @@ const WARM: f64 = 0.01;
 
 impl Cell {
     /// The value of `metric` in `row`, coloured by its share of the total.
-    pub(crate) fn value(metric: views::Metric<'_>, row: &[Option<i64>]) -> Self {
+    pub(crate) fn value(metric: Metric<'_>, row: &[Option<i64>]) -> Self {
         Self::styled(metric.text(row), heat(metric.share(row)))
     }
 
     /// The percentage of the total, coloured by its size. It is empty unless `metric` is a sum.
-    pub(crate) fn share(metric: views::Metric<'_>, row: &[Option<i64>]) -> Self {
+    pub(crate) fn share(metric: Metric<'_>, row: &[Option<i64>]) -> Self {
         let share = metric.share(row);
         Self::styled(share.map(percent).unwrap_or_default(), heat(share))
     }
@@ -35,38 +35,4 @@ pub(crate) fn heat(share: Option<f64>) -> Style {
 /// A number with commas between its thousands.
 pub(crate) fn grouped(number: impl Into<i128>) -> String {
     Unit::exact(number)
-}
-
-/// Superseded by [`views::Metric`].
-#[derive(Clone, Copy)]
-pub(crate) struct Metric<'a>(views::Metric<'a>);
-
-impl<'a> std::ops::Deref for Metric<'a> {
-    type Target = views::Metric<'a>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<'a> Metric<'a> {
-    pub(crate) fn named(profile: &'a Profile, name: Option<&str>) -> anyhow::Result<Self> {
-        Ok(Self(views::Metric::named(profile, name)?))
-    }
-
-    pub(crate) fn all(profile: &'a Profile) -> impl Iterator<Item = Self> {
-        views::Metric::all(profile).map(Self)
-    }
-
-    pub(crate) fn value_cell(self, row: &[Option<i64>]) -> Cell {
-        Cell::value(self.0, row)
-    }
-
-    pub(crate) fn share_cell(self, row: &[Option<i64>]) -> Cell {
-        Cell::share(self.0, row)
-    }
-
-    pub(crate) fn heat(self, row: &[Option<i64>]) -> Style {
-        heat(self.share(row))
-    }
 }

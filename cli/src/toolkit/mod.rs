@@ -11,15 +11,13 @@ mod table;
 use std::io::Write;
 
 use callgrind_fmt::Profile;
-pub(crate) use stacks::shorten::shorten_path;
-pub(crate) use views::percent;
 
-pub(crate) use self::costs::{Metric, grouped, heat};
+pub(crate) use self::costs::{grouped, heat};
 pub(crate) use self::json::write_json;
 pub(crate) use self::labels::{inlining_mark, place};
 pub(crate) use self::load::{Load, report_warnings};
 pub(crate) use self::sources::SourceFlags;
-pub(crate) use self::style::{TableFlags, TerminalStyle, TerminalStyle as Look, wrap};
+pub(crate) use self::style::{TableFlags, TerminalStyle, wrap};
 pub(crate) use self::table::{Cell, Column, DEFAULT_ROWS, Table, first_rows, keep_first};
 use crate::shell::{Messages, Output, Printable};
 

@@ -61,7 +61,7 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        self.conversion.check()?;
+        self.conversion.check(&self.common.output)?;
         if let Some(baseline) = &self.baseline {
             return self.compare(baseline, messages);
         }

@@ -91,7 +91,7 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        self.conversion.check()?;
+        self.conversion.check(&self.common.output)?;
         for folder in &self.source_maps {
             ensure!(folder.is_dir(), "cannot search {}: it is not a folder", folder.display());
         }

@@ -43,7 +43,7 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let paths = self.paths()?;
-        self.convert.check()?;
+        self.convert.check(&self.common.output)?;
         if self.list_fields {
             return self.list_fields(&paths, messages);
         }
@@ -69,7 +69,7 @@ impl Args {
     /// Builds the `Attribution` and the reader's `Options` from the flags, for the plugin.
     /// `recording` is the file that perf reads, unless it reads a pipe.
     pub fn start(&self, recording: Option<&Path>) -> anyhow::Result<(Attribution, Options)> {
-        self.convert.check()?;
+        self.convert.check(&self.common.output)?;
         let attribution = Attribution::new(self.settings(recording)?)?;
         let mut options = self.options();
         attribution.configure(&mut options);

@@ -11,7 +11,7 @@ use views::{Files, Line, SourceText, is_own_code, line_text};
 
 use super::context::{Report, View, name_cell};
 use super::listing::{counted, expand_tabs};
-use crate::toolkit::{Cell, Column, DEFAULT_ROWS, keep_first, place};
+use crate::toolkit::{Column, DEFAULT_ROWS, keep_first, place};
 
 pub(super) struct Lines<'a> {
     /// Each line with the text of its file.
