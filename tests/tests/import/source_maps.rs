@@ -13,13 +13,16 @@ use crate::{chains, gunzip, import, read};
 
 const RECORDED_FOLDER: &str = "/opt/example/import/dist";
 
+/// The files of a folder, each with its name and its content.
+type Files<'a> = &'a [(&'a str, &'a [u8])];
+
 fn bundle() -> (String, String) {
     let read = |name| fs::read_to_string(fixture("import/dist").join(name)).unwrap();
     (read("shop.js"), read("shop.js.map"))
 }
 
 /// Imports a fixture as if it had run in a folder that holds these `files`.
-fn import_beside(profile: &str, files: &[(&str, &[u8])]) -> Import {
+fn import_beside(profile: &str, files: Files<'_>) -> Import {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
         fs::write(folder.path().join(name), bytes).unwrap();
@@ -58,7 +61,7 @@ fn a_map_is_found_by_its_comment_beside_the_script_and_inline() {
     let renamed = format!("{code}\r\n//# sourceMappingURL=my%20map.json?v=2\r\n");
     let data_url = fs::read_to_string(fixture("import/dist/inline.js")).unwrap();
     let with_mark = format!("\u{feff}{map}");
-    let layouts: [&[(&str, &[u8])]; 4] = [
+    let layouts: [Files<'_>; 4] = [
         &[("shop.js", script.as_bytes()), ("shop.js.map", map.as_bytes())],
         &[("shop.js", renamed.as_bytes()), ("my map.json", with_mark.as_bytes())],
         &[("shop.js", code.as_bytes()), ("shop.js.map", map.as_bytes())],
@@ -117,7 +120,7 @@ fn the_flags_name_a_folder_or_turn_maps_off() {
 fn a_map_that_cannot_be_trusted_is_not_used_and_is_reported() {
     let (script, map) = bundle();
     let rebuilt = format!("var version=2;{script}");
-    let cases: [(&[(&str, &[u8])], _); 3] = [
+    let cases: [(Files<'_>, _); 3] = [
         (
             &[("shop.js", rebuilt.as_bytes()), ("shop.js.map", map.as_bytes())],
             "is not the build that ran",
