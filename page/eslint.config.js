@@ -1,3 +1,5 @@
+// The rules for all JavaScript in the repository. `npm run lint` applies them from its root.
+
 import js from "@eslint/js";
 import globals from "globals";
 
@@ -10,17 +12,22 @@ const UNBUNDLED_FORMS = [
 ];
 
 export default [
+  // The fixtures are what bundlers and profilers wrote.
+  { ignores: ["**/target/", "tests/fixtures/"] },
   js.configs.recommended,
   {
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" },
   },
   {
-    files: ["web/**"],
+    files: ["page/web/**", "converters/src/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-syntax": [
         "error",
-        ...UNBUNDLED_FORMS.map((selector) => ({ selector, message: "src/script.rs cannot bundle this." })),
+        ...UNBUNDLED_FORMS.map((selector) => ({
+          selector,
+          message: "src/script.rs cannot bundle this.",
+        })),
       ],
       "no-restricted-properties": [
         "error",
@@ -30,7 +37,7 @@ export default [
   },
   {
     // These run in Node, and hand functions to the browser.
-    files: ["tests/**", "tools/**"],
+    files: ["page/{tests,tools}/**", "tests/programs/**/*.{js,mjs}", "bench/**/*.{js,mjs}"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
 ];

@@ -36,18 +36,27 @@ impl<'a> Matching<'a> {
         catalog: &mut Catalog,
     ) -> Result<Self, Overflow> {
         let [old_run, new_run] = [Side::Old, Side::New].map(|it| &comparison.diff().runs(it)[0]);
-        let (mut functions, mut moves) = (FxHashMap::default(), FxHashMap::default());
+        let mut functions = FxHashMap::default();
+        let mut shared_rows = Vec::new();
         for (entry, &function) in new.summary.entries().iter().zip(&new.functions_of_entries) {
             let row = new_run.row_of(entry.functions[0]);
             let is_first = *functions.entry(row).or_insert(function) == function;
-            let Some(old) = old_run.entry(row).filter(|_| is_first) else { continue };
+            if is_first && old_run.entry(row).is_some() {
+                shared_rows.push(row);
+            }
+        }
 
+        let mut moves = FxHashMap::default();
+        let changes = comparison.lines_of_rows(&shared_rows, &mut |_, _| Vec::new())?;
+        for (row, files) in shared_rows.into_iter().zip(changes) {
+            let Some(old) = old_run.entry(row) else { continue };
             let mut lines = FxHashMap::default();
-            for file in comparison.lines(row, &mut |_, _| Vec::new())? {
+            for file in files {
                 let pairs = file.lines.iter().filter_map(|it| it.line.old.zip(it.line.new));
                 let path = Name::from(file.file.as_str());
                 lines.insert(catalog.file(&path), (path, pairs.collect()));
             }
+            let function = functions[&row];
             let home = catalog.functions[function as usize].declared.file;
             moves.insert(function, Move { old_home: old.file.clone(), home, lines });
         }

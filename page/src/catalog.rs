@@ -6,6 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::Inlining;
 use stacks::graph::ROOT;
 use stacks::shorten::Shortener;
+use views::is_own_code;
 
 use crate::data::{self, Data, Index, index};
 
@@ -193,7 +194,8 @@ impl Catalog {
             data.files.path.push(path.to_string());
         }
 
-        let data::Functions { name: names, short, file, line, object } = &mut data.functions;
+        let data::Functions { name: names, short, file, line, object, is_own } =
+            &mut data.functions;
         *names = self.functions.iter().map(|it| it.name.to_str().into_owned()).collect();
         let shortener = Shortener::new(names[..profiled].iter().map(String::as_str));
         for (function, name) in self.functions.iter().zip(names.iter()) {
@@ -203,6 +205,8 @@ impl Catalog {
             file.push(declared.file);
             line.push(declared.line);
             object.push(function.object);
+            let binary = &self.objects[function.object as usize];
+            is_own.push(is_own_code(self.path(declared.file), binary, libraries));
         }
 
         let table = &mut data.routines;

@@ -1,12 +1,13 @@
 //! Disassembles the hottest functions, and measures their inlined copies.
 
-use callgrind_fmt::{ObjectId, Overflow, RoutineId};
-use rustc_hash::FxHashMap;
+use callgrind_fmt::{ObjectId, Overflow, Profile, RoutineId};
+use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::shorten::shorten_name;
+use symbols::Wanted;
 use views::{Body, Files, InlineTree, Instruction, Step};
 
 use crate::catalog::{Build, Catalog, NAME_WIDTH, Place};
-use crate::data::{Data, Index, Listing, index};
+use crate::data::{Data, Index, Listing, Omission, index};
 
 /// The instructions that the page holds.
 #[derive(Default)]
@@ -28,26 +29,28 @@ impl Code {
     ) -> Result<Self, Overflow> {
         let profile = build.profile();
         let mut code = Self::default();
-        if !profile.positions().instr {
-            return Ok(code);
-        }
-        let mut bodies = Vec::new();
-        for entry in build.summary.entries() {
-            let routines = || entry.functions.iter().map(|&it| profile.symbols()[it].routine);
-            if routines().any(|routine| hosts.contains(&routine)) {
-                let all = Body::all(build.summary, entry)?;
-                bodies.extend(all.into_iter().filter(|body| hosts.contains(&body.routine)));
+        let mut decodable = Vec::new();
+        for (&host, omission) in hosts.iter().zip(obstacles(profile, hosts)) {
+            match omission {
+                Some(omission) => data.omitted_code.push((build.routine(host), omission)),
+                None => decodable.push(host),
             }
         }
+        let bodies = Body::without_costs(profile, &decodable);
         let listings = Body::disassemble(&bodies, profile.symbols(), files);
         for (body, mut instructions) in bodies.iter().zip(listings) {
             instructions.retain(|instruction| !instruction.text.is_empty());
             let object = profile.symbols()[body.routine].object;
             let listing = code.add_listing(object, &instructions, catalog, data);
-            catalog.routines[build.routine(body.routine) as usize].listing = listing;
+            let routine = build.routine(body.routine);
+            catalog.routines[routine as usize].listing = listing;
+            if listing.is_none() {
+                data.omitted_code.push((routine, Omission::NotFound));
+            }
         }
 
-        if profile.symbols().routines().any(|(_, routine)| routine.inlined.is_some()) {
+        let has_copies = profile.symbols().routines().any(|(_, it)| it.inlined.is_some());
+        if has_copies && !data.listings.is_empty() {
             let mut trees = InlineTree::all(build.summary, None)?;
             let routine_of = |routine| build.routine(routine) as usize;
             trees.retain(|tree| {
@@ -117,4 +120,29 @@ impl Code {
         }
         parent
     }
+}
+
+/// Returns for each of `hosts` why it is no use to look for its binary, if it is none.
+fn obstacles(profile: &Profile, hosts: &[RoutineId]) -> Vec<Option<Omission>> {
+    let symbols = profile.symbols();
+    let mut with_addresses = FxHashSet::default();
+    for (node, function) in symbols.functions() {
+        let has_address = profile.parts().iter().any(|part| {
+            let costs = part.costs_of(node).map(|(site, _)| site);
+            let calls = part.calls_of(node).map(|(call, _)| &call.site);
+            costs.chain(calls).any(|site| site.position.instr != 0)
+        });
+        if has_address {
+            with_addresses.insert(symbols.host(function.routine));
+        }
+    }
+    let obstacle = |host: &RoutineId| {
+        let object = &symbols[symbols[*host].object].path;
+        if object.is_unknown() || !Wanted::new(&object.to_path(), None).is_file() {
+            Some(Omission::NoFile)
+        } else {
+            (!with_addresses.contains(host)).then_some(Omission::NoAddresses)
+        }
+    };
+    hosts.iter().map(obstacle).collect()
 }

@@ -54,7 +54,7 @@ impl<T: Into<i128>> FromIterator<Option<T>> for Column {
 mod tests {
     use super::*;
 
-    /// `tests/units.test.js` decodes the same text.
+    /// `tests/columns.test.js` decodes the same text.
     #[test]
     fn signs_gaps_and_large_values_are_kept() {
         let column = Column::from_iter([Some(0), None, Some(-1), Some(16), Some(1_i64 << 52)]);

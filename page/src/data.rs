@@ -30,6 +30,8 @@ pub(crate) struct Data {
     pub(crate) files: Files,
     pub(crate) sources: Vec<Source>,
     pub(crate) embeds_source: bool,
+    /// The files of listed functions that are not among the sources.
+    pub(crate) omitted_sources: Vec<(Index, Omission)>,
     pub(crate) functions: Functions,
     pub(crate) routines: Routines,
     pub(crate) frames: Frames,
@@ -43,6 +45,8 @@ pub(crate) struct Data {
     /// In nanoseconds.
     pub(crate) slice_width: Option<u64>,
     pub(crate) listings: Vec<Listing>,
+    /// The listed real functions, as routines, that have no disassembly.
+    pub(crate) omitted_code: Vec<(Index, Omission)>,
     pub(crate) instructions: Instructions,
     pub(crate) scopes: Scopes,
     pub(crate) decisions: Vec<Decision>,
@@ -84,8 +88,20 @@ pub(crate) struct Source {
     pub(crate) text: String,
 }
 
+/// Why the page lacks the source or the disassembly of a function that it lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Omission {
+    NotFound,
+    NotSourceCode,
+    NoAddresses,
+    /// The code is in no file, as that of the kernel or of a virtual machine is.
+    NoFile,
+}
+
 /// Functions as they are written, over all their copies. The first is the root of all stacks.
 #[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Functions {
     pub(crate) name: Vec<String>,
     /// Empty if the name is short enough.
@@ -93,6 +109,8 @@ pub(crate) struct Functions {
     pub(crate) file: Column,
     pub(crate) line: Column,
     pub(crate) object: Column,
+    /// Whether it is the user's code, and not a library's.
+    pub(crate) is_own: Column,
 }
 
 /// Real functions and inlined copies. The first is the root of all stacks.
@@ -148,8 +166,13 @@ pub(crate) struct Rows {
 
 /// The inclusive cost of each function in a graph, which takes the whole graph to work out.
 #[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Inclusive {
     pub(crate) function: Column,
+    /// Whether the sums are only upper bounds.
+    pub(crate) is_bound: Column,
+    /// Whether a stack may hold the function twice, so that the costs of its calls overlap.
+    pub(crate) may_recurse: Column,
     #[serde(flatten)]
     pub(crate) values: Values,
 }

@@ -115,8 +115,8 @@ impl Page {
         let listed = hosts.hottest(options.listings);
         let is_listed = hosts.routines_in(listed);
         let code = Code::gather(&build, listed, files, &mut catalog, &mut data)?;
-        let (texts, sources) = sources::gather(&build, &is_listed, options.sources, files);
-        data.sources = texts;
+        let (embedding, libraries) = (options.sources, &options.libraries);
+        let sources = sources::gather(&build, &is_listed, embedding, libraries, files, &mut data);
         data.decisions =
             options.explanation.map(|it| messages::gather(&build, it)).unwrap_or_default();
 
@@ -140,7 +140,7 @@ impl Page {
         });
         Samples::gather(&Vec::from_iter([new].into_iter().chain(old)), &mut data)?;
 
-        catalog.finish(profiled_functions, &options.libraries, &mut data);
+        catalog.finish(profiled_functions, libraries, &mut data);
         Ok(Self { data, sources })
     }
 

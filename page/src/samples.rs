@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 
 use callgrind_fmt::stack_table::{Labels, StackTable};
-use callgrind_fmt::{Events, FileId, Overflow, RoutineId, Site, Values};
+use callgrind_fmt::{Events, FileId, FunctionId, Overflow, RoutineId, Site, Values};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -184,8 +184,17 @@ impl<'a> Samples<'a> {
     }
 
     fn add_inclusive_costs(&self, build: &Build<'_>, table: &mut data::Inclusive) {
+        let profile = build.profile();
+        let calls_itself = |node| {
+            let mut calls = profile.parts().iter().flat_map(|part| part.calls_of(node));
+            let entry = build.summary.index_of(node);
+            calls.any(|(call, _)| build.summary.index_of(call.callee) == entry)
+        };
+        let recurses = |&node: &FunctionId| profile.symbols()[node].level > 1 || calls_itself(node);
         for (entry, &function) in build.summary.entries().iter().zip(&build.functions_of_entries) {
             table.function.push(function);
+            table.is_bound.push(entry.is_bound);
+            table.may_recurse.push(entry.is_bound || entry.functions.iter().any(recurses));
             for (values, column) in table.values.values.iter_mut().zip(&self.columns) {
                 values.push_optional(column.and_then(|event| entry.inclusive[event]));
             }

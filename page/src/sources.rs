@@ -5,10 +5,11 @@ use std::path::Path;
 
 use callgrind_fmt::{FileId, ObjectId, RoutineId};
 use indexmap::IndexMap;
-use views::Files;
+use stacks::Inlining;
+use views::{Files, is_own_code};
 
 use crate::catalog::Build;
-use crate::data::Source;
+use crate::data::{Data, Omission, Source};
 
 /// The extensions of source code, in lower case.
 const EXTENSIONS: &str = "\
@@ -50,38 +51,49 @@ struct Use {
     objects: BTreeSet<ObjectId>,
 }
 
-/// Reads the files with lines of the routines for which `is_listed` holds.
+/// Adds to `data` the files with lines of the routines for which `is_listed` holds.
 pub(crate) fn gather(
     build: &Build<'_>,
     is_listed: &[bool],
     embedding: Embedding,
+    libraries: &Inlining,
     files: &mut Files<'_>,
-) -> (Vec<Source>, SourceReport) {
-    let (mut sources, mut report) = (Vec::new(), SourceReport::default());
+    data: &mut Data,
+) -> SourceReport {
+    let mut report = SourceReport::default();
     if embedding == Embedding::Nothing {
-        return (sources, report);
+        return report;
     }
-    for (file, Use { last_line, objects }) in uses(build, is_listed) {
-        let path = &build.profile().symbols()[file];
+    let symbols = build.profile().symbols();
+    let mut uses = uses(build, is_listed);
+    // The user's own files come first, since a message has room for only a few.
+    uses.sort_by_cached_key(|&file, Use { objects, .. }| {
+        let is_own = |&it: &ObjectId| is_own_code(&symbols[file], &symbols[it].path, libraries);
+        (!objects.iter().any(is_own), &symbols[file])
+    });
+    for (file, Use { last_line, objects }) in uses {
+        let (path, file) = (&symbols[file], build.file(file));
         let mut is_refused = false;
         let is_allowed = |real: &Path| {
             is_refused = embedding != Embedding::AnyFile && !is_source_code(real);
             !is_refused
         };
-        let _ = (last_line, objects);
-        let mut is_allowed = is_allowed; // SHIM
-        match Some((path.to_string(), files.source_if_present(path)))
-            .filter(|it| !it.1.is_empty() && is_allowed(&path.to_path()))
-        {
+        match files.text_if_allowed(path, last_line, &Vec::from_iter(objects), is_allowed) {
             Some((found_at, lines)) => {
                 report.embedded.push(found_at.clone());
-                sources.push(Source { file: build.file(file), found_at, text: lines.join("\n") });
+                data.sources.push(Source { file, found_at, text: lines.join("\n") });
             }
-            None if is_refused => report.refused.push(path.to_string()),
-            None => report.missing.push(path.to_string()),
+            None if is_refused => {
+                report.refused.push(path.to_string());
+                data.omitted_sources.push((file, Omission::NotSourceCode));
+            }
+            None => {
+                report.missing.push(path.to_string());
+                data.omitted_sources.push((file, Omission::NotFound));
+            }
         }
     }
-    (sources, report)
+    report
 }
 
 fn uses(build: &Build<'_>, is_listed: &[bool]) -> IndexMap<FileId, Use> {
@@ -102,7 +114,6 @@ fn uses(build: &Build<'_>, is_listed: &[bool]) -> IndexMap<FileId, Use> {
             costs.chain(calls).for_each(|at| note(function.routine, at.file, at.position.line));
         }
     }
-    uses.sort_keys();
     uses
 }
 

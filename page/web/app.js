@@ -1,11 +1,10 @@
 // Ties the views to the state in the URL.
 
 import { Analyser } from "./model/analysis.js";
-import { NONE } from "./model/data.js";
 import { FunctionCosts } from "./model/flat.js";
 import { Memo } from "./model/memo.js";
+import { openingOf } from "./model/opening.js";
 import { compilePattern, escapePattern, matchingFunctions } from "./model/selection.js";
-import { hostCosts } from "./model/trees.js";
 import { formatState, parseIndex, parseState, selectionOf } from "./state.js";
 import { DetailPane } from "./views/detail.js";
 import { OverviewPane } from "./views/overview.js";
@@ -19,21 +18,17 @@ import { hideTooltip } from "./widgets/tooltip.js";
 
 const UPPER_SHARE = 0.46;
 
-/** A function with source is shown first, unless one without it costs this many times as much. */
-const SOURCE_PREFERENCE = 10;
-
 export class App {
   #profile;
   #analyser;
   #state = parseState(location.hash);
   /** @type {Memo<FunctionCosts>} */
   #functions = new Memo();
-  /** @type {Memo<number>} */
-  #hottest = new Memo();
+  /** @type {Memo<ReturnType<typeof openingOf>>} */
+  #opening = new Memo();
   /** @type {Memo<Uint8Array | null>} */
   #found = new Memo();
   #prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  #isThemeFlipped = false;
 
   /** @param {Profile} profile */
   constructor(profile) {
@@ -43,8 +38,7 @@ export class App {
     this.#profile = profile;
     this.#analyser = new Analyser(profile);
     this.toolbar = new Toolbar(profile, go, () => {
-      this.#isThemeFlipped = !this.#isThemeFlipped;
-      this.#render();
+      go({ theme: this.#isDark() ? "light" : "dark" }, "minor");
     });
     this.timeline = hasTracks ? new Timeline(profile, go) : null;
     this.overview = new OverviewPane(profile, go);
@@ -76,9 +70,13 @@ export class App {
     else history.pushState(null, "", fragment);
   }
 
+  #isDark() {
+    const { theme } = this.#state;
+    return theme === "" ? this.#prefersDark.matches : theme === "dark";
+  }
+
   #render() {
-    const isDark = this.#prefersDark.matches !== this.#isThemeFlipped;
-    document.documentElement.dataset.theme = isDark ? "dark" : "light";
+    document.documentElement.dataset.theme = this.#isDark() ? "dark" : "light";
     const scene = this.#scene();
     this.panes.classList.toggle("expanded", scene.state.expand !== "");
     hideTooltip();
@@ -98,18 +96,19 @@ export class App {
     if (chosen !== null && functions.live.includes(chosen)) {
       return { state, profile, analysis, functions, found, fn: chosen };
     }
-    const fn = this.#hottest.get([functions], () => hottestFunction(functions));
+    const { fn, line } = this.#opening.get([functions], () => openingOf(functions));
     // Keys of rows mean nothing in another function.
-    const forHottest = { ...state, line: "", open: "", instruction: "" };
-    return { state: forHottest, profile, analysis, functions, found, fn };
+    const opened = { ...state, line, open: "", instruction: "" };
+    return { state: opened, profile, analysis, functions, found, fn };
   }
 
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     const { key, target } = event;
     const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     const { overview, detail } = this;
+    if (target === overview.search && key === "Enter") focusIn(overview.root);
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = {
       "/": () => overview.search.select(),
@@ -155,23 +154,4 @@ function search(profile, text) {
     profile,
     compilePattern(isPattern ? `${text}|${literal}` : literal, "i"),
   );
-}
-
-/**
- * Returns the function to show before any is selected: the real one whose code costs the most.
- *
- * @param {FunctionCosts} functions
- */
-function hottestFunction({ analysis, live }) {
-  const { profile, measure } = analysis;
-  const costs = hostCosts(analysis);
-  let [hottest, highest] = [NONE, -Infinity];
-  for (const fn of live) {
-    const cost = measure.at(costs, fn);
-    const size = measure.isSum ? Math.abs(cost.weight) : measure.heat(cost, analysis.whole);
-    const hasSource = profile.sources.has(profile.functions.file[fn]);
-    const rank = hasSource ? size * SOURCE_PREFERENCE : size;
-    if (rank > highest) [hottest, highest] = [fn, rank];
-  }
-  return hottest;
 }

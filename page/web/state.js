@@ -33,6 +33,8 @@ const KEYS = /** @type {const} */ ([
   "code",
   "instruction",
   "expand",
+  // This overrides the browser's choice of light or dark.
+  "theme",
 ]);
 
 /** @typedef {Record<(typeof KEYS)[number], string>} State An empty string is the default. */

@@ -1,22 +1,37 @@
 // Fits the picture to the window, zooms into a box that is clicked, and searches.
 "use strict";
 
+/**
+ * @typedef {object} Box
+ * @property {Element} group
+ * @property {Element} title
+ * @property {Element} rect
+ * @property {Element} text
+ * @property {number} left
+ * @property {number} right
+ * @property {number} width
+ * @property {number} y
+ * @property {string} name
+ * @property {string[]} labels Ever shorter forms of the name.
+ */
+
 const svg = document.documentElement;
-const [graph, header, details] = ["frames", "header", "details"].map((id) =>
-  document.getElementById(id),
+const [graph, header, details, labelList] = ["frames", "header", "details", "labels"].map(
+  (id) => /** @type {Element} */ (document.getElementById(id)),
 );
+/** @type {(element: Element, name: string) => number} */
 const number = (element, name) => Number(element.getAttribute(name));
 const margin = number(graph, "x");
 const padding = number(graph, "fg:padding");
 const characterWidth = number(graph, "fg:character");
 const shortestLabel = number(graph, "fg:shortest");
 
-const functions = Array.from(document.getElementById("labels").children, (element) => {
+const functions = Array.from(labelList.children, (element) => {
   const [name, ...labels] = element.textContent.split("\n");
   return { name, labels };
 });
 
-// The boxes come row by row, and the first is the root.
+/** @type {Map<Element | null, Box>} The boxes come row by row, and the first is the root. */
 const boxes = new Map();
 for (const group of graph.children) {
   const [title, rect, text] = group.children;
@@ -24,24 +39,29 @@ for (const group of graph.children) {
   const { name, labels } = functions[number(rect, "fg:labels")];
   boxes.set(group, { group, title, rect, text, left, right: left + width, width, y, name, labels });
 }
-const root = boxes.get(graph.firstElementChild);
+const [root] = boxes.values();
 
 let zoomed = root;
 let message = "Click a box to zoom, and press Escape to zoom out.";
 
-/** The longest of `labels` that fits in `pixels`, cut if none does. */
+/**
+ * The longest of `labels` that fits in `pixels`, cut if none does.
+ *
+ * @param {string[]} labels
+ * @param {number} pixels
+ */
 function fit(labels, pixels) {
   const room = Math.floor((pixels - padding) / characterWidth);
   if (room < shortestLabel) return "";
   const fitting = labels.find((label) => label.length <= room);
-  return fitting ?? [...labels.at(-1)].slice(0, room - 1).join("") + "…";
+  return fitting ?? [...labels[labels.length - 1]].slice(0, room - 1).join("") + "…";
 }
 
 /** Draws the zoomed box and what is below it across the window, under its ancestors. */
 function draw() {
   const pixels = Math.max(svg.clientWidth - 2 * margin, 0);
-  graph.setAttribute("width", pixels);
-  field.setAttribute("x", margin + pixels - number(field, "width"));
+  graph.setAttribute("width", `${pixels}`);
+  field.setAttribute("x", `${margin + pixels - number(field, "width")}`);
   for (const box of boxes.values()) {
     const isShown = box.left < zoomed.right && box.right > zoomed.left;
     box.group.classList.toggle("hidden", !isShown);
@@ -58,12 +78,18 @@ function draw() {
   }
 }
 
+/** @param {Box} box */
 function zoom(box) {
   zoomed = box;
   draw();
 }
 
-/** A test for names. Text that is no regular expression, such as `operator(`, is taken as it is. */
+/**
+ * A test for names. Text that is no regular expression, such as `operator(`, is taken as it is.
+ *
+ * @param {string} query
+ * @returns {(name: string) => boolean}
+ */
 function matcher(query) {
   try {
     const pattern = new RegExp(query);
@@ -73,7 +99,11 @@ function matcher(query) {
   }
 }
 
-/** Marks the boxes that match, and says how much of the width they cover. */
+/**
+ * Marks the boxes that match, and says how much of the width they cover.
+ *
+ * @param {string} query
+ */
 function search(query) {
   const matches = query === "" ? () => false : matcher(query);
   const found = [];
@@ -95,7 +125,11 @@ function search(query) {
   details.textContent = message;
 }
 
-/** A box's figures, after as much of its name as fits on the line. */
+/**
+ * A box's figures, after as much of its name as fits on the line.
+ *
+ * @param {Box} box
+ */
 function describe(box) {
   const whole = box.title.textContent;
   const figures = whole.slice(whole.lastIndexOf(" ("));
@@ -105,14 +139,19 @@ function describe(box) {
 
 // The search field is made here, so that a viewer without scripts does not show a dead one.
 const field = document.createElementNS(svg.namespaceURI, "foreignObject");
-const input = document.createElementNS("http://www.w3.org/1999/xhtml", "input");
-Object.entries({ y: 6, width: 220, height: 24 }).forEach((pair) => field.setAttribute(...pair));
+const input = /** @type {HTMLInputElement} */ (
+  document.createElementNS("http://www.w3.org/1999/xhtml", "input")
+);
+for (const [name, value] of Object.entries({ y: 6, width: 220, height: 24 })) {
+  field.setAttribute(name, `${value}`);
+}
 input.placeholder = "Search (Ctrl-F)";
 input.setAttribute("aria-label", "Search for functions by regular expression");
 field.append(input);
 header.append(field);
 
-const boxAt = (event) => boxes.get(event.target.closest("g"));
+/** @param {Event} event */
+const boxAt = (event) => boxes.get(/** @type {Element} */ (event.target).closest("g"));
 graph.addEventListener("click", (event) => zoom(boxAt(event) ?? root));
 graph.addEventListener("mouseover", (event) => {
   const box = boxAt(event);

@@ -1,6 +1,6 @@
 // The cost of each step under a selection, and the one way in which steps are added up.
 
-import { NONE, decodeIndexes } from "./data.js";
+import { NONE } from "./data.js";
 import { Measure } from "./measure.js";
 import { Memo } from "./memo.js";
 import { ROOT } from "./profile.js";
@@ -109,9 +109,13 @@ export class Analysis {
 
     /** By step, whether it or anything below it has cost. */
     this.isLive = new Uint8Array(steps.count);
+    /** By step of a graph, whether its total holds the cost of a real call. */
+    this.holdsCall = new Uint8Array(steps.count);
     for (let step = steps.count - 1; step > ROOT; step--) {
       this.isLive[step] ||= Number(measure.has(this.total, step));
       this.isLive[steps.parent[step]] |= this.isLive[step];
+      if (steps.kind[step] === GRAPH_CALL) this.holdsCall[step] = this.isLive[step];
+      this.holdsCall[steps.parent[step]] |= this.holdsCall[step];
     }
   }
 
@@ -215,19 +219,23 @@ export class Analysis {
    * @param {number} fn
    */
   bound(fn) {
-    return this.#bounds && this.measure.at(this.#bounds, fn);
+    if (this.#bounds === null) return null;
+    const cost = this.measure.at(this.#bounds, fn);
+    cost.isBound = this.profile.isBound[fn] === 1;
+    return cost;
   }
 
   /**
-   * In a graph, calls that recurse count the same cost once for each round. This holds a cost within
-   * the function `fn` to that of the function.
+   * In a graph, calls that recurse count the same cost once for each round. This holds the total of a
+   * group within the function `fn` to that of the function, and marks it as an upper bound.
    *
-   * @param {Cost} cost
+   * @param {Group} group
    * @param {number} fn
    */
-  cap(cost, fn) {
-    const bound = this.bound(fn);
-    if (bound !== null) this.measure.cap(cost, bound);
+  cap({ steps, total }, fn) {
+    if (!this.profile.mayRecurse[fn] || !steps.some((step) => this.holdsCall[step])) return;
+    this.measure.cap(total, this.bound(fn) ?? total);
+    total.isBound = true;
   }
 
   /**
@@ -250,8 +258,7 @@ export class Analysis {
 
 /** @param {Measure} measure */
 function readBounds(measure) {
-  const { data, functions } = measure.profile;
-  const targets = decodeIndexes(data.inclusive.function);
+  const { data, functions, inclusiveFunctions: targets } = measure.profile;
   const bounds = measure.newCosts(functions.count);
   measure.scatter(bounds, measure.read(data.inclusive, targets.length), targets);
   return bounds;

@@ -36,7 +36,7 @@ export function placements(analysis, body) {
   const listings = analysis.group(body.steps, (step) => profile.routines.listing[hostOf(step)]);
   listings.delete(NONE);
   return Array.from(listings, ([listing, group]) => {
-    analysis.cap(group.total, body.fn);
+    analysis.cap(group, body.fn);
     return { listing, host: profile.routines.function[hostOf(group.steps[0])], group };
   }).sort((a, b) => b.group.total.weight - a.group.total.weight);
 }
@@ -64,7 +64,7 @@ export function instructionsOf(analysis, fn, { listing, host, group }) {
       fn === host ? 0 : chain.findIndex((it) => profile.name(it.fn) === profile.name(fn));
     const cost = costs.get(index) ?? null;
     if (depth < 0 && cost === null) continue;
-    if (cost !== null) analysis.cap(cost.total, fn);
+    if (cost !== null) analysis.cap(cost, fn);
     const previous = instructions.at(-1)?.index ?? index - 1;
     instructions.push({
       index,

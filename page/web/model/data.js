@@ -54,6 +54,7 @@
 /** @typedef {{ file: number, foundAt: string, text: string }} Source */
 /** @typedef {{ thread: number, pairs: string[] }} Labels */
 /** @typedef {{ start: number, end: number }} Listing */
+/** @typedef {"notFound" | "notSourceCode" | "noAddresses" | "noFile"} Omission */
 
 /**
  * @typedef {object} Data
@@ -67,17 +68,19 @@
  * @property {{ path: string[], isLibrary: Column }} files
  * @property {Source[]} sources
  * @property {boolean} embedsSource
- * @property {{ name: string[], short: string[] } & Record<"file" | "line" | "object", Column>} functions
+ * @property {[file: number, why: Omission][]} omittedSources
+ * @property {{ name: string[], short: string[] } & Record<"file" | "line" | "object" | "isOwn", Column>} functions
  * @property {Record<"function" | "parent" | "callFile" | "callLine" | "codeBytes" | "listing", Column>} routines
  * @property {Record<"routine" | "file" | "line" | "instruction", Column>} frames
  * @property {Record<"parent" | "frame", Column>} nodes
  * @property {Values & Record<"node" | "labels" | "slice" | "calls", Column>} rows
- * @property {Values & { function: Column }} inclusive
+ * @property {Values & Record<"function" | "isBound" | "mayRecurse", Column>} inclusive
  * @property {number[]} abridged
  * @property {string[]} threads
  * @property {Labels[]} labels
  * @property {number | null} sliceWidth
  * @property {Listing[]} listings
+ * @property {[routine: number, why: Omission][]} omittedCode
  * @property {Record<"address" | "text" | "target", string[]> & Record<"scope" | "followsGap", Column>} instructions
  * @property {Record<"parent" | "function" | "file" | "line", Column>} scopes
  * @property {Decision[]} decisions

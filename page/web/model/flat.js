@@ -2,6 +2,7 @@
 
 import { NONE } from "./data.js";
 import { ROOT } from "./profile.js";
+import { leavesOutSamples } from "./selection.js";
 import { GRAPH_CALL, INLINED } from "./steps.js";
 
 /** @import { Analysis, Group } from "./analysis.js" */
@@ -74,9 +75,9 @@ export class FunctionCosts {
    */
   isNoise(fn) {
     const { profile, selection } = this.analysis;
-    const { event, inline, focus, ignore, fold, threads, label, slices } = selection;
-    const isNarrowed = focus || ignore || fold || label || slices || threads.length > 0;
-    const wasTested = event === profile.data.defaultEvent && inline === "frames" && !isNarrowed;
+    const isReshaped = selection.inline !== "frames" || selection.fold !== "";
+    const isMainEvent = selection.event === profile.data.defaultEvent;
+    const wasTested = isMainEvent && !isReshaped && !leavesOutSamples(selection);
     return wasTested && profile.noise.has(fn);
   }
 
@@ -88,29 +89,49 @@ export class FunctionCosts {
     // A graph's own figure is the best there is, unless some inlined copies are hidden.
     if (bound !== null && analysis.selection.inline === "frames") return bound;
     const total = analysis.measure.at(this.total, fn);
-    analysis.cap(total, fn);
+    if (bound !== null && analysis.profile.mayRecurse[fn]) {
+      analysis.measure.cap(total, bound);
+      total.isBound = total.amount !== this.selfOf(fn).amount;
+    }
     return total;
   }
 }
 
 /**
- * Returns the cost of each source line.
+ * Returns the cost of each source line. Each function has a line 0 for cost on no known line.
  *
  * @param {Analysis} analysis
  * @returns {LineRow[]}
  */
 export function lineRows(analysis) {
-  const { steps } = analysis;
-  const located = analysis.find((step) => steps.kind[step] !== GRAPH_CALL && steps.line[step] > 0);
-  const lines = analysis.group(located, (step) => lineKey(analysis, step));
+  const { steps, profile } = analysis;
+  const inCode = analysis.find((step) => steps.kind[step] !== GRAPH_CALL);
+  const lines = analysis.group(inCode, (step) =>
+    steps.line[step] > 0 ? lineKey(analysis, step) : -steps.fn[step],
+  );
   return Array.from(lines.values(), (group) => {
     const step = heaviestStep(analysis, group.steps);
-    const fn = steps.fn[step];
-    if (group.steps.every((other) => steps.fn[other] === fn)) analysis.cap(group.total, fn);
-    if (!analysis.profile.data.hasStacks) analysis.measure.cap(group.total, analysis.whole);
-    const { self, total } = group;
-    return { fn, file: steps.file[step], line: steps.line[step], self, total };
+    const [fn, line] = [steps.fn[step], steps.line[step]];
+    const file = line > 0 ? steps.file[step] : profile.functions.file[fn];
+    if (!profile.data.hasStacks) capLine(analysis, group);
+    return { fn, file, line, self: group.self, total: group.total };
   });
+}
+
+/**
+ * Several functions can share a line, as those of a template do. In a graph, any of them may be
+ * below another.
+ *
+ * @param {Analysis} analysis
+ * @param {Group} line
+ */
+function capLine(analysis, line) {
+  const { steps, measure } = analysis;
+  const fn = steps.fn[line.steps[0]];
+  if (line.steps.every((step) => steps.fn[step] === fn)) return analysis.cap(line, fn);
+  if (!line.steps.some((step) => analysis.holdsCall[step])) return;
+  measure.cap(line.total, analysis.whole);
+  line.total.isBound = true;
 }
 
 /**
@@ -171,7 +192,7 @@ function callRows(analysis, called, subject) {
   return Array.from(calls.values(), (group) => {
     const step = heaviestStep(analysis, group.steps);
     const site = steps.parent[step];
-    analysis.cap(group.total, subject);
+    analysis.cap(group, subject);
     return {
       caller: steps.fn[site],
       callee: steps.fn[step],

@@ -172,7 +172,7 @@ export class Listing {
     const calls = group === null ? [] : this.#calls(level, key, group);
     const sites = [...level.sites, site];
     const isOpen = calls.length > 0 && this.open.has(key);
-    if (group !== null) analysis.cap(group.total, level.fn);
+    if (group !== null) analysis.cap(group, level.fn);
     this.#push(level, { kind: "line", key, ...site, sites, text, group, calls, isOpen });
     if (!isOpen) return;
 
@@ -200,7 +200,7 @@ export class Listing {
     const callees = analysis.group(analysis.children(line.steps), (step) => steps.fn[step]);
     const calls = Array.from(callees, ([fn, group]) => {
       const step = heaviestStep(analysis, group.steps);
-      analysis.cap(group.total, level.fn);
+      analysis.cap(group, level.fn);
       return {
         key: keyOfCall(lineKey, fn),
         fn,

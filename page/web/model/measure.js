@@ -8,9 +8,14 @@
  *
  * `amount` combines by the event's aggregate. `weight` always adds up, so that it can give a bar its
  * width. For a sum the two are the same. For a ratio they are the dividend and the divisor, and for
- * a minimum or maximum the weight is the value of the profile's main event.
+ * a minimum or maximum the weight is the value of the sum that was measured along with it.
  *
- * @typedef {{ amount: number, weight: number, oldAmount: number, oldWeight: number }} Cost
+ * @typedef {object} Cost
+ * @property {number} amount
+ * @property {number} weight
+ * @property {number} oldAmount
+ * @property {number} oldWeight
+ * @property {boolean} isBound Whether a sum is only an upper bound.
  */
 
 /** @typedef {{ amount: Float64Array, weight: Float64Array }} Side */
@@ -34,7 +39,7 @@ export class Measure {
    * @param {number} index The event.
    */
   constructor(profile, index) {
-    const { events, defaultEvent, baseline } = profile.data;
+    const { events, baseline } = profile.data;
     this.profile = profile;
     this.index = index;
     this.event = events[index];
@@ -45,12 +50,11 @@ export class Measure {
     /** @type {(a: number, b: number) => number} */
     this.combine = AGGREGATES[this.event.aggregate].combine;
 
-    const firstSum = events.findIndex((event) => event.aggregate === "sum");
-    const mainSum = events[defaultEvent].aggregate === "sum" ? defaultEvent : firstSum;
     /** @type {Term[]} */
     this.amountTerms = this.isRatio ? this.event.dividend : [[1, index]];
     /** @type {Term[]} Without terms, each row weighs 1. */
-    this.weightTerms = this.isRatio ? this.event.divisor : mainSum < 0 ? [] : [[1, mainSum]];
+    this.weightTerms = this.isRatio ? this.event.divisor : this.amountTerms;
+    if (!this.isSum && !this.isRatio) this.weightTerms = companionOf(profile, index);
   }
 
   /** What gives bars their widths, if this event is not a sum. */
@@ -61,7 +65,7 @@ export class Measure {
 
   /** @returns {Cost} */
   newCost() {
-    return { amount: this.blank, weight: 0, oldAmount: this.blank, oldWeight: 0 };
+    return { amount: this.blank, weight: 0, oldAmount: this.blank, oldWeight: 0, isBound: false };
   }
 
   /**
@@ -89,8 +93,9 @@ export class Measure {
     for (let row = 0; row < length; row++) {
       const side = row < table.firstOfBaseline ? costs.now : costs.old;
       if (side === null) break;
+      if (Number.isNaN(amounts[row])) continue;
       side.weight[row] = weights[row] || 0;
-      side.amount[row] = Number.isNaN(amounts[row]) ? this.blank : amounts[row];
+      side.amount[row] = amounts[row];
     }
     return costs;
   }
@@ -232,6 +237,30 @@ export class Measure {
     if (this.event.aggregate === "min") heat = value === reference ? 1 : reference / value;
     return Math.min(1, Math.abs(heat) || 0);
   }
+}
+
+/**
+ * Returns the sum that has values in most nearly the same rows as a minimum or maximum does, such as
+ * the time of all waits for the longest wait. Of equals, one in the same unit wins.
+ *
+ * @param {Profile} profile
+ * @param {number} extreme
+ * @returns {Term[]}
+ */
+function companionOf(profile, extreme) {
+  const { events, rows } = profile.data;
+  const extremes = profile.values(rows.values[extreme]);
+  let [best, fewest] = [-1, Infinity];
+  for (const [index, { aggregate, unit }] of events.entries()) {
+    if (aggregate !== "sum") continue;
+    const sums = profile.values(rows.values[index]);
+    let mismatches = unit.kind === events[extreme].unit.kind ? 0 : 0.5;
+    for (let row = 0; row < sums.length; row++) {
+      if (Number.isNaN(extremes[row]) === Boolean(sums[row])) mismatches++;
+    }
+    if (mismatches < fewest) [best, fewest] = [index, mismatches];
+  }
+  return best < 0 ? [] : [[1, best]];
 }
 
 /**

@@ -28,6 +28,7 @@ export class Profile {
       file: decodeIndexes(functions.file),
       line: decodeIndexes(functions.line),
       object: decodeIndexes(functions.object),
+      isOwn: decodeIndexes(functions.isOwn),
     };
     this.routines = decodeTable(routines);
     this.frames = decodeTable(frames);
@@ -39,13 +40,28 @@ export class Profile {
       followsGap: instructions.followsGap,
     });
     this.sources = new Map(data.sources.map((source) => [source.file, source]));
+    this.omittedSources = new Map(data.omittedSources);
+    this.omittedCode = new Map(data.omittedCode);
     this.abridged = new Set(data.abridged);
     this.noise = new Set(data.baseline?.noise);
     this.hasInlinedCode = this.routines.parent.some((parent) => parent !== NONE);
     this.sliceCount = this.rows.slice.reduce((last, slice) => Math.max(last, slice), NONE) + 1;
+    /** By row of the inclusive costs, its function. */
+    this.inclusiveFunctions = decodeIndexes(data.inclusive.function);
+    /** By function of a graph, whether its inclusive cost is only an upper bound. */
+    this.isBound = this.#flagsByFunction(data.inclusive.isBound);
+    /** By function of a graph, whether the costs of its calls may overlap. */
+    this.mayRecurse = this.#flagsByFunction(data.inclusive.mayRecurse);
     this.#decisions = new Map(
       data.decisions.map((it) => [decisionKey(it.caller, it.line, it.callee), it]),
     );
+  }
+
+  /** @param {Column} column A flag for each row of the inclusive costs. */
+  #flagsByFunction(column) {
+    const flags = new Uint8Array(this.functions.count);
+    decodeIndexes(column).forEach((flag, row) => (flags[this.inclusiveFunctions[row]] |= flag));
+    return flags;
   }
 
   /**

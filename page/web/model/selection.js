@@ -20,6 +20,11 @@ import { UNKNOWN_PATH } from "./profile.js";
  * @property {[first: number, end: number] | null} slices
  */
 
+/** @param {Selection} selection */
+export function leavesOutSamples({ focus, ignore, threads, label, slices }) {
+  return focus !== "" || ignore !== "" || threads.length > 0 || label !== "" || slices !== null;
+}
+
 /**
  * Compiles a regular expression, or returns null if it is empty or malformed.
  *

@@ -53,6 +53,7 @@ export class Steps {
         this.ofNode[node] = this.ofNode[nodes.parent[node]];
         continue;
       }
+      /** @type {number} */
       let parent = plan.above[node] === NONE ? ROOT : this.ofNode[plan.above[node]];
       const start = nextChild[parent];
       nextChild[parent] += sizes[node];

@@ -137,7 +137,7 @@ export function inlineTree(analysis) {
       (step) => `${steps.fn[step]}-${lineKey(analysis, steps.parent[step])}`,
     );
     const nodes = Array.from(calls, ([id, group]) => {
-      analysis.cap(group.total, node.fn);
+      analysis.cap(group, node.fn);
       return new TreeNode(node, id, steps.fn[group.steps[0]], group, expand);
     });
     return byWeight(nodes);
@@ -149,7 +149,7 @@ export function inlineTree(analysis) {
     const nodes = Array.from(
       analysis.group(real, (step) => steps.fn[step]),
       ([fn, group]) => {
-        analysis.cap(group.total, fn);
+        analysis.cap(group, fn);
         group.self = analysis.measure.at(own, fn);
         return new TreeNode(root, `${fn}`, fn, group, expand);
       },
@@ -163,7 +163,7 @@ export function inlineTree(analysis) {
  *
  * @param {Analysis} analysis
  */
-export function hostCosts({ steps, measure, profile, self }) {
+function hostCosts({ steps, measure, profile, self }) {
   const hostOf = new Int32Array(steps.count).fill(NONE);
   for (let step = ROOT + 1; step < steps.count; step++) {
     hostOf[step] = steps.kind[step] === INLINED ? hostOf[steps.parent[step]] : steps.fn[step];

@@ -1,8 +1,8 @@
 // What a comparison leads with: the calls that the two builds inlined differently, and the functions
 // whose cost changed.
 
-import { keyOfLine } from "../model/listing.js";
 import { Memo } from "../model/memo.js";
+import { keyOfChange } from "../model/opening.js";
 import { baseName } from "../model/profile.js";
 import { selectFunction, weightOf } from "../state.js";
 import { textCell } from "../widgets/cells.js";
@@ -87,13 +87,4 @@ export class ChangesView {
       },
     ]);
   }
-}
-
-/**
- * @param {Profile} profile
- * @param {InliningChange} change
- */
-function keyOfChange(profile, { function: fn, file, line }) {
-  const site = { file: profile.data.files.path.indexOf(file ?? ""), line: line ?? 0 };
-  return fn === null || site.file < 0 ? "" : keyOfLine(profile, "", fn, site);
 }

@@ -4,7 +4,7 @@ import { belongsTo, instructionsOf, placements } from "../model/code.js";
 import { Memo } from "../model/memo.js";
 import { parseIndex } from "../state.js";
 import { costCell } from "../widgets/cells.js";
-import { element, menu, notice, setChildren } from "../widgets/dom.js";
+import { element, menu, setChildren } from "../widgets/dom.js";
 import { figureWithShare } from "../widgets/format.js";
 import { RowList } from "../widgets/rows.js";
 
@@ -36,7 +36,6 @@ export class Disassembly {
   /** @type {(instruction: Instruction) => boolean} */
   #isPreviewed = () => false;
   #header = element("div", { class: "row heading", role: "row" });
-  #notice = element("div");
   /** @type {RowList<Instruction>} */
   #list;
 
@@ -60,7 +59,7 @@ export class Disassembly {
       },
       this.#header,
     );
-    this.root = element("div", "stacked disassembly", this.#list.root, this.#notice);
+    this.root = element("div", "stacked disassembly", this.#list.root);
   }
 
   /**
@@ -77,10 +76,11 @@ export class Disassembly {
     );
     const chosen = parseIndex(state.code, profile.data.listings.length);
     const placement = all.find(({ listing }) => listing === chosen) ?? all.at(0);
-    this.root.hidden = profile.data.listings.length === 0;
-    list.root.hidden = placement === undefined;
-    setChildren(this.#notice, placement === undefined && whyMissing());
-    if (placement === undefined) return;
+    this.root.hidden = placement === undefined;
+    if (placement === undefined) {
+      this.#shown = null;
+      return list.show([], -1);
+    }
 
     const rows = this.#instructions.get([placement], () => {
       this.#drawHeader(scene, body, all, placement);
@@ -200,19 +200,11 @@ export class Disassembly {
           profile.place(innermost.file, innermost.line),
         ),
     );
-    content.style.setProperty("--warmth", `${this.#heat(instruction)}`);
+    content.style.setProperty("--warmth", `${Math.sqrt(this.#heat(instruction))}`);
     const node = element("div", {}, costCell(analysis, group?.total ?? null, hottest), content);
     node.classList.toggle("lit", this.#isLit(instruction));
     node.classList.toggle("previewed", this.#isPreviewed(instruction));
     node.classList.toggle("after-gap", followsGap);
     return node;
   }
-}
-
-function whyMissing() {
-  return notice(
-    "No disassembly",
-    "The page has the code of the hottest functions whose binaries were at hand. " +
-      "`--listings` adds more functions, and `--binaries` says where to look.",
-  );
 }

@@ -144,8 +144,11 @@ export const LINES = {
     {
       title: "Source",
       width: "minmax(0, 3fr)",
-      cell: ({ file, line }) =>
-        element("div", "code", ...highlight(profile.sourceLines(file)?.[line - 1]?.trim() ?? "")),
+      cell: ({ file, line }) => {
+        if (line === 0) return element("div", "absent", "On no known line");
+        const text = profile.sourceLines(file)?.[line - 1] ?? "";
+        return element("div", "code", ...highlight(text.trim()));
+      },
     },
     {
       title: "Function",

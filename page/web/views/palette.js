@@ -1,7 +1,6 @@
 // The colours of a flame graph's boxes, and the legend that explains them.
 
 import { RAN_INLINED } from "../model/analysis.js";
-import { UNKNOWN_PATH } from "../model/profile.js";
 import { element, themeValue } from "../widgets/dom.js";
 
 /** @import { Analysis } from "../model/analysis.js" */
@@ -10,15 +9,15 @@ import { element, themeValue } from "../widgets/dom.js";
 
 /** @typedef {{ hue: number, chroma: number }} Tint */
 
-const OWN = { hue: 62, chroma: 0.13 };
-const LIBRARY = { hue: 225, chroma: 0.07 };
+const OWN = { hue: 58, chroma: 0.135 };
+const LIBRARY = { hue: 240, chroma: 0.075 };
 const KERNEL = { hue: 310, chroma: 0.08 };
 const NEUTRAL = { hue: 260, chroma: 0.012 };
 const MORE = { hue: 28, chroma: 0.17 };
 const LESS = { hue: 245, chroma: 0.13 };
 
 /** How far the hues of functions of one kind differ, which sets neighbours apart. */
-const HUE_SPREAD = 30;
+const HUE_SPREAD = 22;
 
 export class Palette {
   #analysis;
@@ -27,8 +26,8 @@ export class Palette {
   /** @param {Analysis} analysis */
   constructor(analysis) {
     this.#analysis = analysis;
-    const { data } = analysis.profile;
-    this.hasFiles = data.files.path.some((path) => path !== UNKNOWN_PATH);
+    /** Without any code that is known to be the user's, all is coloured alike. */
+    this.hasOwnCode = analysis.profile.functions.isOwn.includes(1);
   }
 
   /** @param {TreeNode} node */
@@ -55,7 +54,7 @@ export class Palette {
     } else if (!measure.isSum) {
       const extreme = measure.event.aggregate === "min" ? "lower" : "higher";
       entries.push(entry(MORE, `${extreme} ${measure.event.label}`));
-    } else if (this.hasFiles) {
+    } else if (this.hasOwnCode) {
       entries.push(entry(OWN, "own code"), entry(LIBRARY, "libraries"));
       if (profile.data.objects.some(isKernel)) entries.push(entry(KERNEL, "kernel"));
     }
@@ -80,7 +79,7 @@ export class Palette {
     }
     if (!measure.isSum) return faded(MORE, measure.heat(total, whole));
     if (depth === 0) return NEUTRAL;
-    const { hue, chroma } = this.hasFiles ? kindOf(profile, fn) : OWN;
+    const { hue, chroma } = this.hasOwnCode ? kindOf(profile, fn) : OWN;
     return { hue: hue + (scramble(fn) - 0.5) * HUE_SPREAD, chroma };
   }
 
@@ -99,12 +98,8 @@ export class Palette {
  * @param {number} fn
  */
 function kindOf(profile, fn) {
-  const file = profile.functions.file[fn];
   if (isKernel(profile.object(fn))) return KERNEL;
-  // Code without debug info is rarely the code that is being worked on.
-  const isSystem = /\.so(\.|$)/.test(profile.object(fn)) && !profile.sources.has(file);
-  const isLibrary = profile.isLibrary[file] || profile.path(file) === UNKNOWN_PATH;
-  return isLibrary || isSystem ? LIBRARY : OWN;
+  return profile.functions.isOwn[fn] ? OWN : LIBRARY;
 }
 
 /** @param {string} object */

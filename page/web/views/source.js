@@ -18,6 +18,7 @@ import { counted } from "../widgets/format.js";
 import { RowList } from "../widgets/rows.js";
 import { highlight } from "../widgets/syntax.js";
 import { Disassembly } from "./disassembly.js";
+import { whyNoDisassembly, whyNoSource } from "./omissions.js";
 
 /** @import { Instruction } from "../model/code.js" */
 /** @import { Body, Call, Row } from "../model/listing.js" */
@@ -84,13 +85,15 @@ export class SourceView {
     const selected = rows.find((row) => row.key === state.line) ?? listing.hottestLine();
 
     this.#drawHeader(scene);
-    const remark = remarkOn(scene, listing);
-    setChildren(this.#remark, remark !== "" && paragraph(remark));
+    const body = selected?.body ?? listing.body;
+    this.#disassembly.update(scene, body, selected);
+    const hasCode = !this.#disassembly.root.hidden;
+    const remarks = [whyNoSource(scene, listing), hasCode ? "" : whyNoDisassembly(scene, body)];
+    setChildren(this.#remark, ...remarks.filter((text) => text !== "").map(paragraph));
     if (isNewFunction) list.scrollToTop();
     list.show(rows, selected === null ? -1 : rows.indexOf(selected));
     if (isNewFunction || selected?.key !== previousKey) list.reveal(list.cursor);
     list.mark((row) => ({ heat: this.#heat(row), isLit: row === selected }));
-    this.#disassembly.update(scene, selected?.body ?? listing.body, selected);
   }
 
   /** @param {Scene} scene */
@@ -157,7 +160,9 @@ export class SourceView {
         return [toggle, ...this.#describeCall(row.calls[0])];
       case "line": {
         const number = element("span", "line-number", row.line > 0 ? `${row.line}` : "");
-        const unplaced = profile.data.baseline ? "On no known line, or only in the baseline" : "On no known line";
+        const unplaced = profile.data.baseline
+          ? "On no known line, or only in the baseline"
+          : "On no known line";
         const place = row.line > 0 ? profile.place(row.file, row.line) : unplaced;
         const text =
           row.text === null
@@ -311,25 +316,4 @@ function defaultOpening({ analysis, fn, state }, steps) {
   const call = row?.calls[0];
   if (!row || !call || call.group.total.weight < (row.group?.total.weight ?? 0) / 2) return above;
   return call.isInlined ? [...above, row.key, call.key] : [...above, row.key];
-}
-
-/**
- * Says why some of a listing has no text.
- *
- * @param {Scene} scene
- * @param {Listing} listing
- */
-function remarkOn({ profile, fn }, { rows }) {
-  const lines = rows.filter((row) => row.kind === "line" && row.depth === 0);
-  if (lines.length === 0)
-    return "This function has no cost of its own, or of calls, in this selection.";
-  if (profile.abridged.has(fn)) {
-    return "This function is too cold for all its lines to be in the page. Raise `--listings` for more.";
-  }
-  if (lines.some((row) => row.text !== null)) return "";
-  if (lines.every((row) => row.line === 0)) {
-    return "The profile has no line numbers here. Build with `-g`, or install the debug package.";
-  }
-  if (!profile.data.embedsSource) return "The page was made with `--no-source`.";
-  return "This source file is not in the page. The About tab lists those that are, and says why.";
 }

@@ -1,8 +1,8 @@
 // The top of the page: what was profiled, its total, and the controls that change the figures.
 
-import { compilePattern } from "../model/selection.js";
+import { compilePattern, leavesOutSamples } from "../model/selection.js";
 import { button, element, menu, setChildren } from "../widgets/dom.js";
-import { exact, figure, relativeChange } from "../widgets/format.js";
+import { exact, figure, percent, relativeChange } from "../widgets/format.js";
 
 /** @import { Profile } from "../model/profile.js" */
 /** @import { Navigate, Scene } from "../state.js" */
@@ -86,8 +86,10 @@ export class Toolbar {
   }
 
   /** @param {Scene} scene */
-  update({ analysis: { measure, whole, selection } }) {
+  update({ analysis: { measure, whole, selection, rowCosts } }) {
     const value = measure.value(whole);
+    const isPart = measure.isSum && leavesOutSamples(selection);
+    const all = isPart ? rowCosts.now.amount.reduce((sum, amount) => sum + amount, 0) : 0;
     const change = measure.compares ? relativeChange(measure, whole) : "";
     const direction = (measure.change(whole) ?? 0) > 0 ? "more" : "less";
     const title = value === null || measure.isRatio ? null : exact(value);
@@ -96,6 +98,7 @@ export class Toolbar {
       measure.compares && element("span", "muted", `${figure(measure, measure.oldValue(whole))} →`),
       element("b", { title, "data-value": value }, figure(measure, value)),
       change !== "" && element("span", direction, change),
+      all !== 0 && element("span", "muted", `${percent(whole.amount / all)} of all`),
     );
     this.#event.value = measure.event.name;
     this.#event.title = measure.event.description ?? "";

@@ -2,7 +2,7 @@
 
 import { RAN_INLINED, RAN_REAL } from "../model/analysis.js";
 import { element } from "./dom.js";
-import { exact, figure, relativeChange, share, signedFigure } from "./format.js";
+import { exact, figure, figureOf, relativeChange, share, signedFigure } from "./format.js";
 
 /** @import { Analysis } from "../model/analysis.js" */
 /** @import { Decision } from "../model/data.js" */
@@ -12,6 +12,7 @@ import { exact, figure, relativeChange, share, signedFigure } from "./format.js"
 
 export const SELF_HELP = "The cost of its own instructions";
 export const TOTAL_HELP = "Its cost with that of everything it calls, inlined or not";
+const BOUND_HELP = "Without stacks, the cost of calls that may recurse cannot be told apart.";
 
 /**
  * Shows a cost and its share of the whole, over a bar. The exact value is in its tooltip.
@@ -25,14 +26,15 @@ export function costCell({ measure, whole }, cost, scale = whole) {
   if (cost === null || value === null || (value === 0 && measure.isSum)) {
     return element("div", "cost");
   }
-  const title = `${measure.isRatio ? value : exact(value)} ${measure.event.label}`;
+  const amount = `${measure.isRatio ? value : exact(value)} ${measure.event.label}`;
+  const title = cost.isBound && measure.isSum ? `At most ${amount}. ${BOUND_HELP}` : amount;
   const cell = element(
     "div",
     { class: "cost", title, "data-value": value },
-    element("span", "value", figure(measure, value)),
+    element("span", "value", figureOf(measure, cost)),
     measure.isSum && element("span", "share", share(measure, cost, whole)),
   );
-  cell.style.setProperty("--bar", `${measure.heat(cost, scale) * 100}%`);
+  cell.style.setProperty("--bar", `${measure.heat(cost, scale)}`);
   return cell;
 }
 
@@ -117,7 +119,8 @@ export function nameCell(profile, fn, inlining = 0) {
  * @param {number} line
  */
 export function placeCell(profile, file, line) {
-  return textCell(profile.place(file, line), `${profile.path(file)}:${line}`);
+  const path = profile.path(file);
+  return textCell(profile.place(file, line), line > 0 ? `${path}:${line}` : path);
 }
 
 /** @param {Decision | null} decision */

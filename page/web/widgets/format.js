@@ -73,7 +73,18 @@ export function percent(share) {
 export function figure(measure, value) {
   if (value === null) return NO_VALUE;
   if (!measure.isRatio) return withUnit(value, measure.event.unit);
+  if (Math.abs(value) >= 1000) return withUnit(value, { kind: "count", scale: 1 });
   return value !== 0 && Math.abs(value) < 0.01 ? value.toExponential(2) : value.toFixed(3);
+}
+
+/**
+ * Returns the figure of a cost, after `≤` if it is only an upper bound.
+ *
+ * @param {Measure} measure
+ * @param {Cost} cost
+ */
+export function figureOf(measure, cost) {
+  return `${cost.isBound && measure.isSum ? "≤" : ""}${figure(measure, measure.value(cost))}`;
 }
 
 /**
@@ -103,7 +114,7 @@ export function share(measure, cost, whole) {
  * @param {Cost} whole
  */
 export function figureWithShare(measure, cost, whole) {
-  const text = figure(measure, measure.value(cost));
+  const text = figureOf(measure, cost);
   return measure.isSum && whole.amount !== 0 ? `${text} (${share(measure, cost, whole)})` : text;
 }
 

@@ -72,8 +72,27 @@ impl Comparison<'_> {
         row: usize,
         source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
     ) -> Result<Vec<FileChange>, Overflow> {
+        Ok(self.lines_of_rows(&[row], source)?.pop().unwrap_or_default())
+    }
+
+    /// [`Comparison::lines`] for each of `rows`, in one pass over each profile.
+    pub fn lines_of_rows(
+        &self,
+        rows: &[usize],
+        source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
+    ) -> Result<Vec<Vec<FileChange>>, Overflow> {
+        let functions = rows.iter().zip(gather(self.diff(), rows)?);
+        Ok(functions.map(|(&row, files)| self.file_changes(row, files, source)).collect())
+    }
+
+    fn file_changes(
+        &self,
+        row: usize,
+        function: FilesOfFunction,
+        source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
+    ) -> Vec<FileChange> {
         let mut changes = Vec::new();
-        for (other_file, mut files) in gather(self.diff(), row)? {
+        for (other_file, mut files) in function {
             for side in SIDES {
                 let file = &mut files[side];
                 file.text = file.path.as_ref().map(|path| source(side, path)).unwrap_or_default();
@@ -88,7 +107,7 @@ impl Comparison<'_> {
             let path = files.new.path.or(files.old.path).unwrap_or_else(Name::unknown);
             changes.push(FileChange { file: path.to_string(), lines, text: files.new.text });
         }
-        Ok(changes)
+        changes
     }
 
     fn line_change(&self, files: &BySide<File>, line: BySide<Option<u32>>) -> LineChange {
@@ -114,16 +133,19 @@ impl Comparison<'_> {
 }
 
 /// The lines of a function by file. The key is the file's name, unless it declares the function.
-fn gather(
-    diff: &Diff<'_>,
-    row: usize,
-) -> Result<BTreeMap<Option<Vec<u8>>, BySide<File>>, Overflow> {
+type FilesOfFunction = BTreeMap<Option<Vec<u8>>, BySide<File>>;
+
+/// Adds up the lines of the function in each of `rows` over the runs of each side.
+fn gather(diff: &Diff<'_>, rows: &[usize]) -> Result<Vec<FilesOfFunction>, Overflow> {
     let events = diff.events();
-    let mut files = BTreeMap::<_, BySide<File>>::new();
-    for side in SIDES {
-        for run in diff.runs(side) {
-            let Some(entry) = run.entry(row) else { continue };
-            for listing in FileLines::of_function(run.summary(), entry)? {
+    let mut functions: Vec<FilesOfFunction> = rows.iter().map(|_| BTreeMap::new()).collect();
+    for (side, run) in SIDES.iter().flat_map(|&it| diff.runs(it).iter().map(move |run| (it, run))) {
+        let present =
+            functions.iter_mut().zip(rows).filter_map(|(it, &row)| Some((it, run.entry(row)?)));
+        let (present, entries): (Vec<_>, Vec<_>) = present.unzip();
+        let listings = FileLines::of_functions(run.summary(), &entries)?;
+        for ((files, entry), listings) in present.into_iter().zip(entries).zip(listings) {
+            for listing in listings {
                 let key = (*listing.path != entry.file).then(|| listing.path.basename().to_vec());
                 let file = &mut files.entry(key).or_default()[side];
                 file.path = Some(listing.path.clone());
@@ -144,7 +166,7 @@ fn gather(
             }
         }
     }
-    Ok(files)
+    Ok(functions)
 }
 
 /// The old and new number of every line that has a cost on either side, in the order of the source.

@@ -107,6 +107,7 @@ impl Command for Args {
 impl Args {
     fn make_page(&self, messages: &Messages) -> anyhow::Result<Page> {
         let libraries = Inlining::new(InlineMode::Own, &self.library).context("--library")?;
+        self.sources.check()?;
         let input = self.inputs.first().map(PathBuf::as_path);
         let finder = self.sources.finder(input)?;
         let profile = self.read(&self.inputs, messages)?;
@@ -160,7 +161,8 @@ impl Args {
 fn title_of(profile: &Profile, input: Option<&Path>) -> String {
     let command = profile.parts().iter().find_map(|part| part.header().command.as_ref());
     let file = input.filter(|path| *path != Path::new("-")).map(file_name);
-    let title = command.map(|command| command.to_string().trim().to_owned()).or(file);
+    let title = command.map(|command| command.to_string().trim().to_owned());
+    let title = title.filter(|title| !title.is_empty()).or(file);
     title.unwrap_or_else(|| "Profile".to_owned())
 }
 
