@@ -11,6 +11,12 @@ const UNBUNDLED_FORMS = [
   "ExportNamedDeclaration > VariableDeclaration[kind='let']",
 ];
 
+/** V8's own functions, as in `%OptimizeFunctionOnNextCall(f)`, are syntax that ESLint lacks. */
+const V8_INTRINSICS = {
+  preprocess: (text) => [text.replace(/%(?=[A-Z]\w+\()/g, "globalThis.")],
+  postprocess: (messages) => messages.flat(),
+};
+
 export default [
   // The fixtures are what bundlers and profilers wrote.
   { ignores: ["**/target/", "tests/fixtures/"] },
@@ -38,6 +44,7 @@ export default [
   {
     // These run in Node, and hand functions to the browser.
     files: ["page/{tests,tools}/**", "tests/programs/**/*.{js,mjs}", "bench/**/*.{js,mjs}"],
-    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+    languageOptions: { globals: { ...globals.node, ...globals.browser, gc: "readonly" } },
   },
+  { files: ["tests/programs/**/*.js"], processor: V8_INTRINSICS },
 ];
