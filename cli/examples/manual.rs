@@ -9,7 +9,9 @@ use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
-use inlinegrind::commands::{diff, export, filter, fmt, import, inline, merge, perf, report, why};
+use inlinegrind::commands::{
+    diff, export, filter, fmt, import, inline, merge, perf, report, view, why,
+};
 
 const EXIT_STATUS: &str =
     "0 on success, 1 if a check that was asked for does not hold, and 2 after an error.";
@@ -27,6 +29,7 @@ fn main() -> anyhow::Result<()> {
         merge::Args::command(),
         perf::Args::command(),
         report::Args::command(),
+        view::Args::command(),
         why::Args::command(),
     ];
     for mut command in commands.clone() {

@@ -16,7 +16,7 @@ pub use callgrind_fmt::stack_table::Labels;
 
 pub use self::frame::{Frame, Function, Index, Location, Object, ProbeDescriptor, Scope};
 pub use self::mode::{InlineMode, Inlining, ModeError};
-pub use self::names::*;
+pub use self::names::{demangle, demangle_whole, tidy_name};
 pub use self::rows::{DEFAULT_TIME_SLICES, LabelsId, Slicer, StackId, combine};
 pub use self::split::Split;
 pub use self::stacks::{FrameId, Row, Stacks};

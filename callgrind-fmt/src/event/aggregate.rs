@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{EventError, NO_VALUE};
+use super::EventError;
+
+/// Stands for a missing value in stored rows, and so is not a legal value.
+pub(crate) const NO_VALUE: i64 = i64::MIN;
 
 /// How two values of an event become one, be they lines, calls, parts or files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,5 +80,24 @@ impl FromStr for Aggregate {
 impl fmt::Display for Aggregate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
+    }
+}
+
+/// An aggregated value, ready to be shown.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// A sum, a minimum or a maximum.
+    Integer(i64),
+    /// The quotient of a `ratio` event.
+    Ratio(f64),
+}
+
+impl Value {
+    /// The value as a float, which rounds integers above 2⁵³.
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Ratio(value) => value,
+        }
     }
 }

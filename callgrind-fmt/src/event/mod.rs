@@ -10,13 +10,13 @@ mod values;
 use std::fmt;
 use std::str::FromStr;
 
-pub use aggregate::{Aggregate, Overflow};
+pub(crate) use aggregate::NO_VALUE;
+pub use aggregate::{Aggregate, Overflow, Value};
 pub(crate) use columns::Columns;
 pub use formula::{Formula, Term};
 pub use set::Events;
 pub use unit::Unit;
-pub(crate) use values::NO_VALUE;
-pub use values::{Value, Values};
+pub use values::Values;
 
 /// Something that a profile counts or measures.
 ///
@@ -76,7 +76,7 @@ pub enum EventError {
     TooMany,
     #[error("there is no event `{name}`; the events are {known}")]
     Unknown { name: String, known: String },
-    #[error("the event `{0}` conflicts with the earlier `{1}`; define it for both with --event")]
+    #[error("the event `{0}` conflicts with the earlier `{1}`")]
     Conflict(String, String),
 }
 

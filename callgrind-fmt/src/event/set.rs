@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Aggregate, Event, EventError, NO_VALUE, Overflow, Term, Value, Values, names};
+use super::{Aggregate, Event, EventError, NO_VALUE, Overflow, Term, Value, names};
 use crate::Name;
 
 /// The events of a profile, with their formulas resolved. Cloning is cheap.
@@ -119,10 +119,6 @@ impl Events {
         let is_sum = |event: usize| self.0.aggregates[event] == Aggregate::Sum;
         let (terms, _) = &self.0.formulas[event];
         !terms.is_empty() && is_sum(event) && terms.iter().all(|&(_, term)| is_sum(term))
-    }
-
-    pub(crate) fn values<'a>(&'a self, stored: &'a [i64]) -> Values<'a> {
-        Values { stored, events: self }
     }
 
     #[inline]

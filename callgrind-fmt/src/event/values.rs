@@ -2,10 +2,7 @@
 
 use std::fmt;
 
-use super::Events;
-
-/// Stands for a missing value in stored rows, and so is not a legal value.
-pub(crate) const NO_VALUE: i64 = i64::MIN;
+use super::{Events, NO_VALUE};
 
 /// The values of one cost line or call, by event index.
 ///
@@ -15,6 +12,12 @@ pub struct Values<'a> {
     /// May stop short of the last event, since most lines end in blanks.
     pub(crate) stored: &'a [i64],
     pub(crate) events: &'a Events,
+}
+
+impl Events {
+    pub(crate) fn values<'a>(&'a self, stored: &'a [i64]) -> Values<'a> {
+        Values { stored, events: self }
+    }
 }
 
 impl<'a> Values<'a> {
@@ -39,24 +42,5 @@ impl<'a> Values<'a> {
 impl fmt::Debug for Values<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter()).finish()
-    }
-}
-
-/// An aggregated value, ready to be shown.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value {
-    /// A sum, a minimum or a maximum.
-    Integer(i64),
-    /// The quotient of a `ratio` event.
-    Ratio(f64),
-}
-
-impl Value {
-    /// The value as a float, which rounds integers above 2⁵³.
-    pub fn as_f64(self) -> f64 {
-        match self {
-            Self::Integer(value) => value as f64,
-            Self::Ratio(value) => value,
-        }
     }
 }

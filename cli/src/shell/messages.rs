@@ -31,7 +31,7 @@ impl Messages {
     }
 
     /// Says which code could not be named or attributed, and which flag would help.
-    pub(crate) fn report(&self, warnings: &[inline_attrib::Warning]) {
+    pub(crate) fn report(&self, warnings: &[symbols::Warning]) {
         for warning in warnings {
             let text = crate::search::with_remedy(warning);
             if warning.is_advice() { self.note(text) } else { self.warn(text) }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use callgrind_fmt::{Event, MergeWarning, Merger, Name, Profile, ReadError, Reader, Warning};
+use callgrind_fmt::{
+    Error, Event, EventError, MergeWarning, Merger, Name, Profile, ReadError, Reader, Warning,
+};
 
 use crate::shell::{Expected, Input, Messages};
 
@@ -98,13 +100,26 @@ impl Load {
                 Err(ReadError::Empty) => {
                     messages.note(format_args!("{name}: skipped, since it is empty"))
                 }
-                read => merger.add(&report_warnings(&name, read, messages)?).context(name)?,
+                read => {
+                    let profile = report_warnings(&name, read, messages)?;
+                    merger.add(&profile).map_err(with_flag).context(name)?;
+                }
             }
         }
         merger.define(&self.definitions)?;
         let (profile, warnings) = merger.finish()?;
         messages.warn_all(warnings.iter().map(with_remedy));
         Ok(profile)
+    }
+}
+
+/// Adds to an error of a merge the flag that helps with it, if there is one.
+fn with_flag(error: Error) -> anyhow::Error {
+    match error {
+        Error::Event(EventError::Conflict(..)) => {
+            anyhow!("{error}; define it for both with --event")
+        }
+        error => error.into(),
     }
 }
 

@@ -6,11 +6,10 @@
 use std::iter;
 
 use callgrind_fmt::{
-    Builder, Call, Error, FileId, FunctionId, Header, Jump, ObjectId, Part, Position, Profile,
-    RoutineId, Site, Symbols, Values,
+    Builder, Call, Error, Event, FileId, FunctionId, Header, Jump, ObjectId, Part, Position,
+    Profile, RoutineId, Site, Symbols, Values,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-use stacks::graph::sample_counter;
 use stacks::graph::steps::{Identity, Interner, Step};
 use stacks::{Index, Scope};
 
@@ -91,7 +90,7 @@ impl<'a, R: Records> Rewriter<'a, R> {
             interner: Interner::default(),
             hosts: Vec::new(),
             recursing: FxHashSet::default(),
-            counter: sample_counter(old.events()),
+            counter: old.events().iter().position(Event::counts_samples),
             path: Path::default(),
         };
         rewriter.declare_hosts();

@@ -10,8 +10,3 @@ pub use callgrind_fmt::stack_table::ROOT;
 
 pub use self::load::LoadError;
 pub use crate::header::describe_mode;
-
-/// The event that counts samples. Sampling cannot count calls, so its value stands in for them.
-pub fn sample_counter(events: &[callgrind_fmt::Event]) -> Option<usize> {
-    events.iter().position(callgrind_fmt::Event::counts_samples)
-}

@@ -125,7 +125,7 @@ fn a_profile_is_not_replaced_by_something_else() {
     stdout_of(&mut folder.command("callgrind-import stacks -o profile"));
     for line in [
         "callgrind-report profile",
-        "callgrind-report --inlines profile",
+        "callgrind-report profile --inlines",
         "callgrind-diff profile profile",
         "callgrind-why profile --decisions log",
         "callgrind-export profile",

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use inline_attrib::binary::Finder;
+use symbols::Finder;
 
 use crate::convert::{InlineFlags, SaveFlags, write_profile};
 use crate::search::SearchFlags;
