@@ -1,10 +1,12 @@
 //! Adds up profiles.
 
 mod builds;
+mod order;
 
 use std::collections::BTreeSet;
 
 use self::builds::Builds;
+use self::order::rank;
 use crate::rewrite::{Copier, Unchanged};
 use crate::{Aggregate, Builder, Error, Event, EventError, Events, Name, Part, Profile};
 
@@ -128,25 +130,4 @@ fn lacking<'a>(all: &'a Events, some: &'a Events) -> impl Iterator<Item = String
     };
     let names = all.iter().enumerate().filter(needs_lines).map(|(_, event)| &event.name);
     names.filter(|name| some.index_of(name).is_err()).cloned()
-}
-
-/// An order of events that does not depend on the inputs, with the usual main events first.
-fn rank(name: &str) -> (usize, &str) {
-    const FIRST: [&str; 13] = [
-        "Ir",
-        "Dr",
-        "Dw",
-        "I1mr",
-        "D1mr",
-        "D1mw",
-        "ILmr",
-        "DLmr",
-        "DLmw",
-        "cycles",
-        "cpu_clock",
-        "task_clock",
-        "instructions",
-    ];
-    let rank = FIRST.iter().position(|first| *first == name);
-    (rank.unwrap_or(FIRST.len() + usize::from(name == "Samples")), name)
 }

@@ -13,6 +13,18 @@ fn merge(texts: &[&str]) -> Result<(Profile, Vec<MergeWarning>), Error> {
     merger.finish()
 }
 
+#[test]
+fn the_main_event_stays_first_when_inputs_have_different_ones() {
+    for (few, all) in [
+        ("Samples allocated", "Samples cpu_time NativeSamples allocated lock_wait"),
+        ("task_clock_u Samples", "task_clock_u Samples off_cpu preempted wall"),
+    ] {
+        let [first, second] = [few, all].map(|events| format!("events: {events}\nfn=f\n1 1\n"));
+        let (merged, _) = merge(&[&first, &second]).unwrap();
+        assert_eq!(lines_starting(&merged, &["events:"]), [format!("events: {all}")]);
+    }
+}
+
 /// A profile with a copy of `mix` in `work` for each pair of a call-site line and a cost.
 fn copies(build: &str, copies: &[(u32, i64)]) -> String {
     let mut text = format!(

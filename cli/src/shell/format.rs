@@ -143,10 +143,12 @@ impl fmt::Display for Format {
 
 /// Whether most lines are the heading of a sample or a frame, as `perf script` prints them.
 fn is_perf_script(text: &str) -> bool {
+    let is_of_perf = |line: &str| is_sample_heading(line) || is_frame(line);
     let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
-    let (of_perf, others): (Vec<_>, Vec<_>) =
-        lines.partition(|line| is_sample_heading(line) || is_frame(line));
-    // With `-F +srcline`, each frame is followed by a line of another kind.
+    // With `-F +srcline`, each frame is followed by an indented line that can be any text, and an
+    // inlined frame has no object. Such lines say nothing either way.
+    let lines = lines.filter(|line| !is_indented(line) || is_of_perf(line));
+    let (of_perf, others): (Vec<_>, Vec<_>) = lines.partition(|line| is_of_perf(line));
     !of_perf.is_empty() && of_perf.len() >= others.len()
 }
 
@@ -160,9 +162,13 @@ fn is_sample_heading(line: &str) -> bool {
 
 /// Whether a line is an indented address, perhaps with a symbol, and then an object in brackets.
 fn is_frame(line: &str) -> bool {
-    line.starts_with(['\t', ' '])
+    is_indented(line)
         && line.trim_end().ends_with(')')
         && line.split_whitespace().next().and_then(parse_hex).is_some()
+}
+
+fn is_indented(line: &str) -> bool {
+    line.starts_with(['\t', ' '])
 }
 
 /// Whether one of the first lines is from a compiler's log of its inlining decisions.

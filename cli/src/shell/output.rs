@@ -55,21 +55,26 @@ impl Output {
         fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         messages.check_strict()?;
-        let written = match self.path() {
+        let (written, failure) = match self.path() {
             None => {
-                Destination::StandardOutput.write(fill).context("cannot write to standard output")
+                let failure = "cannot write to standard output".to_owned();
+                (Destination::StandardOutput.write(fill), failure)
             }
             Some(path) => {
+                let failure = format!("cannot write {}", path.display());
+                let destination = Destination::of(path).context(failure.clone())?;
                 // A warning can come while the data is written, and must keep the old file too.
                 let fill = |out: &mut dyn Write| fill(out).and_then(|()| messages.check_strict());
-                Destination::of(path)
-                    .and_then(|destination| destination.write(fill))
-                    .with_context(|| format!("cannot write {}", path.display()))
+                (destination.write(fill), failure)
             }
         };
-        match written {
-            Err(error) if !is_closed_pipe(&error) => Err(error),
-            _ => messages.check_strict(),
+        let Err(error) = written else { return messages.check_strict() };
+        match io_error_kind(&error) {
+            // The reader has stopped early. That is no failure: like `head`, it has all it wanted.
+            Some(io::ErrorKind::BrokenPipe) => messages.check_strict(),
+            Some(_) => Err(error.context(failure)),
+            // The fault is in what was to be written, so the output is not to blame.
+            None => Err(error),
         }
     }
 
@@ -78,9 +83,7 @@ impl Output {
     }
 }
 
-/// Whether the reader of the output has stopped early. That is no failure: like `head`, it has all
-/// that it wanted.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
-    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+/// The kind of the input or output error that caused `error`, if one did.
+fn io_error_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
+    error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind)
 }

@@ -36,6 +36,15 @@ app 7 1.000250: 250000 cpu-clock:
 \t    1187 main+0x27 (/opt/example/app)
 ";
 
+/// With `-F +srcline`, most lines are not frames as perf prints them otherwise.
+const WITH_SOURCE_LINES: &str = "\
+app 7 1.000250: 250000 cpu-clock:
+\t    1139 digit+0x19
+  app.c:3 (inlined)
+\t    1139 parse+0x19 (/opt/example/app)
+  app.c:9
+";
+
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
@@ -58,6 +67,7 @@ fn samples() -> Vec<(Vec<u8>, &'static str, &'static str)> {
         (gzip(&recording), "a perf recording", PERF),
         (recording, "a perf recording", PERF),
         (PERF_SCRIPT.into(), "the text of `perf script`", PERF),
+        (WITH_SOURCE_LINES.into(), "the text of `perf script`", PERF),
         (utf16(PERF_SCRIPT), "the text of `perf script`", PERF),
         (read("import/chain.jfr.gz"), "a JFR recording", IMPORT),
         (read("import/cpu.pprof"), "a pprof profile", IMPORT),

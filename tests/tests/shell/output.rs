@@ -142,6 +142,18 @@ fn a_profile_is_not_replaced_by_something_else() {
 }
 
 #[test]
+fn the_output_is_blamed_only_for_its_own_faults() {
+    let folder = Folder::new();
+    let full = refusal(&mut folder.writer("/dev/full"));
+    assert!(full.contains("cannot write /dev/full: No space left"), "{full}");
+
+    stdout_of(&mut folder.command("callgrind-import stacks -o profile"));
+    let line = "callgrind-export profile --event most(max)=Samples --by most --to folded -o out";
+    let unfit = refusal(&mut folder.command(line));
+    assert!(unfit.contains("error: the values of `most` do not add up"), "{unfit}");
+}
+
+#[test]
 #[ignore = "needs perf"]
 fn the_plugin_checks_its_output_too() {
     let folder = Folder::new();
