@@ -66,11 +66,12 @@ pub(crate) fn gather(
     }
     let symbols = build.profile().symbols();
     let mut uses = uses(build, is_listed);
-    // The user's own files come first, since a message has room for only a few.
-    uses.sort_by_cached_key(|&file, Use { objects, .. }| {
-        let is_own = |&it: &ObjectId| is_own_code(&symbols[file], &symbols[it].path, libraries);
-        (!objects.iter().any(is_own), &symbols[file])
-    });
+    // A library's file is often newer than a binary without having changed, so only the user's own
+    // are compared with theirs. They also come first, since a message has room for only a few.
+    for (&file, Use { objects, .. }) in &mut uses {
+        objects.retain(|&object| is_own_code(&symbols[file], &symbols[object].path, libraries));
+    }
+    uses.sort_by_cached_key(|&file, Use { objects, .. }| (objects.is_empty(), &symbols[file]));
     for (file, Use { last_line, objects }) in uses {
         let (path, file) = (&symbols[file], build.file(file));
         let mut is_refused = false;

@@ -9,8 +9,6 @@ async function start() {
   const data = await unpack(document.getElementById("profile")?.textContent ?? "");
   document.title = `${data.title} · callgrind-view`;
   new App(new Profile(data)).start();
-  // The benchmark reads this.
-  requestAnimationFrame(() => performance.mark("usable"));
 }
 
 start().catch((error) => {

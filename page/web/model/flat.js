@@ -105,7 +105,11 @@ export class FunctionCosts {
  */
 export function lineRows(analysis) {
   const { steps, profile } = analysis;
-  const inCode = analysis.find((step) => steps.kind[step] !== GRAPH_CALL);
+  // A graph that was made from stacks has a root of its own, which is no code.
+  const isRoot = (/** @type {number} */ step) =>
+    !analysis.measure.has(analysis.self, step) &&
+    profile.name(steps.fn[step]) === profile.name(ROOT);
+  const inCode = analysis.find((step) => steps.kind[step] !== GRAPH_CALL && !isRoot(step));
   const lines = analysis.group(inCode, (step) =>
     steps.line[step] > 0 ? lineKey(analysis, step) : -steps.fn[step],
   );

@@ -3,12 +3,13 @@
 import { element, paragraph } from "../widgets/dom.js";
 import { counted } from "../widgets/format.js";
 
+/** @import { Omission } from "../model/data.js" */
 /** @import { Profile } from "../model/profile.js" */
 /** @import { View } from "../state.js" */
 
 const KEYS = [
   ["1 to 7", "Choose a view"],
-  ["/", "Search"],
+  ["/", "Search, and then Enter to go to the results"],
   ["↑ ↓ ← →", "Move, and open or close a call"],
   ["Enter", "Zoom in on a frame, or open or follow a call"],
   ["Esc", "Reset the zoom and the search"],
@@ -23,7 +24,8 @@ const KEYS = [
  * @param {Profile} profile
  * @returns {View}
  */
-export function aboutView({ data }) {
+export function aboutView(profile) {
+  const { data } = profile;
   /** @type {(heading: string, ...content: HTMLElement[]) => HTMLElement} */
   const section = (heading, ...content) =>
     element("section", {}, element("h3", {}, heading), ...content);
@@ -39,6 +41,12 @@ export function aboutView({ data }) {
     );
   /** @type {(items: string[]) => HTMLElement} */
   const list = (items) => element("ul", {}, ...items.map((item) => element("li", {}, item)));
+  /** @type {(why: Omission, heading: string, remedy: string) => HTMLElement | false} */
+  const omitted = (why, heading, remedy) => {
+    const files = data.omittedSources.filter(([, omission]) => omission === why);
+    const paths = files.map(([file]) => profile.path(file));
+    return paths.length > 0 && section(heading, paragraph(remedy), list(paths));
+  };
 
   const events = data.events.map(({ label, description, aggregate }) => [
     label,
@@ -59,7 +67,9 @@ export function aboutView({ data }) {
         paragraph(`${sources} It makes no requests.`),
         list(data.sources.map((it) => it.foundAt)),
       ),
-      data.notes.length > 0 && section("What is missing", list(data.notes)),
+      data.notes.length > 0 && section("Warnings", list(data.notes)),
+      omitted("notSourceCode", "Files of no source language", "`--any-source` embeds them."),
+      omitted("notFound", "Sources not found", "`--source-dir` and `--remap` say where to look."),
     ),
     element(
       "div",

@@ -84,6 +84,7 @@ export class Disassembly {
 
     const rows = this.#instructions.get([placement], () => {
       this.#drawHeader(scene, body, all, placement);
+      list.scrollToTop();
       return instructionsOf(analysis, body.fn, placement);
     });
     const hottestOf = (/** @type {Instruction[]} */ instructions) => {

@@ -1,14 +1,14 @@
 //! Says what went into a page and what did not, on the terminal and in the page itself.
 
 use callgrind_fmt::Side;
-use page::{Options, Page};
+use page::{Options, Page, SourceReport};
 use views::Files;
 
 use crate::search::with_remedy;
 use crate::shell::Messages;
 
 /// A message names this many files, and the page names them all.
-const MOST_NAMED: usize = 5;
+const MOST_NAMED: usize = 3;
 
 pub(super) fn report(
     page: &mut Page,
@@ -33,41 +33,27 @@ pub(super) fn report(
         ));
     }
 
-    let sources = page.sources().clone();
-    if !sources.embedded.is_empty() {
-        let files = list(&sources.embedded);
+    let SourceReport { embedded, refused, missing, .. } = page.sources();
+    if !embedded.is_empty() {
+        let files = list(embedded);
         messages.note(format_args!(
             "the page holds the source code of {files}; --no-source leaves it out"
         ));
     }
-    if !sources.refused.is_empty() {
-        let files = list(&sources.refused);
-        messages.note(format_args!(
-            "left out as not of a source language: {files}; --any-source embeds such files"
-        ));
+    for (paths, problem, remedy) in [
+        (refused, "left out as not of a source language", "--any-source embeds such files"),
+        (missing, "sources not found", "--source-dir and --remap say where to look"),
+    ] {
+        if !paths.is_empty() {
+            messages.note(format_args!("{problem}: {}; {remedy}", list(paths)));
+        }
     }
-    if !sources.missing.is_empty() {
-        let files = list(&sources.missing);
-        messages.note(format_args!(
-            "sources not found: {files}; --source-dir and --remap say where to look"
-        ));
-    }
-    notes.extend(
-        sources
-            .refused
-            .iter()
-            .map(|path| format!("{path} is not of a source language; --any-source embeds it")),
-    );
-    notes.extend(
-        sources.missing.iter().map(|path| {
-            format!("{path} was not found; --source-dir and --remap say where to look")
-        }),
-    );
 
     if page.abridged_functions() > 0 {
         let count = page.abridged_functions();
         let text = format!(
-            "the self cost of the {count} coldest functions is in the page without its lines; --listings adds more"
+            "the self cost of the coldest functions ({count}) is in the page without its lines; \
+             --listings adds more"
         );
         messages.note(&text);
         notes.push(text);
@@ -80,6 +66,6 @@ fn list(paths: &[String]) -> String {
     let named = paths[..paths.len().min(MOST_NAMED)].join(", ");
     match paths.len().saturating_sub(MOST_NAMED) {
         0 => named,
-        more => format!("{named} and {more} more, which the page's About tab lists"),
+        more => format!("{named} and {more} more (see the About tab)"),
     }
 }
