@@ -3,23 +3,11 @@
 use indexmap::IndexSet;
 
 use crate::cursor::Cursor;
+use crate::recording::Storage;
 use crate::{Error, Event, Field, Warning};
 
 /// The letters that can follow the name of an event, as in `cycles:ppu`.
 const MODIFIERS: &str = "ukhIGHpPSDWebR";
-
-/// Where a sample keeps a [`Field`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Storage {
-    Period,
-    Weight,
-    Addr,
-    /// In a tracepoint's payload.
-    Raw {
-        offset: u16,
-        size: u32,
-    },
-}
 
 impl Field {
     pub(crate) fn period() -> Self {

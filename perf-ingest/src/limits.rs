@@ -8,8 +8,9 @@ pub(crate) const MAX_STACK_DEPTH: usize = 8192;
 /// Events in one recording. Linux has a few thousand tracepoints.
 pub(crate) const MAX_EVENTS: usize = 1 << 14;
 
-/// Ids of events, of which there is one for each event on each CPU or thread.
-pub(crate) const MAX_EVENT_IDS: usize = 1 << 24;
+/// Ids of events, of which there is one for each event on each CPU or thread. perf holds a file
+/// descriptor for each.
+pub(crate) const MAX_EVENT_IDS: usize = 1 << 21;
 
 /// The descriptions of tracepoints in a pipe, which can include the kernel's symbols.
 pub(crate) const MAX_TRACING_DATA: usize = 64 * MIB;

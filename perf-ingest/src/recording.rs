@@ -6,7 +6,6 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::Warning;
-use crate::fields::Storage;
 
 type Table<T> = IndexSet<T, FxBuildHasher>;
 
@@ -95,6 +94,19 @@ pub struct Field {
     /// Its width.
     pub bits: u32,
     pub(crate) storage: Storage,
+}
+
+/// Where a sample keeps a [`Field`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Period,
+    Weight,
+    Addr,
+    /// In a tracepoint's payload.
+    Raw {
+        offset: u16,
+        size: u32,
+    },
 }
 
 /// Something that code was mapped from.

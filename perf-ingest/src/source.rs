@@ -76,21 +76,21 @@ fn open_stream<'a>(mut reader: Box<dyn BufRead + 'a>) -> Result<Input<'a>, Error
             Data { endian, header: Header::default(), parts: vec![part] }
         }
         // A file has the names of its events and its build ids at its end, and they come first.
-        Some(magic) => map_data(&spool(start.chain(reader))?, magic)?,
+        Some(magic) => map_data(&spool(start.chain(reader), MAX_SPOOLED_SIZE)?, magic)?,
     };
     Ok(Input::Data(Box::new(data)))
 }
 
-fn spool(reader: impl Read) -> Result<File, Error> {
+/// Copies a stream of at most `limit` bytes to a file without a name.
+fn spool(reader: impl Read, limit: u64) -> Result<File, Error> {
     let mut file = tempfile::tempfile().map_err(Error::Spool)?;
-    let mut reader = BufReader::with_capacity(BUFFER_SIZE, reader.take(MAX_SPOOLED_SIZE));
+    let mut reader = BufReader::with_capacity(BUFFER_SIZE, reader.take(limit + 1));
     match allow_cut(io::copy(&mut reader, &mut file)) {
         Err(error) if error.kind() == io::ErrorKind::StorageFull => Err(Error::Spool(error)),
         Err(error) => Err(error.into()),
-        Ok(()) if reader.get_ref().limit() == 0 => Err(Error::Limit {
-            what: "the size of a file that is read as a stream",
-            limit: MAX_SPOOLED_SIZE,
-        }),
+        Ok(()) if reader.get_ref().limit() == 0 => {
+            Err(Error::Limit { what: "the size of a file that is read as a stream", limit })
+        }
         Ok(()) => Ok(file),
     }
 }
@@ -132,4 +132,16 @@ fn open_part(path: &Path) -> Result<File, Error> {
         false => Err(io::Error::other("not a regular file")),
     });
     file.map_err(|source| Error::Part { path: path.to_owned(), source })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_is_copied_up_to_its_limit() {
+        let copy = |size| spool(io::repeat(7).take(size), 1000);
+        assert_eq!(copy(1000).unwrap().metadata().unwrap().len(), 1000);
+        assert!(matches!(copy(1001), Err(Error::Limit { limit: 1000, .. })));
+    }
 }

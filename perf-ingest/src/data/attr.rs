@@ -4,8 +4,8 @@ use linux_perf_data::linux_perf_event_reader::constants::*;
 
 use crate::Field;
 use crate::cursor::{Cursor, Endian};
-use crate::fields::Storage;
 use crate::machine::Task;
+use crate::recording::Storage;
 
 const HARDWARE_NAMES: [&str; 10] = [
     "cycles",

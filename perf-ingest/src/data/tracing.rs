@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Field;
 use crate::cursor::{Cursor, Endian, text};
-use crate::fields::Storage;
+use crate::recording::Storage;
 
 const MAGIC: &[u8] = b"\x17\x08\x44tracing";
 

@@ -89,6 +89,11 @@ impl<'a> Places<'a> {
         };
 
         let kind = objects::kind_of(name, is_kernel_address(address.0));
+        // perf takes code that a program has moved to anonymous memory for generated code.
+        let is_in_file = mapped.is_some_and(|frame| matches!(frame.place, Place::File(_)));
+        if kind == ObjectKind::Anonymous && symbol.is_none() && is_in_file {
+            return Placed { frame: mapped, is_provisional: false };
+        }
         let object = machine.objects.intern(recording, name, kind, None, None);
         let mapped_offset = mapped.and_then(|frame| match frame.place {
             Place::File(offset) if frame.object == Some(object) => Some(offset.0),

@@ -23,7 +23,8 @@ use crate::machine::{Machine, Task};
 use crate::stack::{Built, ChainQuality};
 use crate::waits::{Direction, Switch, SwitchSample, Waits};
 use crate::{
-    Binaries, Error, Event, Field, FrameId, Options, Recording, Sample, Sink, ThreadId, Warning,
+    Binaries, Error, Event, Field, Options, Place, Recording, Sample, Sink, StackId, SymbolId,
+    ThreadId, Warning,
 };
 
 /// Text that has this many lines before its first sample is something else.
@@ -72,6 +73,20 @@ struct HeadPattern {
     head: SampleHead,
 }
 
+/// The outermost function of a call chain.
+#[derive(PartialEq, Eq, Hash)]
+enum Root {
+    Named(SymbolId),
+    Unnamed(Place),
+}
+
+impl Root {
+    fn of(stack: StackId, recording: &Recording) -> Option<Self> {
+        let frame = recording.frame(*recording.stack(stack).last()?);
+        Some(frame.symbol.map_or(Self::Unnamed(frame.place), Self::Named))
+    }
+}
+
 /// The lines that were not part of any sample.
 struct Strays {
     count: u64,
@@ -95,8 +110,8 @@ pub(super) struct Reader<'a> {
     events: IndexSet<Rc<[u8]>, FxBuildHasher>,
     /// The events whose samples have had call chains.
     chained_events: FxHashSet<usize>,
-    /// The outermost frames of the call chains so far.
-    roots: FxHashSet<FrameId>,
+    /// Where the call chains so far have ended.
+    roots: FxHashSet<Root>,
     /// The process of each thread, for text that gives only threads.
     pids: FxHashMap<i32, i32>,
     needs_pids: bool,
@@ -404,7 +419,7 @@ impl<'a> Reader<'a> {
             let built = frames.finish(&mut Context { recording, machine, pid: head.task.pid });
             if has_chain {
                 self.chained_events.insert(event);
-                self.roots.extend(recording.stack(built.stack).last());
+                self.roots.extend(Root::of(built.stack, recording));
             }
             built
         });

@@ -128,7 +128,7 @@ impl Elf {
         if stored.format == CompressionFormat::None {
             return Ok(stored.data);
         }
-        if stored.uncompressed_size / MAX_EXPANSION > stored.data.len() as u64 {
+        if stored.uncompressed_size.div_ceil(MAX_EXPANSION) > stored.data.len() as u64 {
             return Err(damaged(format!(
                 "it expands past the limit of {MAX_EXPANSION} times its stored size"
             )));

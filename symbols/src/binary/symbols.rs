@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind, elf};
 use stacks::Function;
 
 use super::ElfAddress;
@@ -83,7 +83,7 @@ impl SymbolsBuilder {
             let section = symbol.section_index().and_then(|at| file.section_by_index(at).ok());
             let (Some(section), Ok(name)) = (section, symbol.name_bytes()) else { continue };
             let is_label = symbol.kind() == SymbolKind::Unknown
-                && section.kind() == SectionKind::Text
+                && is_executable(&section)
                 && !name.starts_with(b"$")
                 && !name.starts_with(b".L");
             let is_code = symbol.kind() == SymbolKind::Text || is_label;
@@ -130,6 +130,12 @@ impl SymbolsBuilder {
         });
         Symbols { entries, names }
     }
+}
+
+/// Goes by the flags of a section, since its kind is not that of code in a debug file, which omits
+/// the contents.
+fn is_executable(section: &object::Section<'_, '_>) -> bool {
+    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_EXECINSTR))
 }
 
 /// The code symbols of a binary, by address.

@@ -8,7 +8,7 @@ use core::hint::black_box;
 #[inline(never)]
 fn odd_squares(numbers: &[u32]) -> u32 {
     let odd = numbers.iter().filter(|number| *number % 2 == 1);
-    odd.map(|number| number.wrapping_mul(*number)).fold(0, u32::wrapping_add)
+    odd.map(|number| black_box(*number).wrapping_mul(*number)).fold(0, u32::wrapping_add)
 }
 
 #[unsafe(no_mangle)]

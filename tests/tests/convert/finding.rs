@@ -1,9 +1,11 @@
 //! Every place where a binary's symbols may live gives the same profile, and no wrong file does.
 
 use std::fs;
+use std::path::Path;
 use std::process::Output;
 
 use inlinegrind_tests::{command, piped, program};
+use object::{File, Object, ObjectSection};
 use tempfile::TempDir;
 
 use crate::support::{LineCosts, RECORDED_PATH, build_id, parse, run, sample_every_byte};
@@ -167,6 +169,64 @@ fn debug_files_of_other_linkers_and_tools_are_enough_too() {
 }
 
 #[test]
+fn a_label_of_assembly_is_named_from_a_debug_file() {
+    let assembly = r"printf '.text\nbare_label: nop; ret\n' > label.s";
+    let build = format!("{assembly}; cc -O2 -g -Wl,--build-id,-z,noexecstack app.c label.s -o app");
+    let scene = Scene::built_by(&build, ".text");
+    let expected = scene.profile("--binaries built --to folded");
+    assert!(expected.contains(";bare_label "), "{expected}");
+    assert_eq!(scene.arrange(SPLIT_OFF).profile("--binaries here --to folded"), expected);
+}
+
+#[test]
+fn a_section_may_expand_a_thousandfold_and_no_more() {
+    let scene = Scene::new("-g");
+    let plain = fs::read(scene.folder.path().join("built/app")).unwrap();
+    let mut strings = File::parse(&*plain)
+        .unwrap()
+        .section_by_name(".debug_str")
+        .unwrap()
+        .data()
+        .unwrap()
+        .to_vec();
+    let stored_size = 4000;
+    let messages = [0, 1].map(|excess| {
+        strings.resize(1000 * stored_size + excess, 0);
+        let section = compressed_section(&strings, stored_size);
+        fs::write(scene.folder.path().join("strings"), section).unwrap();
+        scene.arrange("objcopy --update-section .debug_str=strings built/app here/app");
+        mark_as_compressed(&scene.folder.path().join("here/app"), ".debug_str");
+        String::from_utf8(scene.convert("--binaries here --no-cache").stderr).unwrap()
+    });
+    assert_eq!(messages[0], "");
+    assert!(
+        messages[1].contains("past the limit of 1000 times its stored size"),
+        "{}",
+        messages[1]
+    );
+}
+
+/// A section of a 64-bit file that holds `contents` in exactly `stored_size` bytes of zstd.
+fn compressed_section(contents: &[u8], stored_size: usize) -> Vec<u8> {
+    const ELFCOMPRESS_ZSTD: u64 = 2;
+    const SKIPPABLE_FRAME: u32 = 0x184d_2a50;
+    let header = [ELFCOMPRESS_ZSTD, contents.len() as u64, 1].map(u64::to_le_bytes).concat();
+    let frame = zstd::encode_all(contents, 3).unwrap();
+    let padding = stored_size - frame.len() - 8;
+    let padding_header = [SKIPPABLE_FRAME, padding as u32].map(u32::to_le_bytes).concat();
+    [header, padding_header, vec![0; padding], frame].concat()
+}
+
+/// Sets `SHF_COMPRESSED` in the header of a section of a 64-bit file, which objcopy cannot do.
+fn mark_as_compressed(path: &Path, section: &str) {
+    let mut bytes = fs::read(path).unwrap();
+    let index = File::parse(&*bytes).unwrap().section_by_name(section).unwrap().index().0;
+    let headers = u64::from_le_bytes(bytes[0x28..0x30].try_into().unwrap()) as usize;
+    bytes[headers + 64 * index + 9] |= 0x08;
+    fs::write(path, bytes).unwrap();
+}
+
+#[test]
 fn without_build_ids_a_debug_link_goes_by_its_checksum() {
     let scene = Scene::new("-g -Wl,--build-id=none");
     run(
@@ -280,11 +340,17 @@ fn mini_debug_info_names_a_stripped_binary() {
 fn mini_debug_info_that_is_too_large_or_damaged_gets_a_warning() {
     let scene = Scene::new("");
     let add = "strip built/app -o here/app; objcopy --add-section .gnu_debugdata=here/xz here/app";
-    for (make, cause) in [
-        ("head -c 257M /dev/zero | xz -0 >here/xz", "expands past the limit of 256 MiB"),
-        ("xz <built/app | head -c 500 >here/xz", "section .gnu_debugdata is damaged"),
+    // An ELF file may have any number of zeros after its end.
+    let padded = |size| format!("cat built/app /dev/zero | head -c {size} | xz -0 >here/xz; {add}");
+    let folded = scene.arrange(&padded(256 << 20)).profile("--binaries here --to folded");
+    assert!(folded.contains(";descend "), "{folded}");
+
+    let cut = format!("xz <built/app | head -c 500 >here/xz; {add}");
+    for (script, cause) in [
+        (padded((256 << 20) + 1), "expands past the limit of 256 MiB"),
+        (cut, "section .gnu_debugdata is damaged"),
     ] {
-        let warning = scene.arrange(&format!("{make}; {add}")).unresolved("--binaries here");
+        let warning = scene.arrange(&script).unresolved("--binaries here");
         assert!(warning.contains(cause), "{warning}");
     }
 }

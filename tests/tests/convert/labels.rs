@@ -56,4 +56,9 @@ fn several_recordings_are_added_up() {
     };
     assert_eq!(folded("--split=thread"), "worker (1/2);[unknown in app] 30000\n");
     assert_eq!(folded("--time=1s,"), "[unknown in app] 10000\n");
+
+    let mut convert = command("perf-callgrind");
+    let output = convert.current_dir(&folder).args(["a.data", "b.data", "--tid=9"]).output();
+    let error = String::from_utf8(output.unwrap().stderr).unwrap();
+    assert!(error.contains("error: a.data: the selection matches none of its 1001"), "{error}");
 }

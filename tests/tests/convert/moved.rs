@@ -79,3 +79,20 @@ fn a_local_perf_map_does_not_replace_the_names_in_text() {
     );
     assert_eq!(output.stdout, b"fresh 1\n");
 }
+
+#[test]
+fn text_with_mappings_names_moved_code_too() {
+    let mapping = |name| {
+        format!(
+            "app 1 1.0: PERF_RECORD_MMAP2 1/1: [{BASE:#x}(0x1000) @ 0 00:00 0 0]: r-xp {name}\n"
+        )
+    };
+    let sample = format!(
+        "app 1 1.1: 1 cycles:\n\t{:x} [unknown] (/tmp/perf-1.map)\n\n",
+        address_of_action()
+    );
+    let text = [mapping("/opt/example/chain"), mapping("//anon"), sample].concat();
+    let mut convert = command("perf-callgrind");
+    convert.arg("--to=folded").arg("--binaries").arg(fixture("convert"));
+    assert_eq!(piped(&mut convert, text).stdout, b"action 1\n");
+}

@@ -88,8 +88,17 @@ fn a_profile_that_contradicts_itself_is_refused() {
 
 #[test]
 fn nesting_is_limited() {
-    let chain = format!("{{ g: 3 }}, {{ }}{}", ", { p: 1 }".repeat(1000));
-    assert_refused("masked", ("{ g: 3 }", &chain), None, "deeper than the limit of 1000");
+    let chain = |calls: usize| format!("{{ g: 3 }}, {{ }}{}", ", { p: 1 }".repeat(calls - 1));
+    let read_with = |from, to: &str| read(&yaml("masked").replacen(from, to, 1), None);
+    assert!(read_with("{ g: 3 }", &chain(1000)).contains("work"));
+    assert_refused("masked", ("{ g: 3 }", &chain(1001)), None, "deeper than the limit of 1000");
+
+    // The document itself is the first level.
+    let nested = |levels: usize| {
+        format!("new: {}{}\nheader:", "[".repeat(levels - 1), "]".repeat(levels - 1))
+    };
+    assert_eq!(read_with("header:", &nested(32)), read(&yaml("masked"), None));
+    assert_refused("masked", ("header:", &nested(33)), None, "deeper than the limit of 32");
     let brackets = format!("hash: {}", "[".repeat(100_000));
     assert_refused("masked", ("hash: ", &brackets), None, "not a BOLT profile");
 }

@@ -1,4 +1,4 @@
-//! Recordings that are cut off, damaged, or past the limits.
+//! Recordings that are cut off or damaged.
 
 use std::fs;
 
@@ -112,32 +112,6 @@ fn other_files_are_refused() {
     ] {
         assert_eq!(error(other), "it is neither a perf.data file nor the output of `perf script`");
     }
-}
-
-#[test]
-fn limits_are_refused_by_name() {
-    let tracing_data = app(cycles()).own_record(66, &[0xff; 8]).pipe();
-    assert_eq!(error(tracing_data), "the size of the tracing data is over the limit of 67108864");
-    let events = Builder::new(cycles()).pipe();
-    let events = [&events[..16], &events[16..160].repeat(20_000)].concat();
-    assert_eq!(error(events), "the number of events is over the limit of 16384");
-
-    let head = "app 7 1.0: 1 cycles:\n";
-    assert_eq!(
-        error(head.to_owned() + &"x".repeat(2 << 20)),
-        "the length of a line is over the limit of 1048576"
-    );
-    let deep = head.to_owned() + &"\t1100 f (/app)\n".repeat(9000);
-    assert_eq!(error(deep), "the depth of a stack is over the limit of 8192");
-}
-
-#[test]
-fn a_compressed_record_cannot_expand_without_end() {
-    let padding =
-        [&70_u32.to_le_bytes()[..], &[0, 0], &0x8000_u16.to_le_bytes(), &[0; 0x7ff8]].concat();
-    let frame = zstd::encode_all(&padding.repeat(256)[..], 9).unwrap();
-    let bomb = app(cycles()).own_record(81, &frame.repeat(33)).pipe();
-    assert_eq!(error(bomb), "the decompressed size of a record is over the limit of 268435456");
 }
 
 /// Inputs that between them use every part of a sample.

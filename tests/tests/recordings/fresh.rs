@@ -155,7 +155,7 @@ fn unwinds_from_the_vdso_signal_handlers_and_unloaded_libraries() {
             "{folded}"
         );
     }
-    let in_clock = |stack: &str| stack.contains("vdso") || stack.contains("clock_gettime");
+    let in_clock = |stack: &str| stack.contains("[vdso]") || stack.contains("clock_gettime");
     assert!(cost(&folded, in_clock) > 0.0);
     assert_eq!(
         cost(&folded, |stack| in_clock(stack) && !stack.contains(";main;")),

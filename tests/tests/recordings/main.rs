@@ -6,6 +6,7 @@ mod damage;
 mod fields;
 mod formats;
 mod fresh;
+mod limits;
 mod newer;
 mod processes;
 mod routes;

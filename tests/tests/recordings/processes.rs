@@ -1,9 +1,9 @@
 //! Mappings and names through fork, exec, exit and remapping, and the stacks that result.
 
 use inlinegrind_tests::recording::{Builder, CONTEXT_KERNEL, CONTEXT_USER, Event, Sample};
-use perf_ingest::{ObjectKind, RuntimeAddress};
+use perf_ingest::{ObjectKind, RuntimeAddress, Warning};
 
-use crate::{KERNEL, app, cycles, read};
+use crate::{KERNEL, app, convert, cycles, read};
 
 #[test]
 fn a_child_inherits_mappings_until_it_execs() {
@@ -94,9 +94,8 @@ fn junk_callers_make_no_new_stacks_and_bring_advice() {
     }
     let read = read(builder.file());
     assert_eq!(read.samples, ["cycles 1 app: app+1100 ?@0 ^app+1200"; 200]);
-    assert!(
-        matches!(&read.warnings[..], [only] if only.starts_with("100%") && only.ends_with("--call-graph dwarf"))
-    );
+    assert_eq!(read.recording.warnings, [Warning::JunkStacks { share: 1.0 }]);
+    assert!(convert(builder.file(), &[]).messages.contains("record with --call-graph dwarf"));
 }
 
 #[test]

@@ -6,10 +6,10 @@ mod progress;
 mod warnings;
 
 use std::fs::{self, File};
-use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use anyhow::{Context, anyhow, ensure};
 use inline_attrib::binary::Finder;
@@ -27,6 +27,23 @@ use crate::shell::{Command, Common, Expected, Input, Messages, Outcome, Printabl
 const STANDARD_INPUT: &str = "-";
 const DEFAULT_FILE: &str = "perf.data";
 const UNITS: &str = "bare seconds are on perf's clock; add a unit to count from the start (2s,5s)";
+
+/// Whether a recording is the only one that is read.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Alone,
+    OneOfSeveral,
+}
+
+/// The message for a recording in which the selection matches no sample.
+#[derive(Debug)]
+struct NothingSelected(String);
+
+impl fmt::Display for NothingSelected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 impl Command for Args {
     fn common(&self) -> &Common {
@@ -47,15 +64,10 @@ impl Command for Args {
         if self.list_fields {
             return self.list_fields(&paths, messages);
         }
-        let is_one_of_several = paths.len() > 1;
-        let mut sum = self.read(paths[0], is_one_of_several, messages)?;
-        for path in &paths[1..] {
-            let stacks = self.read(path, is_one_of_several, messages)?;
-            sum.merge(stacks).with_context(|| format!("cannot add {}", path.display()))?;
-        }
-        if let Some(split) = self.split.filter(|_| is_one_of_several) {
-            sum.split(Split::from(split).into())?;
-        }
+        let sum = match paths[..] {
+            [path] => self.read(path, Role::Alone, messages)?,
+            _ => self.add_up(&paths, messages)?,
+        };
         self.write(sum, messages)
     }
 }
@@ -109,15 +121,39 @@ impl Args {
         options
     }
 
+    /// Reads several recordings. The selection has to match samples in only one of them.
+    fn add_up(&self, paths: &[&Path], messages: &Messages) -> anyhow::Result<Stacks> {
+        let mut sum: Option<Stacks> = None;
+        let mut unmatched = Vec::new();
+        for path in paths {
+            match (self.read(path, Role::OneOfSeveral, messages), &mut sum) {
+                (Ok(stacks), Some(sum)) => {
+                    sum.merge(stacks).with_context(|| format!("cannot add {}", path.display()))?;
+                }
+                (Ok(stacks), None) => sum = Some(stacks),
+                (Err(error), _) if error.is::<NothingSelected>() => unmatched.push((path, error)),
+                (Err(error), _) => return Err(error),
+            }
+        }
+        let Some(mut sum) = sum else { return Err(unmatched.swap_remove(0).1) };
+        if let Some((first, _)) = unmatched.first() {
+            messages.note(format_args!(
+                "the selection matches nothing in {} of the {} recordings, the first being {}",
+                unmatched.len(),
+                paths.len(),
+                first.display()
+            ));
+        }
+        if let Some(split) = self.split {
+            sum.split(Split::from(split).into())?;
+        }
+        Ok(sum)
+    }
+
     /// Reads one recording, and says what it lacks.
-    fn read(
-        &self,
-        path: &Path,
-        is_one_of_several: bool,
-        messages: &Messages,
-    ) -> anyhow::Result<Stacks> {
+    fn read(&self, path: &Path, role: Role, messages: &Messages) -> anyhow::Result<Stacks> {
         let mut settings = self.settings(Some(path))?;
-        if is_one_of_several {
+        if role == Role::OneOfSeveral {
             // The sum is split, and another recording may have the event.
             settings.split = None;
         } else {
@@ -143,7 +179,7 @@ impl Args {
                 }
                 result => result.map_err(explain_attribution)?,
             };
-        let prefix = if is_one_of_several { format!("{name}: ") } else { String::new() };
+        let prefix = if role == Role::Alone { String::new() } else { format!("{name}: ") };
         warnings::say(&prefix, &recording.warnings, &warnings, messages);
         if let Some((times, start)) = self.selection.time.as_ref().zip(recording.start_time)
             && times.begins_before(start / 2)
@@ -157,7 +193,10 @@ impl Args {
         let is_by_clock = self.selection.time.as_ref().is_some_and(|it| it.begins_before(u64::MAX));
         match error {
             perf_ingest::Error::NothingSelected { .. } if is_by_clock => {
-                anyhow!("{error}\n{UNITS}")
+                anyhow!(NothingSelected(format!("{error}\n{UNITS}")))
+            }
+            perf_ingest::Error::NothingSelected { .. } => {
+                anyhow!(NothingSelected(error.to_string()))
             }
             _ => explain(error),
         }

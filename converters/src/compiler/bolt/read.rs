@@ -16,8 +16,15 @@ use super::schema::{self, Document};
 use super::tree::{Node, Tree};
 use super::yaml;
 
-/// The longest YAML profile, in bytes.
-const MAX_YAML_SIZE: u64 = 256 << 20;
+/// How large a profile may be.
+#[derive(Clone, Copy)]
+struct Limits {
+    bytes: u64,
+    /// Each map becomes a struct of up to 150 bytes, however short its text.
+    maps: usize,
+}
+
+const LIMITS: Limits = Limits { bytes: 256 << 20, maps: 1 << 22 };
 
 /// Whether a file that starts with `head` is a BOLT YAML profile.
 pub(crate) fn is_bolt_yaml(head: &[u8]) -> bool {
@@ -32,7 +39,7 @@ pub fn read_bolt_yaml(
     input: impl Read,
     binary: Option<&Binary>,
 ) -> Result<(Stacks, Vec<String>), ImportError> {
-    let document = parse(input)?;
+    let document = parse(input, LIMITS)?;
     let columns = Columns::used_by(&document).ok_or(ImportError::NoCounts)?;
     let build = binary.map(|binary| Build::new(binary, &document)).transpose()?;
     let no_probes = ProbeTable::default();
@@ -58,15 +65,15 @@ pub fn read_bolt_yaml(
     Ok((importer.stacks, Vec::from_iter((unnamed > 0).then_some(warning))))
 }
 
-fn parse(input: impl Read) -> Result<Document, ImportError> {
+fn parse(input: impl Read, limits: Limits) -> Result<Document, ImportError> {
     let unreadable = |error: &dyn Display| ImportError::Schema(error.to_string());
     let mut bytes = Vec::new();
-    let mut input = inlinegrind_text::decode(input).take(MAX_YAML_SIZE + 1);
-    if input.read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > MAX_YAML_SIZE {
-        return Err(ImportError::TooLarge(MAX_YAML_SIZE));
+    let mut input = inlinegrind_text::decode(input).take(limits.bytes + 1);
+    if input.read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > limits.bytes {
+        return Err(ImportError::TooLarge(limits.bytes));
     }
-    let document: Document =
-        yaml::from_str(&String::from_utf8_lossy(&bytes)).map_err(|error| unreadable(&error))?;
+    let document: Document = yaml::from_str(&String::from_utf8_lossy(&bytes), limits.maps)
+        .map_err(|error| unreadable(&error))?;
     match document.header.profile_version {
         1 => Ok(document),
         version => Err(ImportError::Version(version)),
@@ -217,5 +224,20 @@ impl<'a> Importer<'a> {
             }
             Arc::new(function)
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_may_reach_its_limits_but_not_pass_them() {
+        let text = "header: { profile-version: 1, binary-name: app }\nfunctions: []";
+        let error = |bytes, maps| parse(text.as_bytes(), Limits { bytes, maps }).err();
+        let size = text.len() as u64;
+        assert!(error(size, 2).is_none());
+        assert!(matches!(error(size - 1, 2), Some(ImportError::TooLarge(_))));
+        assert!(error(size, 1).unwrap().to_string().contains("more than the limit of 1 maps"));
     }
 }

@@ -6,8 +6,6 @@ use saphyr_parser::{Event, Parser, StrInput};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
-/// The most maps in one file. Each becomes a struct of up to 150 bytes, however short its text.
-const MAX_MAPS: usize = 1 << 23;
 /// How deeply a value that is skipped may nest. BOLT's profiles have seven levels.
 const MAX_DEPTH: usize = 32;
 
@@ -22,10 +20,11 @@ impl de::Error for Error {
     }
 }
 
-/// Reads `text`, which must hold one document. An error says on which line it was found.
-pub(super) fn from_str<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
+/// Reads `text`, which must hold one document of at most `max_maps` maps. An error says on which
+/// line it was found.
+pub(super) fn from_str<T: DeserializeOwned>(text: &str, max_maps: usize) -> Result<T, Error> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, peeked: None, line: 1, depth: 0, maps: 0 };
+    let mut reader = Reader { parser, peeked: None, line: 1, depth: 0, maps: 0, max_maps };
     let value = T::deserialize(&mut reader).and_then(|value| match reader.next()? {
         Event::StreamEnd => Ok(value),
         _ => Err(Error("there is more than one document".to_owned())),
@@ -40,6 +39,7 @@ struct Reader<'a> {
     line: usize,
     depth: usize,
     maps: usize,
+    max_maps: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -88,8 +88,8 @@ impl<'a> de::Deserializer<'a> for &mut Reader<'a> {
             _ if self.depth > MAX_DEPTH => {
                 Err(Error(format!("it nests deeper than the limit of {MAX_DEPTH}")))
             }
-            Event::MappingStart(..) if self.maps == MAX_MAPS => {
-                Err(Error(format!("it has more than the limit of {MAX_MAPS} maps")))
+            Event::MappingStart(..) if self.maps == self.max_maps => {
+                Err(Error(format!("it has more than the limit of {} maps", self.max_maps)))
             }
             Event::MappingStart(..) => {
                 self.maps += 1;
