@@ -93,9 +93,9 @@ fn nesting_is_limited() {
     assert!(read_with("{ g: 3 }", &chain(1000)).contains("work"));
     assert_refused("masked", ("{ g: 3 }", &chain(1001)), None, "deeper than the limit of 1000");
 
-    // The document itself is the first level.
+    // The document and its header are the first two levels.
     let nested = |levels: usize| {
-        format!("new: {}{}\nheader:", "[".repeat(levels - 1), "]".repeat(levels - 1))
+        format!("header:\n  new: {}{}", "[".repeat(levels - 2), "]".repeat(levels - 2))
     };
     assert_eq!(read_with("header:", &nested(32)), read(&yaml("masked"), None));
     assert_refused("masked", ("header:", &nested(33)), None, "deeper than the limit of 32");

@@ -129,10 +129,14 @@ fn inlined_calls_in_a_perf_map() {
 
 #[test]
 fn a_line_of_a_v8_log() {
-    assert_limit(256 * MIB, "line 1 is longer than the limit of 256 MiB", |length| {
-        let log = long_line("profiler,", length, "\ncode-creation,Builtin,2,1,0x1000,16,Abort\n");
-        GeneratedCode::from_v8_log(log).map(drop).map_err(|error| error.to_string())
-    });
+    // This script has no id and is skipped, which spares the test a slow search for its lines.
+    for (start, limit) in [("profiler,", 16), ("script-source,", 256)] {
+        let message = format!("line 1 is longer than the limit of {limit} MiB");
+        assert_limit(limit * MIB, &message, |length| {
+            let log = long_line(start, length, "\ncode-creation,Builtin,2,1,0x1000,16,Abort\n");
+            GeneratedCode::from_v8_log(log).map(drop).map_err(|error| error.to_string())
+        });
+    }
 }
 
 #[test]
