@@ -13,4 +13,5 @@ mod convert;
 mod search;
 #[doc(hidden)]
 pub mod shell;
+mod source_maps;
 mod toolkit;

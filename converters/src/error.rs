@@ -6,6 +6,7 @@ use std::{fmt, io};
 use callgrind_fmt::{EventError, Overflow};
 use inlinegrind_text::LineError;
 use symbols::binary::OpenError;
+use symbols::warning::percent;
 use symbols::{WarningKind, jit};
 
 use crate::Format;
@@ -122,13 +123,19 @@ pub enum Warning {
     #[error(
         "the JVM lost {count} of {total} CPU-time samples ({}), whose time is not in the profile: \
          a longer jdk.CPUTimeSample#throttle avoids that",
-        symbols::warning::percent(*count as f64 / *total as f64)
+        percent(share(*count, *total))
     )]
     LostSamples { count: u64, total: u64 },
     #[error(
         "the JVM lost {bytes} bytes of events: a larger -XX:FlightRecorderOptions:memorysize avoids that"
     )]
     LostEvents { bytes: u64 },
+    /// Of the events that have such cost, this one has the greatest share of it.
+    #[error(
+        "{} of {event} has no stack, and is charged to [unknown]",
+        percent(share(*cost, *total))
+    )]
+    CostWithoutStack { event: String, cost: u64, total: u64 },
     /// The names of JFR's event types, each with its number of events.
     #[error("events that are not read: {}", list_counts(.0))]
     UnreadEvents(Vec<(String, u64)>),
@@ -151,16 +158,37 @@ pub enum Warning {
 }
 
 impl Warning {
-    /// Whether this only tells how the input was understood, or how to get more detail.
+    /// Whether this only tells how the input was understood, how to get more detail, or what the
+    /// profiler lacks in any run.
     pub fn is_advice(&self) -> bool {
         matches!(
             self,
             Self::TwoCounts
                 | Self::ScaledCounts { .. }
                 | Self::UnreadEvents(_)
+                | Self::GeneratedCode(jit::Warning::TicksWithoutAddress { .. })
                 | Self::Symbols { kind: WarningKind::NoDebugInfo, .. }
         )
     }
+
+    /// For a loss that was measured, a few words for it and its share of the profile, from 0 to 1.
+    pub fn loss(&self) -> Option<(&'static str, f64)> {
+        let (subject, part, total) = match *self {
+            Self::WithoutStack { count, total } => ("samples without a stack", count, total),
+            Self::CostWithoutStack { cost, total, .. } => ("cost without a stack", cost, total),
+            Self::TruncatedStacks { count, total } => ("stacks that were cut off", count, total),
+            Self::LostSamples { count, total } => ("lost samples", count, total),
+            Self::GeneratedCode(jit::Warning::UnknownTicks { count, total }) => {
+                ("ticks in unknown code", count, total)
+            }
+            _ => return None,
+        };
+        Some((subject, share(part, total)))
+    }
+}
+
+fn share(part: u64, total: u64) -> f64 {
+    part as f64 / total as f64
 }
 
 fn list_counts(counts: &[(String, u64)]) -> String {

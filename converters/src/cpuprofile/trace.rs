@@ -81,7 +81,8 @@ struct Contents<'a> {
 
 /// Reads a trace as the events `time` and `Samples`, with each thread as a label.
 pub(crate) fn read_trace(reader: impl Read, time_slices: u32) -> Result<Import, Error> {
-    let text = read_json(reader)?;
+    let mut text = read_json(reader)?;
+    close_list(&mut text);
     let format = Format::DevToolsTrace;
     let mut trace_events = match text.trim_ascii_start().first() {
         Some(b'[') => parse(&text, format, |events: Vec<TraceEvent<'_>>| events)?,
@@ -95,6 +96,16 @@ pub(crate) fn read_trace(reader: impl Read, time_slices: u32) -> Result<Import, 
         contents.add(event)?;
     }
     contents.into_import(time_slices)
+}
+
+/// The format lets a bare list of events lack its closing bracket, for programs that never finish.
+fn close_list(text: &mut Vec<u8>) {
+    let events = text.trim_ascii_end();
+    let events = events.strip_suffix(b",").unwrap_or(events);
+    if events.trim_ascii_start().starts_with(b"[") && events.ends_with(b"}") {
+        text.truncate(events.len());
+        text.push(b']');
+    }
 }
 
 fn number<T: std::str::FromStr>(raw: Option<&RawValue>) -> Option<T> {

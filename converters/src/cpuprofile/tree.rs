@@ -12,7 +12,7 @@ use symbols::jit::{Namesakes, script_function};
 
 use super::json::MAX_TREE_DEPTH;
 use crate::limits::Budget;
-use crate::rewrite::{edit_scopes_in, scopes_in};
+use crate::rewrite::{edit_scopes_of, is_javascript, scopes_of};
 use crate::{Error, Import, Warning};
 
 /// One function, called along one path. It names its children, its parent or both.
@@ -208,8 +208,8 @@ impl<'n> Tree<'n> {
 /// Gives distinct names to the functions of one script that share a name.
 pub(crate) fn separate_namesakes(stacks: &mut Stacks) {
     let mut namesakes = Namesakes::default();
-    for scope in scopes_in(stacks, Object::V8) {
+    for scope in scopes_of(stacks, is_javascript) {
         namesakes.add(&scope.function);
     }
-    edit_scopes_in(stacks, Object::V8, |scope| namesakes.rename(&mut scope.function));
+    edit_scopes_of(stacks, is_javascript, |scope| namesakes.rename(&mut scope.function));
 }

@@ -73,6 +73,14 @@ fn split_count(line: &str) -> Option<(&str, Count)> {
     Some((stack.trim_ascii(), Count::parse(count)?))
 }
 
+/// Whether there are callers in `lines`, and each ends in a number, as in `work - app.rb line 12`.
+/// The number before the count then belongs to a name too.
+fn names_end_in_numbers(lines: &[(u64, String)]) -> bool {
+    let callers = lines.iter().filter_map(|(_, line)| Some(line.rsplit_once(';')?.0));
+    let mut names = callers.flat_map(|callers| callers.split(';')).peekable();
+    names.peek().is_some() && names.all(|name| split_count(name).is_some())
+}
+
 /// How many lines had some fault, and which was the first.
 #[derive(Default)]
 struct FaultyLines {
@@ -156,7 +164,7 @@ impl Reader {
     fn decide(&mut self, columns: Columns) -> Result<(), Error> {
         let Columns::Undecided { lines, .. } = &mut self.columns else { return Ok(()) };
         let waiting = std::mem::take(lines);
-        self.columns = columns;
+        self.columns = if names_end_in_numbers(&waiting) { Columns::One } else { columns };
         waiting.iter().try_for_each(|(number, line)| self.add_line(*number, line))
     }
 

@@ -5,7 +5,7 @@ use callgrind_fmt::{Aggregate, Event};
 use crate::rewrite::{SAMPLES, described_event};
 
 /// An event of the profile. Those that a recording has no cost for are left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Column {
     Samples,
     CpuTime,
@@ -23,21 +23,6 @@ pub(super) enum Column {
 }
 
 impl Column {
-    pub(super) const ALL: [Self; 12] = [
-        Self::Samples,
-        Self::CpuTime,
-        Self::CpuTimeSamples,
-        Self::NativeSamples,
-        Self::WallSamples,
-        Self::Allocated,
-        Self::AllocatedInTlabs,
-        Self::LockWait,
-        Self::Parked,
-        Self::MonitorWait,
-        Self::Slept,
-        Self::LongestWait,
-    ];
-
     pub(super) fn event(self) -> Event {
         let (name, description) = match self {
             Self::Samples => (SAMPLES, "Samples in Java code"),
@@ -81,6 +66,12 @@ pub(super) struct Cost {
     pub(super) amounts: &'static [(Column, Amount)],
     /// The field with the class that was allocated or waited for.
     pub(super) class_field: Option<&'static str>,
+}
+
+impl Cost {
+    pub(super) fn columns(self) -> impl Iterator<Item = Column> {
+        self.amounts.iter().map(|&(column, _)| column)
+    }
 }
 
 /// What a type of event means here.

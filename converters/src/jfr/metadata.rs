@@ -127,7 +127,9 @@ impl Types {
             Encoding::Text => bytes.text().map(drop),
             // Since every value takes a byte, the time to skip one is bounded by the chunk's size.
             Encoding::Fields if fields.is_empty() => Err(Damage("a value has no fields")),
-            Encoding::Fields if depth >= MAX_NESTING => Err(Damage("values are nested too deeply")),
+            Encoding::Fields if depth >= MAX_NESTING => {
+                Err(Damage("values are nested beyond the limit of 32 levels"))
+            }
             Encoding::Fields => {
                 fields.iter().try_for_each(|field| self.skip_nested_field(field, bytes, depth + 1))
             }
@@ -207,6 +209,6 @@ mod tests {
         });
         let types = Types([(7, endless)].into_iter().collect());
         let Damage(cause) = types.skip(7, &mut Bytes(&[0; 100])).unwrap_err();
-        assert_eq!(cause, "values are nested too deeply");
+        assert_eq!(cause, "values are nested beyond the limit of 32 levels");
     }
 }

@@ -31,7 +31,7 @@ pub fn read(reader: impl Read) -> Result<Import, Error> {
 }
 
 pub(crate) fn read_in_slices(mut reader: impl Read, time_slices: u32) -> Result<Import, Error> {
-    let mut samples = Samples::new(time_slices)?;
+    let mut samples = Samples::new(time_slices);
     let mut bytes = Vec::new();
     let mut offset = 0;
     let damage = loop {

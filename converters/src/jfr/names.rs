@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use stacks::{Function, Object, Stacks};
+use stacks::{Function, Stacks};
 
-use crate::rewrite::{edit_scopes_in, scopes_in};
+use crate::rewrite::{edit_scopes_of, is_java, scopes_of};
 
 /// `java.lang.Integer.valueOf(int)`, from `java/lang/Integer`, `valueOf` and `(I)L...;`.
 ///
@@ -32,7 +32,7 @@ pub(super) fn class(name: &str) -> String {
 pub(crate) fn separate_overloads(stacks: &mut Stacks) {
     let mut long_names = FxHashMap::<String, FxHashSet<String>>::default();
     let mut names_by_linkage = FxHashMap::<String, (String, String)>::default();
-    for scope in scopes_in(stacks, Object::JVM) {
+    for scope in scopes_of(stacks, is_java) {
         let Some(linkage_name) = &scope.function.linkage_name else { continue };
         if !names_by_linkage.contains_key(linkage_name)
             && let Some((short, long)) = short_and_long_name(linkage_name)
@@ -45,7 +45,7 @@ pub(crate) fn separate_overloads(stacks: &mut Stacks) {
     if names_by_linkage.is_empty() {
         return;
     }
-    edit_scopes_in(stacks, Object::JVM, |scope| {
+    edit_scopes_of(stacks, is_java, |scope| {
         let linkage_name = scope.function.linkage_name.as_ref();
         if let Some((_, long)) = linkage_name.and_then(|name| names_by_linkage.get(name)) {
             Arc::make_mut(&mut scope.function).name.clone_from(long);

@@ -1,10 +1,10 @@
 //! Charges the events of each chunk to their stacks, threads and times.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use callgrind_fmt::Aggregate;
+use callgrind_fmt::{Aggregate, Event};
 use rustc_hash::FxHashMap;
-use stacks::{Labels, LabelsId, StackId, Stacks};
+use stacks::{FrameId, Labels, LabelsId, StackId, Stacks};
 
 use super::chunk::{Chunk, Value};
 use super::events::{Amount, Column, Cost, Meaning, meaning};
@@ -21,7 +21,6 @@ const CLASS_LABEL: &str = "class";
 #[derive(Clone, Copy)]
 struct Trace {
     stack: StackId,
-    is_missing: bool,
     is_truncated: bool,
 }
 
@@ -36,18 +35,23 @@ struct ChunkState {
 }
 
 /// The profile, as far as the recording has been read.
+#[derive(Default)]
 pub(super) struct Samples {
-    /// These have an event for every [`Column`], since it is not yet known which will be used.
     stacks: Stacks,
-    is_used: [bool; Column::ALL.len()],
-    /// The values of an event that adds nothing: 0 for a sum, and none for a maximum.
-    no_cost: [Option<i64>; Column::ALL.len()],
+    /// What each event of the stacks is, in sorted order.
+    columns: Vec<Column>,
+    /// The values of a row that adds nothing: 0 for a sum, and none for a maximum.
+    no_cost: Vec<Option<i64>>,
     time_slices: u32,
     frames: Frames,
     /// Ids count up, so any labels with a higher one are new.
     newest_labels: LabelsId,
     /// When the first chunk began, in nanoseconds since 1970.
     start_time: Option<u64>,
+    /// What the JVM was asked to run.
+    command: Option<String>,
+    /// The frame for cost that has no stack.
+    unknown: Option<FrameId>,
     losses: Losses,
 }
 
@@ -56,7 +60,6 @@ pub(super) struct Samples {
 struct Losses {
     events: u64,
     truncated: u64,
-    without_stack: u64,
     cpu_time_samples: u64,
     lost_samples: u64,
     lost_bytes: u64,
@@ -64,22 +67,8 @@ struct Losses {
 }
 
 impl Samples {
-    pub(super) fn new(time_slices: u32) -> Result<Self, Error> {
-        let events = Column::ALL.map(Column::event);
-        let no_cost =
-            events.each_ref().map(|event| (event.aggregate == Aggregate::Sum).then_some(0));
-        let mut stacks = Stacks::new(events.into());
-        stacks.set_time_slices(time_slices)?;
-        Ok(Self {
-            stacks,
-            is_used: Default::default(),
-            no_cost,
-            time_slices,
-            frames: Frames::default(),
-            newest_labels: LabelsId::default(),
-            start_time: None,
-            losses: Losses::default(),
-        })
+    pub(super) fn new(time_slices: u32) -> Self {
+        Self { time_slices, ..Self::default() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -89,8 +78,14 @@ impl Samples {
     pub(super) fn add_chunk(&mut self, chunk: &Chunk<'_>) -> Result<(), Error> {
         self.frames.start_chunk();
         self.start_time.get_or_insert(chunk.header.start_time);
+        self.add_columns(chunk)?;
         let mut information = chunk.events(|name| (name == "jdk.JVMInformation").then_some(()));
-        let process_id = information.find_map(|((), event)| event.field("pid")?.long());
+        let information = information.next().map(|((), event)| event);
+        let process_id = information.and_then(|event| event.field("pid")?.long());
+        if let Some(arguments) = information.and_then(|event| event.field("javaArguments")?.text())
+        {
+            self.command.get_or_insert_with(|| format!("java {arguments}").trim_end().to_owned());
+        }
         let mut state = ChunkState { process_id, ..ChunkState::default() };
 
         for (meaning, event) in chunk.events(meaning) {
@@ -113,8 +108,39 @@ impl Samples {
         Ok(())
     }
 
+    /// Gives the stacks an event for each kind of cost in `chunk` that they lack. Every row holds a
+    /// value for each event, so there are none for cost that the recording does not have.
+    fn add_columns(&mut self, chunk: &Chunk<'_>) -> Result<(), Error> {
+        let mut columns = BTreeSet::from_iter(self.columns.iter().copied());
+        for (meaning, _) in chunk.events(meaning) {
+            if let Meaning::Cost(cost) = meaning {
+                columns.extend(cost.columns());
+            }
+        }
+        if columns.len() == self.columns.len() {
+            return Ok(());
+        }
+        let events = Vec::from_iter(columns.iter().map(|&column| match column {
+            Column::AllocatedInTlabs if !columns.contains(&Column::Allocated) => {
+                Column::Allocated.event()
+            }
+            column => column.event(),
+        }));
+        let no_cost = |event: &Event| (event.aggregate == Aggregate::Sum).then_some(0);
+        self.no_cost = events.iter().map(no_cost).collect();
+        self.stacks = with_events(&self.stacks, events, self.time_slices, |old| {
+            let value = |(column, &no_cost)| match self.columns.binary_search(column) {
+                Ok(index) => old[index],
+                Err(_) => no_cost,
+            };
+            Ok(columns.iter().zip(&self.no_cost).map(value).collect())
+        })?;
+        self.columns = Vec::from_iter(columns);
+        Ok(())
+    }
+
     fn add(&mut self, cost: Cost, event: &Value<'_>, state: &mut ChunkState) -> Result<(), Error> {
-        let mut values = self.no_cost;
+        let mut values = self.no_cost.clone();
         let mut samples = 1;
         for &(column, amount) in cost.amounts {
             let value = match amount {
@@ -127,8 +153,8 @@ impl Samples {
                 Amount::Bytes(field) => event.field(field).and_then(Value::long),
                 Amount::Time(field) => event.nanoseconds(field),
             };
-            values[column as usize] = Some(value.unwrap_or(0).max(0));
-            self.is_used[column as usize] = true;
+            let index = self.columns.partition_point(|&known| known < column);
+            values[index] = Some(value.unwrap_or(0).max(0));
         }
         let trace = self.trace(event, state)?;
         let labels = self.labels(cost, event, state)?;
@@ -138,9 +164,7 @@ impl Samples {
 
         self.losses.events += 1;
         self.losses.truncated += u64::from(trace.is_truncated);
-        self.losses.without_stack += u64::from(trace.is_missing);
-        self.losses.cpu_time_samples +=
-            u64::from(values[Column::CpuTimeSamples as usize] == Some(1));
+        self.losses.cpu_time_samples += u64::from(cost.columns().any(|it| it == Column::CpuTime));
         Ok(())
     }
 
@@ -150,14 +174,13 @@ impl Samples {
         if let Some(&known) = state.traces.get(&key) {
             return Ok(known);
         }
-        state.budget.add_row(Column::ALL.len())?;
+        state.budget.add_row(self.columns.len())?;
         let mut stack = self.frames.stack(stored, &mut self.stacks)?;
-        let is_missing = stack.is_empty();
-        if is_missing {
-            stack.push(self.frames.unknown(&mut self.stacks)?);
+        if stack.is_empty() {
+            stack.push(*self.unknown.insert(self.frames.unknown(&mut self.stacks)?));
         }
         let is_truncated = stored.and_then(|trace| trace.field("truncated")?.number()) == Some(1);
-        let trace = Trace { stack: self.stacks.add_stack(&stack), is_missing, is_truncated };
+        let trace = Trace { stack: self.stacks.add_stack(&stack), is_truncated };
         state.traces.insert(key, trace);
         Ok(trace)
     }
@@ -206,17 +229,29 @@ impl Samples {
             let advice = "record with settings=profile while Java code runs, allocates or waits";
             return Err(Error::NoSamples { advice });
         }
-        let is_used = |column: &Column| self.is_used[*column as usize];
-        let columns: Vec<Column> = Column::ALL.into_iter().filter(is_used).collect();
-        let events = columns.iter().map(|&column| match column {
-            Column::AllocatedInTlabs if !is_used(&Column::Allocated) => Column::Allocated.event(),
-            column => column.event(),
-        });
-        let mut stacks = with_events(&self.stacks, events.collect(), self.time_slices, |values| {
-            Ok(columns.iter().map(|&column| values[column as usize]).collect())
-        })?;
+        let without_stack = self.cost_without_stack()?;
+        let warnings = damage.into_iter().chain(without_stack).chain(self.losses.warnings());
+        let mut stacks = self.stacks;
+        stacks.command = self.command;
         names::separate_overloads(&mut stacks);
-        Ok(Import { stacks, warnings: damage.into_iter().chain(self.losses.warnings()).collect() })
+        Ok(Import { stacks, warnings: warnings.collect() })
+    }
+
+    /// The JVM's own threads allocate a little and have no Java stack, so the number of such events
+    /// says nothing. What matters is the greatest share that they have of any cost.
+    fn cost_without_stack(&self) -> Result<Option<Warning>, Error> {
+        let is_unknown = |stack: &[FrameId]| self.unknown.is_some_and(|unknown| stack == [unknown]);
+        let Some((_, costs)) = self.stacks.iter().find(|(stack, _)| is_unknown(stack)) else {
+            return Ok(None);
+        };
+        let events = self.stacks.events().iter().zip(costs).zip(self.stacks.totals()?);
+        let warnings = events.filter_map(|((event, &cost), total)| {
+            let cost = cost.filter(|&cost| cost > 0 && event.aggregate == Aggregate::Sum)?;
+            let (cost, total) = (cost.unsigned_abs(), total?.unsigned_abs());
+            Some(Warning::CostWithoutStack { event: event.name.clone(), cost, total })
+        });
+        let share = |warning: &Warning| warning.loss().map_or(0.0, |(_, share)| share);
+        Ok(warnings.max_by(|left, right| share(left).total_cmp(&share(right))))
     }
 }
 
@@ -231,11 +266,10 @@ fn thread_id_and_name(thread: &Value<'_>) -> (Option<i64>, String) {
 
 impl Losses {
     fn warnings(self) -> impl Iterator<Item = Warning> {
-        let Self { events: total, truncated, without_stack, lost_samples, lost_bytes, .. } = self;
+        let Self { events: total, truncated, lost_samples, lost_bytes, .. } = self;
         let taken = lost_samples.saturating_add(self.cpu_time_samples);
         let warnings = [
             (truncated > 0).then_some(Warning::TruncatedStacks { count: truncated, total }),
-            (without_stack > 0).then_some(Warning::WithoutStack { count: without_stack, total }),
             (lost_samples > 0)
                 .then_some(Warning::LostSamples { count: lost_samples, total: taken }),
             (lost_bytes > 0).then_some(Warning::LostEvents { bytes: lost_bytes }),

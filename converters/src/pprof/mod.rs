@@ -1,5 +1,6 @@
 //! pprof's protocol buffer, in which inlined functions are extra lines of one location.
 
+mod addresses;
 mod labels;
 mod proto;
 mod prune;

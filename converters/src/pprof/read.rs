@@ -12,7 +12,7 @@ use symbols::Finder;
 use super::labels::{self, LabelValue};
 use super::proto::{self, tag};
 use super::prune::Pruner;
-use super::symbolize::Unnamed;
+use super::symbolize::Mapped;
 use super::tables::{Tables, find, messages};
 use super::wire::decode;
 use crate::limits::{Budget, check_depth, read_document};
@@ -55,6 +55,7 @@ fn read_profile(
     }
 
     let mut stacks = reader.stacks;
+    stacks.command = tables.program().map(str::to_owned);
     match Pruner::new(tables.string(tables.drop_frames)?, tables.string(tables.keep_frames)?) {
         Ok(Some(pruner)) => pruner.prune(&mut stacks)?,
         Ok(None) => {}
@@ -73,8 +74,9 @@ struct Reader<'p> {
     frames: FxHashMap<u64, FrameId>,
     /// The frame for samples that have no stack.
     unknown: Option<FrameId>,
-    /// The frames that have only an address, by the index of their mapping if they have one.
-    unnamed: BTreeMap<Option<usize>, Vec<(FrameId, u64)>>,
+    /// The frames with their addresses, by the index of their mapping if they have one, and by
+    /// whether they have names.
+    mapped: BTreeMap<(Option<usize>, bool), Vec<(FrameId, u64)>>,
     labels: FxHashMap<Vec<proto::Label>, LabelsId>,
 }
 
@@ -91,7 +93,7 @@ impl<'p> Reader<'p> {
             columns,
             frames: FxHashMap::default(),
             unknown: None,
-            unnamed: BTreeMap::new(),
+            mapped: BTreeMap::new(),
             labels: FxHashMap::default(),
         })
     }
@@ -106,31 +108,28 @@ impl<'p> Reader<'p> {
         }
         let id = self.stacks.add_frame(frame);
         self.frames.insert(location.id, id);
-        if location.lines.is_empty() {
-            let mapping = self.tables.mappings.get_index_of(&location.mapping);
-            self.unnamed.entry(mapping).or_default().push((id, location.address));
-        }
+        let mapping = self.tables.mappings.get_index_of(&location.mapping);
+        let has_names = !location.lines.is_empty();
+        self.mapped.entry((mapping, has_names)).or_default().push((id, location.address));
         Ok(())
     }
 
     fn symbolize(&mut self, finder: Option<&Finder>, main_binary: Option<&Path>) -> Vec<Warning> {
         let mut warnings = Vec::new();
         let mut without_binary = 0;
-        for (index, frames) in std::mem::take(&mut self.unnamed) {
+        for ((index, has_names), frames) in std::mem::take(&mut self.mapped) {
             let count = frames.len() as u64;
-            let unnamed = index.map(|index| {
+            let mapped = index.map(|index| {
                 let (mapping, object) = &self.tables.mappings[index];
-                Unnamed { mapping, object, frames, binary: main_binary.filter(|_| index == 0) }
+                Mapped { mapping, object, frames, binary: main_binary.filter(|_| index == 0) }
             });
-            let can_be_found = |unnamed: &Unnamed<'_>| {
-                unnamed.wanted().is_file()
-                    || (unnamed.object.path.is_empty() && unnamed.object.build_id.is_some())
-            };
-            match unnamed.filter(can_be_found).zip(finder) {
-                Some((unnamed, finder)) => {
-                    warnings.extend(unnamed.symbolize(finder, &mut self.stacks))
+            match (mapped.filter(Mapped::can_be_found).zip(finder), has_names) {
+                (Some((mapped, finder)), true) => mapped.relocate(finder, &mut self.stacks),
+                (Some((mapped, finder)), false) => {
+                    warnings.extend(mapped.symbolize(finder, &mut self.stacks));
                 }
-                None => without_binary += count,
+                (None, true) => {}
+                (None, false) => without_binary += count,
             }
         }
         let total = self.frames.len() as u64;

@@ -1,16 +1,17 @@
-//! Looks up the addresses that a profile has no names for.
+//! Takes from the binaries what a profile lacks: names, and the addresses of instructions.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use stacks::{Frame, FrameId, Object, Stacks};
-use symbols::{Cause, ElfAddress, Finder, Lookup, NotFound, Symbolizer, Wanted, WarningKind};
+use symbols::{Cause, Finder, Lookup, NotFound, Symbolizer, Wanted, WarningKind};
 
+use super::addresses::Addresses;
 use super::proto;
 use crate::Warning;
 
-/// The locations of one mapping that have only an address.
-pub(super) struct Unnamed<'p> {
+/// Some locations of one mapping.
+pub(super) struct Mapped<'p> {
     pub(super) mapping: &'p proto::Mapping,
     pub(super) object: &'p Object,
     /// Their frames, each with the address in the profiled process.
@@ -19,10 +20,25 @@ pub(super) struct Unnamed<'p> {
     pub(super) binary: Option<&'p Path>,
 }
 
-impl Unnamed<'_> {
-    pub(super) fn wanted(&self) -> Wanted {
-        let path = self.binary.unwrap_or(Path::new(&self.object.path));
-        Wanted::new(path, self.object.build_id.as_deref())
+impl Mapped<'_> {
+    /// Whether the mapping has a path or a build id to look for.
+    pub(super) fn can_be_found(&self) -> bool {
+        self.wanted().is_file() || (self.object.path.is_empty() && self.object.build_id.is_some())
+    }
+
+    /// Gives frames that have names already the addresses of their instructions in the binary. If
+    /// that is not at hand they keep the profile's, which only disassembly will miss.
+    pub(super) fn relocate(&self, finder: &Finder, stacks: &mut Stacks) {
+        if !self.is_verified() || self.mapping.is_identity() {
+            return;
+        }
+        let Ok(symbolizer) = Symbolizer::find(finder, &self.wanted()) else { return };
+        let mut addresses = Addresses::new(self.mapping, &symbolizer);
+        for &(id, address) in &self.frames {
+            if let Some(instruction) = addresses.instruction(address) {
+                stacks.frames_mut()[id.index()].address = Some(instruction.0);
+            }
+        }
     }
 
     /// Gives the frames their inline chains, and returns what could not be done.
@@ -32,11 +48,10 @@ impl Unnamed<'_> {
             Err(why) => return Vec::from_iter(self.gap(&Cause::NotFound(why), self.frames.len())),
         };
         let found = symbolizer.binary().path();
-        // A binary that the user named is taken on their word.
-        let is_verified = self.object.build_id.is_some() || self.binary.is_some();
-        // pprof's addresses of callers already lie within the call.
+        let is_verified = self.is_verified();
+        let mut addresses = Addresses::new(self.mapping, &symbolizer);
         let lookups = self.frames.iter().filter_map(|&(id, address)| {
-            Some((id, Lookup::Instruction(self.elf_address(&symbolizer, address)?)))
+            Some((id, Lookup::Instruction(addresses.instruction(address)?)))
         });
         let (frames, lookups): (Vec<FrameId>, Vec<Lookup>) = lookups.unzip();
         let outside = self.frames.len() - frames.len();
@@ -76,13 +91,15 @@ impl Unnamed<'_> {
         doubt.into_iter().chain(gap).collect()
     }
 
-    fn elf_address(&self, symbolizer: &Symbolizer, address: u64) -> Option<ElfAddress> {
-        let proto::Mapping { start, limit, file_offset, .. } = *self.mapping;
-        // A mapping that spans everything, or nothing, stands for the binary's own addresses.
-        if start == 0 && file_offset == 0 && matches!(limit, 0 | u64::MAX) {
-            return Some(ElfAddress(address));
-        }
-        symbolizer.address_of(address.checked_sub(start)?.checked_add(file_offset)?)
+    fn wanted(&self) -> Wanted {
+        let path = self.binary.unwrap_or(Path::new(&self.object.path));
+        Wanted::new(path, self.object.build_id.as_deref())
+    }
+
+    /// Whether a binary that is found is the one that ran. One that the user named is taken on
+    /// their word.
+    fn is_verified(&self) -> bool {
+        self.object.build_id.is_some() || self.binary.is_some()
     }
 
     fn gap(&self, cause: &Cause, count: usize) -> Option<Warning> {

@@ -100,6 +100,12 @@ impl<'p> Tables<'p> {
         string.map(AsRef::as_ref).ok_or_else(missing)
     }
 
+    /// The path of the profiled program, which is the file of the first mapping.
+    pub(super) fn program(&self) -> Option<&str> {
+        let (_, (_, object)) = self.mappings.first()?;
+        Some(object.path.as_str()).filter(|path| !path.is_empty() && !path.starts_with('['))
+    }
+
     pub(super) fn event(
         &self,
         kind: &proto::ValueType,

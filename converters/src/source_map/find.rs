@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use inlinegrind_text::decode;
 use percent_encoding::percent_decode_str;
@@ -31,46 +31,124 @@ pub(super) enum Unusable {
     NotHere(String),
 }
 
-/// The map of the script at `url`, whose functions start at `declarations`.
-pub(super) fn map_of(
-    url: &str,
-    declarations: &BTreeSet<Position>,
-    finder: &Finder,
-    folders: &[PathBuf],
-) -> Result<Option<Map>, Unusable> {
-    let Some(path) = path_of(url) else { return Ok(None) };
-    let is_on_disk = url.starts_with('/');
-    let script_path =
-        find_in(folders, &path).or_else(|| find_file(finder, &path).filter(|_| is_on_disk));
-    let text = script_path.as_deref().map(read).transpose()?;
-    let reference = text.as_deref().and_then(map_reference);
+/// Where maps are looked for.
+pub(super) struct Search<'a> {
+    finder: &'a Finder,
+    folders: &'a [PathBuf],
+    /// The paths of all the scripts that ran.
+    scripts: Vec<PathBuf>,
+}
 
-    let (map, map_path) = match (reference, &script_path) {
-        (Some(data), Some(script_path)) if data.starts_with("data:") => {
-            (sourcemap::decode_data_url(data), script_path.clone())
-        }
-        _ => {
-            let Some(map_path) = map_file(&path, script_path.as_deref(), reference, folders) else {
-                // Packages often refer to a map that they do not ship.
-                let is_library = path.components().any(|part| part.as_os_str() == "node_modules");
-                let missing = reference.filter(|_| !is_library);
-                return missing.map_or(Ok(None), |name| Err(Unusable::NotHere(name.to_owned())));
-            };
-            (sourcemap::decode_slice(read(&map_path)?.as_bytes()), map_path)
-        }
-    };
-    let map = map.and_then(flatten).map_err(|error| Unusable::Invalid(map_path.clone(), error))?;
-
-    let script = text.as_deref().map(Script::new);
-    if let Some((script, script_path)) = script.as_ref().zip(script_path) {
-        let misplaced = declarations.iter().filter(|&&at| !script.has_function_at(at)).count();
-        // V8 has a few rare kinds of function that start at other places.
-        if misplaced * 10 > declarations.len() {
-            return Err(Unusable::OtherBuild(script_path));
-        }
+impl<'a> Search<'a> {
+    /// A search for the maps of the scripts at `urls`.
+    pub(super) fn new<'u>(
+        finder: &'a Finder,
+        folders: &'a [PathBuf],
+        urls: impl Iterator<Item = &'u str>,
+    ) -> Self {
+        Self { finder, folders, scripts: urls.filter_map(path_of).collect() }
     }
-    let folder = map_path.parent().unwrap_or(Path::new("")).to_owned();
-    Ok(Some(Map::new(map, script, folder)))
+
+    /// The map of the script at `url`, whose functions start at `declarations`.
+    pub(super) fn map_of(
+        &self,
+        url: &str,
+        declarations: &BTreeSet<Position>,
+    ) -> Result<Option<Map>, Unusable> {
+        let Some(path) = path_of(url) else { return Ok(None) };
+        let on_disk = || find_file(self.finder, &path).filter(|_| url.starts_with('/'));
+        let script_path = self.in_folders(&path, Path::to_owned).or_else(on_disk);
+        let text = script_path.as_deref().map(read).transpose()?;
+        let reference = text.as_deref().and_then(map_reference);
+
+        let (map, map_path) = match (reference, &script_path) {
+            (Some(data), Some(script_path)) if data.starts_with("data:") => {
+                (sourcemap::decode_data_url(data), script_path.clone())
+            }
+            _ => match (self.map_file(&path, script_path.as_deref(), reference), reference) {
+                (Some(map_path), _) => {
+                    (sourcemap::decode_slice(read(&map_path)?.as_bytes()), map_path)
+                }
+                // Packages often refer to a map that they do not ship.
+                (None, Some(name)) if !is_in_package(&path) => {
+                    return Err(Unusable::NotHere(name.to_owned()));
+                }
+                (None, _) => return Ok(None),
+            },
+        };
+        let map =
+            map.and_then(flatten).map_err(|error| Unusable::Invalid(map_path.clone(), error))?;
+
+        let script = text.as_deref().map(Script::new);
+        if let Some((script, script_path)) = script.as_ref().zip(script_path) {
+            let misplaced = declarations.iter().filter(|&&at| !script.has_function_at(at)).count();
+            // V8 has a few rare kinds of function that start at other places.
+            if misplaced * 10 > declarations.len() {
+                return Err(Unusable::OtherBuild(script_path));
+            }
+        }
+        // The profile may be read in another folder later.
+        let mut folder = path::absolute(&map_path).unwrap_or(map_path);
+        folder.pop();
+        Ok(Some(Map::new(map, script, folder)))
+    }
+
+    /// The file that holds the map of the script that ran as `path`, and is now at `script_path`.
+    fn map_file(
+        &self,
+        path: &Path,
+        script_path: Option<&Path>,
+        reference: Option<&str>,
+    ) -> Option<PathBuf> {
+        let referred = reference.map(|url| match url.contains("://") {
+            true => path_of(url).unwrap_or_default(),
+            false => decoded_path(url),
+        });
+        let by_reference = |script: &Path| Some(script.with_file_name(referred.as_ref()?));
+        let in_folders = || {
+            // The folders may hold only the maps, without the layout that the reference assumes.
+            let name = referred.as_deref().and_then(Path::file_name);
+            name.and_then(|name| self.in_folders(path, |script| script.with_file_name(name)))
+                .or_else(|| self.in_folders(path, usual_map))
+        };
+        let beside_script = || {
+            let script = script_path?;
+            by_reference(script).into_iter().chain([usual_map(script)]).find(|map| map.is_file())
+        };
+        in_folders().or_else(beside_script)
+    }
+
+    /// Looks in the folders for the file that `file_of` names for the script that ran as `path`.
+    /// The more of the end of that path a place shares, the sooner it is tried.
+    fn in_folders(&self, path: &Path, file_of: impl Fn(&Path) -> PathBuf) -> Option<PathBuf> {
+        let names: Vec<_> = path.iter().filter(|&name| name != "/" && name != "..").collect();
+        let mut ends = (0..names.len()).map(|skipped| PathBuf::from_iter(&names[skipped..]));
+        ends.find_map(|end| {
+            let mut files = self.folders.iter().map(|folder| file_of(&folder.join(&end)));
+            files.find(|file| file.is_file()).filter(|_| self.identifies(&end, path))
+        })
+    }
+
+    /// Whether the `end` of a script's `path` is enough to know it by. Many scripts are called
+    /// `index.js`, and the map of one must not be taken for that of another.
+    fn identifies(&self, end: &Path, path: &Path) -> bool {
+        // Of the scripts that end alike, the least deeply nested is the one that the user built.
+        let has_equal_claim = |other: &PathBuf| {
+            other.ends_with(end) && other != path && other.iter().count() <= path.iter().count()
+        };
+        is_in_package(end) == is_in_package(path) && !self.scripts.iter().any(has_equal_claim)
+    }
+}
+
+/// `SCRIPT.map`, which is what compilers and bundlers call the map of a script.
+fn usual_map(script: &Path) -> PathBuf {
+    let mut name = script.as_os_str().to_owned();
+    name.push(".map");
+    name.into()
+}
+
+fn is_in_package(path: &Path) -> bool {
+    path.iter().any(|name| name == "node_modules")
 }
 
 /// The path within a URL. Names such as `node:fs` have none.
@@ -85,35 +163,6 @@ fn path_of(url: &str) -> Option<PathBuf> {
 fn decoded_path(url_path: &str) -> PathBuf {
     let without_query = url_path.split(['?', '#']).next().unwrap_or(url_path);
     percent_decode_str(without_query).decode_utf8_lossy().into_owned().into()
-}
-
-/// The file in one of `folders` that shares the longest end of its path with `path`.
-fn find_in(folders: &[PathBuf], path: &Path) -> Option<PathBuf> {
-    let names: Vec<_> = path.iter().filter(|&name| name != "/" && name != "..").collect();
-    let ends = (0..names.len()).map(|skipped| PathBuf::from_iter(&names[skipped..]));
-    let mut candidates = ends.flat_map(|end| folders.iter().map(move |folder| folder.join(&end)));
-    candidates.find(|candidate| candidate.is_file())
-}
-
-/// The file that holds the map of the script that ran as `path`.
-fn map_file(
-    path: &Path,
-    script_path: Option<&Path>,
-    reference: Option<&str>,
-    folders: &[PathBuf],
-) -> Option<PathBuf> {
-    let referred = reference.map(|url| match url.contains("://") {
-        true => path_of(url).unwrap_or_default(),
-        false => decoded_path(url),
-    });
-    let beside = |script: &Path| {
-        let mut name = script.as_os_str().to_owned();
-        name.push(".map");
-        let by_reference = referred.as_ref().map(|referred| script.with_file_name(referred));
-        by_reference.into_iter().chain([PathBuf::from(name)])
-    };
-    let in_folders = beside(path).find_map(|map| find_in(folders, &map));
-    in_folders.or_else(|| beside(script_path?).find(|map| map.is_file()))
 }
 
 /// The URL in the comment with which a script names its map. The last one counts.

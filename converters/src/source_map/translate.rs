@@ -42,6 +42,11 @@ impl Map {
             self.functions.insert(scope.function.clone(), original);
         }
         let Some(function) = self.functions[&scope.function].clone() else { return };
+        // A jitdump file gives the line of inlined code, which may be in another script.
+        if scope.location.file.is_some() && scope.location.file != scope.function.file {
+            scope.function = function;
+            return;
+        }
         let Location { line, column, .. } = scope.location;
         let place = match Position::from_one(line, column) {
             Some(position) => self.original(position),

@@ -107,6 +107,14 @@ pub enum Warning {
         /// The number of all ticks.
         total: u64,
     },
+    /// V8 logs no address for a tick that it takes while a frame is being set up or torn down.
+    #[error("V8 logged no address for {count} of {total} ticks, which are charged to [unknown]")]
+    TicksWithoutAddress {
+        /// How many.
+        count: u64,
+        /// The number of all ticks.
+        total: u64,
+    },
     /// A library that ticks fell in cannot be read, or is not the one that ran.
     #[error("native code in {path} has no names: {cause}")]
     UnnamedLibrary {

@@ -184,7 +184,9 @@ fn the_pieces_of_a_trace_are_put_in_order_and_keep_their_lines() {
         event("Profile", 100, json!({"startTime": 100})),
     ]);
     let expected = [("f:3".to_owned(), 30), ("f:4".to_owned(), 10)];
-    assert_eq!(chains(&read(trace.to_string()).stacks, 0), expected.into());
+    assert_eq!(chains(&read(trace.to_string()).stacks, 0), expected.clone().into());
+    let unfinished = format!("{},\n", trace.to_string().strip_suffix(']').unwrap());
+    assert_eq!(chains(&read(unfinished).stacks, 0), expected.into());
     let without_profile = json!({"traceEvents": [event("Paint", 0, json!({}))]});
     assert!(refusal(without_profile.to_string(), &[]).contains("JavaScript samples"));
 }

@@ -113,6 +113,12 @@ fn fractions_give_way_to_a_total_that_would_overflow() {
 }
 
 #[test]
+fn a_number_that_ends_every_name_is_no_second_count() {
+    let stacks = "main - app.rb line 5 1\nmain - app.rb line 5;work - app.rb line 2 37\n";
+    assert_eq!(import(stacks, &TO_FOLDED), stacks);
+}
+
+#[test]
 fn a_differential_profile_has_two_events() {
     let by = |event| {
         import_with_warnings("a;b 1 2\na 3 4\n", &["--strict", "--to=folded", "--by", event]).0

@@ -67,6 +67,16 @@ fn each_thread_has_the_totals_that_jfr_prints() {
 }
 
 #[test]
+fn a_later_chunk_can_bring_other_kinds_of_cost() {
+    let (first, second) = (gunzip("chain.jfr.gz"), gunzip("jdk25.jfr.gz"));
+    let joined = read([&first[..], &second].concat()).stacks;
+    let (first, second) = (read(first).stacks, read(second).stacks);
+    let mut expected = second.totals().unwrap();
+    expected[0] = Some(expected[0].unwrap() + first.totals().unwrap()[0].unwrap());
+    assert_eq!((joined.events(), joined.totals().unwrap()), (second.events(), expected));
+}
+
+#[test]
 fn the_longest_wait_is_that_which_jfr_prints() {
     let longest = printed("jdk25", &["jdk.JavaMonitorEnter", "jdk.ThreadPark"], "max");
     let stacks = stacks_of("jdk25");
@@ -138,6 +148,24 @@ fn native_frames_are_not_taken_for_java() {
         describe("jdk.internal.misc.Unsafe.park(boolean, long)"),
         ("[jvm]", Some("jdk/internal/misc/Unsafe.java"))
     );
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn the_command_is_kept_and_cost_without_a_stack_is_reported() {
+    let folder = tempfile::tempdir().unwrap();
+    let settings = "+jdk.JVMInformation#enabled=true,\
+                    +jdk.ThreadSleep#enabled=true,+jdk.ThreadSleep#stackTrace=false";
+    let mut java = std::process::Command::new("java");
+    java.arg(format!("-XX:StartFlightRecording:filename=r.jfr,settings=none,{settings}"));
+    inlinegrind_tests::stdout_of(
+        java.arg(inlinegrind_tests::program("import/Costs.java")).current_dir(&folder),
+    );
+    let import = read(fs::read(folder.path().join("r.jfr")).unwrap());
+    let command = import.stacks.command.unwrap();
+    assert!(command.starts_with("java ") && command.ends_with("Costs.java"), "{command}");
+    let warnings = Vec::from_iter(import.warnings.iter().map(Warning::to_string));
+    assert_eq!(warnings, ["100.0% of slept has no stack, and is charged to [unknown]"]);
 }
 
 #[test]

@@ -31,6 +31,10 @@ pub(crate) fn field(tag: u64, body: &[u8]) -> Vec<u8> {
     [&varint(tag << 3 | 2), &varint(body.len() as u64), body].concat()
 }
 
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// A profile of `samples`. Its strings are numbered from 3.
 pub(crate) struct Encoder {
     pub(crate) bytes: Vec<u8>,
@@ -186,10 +190,7 @@ fn example_without_names(path: &Path, build_id: impl Fn(&[u8]) -> Vec<u8>) -> (S
         address - segment.address() + segment.file_range().0
     };
     let mut profile = Encoder::new();
-    let id: String = build_id(binary.build_id().unwrap().unwrap())
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let id = hex(&build_id(binary.build_id().unwrap().unwrap()));
     let (file, id) = (profile.string(path.to_str().unwrap()), profile.string(&id));
     let mapping = [
         (1, 1),
@@ -244,4 +245,36 @@ fn a_binary_is_found_by_its_build_id_and_another_build_is_not_used() {
         import(&without_id, &["--to=folded", "--binary", program.to_str().unwrap()]),
         folded
     );
+}
+
+#[test]
+fn a_named_location_gets_the_address_of_its_instruction_in_the_binary() {
+    const LOAD_ADDRESS: u64 = 0x5500_0000_0000;
+    let path = root().join("example").join(PROGRAM);
+    let bytes = fs::read(&path).unwrap();
+    let binary = object::File::parse(&*bytes).unwrap();
+    // The second instruction of the program is `mov %rsp,%rbp`, which takes three bytes.
+    let instruction = binary.entry() + 1;
+    let offset = instruction - binary.segments().next().unwrap().address();
+    assert_eq!(bytes[offset as usize..][..3], [0x48, 0x89, 0xe5]);
+    let last_byte = LOAD_ADDRESS + offset + 2;
+
+    let address_with = |build_id: &[u8]| {
+        let mut profile = Encoder::new();
+        let file = profile.string(path.to_str().unwrap());
+        let id = profile.string(&hex(build_id));
+        let mapping =
+            [(1, 1), (2, LOAD_ADDRESS), (3, LOAD_ADDRESS + 0x10_0000), (5, file), (6, id)];
+        profile.bytes.extend(field(3, &numbers(&mapping)));
+        let name = profile.string("_start");
+        profile.bytes.extend(field(5, &numbers(&[(1, 1), (2, name)])));
+        let place = numbers(&[(1, 1), (2, 1), (3, last_byte)]);
+        profile.bytes.extend(field(4, &[place, field(4, &numbers(&[(1, 1)]))].concat()));
+        profile.sample(&[1], 1, &[]);
+        let import = read(profile.bytes);
+        assert_eq!((import.stacks.command.as_deref(), import.warnings), (path.to_str(), vec![]));
+        import.stacks.frames()[0].address
+    };
+    assert_eq!(address_with(binary.build_id().unwrap().unwrap()), Some(instruction));
+    assert_eq!(address_with(&[0x11; 20]), Some(last_byte));
 }

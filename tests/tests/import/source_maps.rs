@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use converters::{Import, Options, Warning};
-use inlinegrind_tests::{fixture, program, stdout_of};
+use inlinegrind_tests::recording::{Builder, Event, Sample};
+use inlinegrind_tests::{command, fixture, program, stdout_of};
+use serde_json::json;
 use stacks::Stacks;
 
 use crate::{chains, gunzip, import, read};
@@ -89,6 +91,51 @@ fn a_folder_with_the_map_alone_serves_a_script_from_the_web() {
     options.source_map_folders.push(folder.path().to_owned());
     let stacks = converters::import(text.as_bytes(), &options).unwrap().stacks;
     assert_eq!(typescript_functions(&stacks), all_functions());
+}
+
+#[test]
+fn the_map_in_a_folder_is_not_taken_for_that_of_another_script_with_the_same_name() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("shop.js.map"), bundle().1).unwrap();
+    let mut options = Options::default();
+    options.source_map_folders.push(folder.path().to_owned());
+    // Says for each script whether its function was given a source.
+    let mapped = |urls: &[&str]| {
+        let nodes = urls.iter().zip(1..).map(|(url, id)| {
+            let function = json!({"url": url, "lineNumber": 0, "columnNumber": column_of_stock()});
+            json!({"id": id, "callFrame": function, "hitCount": 1})
+        });
+        let profile = json!({"nodes": Vec::from_iter(nodes)}).to_string();
+        let stacks = converters::import(profile.as_bytes(), &options).unwrap().stacks;
+        let files = stacks.frames().iter().map(|frame| frame.scopes()[0].function.file.clone());
+        Vec::from_iter(files.map(|file| file.unwrap().ends_with(".ts")))
+    };
+    assert_eq!(mapped(&["/app/dist/shop.js", "/app/dist/old/shop.js"]), [true, false]);
+    assert_eq!(mapped(&["/app/east/shop.js", "/app/west/shop.js"]), [false, false]);
+    assert_eq!(mapped(&["/app/node_modules/shop/shop.js"]), [false]);
+}
+
+/// Where the parameters of `stock` are in the bundle, which calls it `p`. It counts from 0.
+fn column_of_stock() -> usize {
+    bundle().0.find("function p(").unwrap() + "function p".len()
+}
+
+#[test]
+fn perf_callgrind_follows_the_map_of_a_script_in_a_perf_map() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = fixture("import/dist/shop.js");
+    let entry = format!("1000 100 JS:*p {}:1:{}\n", script.display(), column_of_stock() + 1);
+    fs::write(folder.path().join("perf-7.map"), entry).unwrap();
+    let mut recording = Builder::new([Event::new("cycles")]);
+    recording.mmap(7, 0x1000, 0x1000, 0, "//anon").sample(&Sample::new(7, 5, &[0x1010]));
+    fs::write(folder.path().join("perf.data"), recording.file()).unwrap();
+
+    let folded = |flags: &[&str]| {
+        let mut convert = command("perf-callgrind");
+        convert.args(["perf.data", "--perf-map=perf-7.map", "--to=folded"]).args(flags);
+        stdout_of(convert.current_dir(&folder))
+    };
+    assert_eq!([folded(&[]), folded(&["--no-source-maps"])], ["stock 5\n", "p 5\n"]);
 }
 
 #[test]

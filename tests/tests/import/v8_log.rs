@@ -110,6 +110,27 @@ fn what_a_log_lacks_is_named_with_the_flag_for_it() {
 }
 
 #[test]
+fn a_loss_of_under_a_thousandth_does_not_fail_a_strict_run() {
+    let log = |known: usize| {
+        format!("{LOG}{}tick,0x9,6000,0,0x0,0\n", "tick,0x2014,6000,0,0x0,0\n".repeat(known))
+    };
+    let (_, note) = crate::import_with_warnings(log(2500), &["--strict"]);
+    assert_eq!(
+        note,
+        "callgrind-import: standard input: minor losses, under 0.1% in all: ticks in unknown code\n"
+    );
+    assert!(refusal(log(999), &["--strict"]).contains("warning: standard input: 1 of 1000 ticks"));
+}
+
+#[test]
+fn ticks_that_v8_gave_no_address_are_noted_and_do_not_fail_a_strict_run() {
+    let log = format!("{LOG}tick,0x2014,6000,0,0x0,0\ntick,0x0,7000,0,0x0,5\n");
+    let (folded, note) = crate::import_with_warnings(log, &["--strict", "--to=folded"]);
+    assert!(folded.starts_with("[unknown] 1\n"), "{folded}");
+    assert!(note.contains("V8 logged no address for 1 of 2 ticks"), "{note}");
+}
+
+#[test]
 fn losses_are_counted() {
     let rest = "shared-library,/no/such/node,0x400000,0x500000,0\n\
         tick,0x400010,6000,0,0x0,0,overflow\ntick,0x9,6000,0,0x0,0\ntick,0x20\ntick,0x2014,6000,0,0x0,0,0x50";

@@ -2,15 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use converters::{Error, Format, Options, Sum, Warning};
+use inline_attrib::perf::MINOR_SHARE;
 use stacks::Stacks;
+use symbols::warning::percent;
 use symbols::{Finder, jit};
 
 use crate::compiler::Origin;
 use crate::convert::LabelledConversion;
 use crate::search::{SearchFlags, with_remedy};
 use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
+use crate::source_maps::SourceMapFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,14 +42,6 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
 
-    /// Look in DIR first for JavaScript's source maps, or scripts that refer to them (repeatable)
-    #[arg(long, value_name = "DIR")]
-    source_maps: Vec<PathBuf>,
-
-    /// Show JavaScript as it ran, without following its source maps
-    #[arg(long, conflicts_with = "source_maps")]
-    no_source_maps: bool,
-
     #[command(flatten)]
     common: Common,
 
@@ -55,6 +50,9 @@ pub struct Args {
 
     #[command(flatten)]
     search: SearchFlags,
+
+    #[command(flatten)]
+    source_maps: SourceMapFlags,
 }
 
 /// The formats that `--from` offers.
@@ -92,9 +90,7 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         self.conversion.check(&self.common.output)?;
-        for folder in &self.source_maps {
-            ensure!(folder.is_dir(), "cannot search {}: it is not a folder", folder.display());
-        }
+        self.source_maps.check()?;
         let mut paths: Vec<_> = self.files.iter().map(|file| Some(file.as_path())).collect();
         if paths.is_empty() {
             paths.push(None);
@@ -118,20 +114,39 @@ impl Args {
         options.time_slices = self.conversion.time_slices();
         options.finder = Finder::new(self.search.paths(path)?);
         options.binary = self.binary.clone();
-        options.follow_source_maps = !self.no_source_maps;
-        options.source_map_folders = self.source_maps.clone();
+        // The flags follow the maps below, as they do for perf-callgrind.
+        options.follow_source_maps = false;
 
         let Input { name, reader, .. } = match self.from {
             None => Input::open_as(Expected::Import, path)?,
             Some(_) => Input::open(path)?,
         };
         let import = converters::import(reader, &options).map_err(with_flag);
-        let import = import.with_context(|| name.clone())?;
-        for warning in &import.warnings {
-            let text = format!("{name}: {}", describe(warning));
-            if warning.is_advice() { messages.note(text) } else { messages.warn(text) }
-        }
+        let mut import = import.with_context(|| name.clone())?;
+        say(&name, &import.warnings, messages);
+        self.source_maps.follow(&mut import.stacks, &options.finder, messages);
         Ok((name, import.stacks))
+    }
+}
+
+/// Says each warning about the input `name`. The minor losses are summed up in one note instead,
+/// which `--strict` does not mind.
+fn say(name: &str, warnings: &[Warning], messages: &Messages) {
+    let mut minor = Vec::new();
+    let mut minor_share = 0.0;
+    for warning in warnings {
+        match warning.loss() {
+            Some((subject, share)) if share < MINOR_SHARE => {
+                minor.push(subject);
+                minor_share += share;
+            }
+            _ if warning.is_advice() => messages.note(format!("{name}: {}", describe(warning))),
+            _ => messages.warn(format!("{name}: {}", describe(warning))),
+        }
+    }
+    if !minor.is_empty() {
+        let share = percent(minor_share);
+        messages.note(format_args!("{name}: minor losses, {share} in all: {}", minor.join(", ")));
     }
 }
 
@@ -151,13 +166,11 @@ fn with_flag(error: Error) -> anyhow::Error {
 
 /// The text of a warning, followed by the flag that helps with it, if there is one.
 fn describe(warning: &Warning) -> String {
-    let remedy = match warning {
-        Warning::Symbols { kind, text } => return with_remedy(&symbols::Warning::new(*kind, text)),
-        Warning::UnverifiedBinary(_) => "name the program with --binary FILE to vouch for it",
-        Warning::SourceMap { .. } => {
-            "name the folder of the right map with --source-maps DIR, or pass --no-source-maps"
+    match warning {
+        Warning::Symbols { kind, text } => with_remedy(&symbols::Warning::new(*kind, text)),
+        Warning::UnverifiedBinary(_) => {
+            format!("{warning}; name the program with --binary FILE to vouch for it")
         }
-        _ => return warning.to_string(),
-    };
-    format!("{warning}; {remedy}")
+        _ => warning.to_string(),
+    }
 }

@@ -8,6 +8,7 @@ use perf_ingest::{CpuRange, Selection, TimeRanges};
 use crate::convert::Conversion;
 use crate::search::SearchFlags;
 use crate::shell::Common;
+use crate::source_maps::SourceMapFlags;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,6 +72,9 @@ pub struct Args {
     /// Take inline chains from LLVM's pseudo probes even where there is DWARF
     #[arg(long)]
     pub(super) pseudo_probes: bool,
+
+    #[command(flatten)]
+    pub(super) source_maps: SourceMapFlags,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]

@@ -101,6 +101,7 @@ impl Args {
     }
 
     fn settings(&self, recording: Option<&Path>) -> anyhow::Result<Settings> {
+        self.source_maps.check()?;
         let recording = recording.filter(|path| *path != Path::new(STANDARD_INPUT));
         let mut settings = recording.map(Settings::for_recording).unwrap_or_default();
         settings.search = self.search.paths(recording)?;
@@ -202,8 +203,9 @@ impl Args {
         }
     }
 
-    fn write(&self, stacks: Stacks, messages: &Messages) -> anyhow::Result<Outcome> {
+    fn write(&self, mut stacks: Stacks, messages: &Messages) -> anyhow::Result<Outcome> {
         let finder = Finder::new(self.search.paths(None)?);
+        self.source_maps.follow(&mut stacks, &finder, messages);
         let origin = Origin { finder, pseudo_probes: self.pseudo_probes };
         self.convert.write(stacks, &origin, &self.common.output, messages)?;
         Ok(Outcome::Success)

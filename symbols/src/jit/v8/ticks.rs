@@ -65,6 +65,7 @@ struct Ticks {
     stacks: Stacks,
     total: u64,
     unknown: u64,
+    without_address: u64,
     overflows: u64,
 }
 
@@ -97,7 +98,11 @@ impl Ticks {
             return Err(Error::TooDeep { line, what: "a tick", limit: MAX_TICK_DEPTH });
         }
         self.total += 1;
-        self.unknown += u64::from(places[0] == Place::Unknown);
+        if record.fields.starts_with("0x0,") {
+            self.without_address += 1;
+        } else if places[0] == Place::Unknown {
+            self.unknown += 1;
+        }
         // Interpreting a function is that function's own cost.
         if places.iter().any(|&place| is_kind(log, place, Kind::Bytecode)) {
             places.retain(|&place| !is_kind(log, place, Kind::BytecodeHandler));
@@ -170,6 +175,8 @@ impl Ticks {
         let (count, total) = (self.unknown, self.total);
         warnings.extend((self.overflows > 0).then_some(Warning::DroppedTicks(self.overflows)));
         warnings.extend((count > 0).then_some(Warning::UnknownTicks { count, total }));
+        let count = self.without_address;
+        warnings.extend((count > 0).then_some(Warning::TicksWithoutAddress { count, total }));
 
         let mut native = self.native_frames(finder, &mut warnings);
         let mut stacks = self.stacks;
