@@ -24,7 +24,7 @@ const number = (element, name) => Number(element.getAttribute(name));
 const margin = number(graph, "x");
 const padding = number(graph, "fg:padding");
 const characterWidth = number(graph, "fg:character");
-const shortestLabel = number(graph, "fg:shortest");
+const shortestCut = number(graph, "fg:shortest");
 
 const functions = Array.from(labelList.children, (element) => {
   const [name, ...labels] = element.textContent.split("\n");
@@ -51,10 +51,11 @@ let message = "Click a box to zoom, and press Escape to zoom out.";
  * @param {number} pixels
  */
 function fit(labels, pixels) {
-  const room = Math.floor((pixels - padding) / characterWidth);
-  if (room < shortestLabel) return "";
+  const room = Math.floor((pixels - 2 * padding) / characterWidth);
   const fitting = labels.find((label) => label.length <= room);
-  return fitting ?? [...labels[labels.length - 1]].slice(0, room - 1).join("") + "…";
+  if (fitting !== undefined) return fitting;
+  if (room < shortestCut) return "";
+  return [...labels[labels.length - 1]].slice(0, room - 1).join("") + "…";
 }
 
 /** Draws the zoomed box and what is below it across the window, under its ancestors. */

@@ -9,7 +9,7 @@ use stacks::shorten::Shortener;
 
 use super::functions::{FunctionId, Functions};
 use super::layout::{Cost, Layout, Tile};
-use super::text::{Labels, SHORTEST_LABEL, Wording, omissions};
+use super::text::{Labels, SHORTEST_CUT, Wording, omissions};
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
@@ -20,7 +20,7 @@ const MARGIN: usize = 10;
 const HEADER_HEIGHT: usize = 68;
 const FOOTER_HEIGHT: usize = 30;
 const ROW_HEIGHT: usize = 16;
-/// The space between the edge of a box and its label.
+/// The space between each edge of a box and its label.
 const PADDING: f64 = 3.0;
 /// The width of a character at the style sheet's font size, in the widest of the usual fonts.
 const CHARACTER_WIDTH: f64 = 7.25;
@@ -67,7 +67,7 @@ impl<'a> Picture<'a> {
 
         writeln!(
             out,
-            r#"<svg id="frames" x="{MARGIN}" width="{}" fg:padding="{PADDING}" fg:character="{CHARACTER_WIDTH}" fg:shortest="{SHORTEST_LABEL}">"#,
+            r#"<svg id="frames" x="{MARGIN}" width="{}" fg:padding="{PADDING}" fg:character="{CHARACTER_WIDTH}" fg:shortest="{SHORTEST_CUT}">"#,
             WIDTH - 2 * MARGIN
         )?;
         for tile in &self.layout.tiles {
@@ -107,7 +107,7 @@ impl<'a> Picture<'a> {
         let (x, width) = (percent(tile.left), percent(tile.width()));
         let y = HEADER_HEIGHT + tile.row * ROW_HEIGHT;
         let pixels = width / 100.0 * (WIDTH - 2 * MARGIN) as f64;
-        let label = labels.fitting(((pixels - PADDING) / CHARACTER_WIDTH) as usize);
+        let label = labels.fitting(((pixels - 2.0 * PADDING) / CHARACTER_WIDTH) as usize);
 
         // A comparison has given its colours to the change, so it marks inlined code otherwise.
         let is_inlined = match tile.cost {

@@ -8,8 +8,8 @@ use super::layout::{Cost, Layout, MAX_BOXES, RESOLUTION, Tile};
 /// The most columns that a label takes, however wide its box is.
 const LONGEST_LABEL: usize = 72;
 
-/// A label of fewer columns than this would say nothing.
-pub(super) const SHORTEST_LABEL: usize = 3;
+/// A label that is cut to fewer columns than this would say nothing.
+pub(super) const SHORTEST_CUT: usize = 5;
 
 /// Each box repeats its whole name, so an absurdly long one is cut here.
 const LONGEST_NAME: usize = 4096;
@@ -119,7 +119,7 @@ impl Labels {
     pub(super) fn new(name: &str, line: Option<u32>, shortener: &Shortener) -> Self {
         let mut labels: Vec<String> = Vec::new();
         let mut room = LONGEST_LABEL;
-        while room >= SHORTEST_LABEL {
+        while room > 0 {
             let mut label = shortener.shorten_with_line(name, line, room);
             // A fingerprint tells twins apart in a table. Here their places do, so it is left off.
             if has_fingerprint(&label) {
@@ -142,7 +142,7 @@ impl Labels {
     /// The longest label that fits in `room` columns. The picture's script does the same.
     pub(super) fn fitting(&self, room: usize) -> String {
         let fitting = self.iter().find(|label| label.chars().count() <= room);
-        let label = fitting.or(self.iter().last()).filter(|_| room >= SHORTEST_LABEL);
+        let label = fitting.or(self.iter().last().filter(|_| room >= SHORTEST_CUT));
         label.map(|label| shorten_text(label, room)).unwrap_or_default()
     }
 }
@@ -152,9 +152,12 @@ fn without_line(label: &str) -> &str {
     label.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok()).map_or(label, |it| it.0)
 }
 
+/// Whether a label lacks the end of a word, as `par_m…::{closure}` does and `vector<…>` does not.
 fn is_cut(label: &str) -> bool {
     let label = without_line(label);
-    label.is_empty() || label.ends_with('…')
+    let ends_in_word = |before: &str| before.ends_with(|c: char| c.is_alphanumeric() || c == '_');
+    let cuts_word = label.match_indices('…').any(|(at, _)| ends_in_word(&label[..at]));
+    label.is_empty() || label.ends_with('…') || cuts_word
 }
 
 fn has_fingerprint(label: &str) -> bool {

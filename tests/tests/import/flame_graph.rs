@@ -177,6 +177,17 @@ fn a_closure_shows_its_line() {
 }
 
 #[test]
+fn a_label_is_cut_only_at_its_end_and_only_if_a_few_letters_remain() {
+    let label = |name: &str, cost: u32| {
+        let stacks = read(&format!("{name} {cost}\n~other {}\n", 1000 - cost));
+        boxes(&draw(FlameGraph::new(&stacks, 0))).remove(1).label
+    };
+    assert_eq!(label("sort::parallel_merge::{{closure}}", 110), "parallel_merge::…");
+    assert_eq!([label("merge_all", 40), label("merge_all", 30)], ["merg…", ""]);
+    assert_eq!(label("get", 30), "get");
+}
+
+#[test]
 fn boxes_that_are_left_out_are_mentioned_and_keep_their_place() {
     assert!(!import("a 1\nb 9999\n", &TO_SVG).contains("not drawn"));
 

@@ -83,6 +83,22 @@ fn the_size_of_a_pprof_sample() {
 }
 
 #[test]
+fn the_mappings_and_sample_types_of_a_pprof_profile() {
+    assert_limit(65_536, "exceeds the limit of 65536 mappings", |count| {
+        let mut profile = Encoder::new();
+        profile.location(1, &["f"]);
+        profile.sample(&[1], 1, &[]);
+        profile.bytes.extend((1..=count as u64).flat_map(|id| field(3, &numbers(&[(1, id)]))));
+        profile.bytes
+    });
+    assert_limit(1024, "exceeds the limit of 1024 sample types", |count| {
+        // The encoder starts with one type.
+        let types = field(1, &numbers(&[(1, 1), (2, 2)])).repeat(count - 1);
+        [Encoder::new().bytes, types, field(2, &field(2, &vec![1; count]))].concat()
+    });
+}
+
+#[test]
 fn a_small_pprof_profile_cannot_expand_without_bound() {
     let mut profile = Encoder::new();
     let name = profile.string(&"x".repeat(1 << 20));

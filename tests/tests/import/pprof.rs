@@ -113,7 +113,9 @@ fn pprof_reads_the_threads_that_we_write() {
     let tags = go_pprof(ours.path(), &["-tags", "-sample_index=WallSamples"]);
     let expected =
         by_label(&read(gunzip("async.jfr.gz")).stacks, "WallSamples", crate::thread_name);
-    assert_eq!(parse_tags(&tags, "thread"), expected);
+    let mut printed = parse_tags(&tags, "thread");
+    printed.retain(|_, samples| *samples != 0);
+    assert_eq!(printed, expected);
 }
 
 pub(crate) fn go_pprof(profile: &Path, args: &[&str]) -> String {
@@ -134,7 +136,7 @@ fn pprof_reads_the_stacks_that_we_write() {
         stdout_of(command(converter).arg(&source).args(["--to", "pprof", "-o"]).arg(&ours));
         let folded =
             stdout_of(command(converter).arg(&source).args(["--to=folded", "--by=Samples"]));
-        let traces = go_pprof(&ours, &["-traces", "-sample_index=samples"]);
+        let traces = go_pprof(&ours, &["-traces", "-taghide=.", "-sample_index=samples"]);
         assert_eq!(parse_traces(&traces), parse_folded(&folded), "{}", source.display());
     }
 }

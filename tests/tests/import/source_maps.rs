@@ -214,6 +214,7 @@ fn the_lines_of_tscs_output_become_those_of_the_source() {
             .current_dir(&folder),
     );
     let stacks = read(fs::read(folder.path().join("p")).unwrap()).stacks;
+    // `Receipt.total` is declared on line 13, and its loop, which takes most of the time, is on 15.
     let stacks = chains(&stacks, 1);
-    assert!(stacks.keys().any(|stack| stack.ends_with(" checkout:26 total:15")), "{stacks:#?}");
+    assert!(stacks.keys().any(|stack| stack.ends_with(" total:13:15")), "{stacks:#?}");
 }
