@@ -12,7 +12,7 @@ use crate::event::Columns;
 use crate::{Error, Events};
 
 /// Fewer records than this are not worth combining early.
-const MIN_RECORDS_TO_COMPACT: usize = 1 << 17;
+const MIN_RECORDS_TO_COMPACT: usize = 1 << 18;
 
 /// Collects records in any order, and makes a [`Profile`] of them.
 ///

@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use super::name::Name;
 use super::record::Positions;
-use crate::{Event, JOINED_LEVELS};
+use crate::Event;
+
+/// The description of a part whose functions were joined without its stacks. A stack may then hold
+/// the first recursion level of a function twice, so inclusive costs in cycles are only bounds.
+const JOINED_LEVELS: &str = "Recursion levels: joined";
 
 /// What a part says about itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,10 +68,14 @@ impl Header {
 
     /// Says that the part's recursion levels no longer tell the first call of a function.
     pub(crate) fn mark_joined_levels(&mut self) {
-        let line = Name::from(JOINED_LEVELS);
-        if !self.descriptions.contains(&line) {
-            self.descriptions.push(line);
+        if !self.has_joined_levels() {
+            self.descriptions.push(JOINED_LEVELS.into());
         }
+    }
+
+    /// Whether [`Header::mark_joined_levels`] was applied to the part, or to one that it came from.
+    pub(crate) fn has_joined_levels(&self) -> bool {
+        self.descriptions.iter().any(|line| line.as_bytes() == JOINED_LEVELS.as_bytes())
     }
 
     /// Keeps what both headers say, and the kinds of position that either has. The result does not

@@ -7,9 +7,8 @@ use super::{FileId, FunctionId, ObjectId, Part, Routine, RoutineId, Symbols};
 /// Makes a sorted table of the symbols that `parts` use, and gives their records its ids.
 pub(super) fn renumber(old: Symbols, parts: &mut [Part]) -> Symbols {
     let used = Used::find(&old, parts);
-    let (objects, object_ids) =
-        arrange(sorted(old.objects.into_vec(), &used.objects), used.objects.len());
-    let (files, file_ids) = arrange(sorted(old.files.into_vec(), &used.files), used.files.len());
+    let (objects, object_ids) = sort(old.objects.into_vec(), &used.objects);
+    let (files, file_ids) = sort(old.files.into_vec(), &used.files);
     let new_file = |file: &mut FileId| *file = FileId(file_ids[file.index()]);
 
     let mut routines = old.routines.into_vec();
@@ -18,8 +17,8 @@ pub(super) fn renumber(old: Symbols, parts: &mut [Part]) -> Symbols {
         new_file(&mut routine.file);
         routine.inlined.iter_mut().for_each(|copy| new_file(&mut copy.site.file));
     }
-    let routines = in_tree_order(sorted(routines, &used.routines), used.routines.len());
-    let (mut routines, routine_ids) = arrange(routines, used.routines.len());
+    let order = tree_order(&routines, &used.routines);
+    let (mut routines, routine_ids) = arrange(routines, &order);
     let new_routine = |routine: &mut RoutineId| *routine = RoutineId(routine_ids[routine.index()]);
     routines
         .iter_mut()
@@ -28,8 +27,7 @@ pub(super) fn renumber(old: Symbols, parts: &mut [Part]) -> Symbols {
 
     let mut functions = old.functions.into_vec();
     functions.iter_mut().for_each(|function| new_routine(&mut function.routine));
-    let (functions, function_ids) =
-        arrange(sorted(functions, &used.functions), used.functions.len());
+    let (functions, function_ids) = sort(functions, &used.functions);
     for part in parts {
         for_each_reference(part, |function, file| {
             *function = FunctionId(function_ids[function.index()]);
@@ -50,41 +48,75 @@ pub(super) fn renumber(old: Symbols, parts: &mut [Part]) -> Symbols {
     }
 }
 
-/// The used items in order, each with its old id.
-fn sorted<T: Ord>(items: Vec<T>, used: &[bool]) -> Vec<(T, usize)> {
-    let mut items: Vec<_> = items.into_iter().zip(0..).filter(|&(_, id)| used[id]).collect();
-    items.sort_unstable();
-    items
+/// Returns the used items in order, and the new id for each old one.
+fn sort<T: Ord + Clone>(items: Vec<T>, used: &[bool]) -> (Vec<T>, Vec<u32>) {
+    let mut keys: Vec<(T, u32)> = with_ids(&items, used).map(|(it, id)| (it.clone(), id)).collect();
+    keys.sort_unstable();
+    let order: Vec<u32> = keys.into_iter().map(|(_, id)| id).collect();
+    arrange(items, &order)
 }
 
-/// The items alone, and the new id for each old one.
-fn arrange<T>(items: Vec<(T, usize)>, old_count: usize) -> (Vec<T>, Vec<u32>) {
-    let mut ids = vec![0; old_count];
-    (0..).zip(&items).for_each(|(new, (_, old))| ids[*old] = new);
-    (items.into_iter().map(|(item, _)| item).collect(), ids)
+/// The used items, each with its id.
+fn with_ids<'a, T>(items: &'a [T], used: &'a [bool]) -> impl Iterator<Item = (&'a T, u32)> {
+    items.iter().zip(0..).filter(|&(_, id)| used[id as usize])
 }
 
-/// Puts each real function before its inline tree, depth first. `routines` are sorted while they
-/// still name their parents by old ids, so siblings are side by side.
-fn in_tree_order(mut routines: Vec<(Routine, usize)>, old_count: usize) -> Vec<(Routine, usize)> {
-    let parent = |(routine, _): &(Routine, _)| routine.inlined.map(|copy| copy.parent);
-    let mut real = &routines[..0];
-    let mut children = vec![&routines[..0]; old_count];
-    for siblings in routines.chunk_by(|a, b| parent(a) == parent(b)) {
-        match parent(&siblings[0]) {
-            Some(parent) => children[parent.index()] = siblings,
-            None => real = siblings,
+/// Returns the items whose old ids are in `order`, in that order, and the new id for each old one.
+/// They are moved in place, since a table of routines can take many megabytes.
+fn arrange<T>(mut items: Vec<T>, order: &[u32]) -> (Vec<T>, Vec<u32>) {
+    const DROPPED: u32 = u32::MAX;
+    let mut new_ids = vec![DROPPED; items.len()];
+    for (new, &old) in (0..).zip(order) {
+        new_ids[old as usize] = new;
+    }
+    // Each swap puts one item in its place for good.
+    let mut places = new_ids.clone();
+    for at in 0..items.len() {
+        while places[at] != DROPPED && places[at] as usize != at {
+            let place = places[at] as usize;
+            items.swap(at, place);
+            places.swap(at, place);
         }
     }
-    let mut places = vec![0; old_count];
-    let mut pending: Vec<usize> = real.iter().rev().map(|&(_, id)| id).collect();
-    for place in 0..routines.len() {
-        let Some(id) = pending.pop() else { break };
-        places[id] = place;
-        pending.extend(children[id].iter().rev().map(|&(_, id)| id));
+    items.truncate(order.len());
+    (items, new_ids)
+}
+
+/// The ids of the used routines, with each real function before its inline tree, depth first.
+fn tree_order(routines: &[Routine], used: &[bool]) -> Vec<u32> {
+    let mut real = Vec::new();
+    let mut copies = Vec::new();
+    for (routine, id) in with_ids(routines, used) {
+        match routine.inlined {
+            None => real.push(((routine.object, routine.file), routine.name.as_bytes(), id)),
+            Some(_) => copies.push((routine, id)),
+        }
     }
-    routines.sort_by_cached_key(|&(_, id)| places[id]);
-    routines
+    // This is the order of `Routine` itself. Sorting by file first is faster, because the names
+    // of one file fit in the processor's cache.
+    real.sort_unstable_by_key(|&(place, ..)| place);
+    for neighbours in real.chunk_by_mut(|a, b| a.0 == b.0) {
+        neighbours.sort_unstable_by(|&(_, a, a_id), &(_, b, b_id)| {
+            a.cmp(b).then_with(|| routines[a_id as usize].cmp(&routines[b_id as usize]))
+        });
+    }
+
+    // Copies sort by their parent first, so siblings are side by side.
+    copies.sort_unstable();
+    let parent = |(routine, _): &(&Routine, u32)| routine.inlined.map(|copy| copy.parent);
+    let mut children = vec![&copies[..0]; routines.len()];
+    for siblings in copies.chunk_by(|a, b| parent(a) == parent(b)) {
+        if let Some(parent) = parent(&siblings[0]) {
+            children[parent.index()] = siblings;
+        }
+    }
+    let mut order = Vec::with_capacity(real.len() + copies.len());
+    let mut pending: Vec<u32> = real.iter().rev().map(|&(.., id)| id).collect();
+    while let Some(id) = pending.pop() {
+        order.push(id);
+        pending.extend(children[id as usize].iter().rev().map(|&(_, id)| id));
+    }
+    order
 }
 
 /// Which symbols the records refer to, directly or not, by id.

@@ -9,7 +9,8 @@ use super::extension::Extension;
 use super::header::Layout;
 use super::key::Key;
 use super::names::{FunctionName, Names};
-use crate::{Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site};
+use super::stretch::{LineShape, Stretch};
+use crate::{Aggregate, Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site};
 
 /// What holds from the start of the file to its end.
 #[derive(Default)]
@@ -40,6 +41,8 @@ pub(super) struct Body {
     run: Option<Run>,
     /// The aggregate of the run so far, if the sink does not want its lines.
     sum: Vec<i64>,
+    /// Whether there has been such a run.
+    has_unwanted_lines: bool,
 }
 
 /// Cost lines of one function in one file, with no others between them.
@@ -82,6 +85,7 @@ impl Body {
             row: Vec::new(),
             run: None,
             sum: Vec::new(),
+            has_unwanted_lines: false,
         }
     }
 
@@ -94,22 +98,51 @@ impl Body {
         }
     }
 
-    /// Reads the next line, which starts with a position, and perhaps more lines like it.
+    /// What the cost lines look like, if they can be combined by adding up their columns.
+    #[inline]
+    pub(super) fn shape(&self) -> Option<LineShape> {
+        let shape = LineShape { positions: self.positions, columns: self.layout.columns.len() };
+        self.layout.is_all_sums.then_some(shape)
+    }
+
+    /// The same, once the sink has shown that it does not want every line.
+    pub(super) fn shape_to_add_up(&self) -> Option<LineShape> {
+        self.shape().filter(|_| self.has_unwanted_lines)
+    }
+
+    /// Takes in the lines of `stretch` at once. Returns `false` if they must be read one by one.
+    #[inline]
+    pub(super) fn add_stretch(
+        &mut self,
+        stretch: &Stretch,
+        sums: &[i64],
+        context: &Context,
+        sink: &mut impl Sink,
+    ) -> Parsed<bool> {
+        let starts_plainly = self.pending.is_none() && context.extension.values.is_empty();
+        let Some(position) = stretch.end_position(&self.site.position) else { return Ok(false) };
+        if !starts_plainly || self.wants_lines(context, sink)? {
+            return Ok(false);
+        }
+        let fits = |(&a, &b): (&i64, &i64)| Aggregate::Sum.combine_stored(a, b).is_ok();
+        if !self.sum.iter().zip(sums).all(fits) {
+            return Ok(false);
+        }
+        for (sum, more) in self.sum.iter_mut().zip(sums) {
+            *sum += more;
+        }
+        self.site.position = position;
+        Ok(true)
+    }
+
+    /// Reads the next line, which starts with a position.
     #[inline(always)]
-    pub(super) fn cost_lines(
+    pub(super) fn cost_line(
         &mut self,
         cursor: &mut Cursor<'_>,
         context: &mut Context,
         sink: &mut impl Sink,
     ) -> Parsed<()> {
-        if self.pending.is_none()
-            && !self.wants_lines(context, sink)?
-            && self.layout.is_all_sums
-            && context.extension.values.is_empty()
-        {
-            *cursor = self.add_up_lines(*cursor, context)?;
-            return Ok(());
-        }
         let position = self.position(cursor, context)?;
         cursor.values(&self.layout.columns, &mut self.row)?;
         cursor.take_line();
@@ -118,27 +151,6 @@ impl Body {
         }
         self.site.position = position;
         self.self_cost(context, sink)
-    }
-
-    /// The fast path of a report, which has no use for single lines.
-    #[inline(never)]
-    fn add_up_lines<'a>(
-        &mut self,
-        mut cursor: Cursor<'a>,
-        context: &mut Context,
-    ) -> Parsed<Cursor<'a>> {
-        let sums = &mut self.sum[..self.layout.columns.len()];
-        let mut base = self.site.position;
-        loop {
-            base = context.position(&mut cursor, self.positions, &base)?;
-            cursor.add_values(sums)?;
-            cursor.take_line();
-            if !cursor.at_position() {
-                self.site.position = base;
-                return Ok(cursor);
-            }
-            context.line += 1;
-        }
     }
 
     #[inline(always)]
@@ -159,8 +171,14 @@ impl Body {
         if let Some(run) = self.run.filter(|run| (run.function, run.file) == (function, file)) {
             return Ok(run.wants_lines);
         }
-        self.end_run(context, sink)?;
         let wants_lines = sink.wants_lines(&context.names.symbols, function, file);
+        // Code that is inlined from another file adds to the same sum.
+        let adds_to_sum =
+            |run: Run| run.function == function && !run.wants_lines && !wants_lines;
+        if !self.run.is_some_and(adds_to_sum) {
+            self.end_run(context, sink)?;
+        }
+        self.has_unwanted_lines |= !wants_lines;
         self.run = Some(Run { function, file, wants_lines });
         Ok(wants_lines)
     }
@@ -301,21 +319,9 @@ impl Body {
 
     #[inline(always)]
     fn position(&self, cursor: &mut Cursor<'_>, context: &mut Context) -> Parsed<Position> {
-        context.position(cursor, self.positions, &self.site.position)
-    }
-}
-
-impl Context {
-    #[inline(always)]
-    fn position(
-        &mut self,
-        cursor: &mut Cursor<'_>,
-        kinds: Positions,
-        base: &Position,
-    ) -> Parsed<Position> {
-        let located = cursor.position(kinds, base)?;
+        let located = cursor.position(self.positions, &self.site.position)?;
         if located.was_negative {
-            self.negative_lines.add(self.line);
+            context.negative_lines.add(context.line);
         }
         Ok(located.position)
     }

@@ -150,7 +150,7 @@ impl<'a> Cursor<'a> {
 
     /// One number of a position, and the length of the range that it starts.
     #[inline(always)]
-    fn subposition(&mut self, base: u64, expected: &'static str) -> Parsed<(u64, u32)> {
+    pub(super) fn subposition(&mut self, base: u64, expected: &'static str) -> Parsed<(u64, u32)> {
         let start = *self;
         let value = if self.eat(b'+') {
             base.wrapping_add(self.number(expected)?)

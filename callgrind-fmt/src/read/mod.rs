@@ -1,16 +1,19 @@
 //! Reads every dialect of the callgrind format.
 
+mod blocks;
 mod body;
 mod collect;
 mod cursor;
 mod diagnostics;
 mod extension;
 mod header;
+mod ids;
 mod key;
 mod names;
 mod parser;
 mod sink;
 mod stacks;
+mod stretch;
 
 use std::io::BufRead;
 
@@ -71,7 +74,8 @@ impl Reader {
     /// into those functions.
     ///
     /// Any other function gets its self cost on one line, at position 0. All calls are kept,
-    /// but only the jumps from the lines that are, and no stacks.
+    /// but only the jumps from the lines that are, and no stacks. A second thread adds up the
+    /// lines of a large input.
     pub fn read_outline(
         &self,
         input: impl BufRead,

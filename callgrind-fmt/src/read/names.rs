@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diagnostics::{Malformed, Parsed, Tally};
+use super::ids::IdMap;
 use crate::syntax::{split_id, split_level};
 use crate::{FileId, FunctionId, Name, Object, ObjectId, Routine, Symbols};
 
@@ -13,16 +14,17 @@ const MAX_NESTED_NAME_BYTES: usize = 256 << 20;
 #[derive(Clone, Copy)]
 pub(super) enum FunctionName {
     /// The index of a [`PlainName`], whose object and file come from the lines around it.
-    Plain(usize),
+    Plain(u32),
     /// A function that the extension has identified.
     Node(FunctionId),
 }
 
-struct PlainName {
-    name: Name,
-    level: u32,
+/// The name of a function as the file spells it.
+enum PlainName {
+    /// Nothing has said yet which object and file it is in.
+    Unused { name: Name, level: u32 },
     /// What it stood for last time, which spares hashing a long name on each use.
-    resolved: Option<(ObjectId, FileId, FunctionId)>,
+    Used { object: ObjectId, file: FileId, function: FunctionId },
 }
 
 /// The symbols so far, and what the file's ids stand for. Ids hold across parts.
@@ -30,9 +32,9 @@ struct PlainName {
 pub(super) struct Names {
     pub(super) symbols: Symbols,
     pub(super) undefined: Tally,
-    objects: FxHashMap<u64, ObjectId>,
-    files: FxHashMap<u64, FileId>,
-    functions: FxHashMap<u64, FunctionName>,
+    objects: IdMap<ObjectId>,
+    files: IdMap<FileId>,
+    functions: IdMap<FunctionName>,
     plain_names: Vec<PlainName>,
     /// Names without ids, so that repeating one allocates nothing.
     spelled_out: FxHashSet<Name>,
@@ -77,7 +79,7 @@ impl Names {
                 })
             }
             (None, Some(id), []) => {
-                if let Some(&function) = self.functions.get(&id) {
+                if let Some(function) = self.functions.get(id) {
                     return Ok(function);
                 }
                 self.undefined.add(line);
@@ -100,18 +102,20 @@ impl Names {
         object: ObjectId,
         file: FileId,
     ) -> FunctionId {
-        let plain = match name {
+        let index = match name {
             FunctionName::Node(function) => return function,
-            FunctionName::Plain(index) => &mut self.plain_names[index],
+            FunctionName::Plain(index) => index,
         };
-        if let Some((.., function)) =
-            plain.resolved.filter(|last| (last.0, last.1) == (object, file))
+        if let PlainName::Used { object: last_object, file: last_file, function } =
+            self.plain_names[index as usize]
+            && (last_object, last_file) == (object, file)
         {
             return function;
         }
-        let routine = self.symbols.add_routine(Routine::new(object, file, plain.name.clone()));
-        let function = self.symbols.add_function(routine, plain.level);
-        plain.resolved = Some((object, file, function));
+        let (name, level) = self.name_and_level(index);
+        let routine = self.symbols.add_routine(Routine::new(object, file, name.clone()));
+        let function = self.symbols.add_function(routine, level);
+        self.plain_names[index as usize] = PlainName::Used { object, file, function };
         function
     }
 
@@ -123,8 +127,18 @@ impl Names {
 
     fn add_plain(&mut self, text: &[u8]) -> FunctionName {
         let (name, level) = split_level(text);
-        self.plain_names.push(PlainName { name: name.into(), level, resolved: None });
-        FunctionName::Plain(self.plain_names.len() - 1)
+        self.plain_names.push(PlainName::Unused { name: name.into(), level });
+        // Memory runs out long before there are 2³² names.
+        FunctionName::Plain(self.plain_names.len() as u32 - 1)
+    }
+
+    fn name_and_level(&self, index: u32) -> (&Name, u32) {
+        match &self.plain_names[index as usize] {
+            PlainName::Unused { name, level } => (name, *level),
+            PlainName::Used { function, .. } => {
+                (&self.symbols.routine_of(*function).name, self.symbols[*function].level)
+            }
+        }
     }
 
     fn spelled_out(&mut self, text: &[u8]) -> Name {
@@ -144,28 +158,30 @@ impl Names {
         let mut pieces = Vec::new();
         for piece in name.split(|&byte| byte == b'\'') {
             let known = match split_id(piece) {
-                Some((id, [])) => self.functions.get(&id),
+                Some((id, [])) => self.functions.get(id),
                 _ => None,
             };
             pieces.push(match known {
-                Some(&FunctionName::Plain(index)) => self.plain_names[index].name.as_bytes(),
+                Some(FunctionName::Plain(index)) => self.name_and_level(index).0.as_bytes(),
                 _ if piece.iter().all(u8::is_ascii_digit) => piece,
                 _ => return Ok(None),
             });
         }
         let length = pieces.iter().fold(0usize, |sum, piece| sum.saturating_add(piece.len()));
-        self.nested_bytes = self.nested_bytes.saturating_add(length);
+        let nested_bytes = self.nested_bytes.saturating_add(length);
         if length > super::MAX_LINE_LENGTH {
             return Err(Malformed::NamesTooLarge(super::MAX_LINE_LENGTH).into());
-        } else if self.nested_bytes > MAX_NESTED_NAME_BYTES {
+        } else if nested_bytes > MAX_NESTED_NAME_BYTES {
             return Err(Malformed::NamesTooLarge(MAX_NESTED_NAME_BYTES).into());
         }
-        Ok(Some(pieces.join(&b'\'')))
+        let name = pieces.join(&b'\'');
+        self.nested_bytes = nested_bytes;
+        Ok(Some(name))
     }
 }
 
 fn define_or_find<Id: Copy>(
-    ids: &mut FxHashMap<u64, Id>,
+    ids: &mut IdMap<Id>,
     id: u64,
     name: &[u8],
     undefined: &mut Tally,
@@ -173,7 +189,7 @@ fn define_or_find<Id: Copy>(
     add: &mut dyn FnMut(Name) -> Id,
 ) -> Id {
     if name.is_empty() {
-        if let Some(&known) = ids.get(&id) {
+        if let Some(known) = ids.get(id) {
             return known;
         }
         undefined.add(line);

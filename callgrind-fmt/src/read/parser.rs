@@ -3,8 +3,9 @@
 use std::io::BufRead;
 
 use bstr::ByteSlice;
-use inlinegrind_text::{LineError, Lines, decode};
+use inlinegrind_text::{LineError, decode};
 
+use super::blocks::{Block, Blocks};
 use super::body::{Body, Context, is_by_valgrind};
 use super::cursor::Cursor;
 use super::diagnostics::{Fault, Malformed, excerpt};
@@ -12,7 +13,7 @@ use super::extension::split_word;
 use super::header::HeaderLines;
 use super::key::Key;
 use super::stacks::{StackReader, is_table_keyword};
-use super::{MAX_LINE_LENGTH, ReadError, Reader, Sink, Warning};
+use super::{ReadError, Reader, Sink, Warning};
 use crate::syntax::EXTENSION_PREFIX;
 use crate::{Aggregate, Header, Symbols};
 
@@ -75,38 +76,58 @@ impl<'a, S: Sink> Parser<'a, S> {
 
     /// Parses all of the input, and returns whether it stops in the middle of something.
     fn lines(&mut self, input: impl BufRead) -> Result<bool, ReadError> {
-        let mut lines = Lines::new(decode(input), MAX_LINE_LENGTH);
+        let mut blocks = Blocks::new(decode(input));
+        let mut block = Block::default();
         loop {
-            let block = match lines.next_block() {
+            let shape = self.body.as_ref().and_then(Body::shape_to_add_up);
+            block = match blocks.next(block, shape) {
                 Ok(Some(block)) => block,
-                Ok(None) => return Ok(lines.is_truncated()),
+                Ok(None) => return Ok(blocks.is_truncated()),
                 Err(LineError::Io(error)) => return Err(error.into()),
                 Err(LineError::TooLong { .. }) => {
                     return Err(at(self.context.line + 1)(Malformed::TooLong.into()));
                 }
             };
-            if block.ends_with(b"\n") {
-                self.block(block)?;
+            if block.text.ends_with(b"\n") {
+                self.block(&block)?;
                 continue;
             }
-            let tail = block.to_vec();
-            if lines.is_truncated() {
+            if blocks.is_truncated() {
                 return Ok(true);
             }
-            return match self.block(&tail) {
+            return match self.block(&block) {
                 Err(ReadError::Line { cause, .. }) if could_be_cut(&cause) => Ok(true),
                 result => result.map(|()| false),
             };
         }
     }
 
-    fn block(&mut self, block: &[u8]) -> Result<(), ReadError> {
-        let mut cursor = Cursor(block);
+    /// Parses a block, and skips the stretches of cost lines whose sums will do.
+    fn block(&mut self, Block { text, stretches }: &Block) -> Result<(), ReadError> {
+        let mut parsed = 0;
+        for (stretch, sums) in stretches.iter() {
+            self.each_line(&text[parsed..stretch.bytes.start])?;
+            parsed = stretch.bytes.start;
+
+            // The block was read ahead, so a part with other columns may have begun since.
+            let body = self.body.as_mut().filter(|body| body.shape() == stretches.shape);
+            let Some(body) = body else { continue };
+            let is_added = body.add_stretch(stretch, sums, &self.context, self.sink);
+            if is_added.map_err(at(self.context.line + 1))? {
+                self.context.line += stretch.line_count;
+                parsed = stretch.bytes.end;
+            }
+        }
+        self.each_line(&text[parsed..])
+    }
+
+    fn each_line(&mut self, text: &[u8]) -> Result<(), ReadError> {
+        let mut cursor = Cursor(text);
         while !cursor.0.is_empty() {
             self.context.line += 1;
             match &mut self.body {
                 Some(body) if cursor.at_position() => {
-                    let read = body.cost_lines(&mut cursor, &mut self.context, self.sink);
+                    let read = body.cost_line(&mut cursor, &mut self.context, self.sink);
                     read.map_err(at(self.context.line))?;
                 }
                 _ => self.other_line(cursor.take_line())?,
@@ -136,7 +157,7 @@ impl<'a, S: Sink> Parser<'a, S> {
             _ if Cursor(line).at_position() => {
                 self.require_body()?;
                 let Some(body) = &mut self.body else { return Ok(()) };
-                body.cost_lines(&mut Cursor(line), &mut self.context, self.sink).map_err(here)
+                body.cost_line(&mut Cursor(line), &mut self.context, self.sink).map_err(here)
             }
             [b':', value @ ..] if !key.is_empty() => {
                 self.header_line(key, value.trim_ascii_start())

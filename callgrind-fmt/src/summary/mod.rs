@@ -13,10 +13,6 @@ pub use self::lookup::{LookupError, Query, distinguishing_places};
 pub use self::tally::{Step, Tally};
 use crate::{FileId, FunctionId, Name, ObjectId, Overflow, Profile, Routine, Symbols};
 
-/// The description of a part whose functions were joined without its stacks. A stack may then hold
-/// the first recursion level of a function twice, so inclusive costs in cycles are only bounds.
-pub const JOINED_LEVELS: &str = "Recursion levels: joined";
-
 /// What the entries of a [`Summary`] stand for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -158,7 +154,7 @@ impl<'a> Summary<'a> {
         grouping: Grouping,
         count: usize,
     ) -> Result<Self, Overflow> {
-        Self::with_names(profile, grouping, count, |name| Cow::Borrowed(name))
+        Self::add_up(profile, grouping, count, None)
     }
 
     /// Adds up `profile` as if its functions had other names.
@@ -168,35 +164,17 @@ impl<'a> Summary<'a> {
         events: usize,
         rename: impl Fn(&Name) -> Cow<'_, Name>,
     ) -> Result<Self, Overflow> {
+        Self::add_up(profile, grouping, events, Some(&rename))
+    }
+
+    fn add_up(
+        profile: &'a Profile,
+        grouping: Grouping,
+        events: usize,
+        rename: Option<Renaming<'_>>,
+    ) -> Result<Self, Overflow> {
         let symbols = profile.symbols();
-        let mut entries: Vec<Entry> = Vec::with_capacity(symbols.routines().len());
-        let mut indexes = FxHashMap::default();
-        let mut entry_of = Vec::with_capacity(symbols.functions().len());
-        // Builds of one object count as one, and are side by side.
-        let mut objects: Vec<usize> = Vec::new();
-        for (id, object) in symbols.objects() {
-            let previous = objects
-                .last()
-                .filter(|&&first| symbols[ObjectId(first as u32)].path == object.path);
-            objects.push(previous.copied().unwrap_or(id.index()));
-        }
-        indexes.reserve(entries.capacity());
-        for (id, _) in symbols.functions() {
-            let routine = symbols.routine_of(id);
-            let (file, object) = (routine.file.index(), objects[routine.object.index()]);
-            let key = match grouping {
-                Grouping::Function => (Some(rename(&routine.name)), file, object),
-                Grouping::File => (None, file, 0),
-                Grouping::Object => (None, 0, object),
-            };
-            let index = *indexes.entry(key).or_insert_with_key(|(name, ..)| {
-                entries.push(Entry::new(symbols, routine, grouping, name.as_deref()));
-                entries.len() - 1
-            });
-            entries[index].add(id, routine, grouping);
-            entry_of.push(index);
-        }
-        drop(indexes);
+        let (mut entries, entry_of) = group(symbols, grouping, rename);
 
         // The root is in no file or object, so the unknown one must not seem to call everything.
         let is_root = |&id: &FunctionId| tally::is_root(symbols, id);
@@ -324,10 +302,59 @@ impl<'a> Summary<'a> {
     }
 }
 
+/// Gives the name under which a function is added up.
+type Renaming<'a> = &'a dyn Fn(&Name) -> Cow<'_, Name>;
+
+/// Returns the entries without their costs, and by function id the index of its entry.
+fn group(
+    symbols: &Symbols,
+    grouping: Grouping,
+    rename: Option<Renaming<'_>>,
+) -> (Vec<Entry>, Vec<usize>) {
+    // Builds of one object count as one. They are side by side, and the first stands for all.
+    let mut first_builds: Vec<ObjectId> = Vec::new();
+    for (id, object) in symbols.objects() {
+        let earlier = first_builds.last().filter(|&&first| symbols[first].path == object.path);
+        first_builds.push(earlier.copied().unwrap_or(id));
+    }
+    // Real functions are sorted by object, file and name. If there are no others, then the nodes of
+    // each entry are side by side too, and no long name has to be hashed.
+    let are_sorted = grouping == Grouping::Function
+        && rename.is_none()
+        && symbols.objects().all(|(id, _)| first_builds[id.index()] == id)
+        && symbols.routines().all(|(_, routine)| routine.inlined.is_none());
+
+    let mut entries: Vec<Entry> = Vec::with_capacity(symbols.routines().len());
+    let mut entry_of = Vec::with_capacity(symbols.functions().len());
+    let mut indexes = FxHashMap::default();
+    let mut last_key = None;
+    for (id, _) in symbols.functions() {
+        let routine = symbols.routine_of(id);
+        let (file, object) = (Some(routine.file), Some(first_builds[routine.object.index()]));
+        let name = || rename.map_or(Cow::Borrowed(&routine.name), |rename| rename(&routine.name));
+        let key = match grouping {
+            Grouping::Function => (Some(name()), file, object),
+            Grouping::File => (None, file, None),
+            Grouping::Object => (None, None, object),
+        };
+        let index = match entry_of.last() {
+            Some(&last) if last_key.as_ref() == Some(&key) => last,
+            _ if are_sorted => entries.len(),
+            _ => *indexes.entry(key.clone()).or_insert(entries.len()),
+        };
+        if index == entries.len() {
+            entries.push(Entry::new(symbols, routine, grouping, key.0.as_deref()));
+        }
+        entries[index].add(id, routine, grouping);
+        entry_of.push(index);
+        last_key = Some(key);
+    }
+    (entries, entry_of)
+}
+
 /// Whether the profiler told the first appearance of a function in a stack from the deeper ones.
 fn has_levels(profile: &Profile) -> bool {
-    let mut descriptions = profile.parts().iter().flat_map(|part| &part.header().descriptions);
-    let are_joined = descriptions.any(|text| text.as_bytes() == JOINED_LEVELS.as_bytes());
+    let are_joined = profile.parts().iter().any(|part| part.header().has_joined_levels());
     let symbols = profile.symbols();
     // The converters that write a root write levels too, even if nothing happened to recurse.
     let shows_levels = |(id, function): (FunctionId, &crate::Function)| {

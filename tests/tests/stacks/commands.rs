@@ -191,7 +191,7 @@ fn functions_that_become_one_are_counted_once() {
     // A graph alone cannot tell, and says so.
     folder.stdout("callgrind-fmt in.out --no-stacks -o graph.out");
     let renamed = folder.stdout("callgrind-filter graph.out --rename-function s/a[12]/a/");
-    assert!(renamed.contains(callgrind_fmt::JOINED_LEVELS));
+    assert!(renamed.contains("Recursion levels: joined"));
 }
 
 #[test]
