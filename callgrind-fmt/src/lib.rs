@@ -55,7 +55,9 @@ pub use diff::{
     Change, Diff, Limit, LimitError, Pair, Presence, Run, Side, bare_name, stable_name,
 };
 pub use error::Error;
-pub use event::{Aggregate, Event, EventError, Events, Formula, Overflow, Term, Unit, Value, Values};
+pub use event::{
+    Aggregate, Event, EventError, Events, Formula, Overflow, Term, Unit, Value, Values,
+};
 pub use filter::{Filter, Pattern, PatternError, Rename};
 pub use merge::{MergeWarning, Merger};
 pub use model::{
@@ -65,7 +67,10 @@ pub use model::{
 pub use paths::{PathMap, PathMapError};
 pub use read::{MAX_LINE_LENGTH, Malformed, ReadError, Reader, Sink, Warning};
 pub use stock::StockChange;
-pub use summary::{Entry, Grouping, Inlining, Link, LookupError, Query, Step, Summary, Tally, distinguishing_places};
+pub use summary::{
+    Entry, Grouping, Inlining, Link, LookupError, Query, Step, Summary, Tally,
+    distinguishing_places,
+};
 
 /// The stacks that a profile was made from, with their labels and their time.
 ///

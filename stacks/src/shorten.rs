@@ -19,7 +19,7 @@
 
 use std::collections::BTreeSet;
 
-use inlinegrind_text::names::{Component, compact, components, fingerprint, words};
+use inlinegrind_text::names::{Component, compact, components, fingerprint, split_callers, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -28,9 +28,11 @@ const ELLIPSIS: char = '…';
 const MAX_COMPONENTS: usize = 16;
 /// The function around a closure is cut to no fewer columns than this.
 const MIN_CUT_WIDTH: usize = 6;
-/// The digits of a fingerprint among a few namesakes, and among many.
+/// The digits of a fingerprint, and those of one whose start another name has too.
 const SHORT_FINGERPRINT: usize = 4;
 const LONG_FINGERPRINT: usize = 8;
+/// In this many columns, a name with Valgrind's callers shows its function and one of those.
+const CONTEXT_WIDTH: usize = 48;
 
 /// Shortens names so that they stay different from each other.
 #[derive(Clone, Debug, Default)]
@@ -98,7 +100,8 @@ impl Parsed<'_> {
 impl Shortener {
     /// A shortener that keeps `names` apart. Give it all the functions of the profile.
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let distinct: FxHashSet<&str> = names.into_iter().collect();
+        // Calling contexts come in thousands, and are told apart by their fingerprints alone.
+        let distinct: FxHashSet<&str> = names.into_iter().filter(|it| !has_callers(it)).collect();
         let parse = |name| Parsed { name, components: components(name) };
         let mut names: Vec<Parsed<'_>> = distinct.into_iter().map(parse).collect();
         // In this order, the names that end most like a name are its neighbours.
@@ -117,8 +120,8 @@ impl Shortener {
 
     /// Works out the differences among sorted names that have the same last identifier.
     fn add_namesakes(&mut self, namesakes: &[Parsed<'_>]) {
-        let fingerprint_digits =
-            if namesakes.len() <= 16 { SHORT_FINGERPRINT } else { LONG_FINGERPRINT };
+        let short_fingerprint = |name| fingerprint(name)[..SHORT_FINGERPRINT].to_owned();
+        let fingerprints = count_each(namesakes.iter().map(|it| short_fingerprint(it.name)));
         let are_twins =
             |a: &Parsed<'_>, b: &Parsed<'_>| a.identifiers_from_end().eq(b.identifiers_from_end());
         let groups: Vec<&[Parsed<'_>]> = namesakes.chunk_by(are_twins).collect();
@@ -129,6 +132,9 @@ impl Shortener {
             let differences = distinguishing_lists(twins).into_iter().zip(unique_words(twins));
             for (Parsed { name, .. }, (lists, word)) in twins.iter().zip(differences) {
                 let has_twins = twins.len() > 1;
+                let is_unique = fingerprints[&short_fingerprint(name)] == 1;
+                let fingerprint_digits =
+                    if is_unique { SHORT_FINGERPRINT } else { LONG_FINGERPRINT };
                 let difference =
                     Difference { components, has_twins, lists, word, fingerprint_digits };
                 self.differences.insert((*name).to_owned(), difference);
@@ -159,6 +165,9 @@ impl Shortener {
 
     /// The columns in which `name` keeps its type or namespace, and what tells it from the others.
     pub fn readable_width(&self, name: &str) -> usize {
+        if has_callers(name) {
+            return name.width().min(CONTEXT_WIDTH);
+        }
         let components = components(name);
         let with_type = components.len().saturating_sub(2);
         let forms = self.forms(name, &components);
@@ -169,6 +178,9 @@ impl Shortener {
     }
 
     fn abbreviate(&self, name: &str, components: &[Component<'_>], width: usize) -> String {
+        if has_callers(name) {
+            return self.abbreviate_context(name, width);
+        }
         let earliest_start = components.len().saturating_sub(MAX_COMPONENTS);
         let longest_fitting = |form: &Form<'_>, width: usize| {
             let mut texts =
@@ -199,6 +211,23 @@ impl Shortener {
             return text;
         }
         format!("{}#{}", shorten_bare(width - digits - 1), &fingerprint(name)[..digits])
+    }
+
+    /// Keeps the function of `parse'load'main`, as many of its callers as fit, and a fingerprint.
+    fn abbreviate_context(&self, name: &str, width: usize) -> String {
+        let (function, callers) = split_callers(name);
+        let mark = format!("#{}", fingerprint(name));
+        match width.checked_sub(mark.len()) {
+            _ if name.width() <= width => name.to_owned(),
+            Some(room) if room >= mark.len() => {
+                // The parameters of a long C++ name say less than its callers do.
+                let function = shorten_name(function, room.min(CONTEXT_WIDTH));
+                let room = room - function.width();
+                let callers = if room >= MIN_CUT_WIDTH { callers } else { "" };
+                format!("{function}{}{mark}", shorten_text(callers, room))
+            }
+            _ => self.shorten(function, width),
+        }
     }
 
     /// Whether `text` is the start of several last identifiers, followed by an ellipsis.
@@ -235,12 +264,22 @@ impl Shortener {
         }
         if let Some(word) = word {
             let has_word = |it: &Component<'_>| words(it.arguments).any(|other| other == word);
-            let component = components.iter().rposition(has_word).unwrap_or(last);
-            let latest_start = latest_start.min(component);
-            forms.push(Form { latest_start, lists: Vec::new(), hint: Some((component, word)) });
+            let list = match components.iter().rposition(has_word) {
+                Some(component) => List::Arguments(component),
+                None if words(components[last].parameters).any(|other| other == word) => {
+                    List::Parameters(last)
+                }
+                None => List::Arguments(last),
+            };
+            let latest_start = latest_start.min(list.component());
+            forms.push(Form { latest_start, lists: Vec::new(), hint: Some((list, word)) });
         }
         forms
     }
+}
+
+fn has_callers(name: &str) -> bool {
+    !split_callers(name).1.is_empty()
 }
 
 /// Cuts the end off the `identifier` that `text` starts with. Any closures after it stay whole if
@@ -314,8 +353,8 @@ struct Form<'a> {
     latest_start: usize,
     /// The lists that are shown, in their compact form.
     lists: Vec<List>,
-    /// A component and a word that stands for its template arguments, as in `sort<…Order…>`.
-    hint: Option<(usize, &'a str)>,
+    /// A list and a word that stands for it, as in `sort<…Order…>` or `search(…long…)`.
+    hint: Option<(List, &'a str)>,
 }
 
 impl Form<'_> {
@@ -333,11 +372,14 @@ impl Form<'_> {
             text.push_str(&component.identifier);
             let mut arguments =
                 if shows_arguments { compact(component.arguments) } else { String::new() };
-            if let Some((_, word)) = self.hint.filter(|&(at, _)| at == index) {
-                arguments = format!("<{ELLIPSIS}{word}{ELLIPSIS}>");
+            if let Some((list, word)) = self.hint.filter(|(list, _)| list.component() == index) {
+                arguments = match list {
+                    List::Arguments(_) => format!("<{ELLIPSIS}{word}{ELLIPSIS}>"),
+                    List::Parameters(_) => format!("({ELLIPSIS}{word}{ELLIPSIS})"),
+                };
             }
             // Without a space, `operator<` and its arguments would read as `operator<<`.
-            if text.ends_with('<') && !arguments.is_empty() {
+            if text.ends_with('<') && arguments.starts_with('<') {
                 text.push(' ');
             }
             text.push_str(&arguments);
@@ -363,7 +405,7 @@ pub fn shorten_path(path: &str, width: usize) -> String {
         fitting(path.chars().rev(), width.saturating_sub(1)).map(char::len_utf8).sum();
     let end = &path[path.len() - kept..];
     let file_name = path.rsplit('/').next().unwrap_or(path);
-    match end.find('/') {
+    match end.find('/').filter(|&slash| end.len() - slash > file_name.len() + 1) {
         Some(slash) => format!("{ELLIPSIS}{}", &end[slash..]),
         None if file_name.width() <= width => file_name.to_owned(),
         None => format!("{ELLIPSIS}{end}"),
@@ -434,6 +476,8 @@ mod tests {
         assert_eq!(shortened(traits, 24), ["<Cart as Debug>::fmt", "<Cart as Display>::fmt"]);
         let nested = ["std::sort<Iter<shop::Order>>(Iter)", "std::sort<Iter<shop::Item>>(Iter)"];
         assert_eq!(shortened(nested, 16), ["sort<…Order…>", "sort<…Item…>"]);
+        let java = ["a.Tree.search(long, Long[], int)", "a.Tree.search(Object, Long[], int)"];
+        assert_eq!(shortened(java, 16), ["search(…long…)", "search(…Object…)"]);
         let [a, b] =
             shortened(["first::very_long_module::run", "other::very_long_module::run"], 12);
         assert!(a.starts_with("run#") && b.starts_with("run#") && a != b, "{a} {b}");
@@ -448,9 +492,19 @@ mod tests {
     }
 
     #[test]
+    fn calling_contexts_and_regular_expressions_lose_their_ends() {
+        let context = "parse'load_orders'run_the_shop'main";
+        let expected = format!("parse'load_orders'ru…#{}", fingerprint(context));
+        assert_eq!(shorten_name(context, 30), expected);
+        assert_eq!(shorten_name("RegExp:^(?:[a-z]+)\\.(\\d+)$", 16), "RegExp:^(?:[a-z…");
+    }
+
+    #[test]
     fn paths_lose_whole_folders() {
         assert_eq!(shorten_path("/usr/include/c++/12/bits/stl_algo.h", 20), "…/12/bits/stl_algo.h");
-        assert_eq!(shorten_path("/usr/include/c++/12/bits/stl_algo.h", 10), "stl_algo.h");
+        for width in [10, 12, 16] {
+            assert_eq!(shorten_path("/usr/include/c++/12/bits/stl_algo.h", width), "stl_algo.h");
+        }
     }
 
     proptest! {

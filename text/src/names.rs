@@ -9,7 +9,7 @@ mod components;
 mod short;
 
 pub use self::brackets::{Piece, outside_brackets, pieces};
-pub use self::components::{Component, compact, components, fingerprint, words};
+pub use self::components::{Component, compact, components, fingerprint, split_callers, words};
 pub use self::short::{Fit, ShortName};
 
 /// The suffixes that compilers add, each followed by a number, to keep local symbols unique. The

@@ -42,7 +42,7 @@ pub use self::graph::Edge;
 pub use self::groups::{Group, GroupBy, GroupError};
 pub use self::lines::{FileLines, Line, files_named};
 pub use self::metric::{Metric, Notation, percent};
-pub use self::own_code::{is_own_code, worth_listing};
+pub use self::own_code::{charge_to_own_code, is_own_code, worth_listing};
 pub use self::ranking::Ranking;
 pub use self::sources::{SourcePaths, SourceText, line_text};
 pub use self::tally::{Callee, Cost};

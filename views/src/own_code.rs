@@ -1,7 +1,7 @@
 //! Tells the user's own code from that of libraries.
 
 use callgrind_fmt::{Entry, Name, Overflow, Summary};
-use stacks::Inlining;
+use stacks::{Frame, Inlining, Scope, Stacks};
 
 use crate::sources::Location;
 use crate::{Files, Ranking};
@@ -12,10 +12,28 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/
 
 /// Whether code in the source `file` of `object` may be the user's, judging by their paths.
 pub fn is_own_code(file: &Name, object: &Name, libraries: &Inlining) -> bool {
-    let object = object.to_str();
+    !file.is_unknown() && are_own_paths(&file.to_str(), &object.to_str(), libraries)
+}
+
+fn are_own_paths(file: &str, object: &str, libraries: &Inlining) -> bool {
     let is_system = SYSTEM_FOLDERS.iter().any(|folder| object.starts_with(folder))
         || object.starts_with("[kernel");
-    !file.is_unknown() && !is_system && !libraries.is_library(&file.to_str())
+    !is_system && !libraries.is_library(file)
+}
+
+/// Charges all library code to the innermost line of the user's own that leads to it. Where none
+/// of the code is the user's, nothing changes.
+pub fn charge_to_own_code(stacks: &mut Stacks, libraries: &Inlining) -> Result<(), Overflow> {
+    let is_own = |frame: &Frame, scope: &Scope| {
+        let file = scope.function.file.as_deref().or(scope.location.file.as_deref());
+        let object = frame.object.as_ref().map_or("", |object| &object.path);
+        file.is_some_and(|file| are_own_paths(file, object, libraries))
+    };
+    let has_own_code = |frame: &Frame| frame.scopes.iter().any(|scope| is_own(frame, scope));
+    if !stacks.frames().iter().any(has_own_code) {
+        return Ok(());
+    }
+    stacks.fold_where(|frame, scope| !is_own(frame, scope))
 }
 
 /// The functions whose source is most worth reading, best first.
@@ -54,7 +72,7 @@ pub fn worth_listing<'s>(
         return Ok(own.into_iter().map(|(index, _)| &entries[index]).collect());
     }
 
-    let mut ranked = ranking.entries(summary, 0);
+    let mut ranked = ranking.first(entries.iter().collect(), 0);
     ranked.retain(|it| {
         ranking.has_cost(if ranking.is_inclusive { &it.inclusive } else { &it.self_cost })
     });

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use callgrind_fmt::{Entry, EventError, Profile, Summary};
+use callgrind_fmt::{Entry, EventError, Profile};
 
 use crate::{Metric, Notation};
 
@@ -18,6 +18,8 @@ pub struct Ranking<'a> {
     pub rank: Metric<'a>,
     /// The events that get columns.
     pub shown: Vec<Metric<'a>>,
+    /// The longest single wait, which gets a column beside the inclusive cost of waiting.
+    pub longest_wait: Option<Metric<'a>>,
     /// Whether inclusive cost counts before self cost.
     pub is_inclusive: bool,
     profile: &'a Profile,
@@ -44,7 +46,7 @@ impl<'a> Ranking<'a> {
         };
         let is_shown = |metric: &Metric<'_>| match metric.event().name.as_str() {
             _ if is_all || metric.index == rank.index => true,
-            LONGEST_WAIT => WAITING.contains(&rank.event().name.as_str()),
+            LONGEST_WAIT => false,
             _ => !metric.is_sum() || !metric.event().is_recorded(),
         };
         let shown = if chosen.is_empty() {
@@ -52,7 +54,12 @@ impl<'a> Ranking<'a> {
         } else {
             chosen
         };
+        let is_about_waiting = show.is_empty() && WAITING.contains(&rank.event().name.as_str());
+        let longest_wait = Metric::named(profile, Some(LONGEST_WAIT)).ok();
         Ok(Self {
+            longest_wait: longest_wait
+                .filter(|_| is_about_waiting)
+                .map(|metric| metric.with_notation(notation)),
             rank: rank.with_notation(notation),
             shown: shown.into_iter().map(|metric| metric.with_notation(notation)).collect(),
             is_inclusive: false,
@@ -65,7 +72,7 @@ impl<'a> Ranking<'a> {
         let needed = |metric: &Metric<'_>| {
             if metric.event().is_recorded() { metric.index + 1 } else { usize::MAX }
         };
-        self.shown.iter().map(needed).fold(needed(&self.rank), usize::max)
+        self.shown.iter().chain(&self.longest_wait).map(needed).fold(needed(&self.rank), usize::max)
     }
 
     /// The profile's events of waiting that have some cost, unless rows are ranked by waiting.
@@ -102,13 +109,12 @@ impl<'a> Ranking<'a> {
         by(first).then_with(|| by(second))
     }
 
-    /// The first `limit` entries of `summary`, or all of them for 0.
-    pub fn entries<'s>(&self, summary: &'s Summary<'_>, limit: usize) -> Vec<&'s Entry> {
+    /// The first `limit` of `entries`, or all of them for 0.
+    pub fn first<'s>(&self, mut entries: Vec<&'s Entry>, limit: usize) -> Vec<&'s Entry> {
         let order = |a: &&Entry, b: &&Entry| {
             let by_cost = self.compare([&a.self_cost, &a.inclusive], [&b.self_cost, &b.inclusive]);
             by_cost.then_with(|| (&a.name, &a.functions).cmp(&(&b.name, &b.functions)))
         };
-        let mut entries: Vec<&Entry> = summary.entries().iter().collect();
         if (1..entries.len()).contains(&limit) {
             entries.select_nth_unstable_by(limit, order);
             entries.truncate(limit);

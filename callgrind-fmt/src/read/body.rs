@@ -10,7 +10,9 @@ use super::header::Layout;
 use super::key::Key;
 use super::names::{FunctionName, Names};
 use super::stretch::{LineShape, Stretch};
-use crate::{Aggregate, Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site};
+use crate::{
+    Aggregate, Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site,
+};
 
 /// What holds from the start of the file to its end.
 #[derive(Default)]
@@ -173,8 +175,7 @@ impl Body {
         }
         let wants_lines = sink.wants_lines(&context.names.symbols, function, file);
         // Code that is inlined from another file adds to the same sum.
-        let adds_to_sum =
-            |run: Run| run.function == function && !run.wants_lines && !wants_lines;
+        let adds_to_sum = |run: Run| run.function == function && !run.wants_lines && !wants_lines;
         if !self.run.is_some_and(adds_to_sum) {
             self.end_run(context, sink)?;
         }

@@ -4,6 +4,7 @@
 
 mod aggregates;
 mod bad_input;
+mod blocks;
 mod dialects;
 mod generate;
 mod laws;

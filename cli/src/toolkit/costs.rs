@@ -1,7 +1,6 @@
 //! Costs as the cells of a table.
 
 use anstyle::{AnsiColor, Style};
-use callgrind_fmt::Unit;
 use views::{Metric, percent};
 
 use super::Cell;
@@ -30,9 +29,4 @@ pub(crate) fn heat(share: Option<f64>) -> Style {
         Some(WARM..) => AnsiColor::Yellow.on_default(),
         _ => Style::new(),
     }
-}
-
-/// A number with commas between its thousands.
-pub(crate) fn grouped(number: impl Into<i128>) -> String {
-    Unit::exact(number)
 }

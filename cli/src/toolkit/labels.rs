@@ -1,6 +1,14 @@
-//! What tables say about a function besides its name.
+//! The marks, places and counts that tables show beside a name.
 
-use callgrind_fmt::{Inlining, Name};
+use callgrind_fmt::{Inlining, Name, Unit};
+
+/// Each mark that may follow a name, and what stands for it where the name needs the room.
+pub(super) const SHORT_MARKS: [(&str, &str); 4] = [
+    ("[inlined]", "[i]"),
+    ("[partly inlined]", "[pi]"),
+    ("[inlined here]", "[ih]"),
+    ("[recursive]", "[r]"),
+];
 
 pub(crate) fn inlining_mark(inlining: Inlining) -> &'static str {
     match inlining {
@@ -8,6 +16,11 @@ pub(crate) fn inlining_mark(inlining: Inlining) -> &'static str {
         Inlining::Partly => " [partly inlined]",
         Inlining::Always => " [inlined]",
     }
+}
+
+/// A number with commas between its thousands.
+pub(crate) fn grouped(number: impl Into<i128>) -> String {
+    Unit::exact(number)
 }
 
 /// `file:line`, or as much of it as is known.

@@ -8,16 +8,18 @@ use stacks::shorten::{shorten_name, shorten_text};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use views::Notation;
 
-use super::grouped;
+use super::labels::grouped;
 use crate::shell::{Output, Printable};
 
 /// A name gets at least this many columns.
 pub(super) const MIN_NAME_WIDTH: usize = 12;
+/// Where nothing says how wide a line may be, a name still gets no more than this.
+const MAX_NAME_WIDTH: usize = 80;
 
 /// The flags of every command that prints tables.
 #[derive(Debug, clap::Args)]
 pub(crate) struct TableFlags {
-    /// Fit each line in this many columns [default: the terminal's, and no limit in a pipe]
+    /// Fit each line in this many columns, or shorten nothing for 0 [default: the terminal's, and in a pipe 80 for each name]
     #[arg(long, value_name = "COLUMNS")]
     width: Option<usize>,
 
@@ -38,6 +40,8 @@ impl TableFlags {
 pub(crate) struct TerminalStyle {
     /// No line is wider than this.
     pub(crate) width: Option<usize>,
+    /// The limit for names, where lines have none.
+    pub(crate) name_width: Option<usize>,
     pub(crate) colour: bool,
     pub(crate) notation: Notation,
 }
@@ -45,8 +49,10 @@ pub(crate) struct TerminalStyle {
 impl TerminalStyle {
     /// `width` is the user's choice, which overrides the terminal's. A width of 0 is no limit.
     pub(crate) fn of(output: &Output, width: Option<usize>) -> Self {
+        let width = width.or_else(|| output.terminal_width());
         Self {
-            width: width.or_else(|| output.terminal_width()).filter(|&width| width > 0),
+            width: width.filter(|&width| width > 0),
+            name_width: width.is_none().then_some(MAX_NAME_WIDTH),
             colour: output.wants_colour(),
             notation: Notation::default(),
         }
@@ -103,7 +109,17 @@ impl TerminalStyle {
 
     /// A function's name, shortened so that a line has `spare` columns for other text.
     pub(crate) fn name(self, name: impl Display, spare: usize) -> String {
-        shorten_name(&printable(name), self.room(spare).max(MIN_NAME_WIDTH))
+        shorten_name(&printable(name), self.name_room(spare).max(MIN_NAME_WIDTH))
+    }
+
+    /// Whether names may be shortened at all.
+    pub(crate) fn shortens_names(self) -> bool {
+        self.width.or(self.name_width).is_some()
+    }
+
+    /// The columns that a name may have on a line of which `taken` are in use.
+    pub(crate) fn name_room(self, taken: usize) -> usize {
+        self.name_width.unwrap_or_else(|| self.room(taken))
     }
 
     /// The columns that are left on a line of which `taken` are in use.

@@ -7,15 +7,15 @@ use anstyle::Style;
 use stacks::shorten::{Shortener, shorten_path, shorten_text};
 use unicode_width::UnicodeWidthStr;
 
-use super::TerminalStyle;
-use super::style::{MIN_NAME_WIDTH, printable};
+use super::labels::SHORT_MARKS;
+use super::style::{MIN_NAME_WIDTH, TerminalStyle, printable};
 
 /// How many rows a ranking shows unless the user says otherwise.
 pub(crate) const DEFAULT_ROWS: usize = 30;
 
 const GAP: &str = "  ";
 /// Without a width to fit, a longer cell pushes the rest of its own row aside and no other.
-const MAX_PADDED_WIDTH: usize = 64;
+const MAX_PADDED_WIDTH: usize = 100;
 /// A name or a text gets up to this much room before files and objects get any.
 const TEXT_WIDTH_FIRST: usize = 52;
 /// A file's name gets no more than this until the names of functions are whole.
@@ -49,6 +49,8 @@ pub(crate) enum Column {
     Text,
     /// A path, which loses its leading folders. Beside names it is left out if there is no room.
     Path,
+    /// A path and a line. Where there is no room for the path, the line is shown alone.
+    Site,
     /// A path that is shown only if the columns before it leave room for all its file names.
     Extra,
 }
@@ -115,7 +117,7 @@ impl Cell {
         let room = width - cell.prefix.width() - cell.suffix.width();
         cell.text = match column {
             _ if self.holds_name(column) => names.shorten_with_line(&self.text, self.line, room),
-            Column::Path | Column::Extra => shorten_path(&self.text, room),
+            Column::Path | Column::Site | Column::Extra => shorten_path(&self.text, room),
             _ => shorten_text(&self.text, room),
         };
         cell
@@ -131,6 +133,8 @@ impl<T: Display> From<T> for Cell {
 /// Rows under a line of titles. A column whose cells are all empty is left out.
 #[derive(Debug, Default)]
 pub(crate) struct Table {
+    /// What stands above each title. Most tables have nothing there, and so no such line.
+    headings: Vec<Cell>,
     titles: Vec<Cell>,
     columns: Vec<Column>,
     rows: Vec<Vec<Cell>>,
@@ -152,12 +156,23 @@ impl Slot {
     }
 
     fn is_path(&self) -> bool {
-        matches!(self.column, Column::Path | Column::Extra)
+        matches!(self.column, Column::Path | Column::Site | Column::Extra)
     }
 }
 
 impl Table {
     pub(crate) fn column(&mut self, title: impl Display, column: Column) -> &mut Self {
+        self.column_under("", title, column)
+    }
+
+    /// Adds a column whose title takes two lines.
+    pub(crate) fn column_under(
+        &mut self,
+        heading: &str,
+        title: impl Display,
+        column: Column,
+    ) -> &mut Self {
+        self.headings.push(Cell::styled(heading, Style::new().bold()));
         self.titles.push(Cell::styled(title, Style::new().bold()));
         self.columns.push(column);
         self
@@ -174,45 +189,123 @@ impl Table {
     pub(crate) fn write(self, out: &mut dyn Write, style: TerminalStyle) -> io::Result<()> {
         let cells = self.rows.iter().flat_map(|row| row.iter().zip(&self.columns));
         let names =
-            cells.filter(|(cell, column)| style.width.is_some() && cell.holds_name(**column));
+            cells.filter(|(cell, column)| style.shortens_names() && cell.holds_name(**column));
         let names = Shortener::new(names.map(|(cell, _)| cell.text.as_str()));
         self.write_with(out, style, &names)
     }
 
     /// Writes the table with a shortener that knows more names than the table holds.
     pub(crate) fn write_with(
-        &self,
+        mut self,
         out: &mut dyn Write,
         style: TerminalStyle,
         names: &Shortener,
     ) -> io::Result<()> {
-        let mut slots = self.used_columns();
-        let Some(room) = style.width else {
-            for slot in &mut slots {
-                slot.width = slot.natural.min(MAX_PADDED_WIDTH);
-            }
-            for row in self.all_rows() {
-                write_row(out, slots.iter().map(|slot| (&row[slot.index], slot)), style)?;
-            }
-            return Ok(());
-        };
-        for (index, slots) in self.split_numbers(&slots, room).into_iter().enumerate() {
+        let Some(room) = style.width else { return self.write_unfitted(out, style, names) };
+        let legend = self.make_room(room, names);
+        for (index, slots) in self.split_numbers(room).into_iter().enumerate() {
             if index > 0 {
                 writeln!(out)?;
             }
             self.write_fitted(out, slots, room, style, names)?;
         }
+        if !legend.is_empty() {
+            style.line(out, Style::new().dimmed(), legend.join(", "))?;
+        }
         Ok(())
     }
 
+    /// Writes lines of any length. Only names are shortened.
+    fn write_unfitted(
+        mut self,
+        out: &mut dyn Write,
+        style: TerminalStyle,
+        names: &Shortener,
+    ) -> io::Result<()> {
+        if let Some(width) = style.name_width {
+            for (cell, &column) in
+                self.rows.iter_mut().flat_map(|it| it.iter_mut().zip(&self.columns))
+            {
+                if cell.holds_name(column) {
+                    cell.text = names.shorten_with_line(&cell.text, cell.line, width);
+                }
+            }
+        }
+        let mut slots = self.used_columns();
+        for slot in &mut slots {
+            slot.width = slot.natural.min(MAX_PADDED_WIDTH);
+        }
+        for row in self.all_rows() {
+            write_row(out, slots.iter().map(|slot| (&row[slot.index], slot)), style)?;
+        }
+        Ok(())
+    }
+
+    /// Gives up what matters less than a readable name: first the words of marks, and then the files
+    /// of call sites. Returns what each short mark stands for.
+    fn make_room(&mut self, room: usize, names: &Shortener) -> Vec<String> {
+        let layout = |table: &Self| {
+            let mut slots = table.split_numbers(room).swap_remove(0);
+            table.share_room(&mut slots, room, names);
+            slots
+        };
+        let is_crowded_by_mark = |slot: &Slot| {
+            self.rows.iter().map(|row| &row[slot.index]).any(|cell| {
+                let around = cell.prefix.width() + cell.suffix.width();
+                !cell.suffix.is_empty()
+                    && cell.width() > slot.width
+                    && around + names.readable_width(&cell.text) > slot.width
+            })
+        };
+        let mut slots = layout(self);
+        let mut legend = Vec::new();
+        if slots.iter().any(is_crowded_by_mark) {
+            legend = self.shorten_marks();
+            slots = layout(self);
+        }
+        for slot in slots.iter().filter(|slot| slot.column == Column::Site && slot.width == 0) {
+            self.keep_only_lines(slot.index);
+        }
+        legend
+    }
+
+    /// Replaces each mark by its short form, and returns what those stand for.
+    fn shorten_marks(&mut self) -> Vec<String> {
+        let mut legend = Vec::new();
+        for (mark, short) in SHORT_MARKS {
+            let mut is_used = false;
+            for cell in self.rows.iter_mut().flatten().filter(|cell| cell.suffix.contains(mark)) {
+                cell.suffix = cell.suffix.replace(mark, short);
+                is_used = true;
+            }
+            if is_used {
+                legend.push(format!("{short} {}", mark.trim_matches(['[', ']'])));
+            }
+        }
+        legend
+    }
+
+    /// Turns the column of `file:line` with this index into one of line numbers.
+    fn keep_only_lines(&mut self, index: usize) {
+        self.columns[index] = Column::Number;
+        "Line".clone_into(&mut self.titles[index].text);
+        for Cell { text, .. } in self.rows.iter_mut().map(|row| &mut row[index]) {
+            let line = text.rsplit_once(':').and_then(|(_, line)| line.parse::<u32>().ok());
+            *text = line.map(|line| line.to_string()).unwrap_or_default();
+        }
+    }
+
     fn all_rows(&self) -> impl Iterator<Item = &Vec<Cell>> {
-        std::iter::once(&self.titles).chain(&self.rows)
+        let has_headings = self.headings.iter().any(|heading| heading.width() > 0);
+        let headings = has_headings.then_some(&self.headings);
+        headings.into_iter().chain([&self.titles]).chain(&self.rows)
     }
 
     fn used_columns(&self) -> Vec<Slot> {
         let slots = self.columns.iter().enumerate().filter_map(|(index, &column)| {
             let widest = self.rows.iter().map(|row| row[index].width()).max();
-            let natural = widest.filter(|&width| width > 0)?.max(self.titles[index].width());
+            let title = self.titles[index].width().max(self.headings[index].width());
+            let natural = widest.filter(|&width| width > 0)?.max(title);
             Some(Slot { index, column, natural, width: 0 })
         });
         slots.collect()
@@ -220,7 +313,8 @@ impl Table {
 
     /// Spreads the leading columns of numbers over as many tables as it takes to fit them. Each
     /// table repeats the other columns.
-    fn split_numbers(&self, slots: &[Slot], room: usize) -> Vec<Vec<Slot>> {
+    fn split_numbers(&self, room: usize) -> Vec<Vec<Slot>> {
+        let slots = self.used_columns();
         let count = slots.iter().take_while(|slot| slot.column == Column::Number).count();
         let (numbers, others) = slots.split_at(count);
         let reserved = others.iter().enumerate().map(|(index, slot)| match slot.column {
@@ -276,7 +370,7 @@ impl Table {
                 slot.width = cells.iter().map(Cell::width).max().unwrap_or(0);
             }
         }
-        for row in 0..=self.rows.len() {
+        for row in 0..self.all_rows().count() {
             let shown = columns.iter().zip(&slots).filter(|(_, slot)| slot.width > 0);
             write_row(out, shown.map(|(cells, slot)| (&cells[row], slot)), style)?;
         }

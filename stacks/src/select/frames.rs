@@ -97,13 +97,21 @@ impl Stacks {
         patterns: &[FunctionPattern],
         folds_matches: bool,
     ) -> Result<(), Overflow> {
+        self.fold_where(|frame, scope| {
+            patterns.iter().any(|pattern| pattern.matches(frame, scope)) == folds_matches
+        })
+    }
+
+    /// As [`Stacks::fold`], for each real or inlined function of a frame that `is_folded` accepts.
+    pub fn fold_where(
+        &mut self,
+        is_folded: impl Fn(&Frame, &Scope) -> bool,
+    ) -> Result<(), Overflow> {
         let mut remainders = Vec::with_capacity(self.frames.len());
         for index in 0..self.frames.len() {
             let frame = &self.frames[index];
-            let stays = |scope: &Scope| {
-                self.is_task(FrameId::new(index))
-                    || patterns.iter().any(|pattern| pattern.matches(frame, scope)) != folds_matches
-            };
+            let stays =
+                |scope: &Scope| self.is_task(FrameId::new(index)) || !is_folded(frame, scope);
             let inlined: Vec<Scope> =
                 frame.scopes[1..].iter().filter(|it| stays(it)).cloned().collect();
             let host_stays = stays(&frame.scopes[0]);

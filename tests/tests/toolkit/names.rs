@@ -9,7 +9,7 @@ use stacks::shorten::Shortener;
 use crate::Folder;
 
 /// Names as demanglers, GCC's debug info, JFR and Go spell them.
-const NAMES: [&str; 26] = [
+const NAMES: [&str; 32] = [
     "perf_event_task_tick_and_adjust_frequency",
     "perf_event_task_tick_and_adjust_period",
     "std::map<std::basic_string<char>, std::vector<shop::Order>, std::less<void> >::operator[](std::basic_string<char> const&)",
@@ -36,6 +36,12 @@ const NAMES: [&str; 26] = [
     "com.example.shop.json.deserializers.OrderDeserializer.<init>(Context)",
     "example.org/shop/internal/cart.(*Cart).Total",
     "handle_softirqs",
+    "com.example.shop.index.Tree.binarySearch(long, Long[], int, int, int)",
+    "com.example.shop.index.Tree.binarySearch(Object, Object, int, int)",
+    "RegExp:^(?:[a-z0-9._%+-]+)@(?:[a-z0-9-]+\\.)+[a-z]{2,}$",
+    "shop::warehouse::restock(shop::Item const&)",
+    "shop::warehouse::restock(shop::Item const&)'shop::checkout::commit()'shop::serve()'main",
+    "shop::warehouse::restock(shop::Item const&)'shop::checkout::commit()'shop::replay()'main",
 ];
 
 /// A profile in which `main` calls each of the names from a line of its own.
@@ -65,7 +71,10 @@ fn tables() {
         "report shop.out --width 100",
         "report shop.out --width 70",
         "report shop.out --width 80 --raw --top 2",
+        "report shop.out --top 4",
         "report depths.out --width 60",
+        "report inlined.out --width 48",
+        "report inlined.out --width 60 --inlines",
         "report shop.out --width 80 --calls push_back",
         "report shop.out --width 80 --calls std::map::operator[]",
         "report shop.out --width 80 --calls Box::heavy --sort cpu-clock:u",

@@ -63,9 +63,33 @@ fn lines() {
     assert_snapshot!(shop().transcript(&[
         "report shop.out --by line --width 100",
         "report shop.out --by line --inline own --width 100",
+        "report shop.out --by line --inline own --sort off_cpu --width 100",
         "report graph.out --by line --inclusive --top 2 --width 100",
         "report shop.out --by line --top 1 --json",
         "report shop.out --source --context 0 --width 100",
+    ]));
+}
+
+#[test]
+fn own_lines_are_charged_with_the_library_code_that_they_call() {
+    let report = shop().json("report shop.out --by line --inline own");
+    // Line 2 has the lambda's 40 samples, and 50 in the library. The lambda's count only once.
+    let own = |line: i64| find(&report["lines"], "line", line)["self"]["Samples"].as_i64();
+    assert_eq!([own(2), own(5), own(6)], [Some(90), Some(0), Some(10)]);
+}
+
+#[test]
+fn waits() {
+    let folder = Folder::new();
+    let text = "event: longest_wait(max)\nevents: Samples lock_wait parked longest_wait\n\
+                fn=serve\n1 9\ncfn=lock\ncalls=1 1\n2 0 3000000000 0 250000000\n\
+                fn=lock\n1 0 3000000000 0 250000000\nfn=idle\n1 0 0 5000000 5000000\n";
+    folder.write("waits.out", text);
+    assert_snapshot!(folder.transcript(&[
+        "report waits.out --width 80",
+        "report waits.out --width 80 --sort lock_wait",
+        "report waits.out --width 80 --sort lock_wait --calls serve",
+        "report waits.out --width 80 --show lock_wait,parked",
     ]));
 }
 

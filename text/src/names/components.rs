@@ -45,6 +45,9 @@ impl Component<'_> {
 /// assert_eq!((found[1].arguments, found[2].parameters), ("<int>", "(int const&)"));
 /// ```
 pub fn components(name: &str) -> Vec<Component<'_>> {
+    if is_regex(name) {
+        return vec![Component { identifier: name.into(), ..Component::default() }];
+    }
     let (function, callers) = split_callers(name);
     let stub_target = function.strip_suffix("@plt");
     let mut found: Vec<Component<'_>> = Vec::new();
@@ -74,12 +77,21 @@ pub fn components(name: &str) -> Vec<Component<'_>> {
     found
 }
 
-/// Splits off what Valgrind's `--separate-callers` appends, as in `parse'main`.
-fn split_callers(name: &str) -> (&str, &str) {
-    let split = name.contains('\'').then(|| split_outside_brackets(name, "'")).flatten();
-    name.split_at(
-        split.map(|(function, _)| function.len()).filter(|&at| at > 0).unwrap_or(name.len()),
-    )
+/// Whether this is V8's name for the code of a regular expression, whose brackets mean nothing here.
+fn is_regex(name: &str) -> bool {
+    name.strip_prefix("RegExp:").is_some_and(|pattern| !pattern.starts_with(':'))
+}
+
+/// Splits off the callers that Valgrind's `--separate-callers` appends, as in `parse'main`.
+pub fn split_callers(name: &str) -> (&str, &str) {
+    let end = match name.find('\'') {
+        _ if is_regex(name) => None,
+        // A Rust lifetime is within brackets, and most names have none before their first quote.
+        Some(quote) if !name[..quote].contains(['<', '(', '[', '{']) => Some(quote),
+        Some(_) => split_outside_brackets(name, "'").map(|(function, _)| function.len()),
+        None => None,
+    };
+    name.split_at(end.filter(|&end| end > 0 && end + 1 < name.len()).unwrap_or(name.len()))
 }
 
 /// Drops the words before a name that has parameters, such as `int` in `int Cart.total(long)`.
@@ -321,6 +333,8 @@ mod tests {
             ("[unknown in libc.so.6]", "[unknown in libc.so.6]"),
             ("run (app.py:3)", "run (app.py:3)"),
             ("<module>", "<module>"),
+            ("RegExp:^a.b(?:'c)", "RegExp:^a.b(?:'c)"),
+            ("RegExp::Exec(int)", "RegExp|Exec"),
             ("", ""),
         ];
         for (name, expected) in cases {

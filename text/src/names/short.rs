@@ -1,12 +1,13 @@
 //! Matches a name as a person types it, or as a table shows it, with the full name.
 
-use super::components::{Component, compact, components, fingerprint, words};
+use super::components::{Component, compact, components, fingerprint, split_callers, words};
 
 /// A name that may lack leading namespaces, template arguments and parameters.
 ///
 /// What it does give must agree with the full name. A list may be in its [`compact`] form,
-/// `<…word…>` asks for a word anywhere in the name, `#1a2b` at the end for the start of its
-/// [`fingerprint`], and `…` after the start of an identifier for the rest of it. Three dots stand for `…`.
+/// `<…word…>` or `(…word…)` asks for a word anywhere in the name, `#1a2b` at the end for the start
+/// of its [`fingerprint`], and `…` after the start of an identifier for the rest of it. Three dots
+/// stand for `…`.
 #[derive(Clone, Debug)]
 pub struct ShortName<'a> {
     components: Vec<Component<'a>>,
@@ -20,6 +21,8 @@ pub enum Fit {
     Whole,
     /// Only the last components.
     End,
+    /// The full name is one of the calling contexts that Valgrind made of the function.
+    InContext,
 }
 
 impl<'a> ShortName<'a> {
@@ -46,19 +49,26 @@ impl<'a> ShortName<'a> {
     pub fn fit(&self, name: &str) -> Option<Fit> {
         // Searching for one word is much faster than parsing, and rules out most names.
         let word = words(&self.components.last()?.identifier).next().unwrap_or_default();
-        if !name.contains(word) {
+        let (function, callers) = split_callers(name);
+        if !function.contains(word) {
             return None;
         }
         let full = components(name);
         let skipped = full.len().checked_sub(self.components.len())?;
         let agrees = |(short, full): (&Component<'_>, &Component<'_>)| {
-            identifier_agrees(&short.identifier, &full.identifier)
-                && list_agrees(short.arguments, full.arguments, name)
-                && list_agrees(short.parameters, full.parameters, name)
+            // With a fingerprint the lists add nothing, so they may be cut anywhere.
+            let lists_agree = !self.fingerprint.is_empty()
+                || (list_agrees(short.arguments, full.arguments, name)
+                    && list_agrees(short.parameters, full.parameters, name));
+            lists_agree && identifier_agrees(&short.identifier, &full.identifier)
         };
         let fits = self.components.iter().zip(&full[skipped..]).all(agrees)
             && (self.fingerprint.is_empty() || fingerprint(name).starts_with(self.fingerprint));
-        fits.then_some(if skipped == 0 { Fit::Whole } else { Fit::End })
+        fits.then_some(match (skipped, callers) {
+            (0, "") => Fit::Whole,
+            (_, "") => Fit::End,
+            _ => Fit::InContext,
+        })
     }
 }
 
@@ -72,7 +82,7 @@ fn list_agrees(typed: &str, full: &str, name: &str) -> bool {
     if typed.is_empty() || typed == full {
         return true;
     }
-    if typed.starts_with("<…") || typed.starts_with("<...") || typed == "(…)" {
+    if ["<…", "<...", "(…", "(..."].iter().any(|start| typed.starts_with(start)) {
         return words(typed).all(|typed| words(name).any(|word| word == typed));
     }
     let without_spaces = |list: &str| list.replace(' ', "");

@@ -176,7 +176,7 @@ impl View for Asm<'_> {
         for (body, instructions) in &self.copies {
             writeln!(out)?;
             self.copy_heading(report, body, out)?;
-            report.write_table(&self.table(report, body, instructions)?, out)?;
+            report.write_table(self.table(report, body, instructions)?, out)?;
         }
         Ok(report.style.more(out, self.hidden)?)
     }

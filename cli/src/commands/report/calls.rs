@@ -31,6 +31,8 @@ impl<'a> Calls<'a> {
         let entry = report.find(query)?;
         let rank = report.ranking.rank;
         let ranked = |mut links: Vec<Link<'a>>| {
+            // A call that costs nothing still says that it was made, if calls are counted.
+            links.retain(|it| report.lists(&it.cost) || report.call_counts == CallCounts::Calls);
             links.sort_by(|a, b| {
                 a.is_recursive.cmp(&b.is_recursive).then(rank.compare(&a.cost, &b.cost))
             });
@@ -73,7 +75,7 @@ fn write_side(
     let mut table = Table::default();
     report.add_cost_columns(&mut table, "Cost");
     table.column(if counts_calls { "Calls" } else { "Samples" }, Column::Number);
-    table.column(side.title, Column::Name).column("Call site", Column::Path);
+    table.column(side.title, Column::Name).column("Call site", Column::Site);
 
     let shown = first_rows(links, report.limits.top.unwrap_or(0));
     for link in shown {
@@ -92,6 +94,6 @@ fn write_side(
         ];
         table.row([report.cells(&link.cost, link.is_bound), labels].concat());
     }
-    report.write_table(&table, out)?;
+    report.write_table(table, out)?;
     Ok(report.style.more(out, links.len() - shown.len())?)
 }

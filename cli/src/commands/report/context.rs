@@ -21,6 +21,10 @@ const MAX_CANDIDATES: usize = 8;
 /// That message fits this width where the output has none.
 const CANDIDATES_WIDTH: usize = 120;
 const BOUND_MARK: &str = "≤";
+/// The event of perf's waits. Its self cost is all in the kernel's scheduler, which tells nothing.
+pub(super) const OFF_CPU: &str = "off_cpu";
+/// The flags that charge such cost to the user's own code.
+pub(super) const OWN_LINES: &str = "--by line --inline own";
 
 /// A view that has been worked out, and can be written either way.
 pub(super) trait View {
@@ -35,6 +39,8 @@ pub(super) struct Limits {
     pub(super) top: Option<usize>,
     pub(super) min_percent: Option<f64>,
     pub(super) context: Option<usize>,
+    /// Whether rows without cost are listed too.
+    pub(super) keeps_empty_rows: bool,
 }
 
 pub(super) struct Report<'a> {
@@ -77,16 +83,16 @@ impl<'a> Report<'a> {
 
     /// The name of a function, shortened so that a line has `spare` columns for other text.
     pub(super) fn short_name(&self, name: &Name, line: Option<u32>, spare: usize) -> String {
-        match self.style.width {
-            Some(_) => self.names().shorten_with_line(&name.to_str(), line, self.style.room(spare)),
-            None => name.to_string(),
+        if !self.style.shortens_names() {
+            return name.to_string();
         }
+        self.names().shorten_with_line(&name.to_str(), line, self.style.name_room(spare))
     }
 
-    pub(super) fn write_table(&self, table: &Table, out: &mut dyn Write) -> std::io::Result<()> {
+    pub(super) fn write_table(&self, table: Table, out: &mut dyn Write) -> std::io::Result<()> {
         let no_names = Shortener::default();
         let shortens_names =
-            self.style.width.is_some() && self.summary.grouping() == Grouping::Function;
+            self.style.shortens_names() && self.summary.grouping() == Grouping::Function;
         table.write_with(out, self.style, if shortens_names { self.names() } else { &no_names })
     }
 
@@ -112,8 +118,8 @@ impl<'a> Report<'a> {
             let place = place.map(|place| place + ":").unwrap_or_default();
             // A place may be given by its end, which is what a shortened path is without its mark.
             let place = shorten_path(&place, room / 2).replace("…/", "");
-            let name =
-                self.names().shorten(&entry.name.to_str(), room.saturating_sub(place.width()));
+            let room = room.saturating_sub(place.width());
+            let name = self.names().shorten_with_line(&entry.name.to_str(), entry.line, room);
             write!(message, "\n  {cost:>cost_width$}  {place}{name}")?;
         }
         if found.len() > listed.len() {
@@ -134,12 +140,22 @@ impl<'a> Report<'a> {
         let totals =
             [rank].into_iter().chain(others).map(|it| format!("{} {}", total(it), it.name()));
         style.list(out, "Total: ", totals)?;
-        for metric in self.ranking.unseen_waiting() {
-            let (waited, name) = (total(metric), &metric.event().name);
-            let text = format!("Threads also waited for {waited}: --sort {name} shows where.");
-            style.line(out, Style::new(), text)?;
+        if let Some(hint) = self.waiting_hint() {
+            style.line(out, Style::new(), hint)?;
         }
         Ok(writeln!(out)?)
+    }
+
+    /// Says how to see the time that threads waited, unless the rows are about that.
+    fn waiting_hint(&self) -> Option<String> {
+        let waiting = self.ranking.unseen_waiting();
+        let names: Vec<&str> = waiting.iter().map(|metric| metric.event().name.as_str()).collect();
+        let flags = match names[..] {
+            [] => return None,
+            [OFF_CPU] => format!("--sort {OFF_CPU} {OWN_LINES}"),
+            _ => format!("--sort {}", names.join(" or --sort ")),
+        };
+        Some(format!("Threads also waited: {flags} shows where."))
     }
 
     /// The name of a function, where it is, and its costs.
@@ -170,32 +186,68 @@ impl<'a> Report<'a> {
             let text = format!("{}: self {own}, inclusive {mark}{inclusive}", metric.name());
             style.line(out, Style::new(), text)?;
         }
+        if let Some(metric) = self.ranking.longest_wait {
+            let text = format!("Longest wait: {}", metric.text(&entry.inclusive));
+            style.line(out, Style::new(), text)?;
+        }
         Ok(())
     }
 
     /// A table that starts with the columns of self and of inclusive cost.
     pub(super) fn cost_table(&self) -> Table {
         let mut table = Table::default();
-        self.add_cost_columns(&mut table, "Self");
+        self.add_event_columns(&mut table, "Self");
         self.add_cost_columns(&mut table, "Inclusive");
         table
     }
 
-    /// Adds a column for each shown event, and one for its percentage.
+    /// Adds the columns of an inclusive cost.
     pub(super) fn add_cost_columns(&self, table: &mut Table, title: &str) {
-        let metrics = &self.ranking.shown;
-        for (index, metric) in metrics.iter().enumerate() {
-            let title = match index {
-                0 if metrics.len() == 1 => title.to_owned(),
-                0 => format!("{title} {}", metric.name()),
-                _ => metric.name().to_owned(),
+        self.add_event_columns(table, title);
+        if self.ranking.longest_wait.is_some() {
+            table.column("Longest", Column::Number);
+        }
+    }
+
+    /// Adds a column for each shown event, and one for its percentage.
+    fn add_event_columns(&self, table: &mut Table, title: &str) {
+        for metric in &self.ranking.shown {
+            match self.ranking.shown.len() {
+                1 => table.column(title, Column::Number),
+                _ => table.column_under(title, metric.name(), Column::Number),
             };
-            table.column(title, Column::Number).column("%", Column::Number);
+            table.column("%", Column::Number);
         }
     }
 
     /// The cells under the columns of [`Report::add_cost_columns`].
     pub(super) fn cells(&self, row: &[Option<i64>], is_bound: bool) -> Vec<Cell> {
+        let mut cells = self.event_cells(row, is_bound);
+        cells.extend(self.ranking.longest_wait.map(|metric| Cell::from(metric.text(row))));
+        cells
+    }
+
+    pub(super) fn blank_cells(&self) -> Vec<Cell> {
+        let mut cells = self.blank_self_cells();
+        cells.extend(self.ranking.longest_wait.map(|_| Cell::default()));
+        cells
+    }
+
+    /// The cells under the columns of self cost in [`Report::cost_table`].
+    pub(super) fn self_cells(&self, row: &[Option<i64>]) -> Vec<Cell> {
+        self.event_cells(row, false)
+    }
+
+    /// Like [`Report::self_cells`], but blank if there is no cost.
+    pub(super) fn self_cells_if_any(&self, row: &[Option<i64>]) -> Vec<Cell> {
+        if self.ranking.has_cost(row) { self.self_cells(row) } else { self.blank_self_cells() }
+    }
+
+    pub(super) fn blank_self_cells(&self) -> Vec<Cell> {
+        vec![Cell::default(); 2 * self.ranking.shown.len()]
+    }
+
+    fn event_cells(&self, row: &[Option<i64>], is_bound: bool) -> Vec<Cell> {
         let cells = self.ranking.shown.iter().flat_map(|&metric| {
             let value = format!("{}{}", self.bound_mark(metric, is_bound), metric.text(row));
             [Cell::styled(value, heat(metric.share(row))), Cell::share(metric, row)]
@@ -203,13 +255,10 @@ impl<'a> Report<'a> {
         cells.collect()
     }
 
-    /// Like [`Report::cells`] for a self cost, but blank if there is none.
-    pub(super) fn cells_if_any(&self, row: &[Option<i64>]) -> Vec<Cell> {
-        if self.ranking.has_cost(row) { self.cells(row, false) } else { self.blank_cells() }
-    }
-
-    pub(super) fn blank_cells(&self) -> Vec<Cell> {
-        vec![Cell::default(); 2 * self.ranking.shown.len()]
+    /// Whether a row with this cost is listed. JSON has every row, and a table only those that have
+    /// some cost in the events that it shows.
+    pub(super) fn lists(&self, row: &[Option<i64>]) -> bool {
+        self.limits.keeps_empty_rows || self.ranking.has_cost(row)
     }
 
     /// What goes before a value that may be too high. Counting twice does no harm to a maximum.

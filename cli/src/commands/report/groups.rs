@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use anstyle::Style;
 use anyhow::bail;
 use views::json::{JsonContent, JsonGroup};
 use views::{Group, GroupBy, GroupError};
@@ -23,6 +24,7 @@ impl Groups {
             ),
             groups => groups?,
         };
+        groups.retain(|group| report.lists(&group.cost));
         let hidden = keep_first(&mut groups, report.limits.top.unwrap_or(DEFAULT_ROWS));
         Ok(Self { by: by.clone(), groups, hidden })
     }
@@ -31,6 +33,9 @@ impl Groups {
 impl View for Groups {
     fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
         report.profile_heading(out)?;
+        if self.groups.is_empty() {
+            return Ok(report.style.line(out, Style::new(), "The profile holds no costs.")?);
+        }
         let (title, id_title) = match &self.by {
             GroupBy::Thread => ("Thread", "TID"),
             GroupBy::Process => ("Process", "PID"),

@@ -130,7 +130,7 @@ impl Inlines {
 }
 
 fn node_row(report: &Report<'_>, node: &InlineNode, branch: &str) -> Vec<Cell> {
-    let own = report.cells_if_any(&node.own);
+    let own = report.self_cells_if_any(&node.own);
     let inclusive = report.cells(&node.inclusive, node.is_bound);
     [own, inclusive, labels(report.profile().symbols(), node, branch)].concat()
 }
@@ -149,7 +149,8 @@ fn cold_row(
         is_bound |= node.is_bound;
     }
     let label = Cell::dim(format!("{} more", siblings.len())).between(branch, "");
-    Ok([report.blank_cells(), report.cells(&cost, is_bound), vec![Cell::default(), label]].concat())
+    Ok([report.blank_self_cells(), report.cells(&cost, is_bound), vec![Cell::default(), label]]
+        .concat())
 }
 
 /// The cells of a node from the column of bytes on.
@@ -184,8 +185,8 @@ impl View for Inlines {
         table
             .column("Bytes", Column::Number)
             .column("Function", Column::Name)
-            .column("Call site", Column::Path)
-            .column("Bytecode", Column::Number)
+            .column("Call site", Column::Site)
+            .column("Bytecode", Column::Extra)
             .column("Probe", Column::Number)
             .column("GUID", Column::Extra)
             .column("Hash", Column::Extra);
@@ -195,7 +196,7 @@ impl View for Inlines {
             }
             self.add_tree(report, &mut table, tree)?;
         }
-        report.write_table(&table, out)?;
+        report.write_table(table, out)?;
         Ok(report.style.more(out, self.hidden)?)
     }
 

@@ -5,12 +5,12 @@ use std::io::Write;
 use anstyle::Style;
 use callgrind_fmt::Profile;
 use stacks::graph::describe_mode;
-use stacks::{InlineMode, Inlining};
+use stacks::{InlineMode, Inlining, Stacks};
 use views::json::{JsonContent, JsonLine};
-use views::{Files, Line, SourceText, is_own_code, line_text};
+use views::{Files, Line, SourceText, charge_to_own_code, is_own_code, line_text};
 
 use super::context::{Report, View, name_cell};
-use super::listing::{counted, expand_tabs};
+use super::listing::expand_tabs;
 use crate::toolkit::{Column, DEFAULT_ROWS, keep_first, place};
 
 pub(super) struct Lines<'a> {
@@ -19,6 +19,8 @@ pub(super) struct Lines<'a> {
     hidden: usize,
     /// The lines that are left out because they are not the user's own.
     in_libraries: Vec<Line<'a>>,
+    /// Whether [`with_own_lines`] has charged library code to the lines that call it.
+    holds_library_cost: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -29,10 +31,11 @@ impl<'a> Lines<'a> {
         is_json: bool,
     ) -> anyhow::Result<Self> {
         let mut lines = Line::ranked(report.summary, &report.ranking)?;
+        lines.retain(|line| report.lists(&line.own) || report.lists(&line.inclusive));
         let mut in_libraries = Vec::new();
         let is_own = |line: &Line<'_>| is_own_code(line.file, &line.function.object, libraries);
-        // Whoever folded inlined library code into their own lines wants to see those.
-        if has_own_mode(report.profile()) && !is_json && lines.iter().any(is_own) {
+        let shows_own = has_own_mode(report.profile()) && !is_json && lines.iter().any(is_own);
+        if shows_own {
             (lines, in_libraries) = lines.into_iter().partition(is_own);
         }
         let hidden = keep_first(&mut lines, report.limits.top.unwrap_or(DEFAULT_ROWS));
@@ -40,23 +43,38 @@ impl<'a> Lines<'a> {
             let text = files.text_if_present(line.file);
             (line, text)
         };
-        Ok(Self { lines: lines.into_iter().map(with_text).collect(), hidden, in_libraries })
+        let lines = lines.into_iter().map(with_text).collect();
+        let holds_library_cost = shows_own && report.profile().has_stacks();
+        Ok(Self { lines, hidden, in_libraries, holds_library_cost })
     }
 
     fn library_note(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
-        if self.in_libraries.is_empty() {
-            return Ok(());
-        }
         let events = report.profile().events();
         let mut own = events.empty_row();
         for line in &self.in_libraries {
             events.combine(&mut own, line.own.iter().copied())?;
         }
-        let lines = counted(self.in_libraries.len(), "line");
-        let cost = report.ranking.rank.text_with_share(&own);
-        let text = format!("and {lines} of library code, with a self cost of {cost}");
-        Ok(report.style.line(out, Style::new().dimmed(), text)?)
+        let mut say = |text: &str| report.style.line(out, Style::new().dimmed(), text);
+        if report.ranking.has_cost(&own) {
+            let cost = report.ranking.rank.text_with_share(&own);
+            say(&format!("and {cost} in library code"))?;
+        }
+        if self.holds_library_cost {
+            say("Self includes the library code that the line calls.")?;
+        }
+        Ok(())
     }
+}
+
+/// Whoever folded inlined library code into their own lines wants to know which of those cost most.
+/// So in that mode, real calls of library code are charged to those lines as well.
+pub(super) fn with_own_lines(profile: Profile, libraries: &Inlining) -> anyhow::Result<Profile> {
+    if !has_own_mode(&profile) || !profile.has_stacks() {
+        return Ok(profile);
+    }
+    let mut stacks = Stacks::from_profile(&profile)?;
+    charge_to_own_code(&mut stacks, libraries)?;
+    Ok(stacks.to_profile()?)
 }
 
 /// Whether the profile's header already says that its inline mode is `own`.
@@ -84,10 +102,10 @@ impl View for Lines<'_> {
                 None => name_cell(line.function, Style::new().dimmed(), "in ", ""),
             };
             let labels = vec![place(line.file, line.line).into(), source];
-            let own = report.cells(&line.own, false);
+            let own = report.self_cells(&line.own);
             table.row([own, report.cells(&line.inclusive, line.is_bound), labels].concat());
         }
-        report.write_table(&table, out)?;
+        report.write_table(table, out)?;
         report.style.more(out, self.hidden)?;
         self.library_note(report, out)
     }

@@ -29,9 +29,9 @@ impl<'r> Listing<'r> {
         let report = self.report;
         let costs = match cost {
             Some(cost) => {
-                [report.cells_if_any(&cost.own), report.cells(&cost.inclusive, cost.is_bound)]
+                [report.self_cells_if_any(&cost.own), report.cells(&cost.inclusive, cost.is_bound)]
             }
-            None => [report.blank_cells(), report.blank_cells()],
+            None => [report.blank_self_cells(), report.blank_cells()],
         };
         self.table.row(costs.into_iter().flatten().chain([number, code]));
     }
@@ -39,7 +39,8 @@ impl<'r> Listing<'r> {
     /// Adds a row for each callee of a place, costliest first.
     pub(super) fn add_callees(&mut self, cost: &Cost<'_>, indent: &str) {
         let report = self.report;
-        for callee in cost.ranked_callees(report.ranking.rank) {
+        let callees = cost.ranked_callees(report.ranking.rank);
+        for callee in callees.into_iter().filter(|callee| report.lists(&callee.cost)) {
             let mark = match callee.count {
                 _ if callee.is_inlined => " [inlined]".to_owned(),
                 _ if report.call_counts != CallCounts::Calls => String::new(),
@@ -49,7 +50,8 @@ impl<'r> Listing<'r> {
             let style = callee_style(callee.is_inlined);
             let name = name_cell(callee.function, style, &format!("{indent}↳ "), &mark);
             let inclusive = report.cells(&callee.cost, callee.is_bound);
-            self.table.row([report.blank_cells(), inclusive, vec![Cell::default(), name]].concat());
+            self.table
+                .row([report.blank_self_cells(), inclusive, vec![Cell::default(), name]].concat());
         }
     }
 
@@ -66,7 +68,7 @@ impl<'r> Listing<'r> {
             events.combine(&mut own, cost.own.iter().copied())?;
         }
         let labels = vec![Cell::dim(ELISION), Cell::dim(what)];
-        self.table.row([report.cells_if_any(&own), report.blank_cells(), labels].concat());
+        self.table.row([report.self_cells_if_any(&own), report.blank_cells(), labels].concat());
         Ok(())
     }
 }

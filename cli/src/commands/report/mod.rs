@@ -163,7 +163,11 @@ impl Command for Args {
         let inlining = self.inline.inlining()?;
         let request = self.request(&inlining)?;
         let profile = request.read(&self.load, messages)?;
-        let profile = select_profile(profile, &self.selection.selection(), &inlining, messages)?;
+        let selection = self.selection.selection();
+        let mut profile = select_profile(profile, &selection, &inlining, messages)?;
+        if self.by == By::Line {
+            profile = lines::with_own_lines(profile, &inlining)?;
+        }
         let style = self.table.style(&self.common.output);
         let mut ranking = Ranking::new(&profile, self.sort.as_deref(), &self.show, style.notation)?;
         ranking.is_inclusive = self.inclusive;
@@ -176,6 +180,7 @@ impl Command for Args {
             top: self.top.or(self.json.then_some(0)),
             min_percent: self.min_percent,
             context: self.context,
+            keeps_empty_rows: self.json,
         };
         let report = Report::new(&summary, ranking, style, limits);
 

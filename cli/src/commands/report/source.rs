@@ -1,10 +1,11 @@
 //! `--source`: source code with the cost of each line and of each call on it.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use anstyle::Style;
 use anyhow::bail;
-use callgrind_fmt::{Entry, FileId, Query};
+use callgrind_fmt::{Entry, FileId, Name, Query};
 use stacks::Inlining;
 use stacks::shorten::shorten_path;
 use views::json::{JsonContent, JsonListing};
@@ -100,6 +101,9 @@ impl View for Source<'_> {
         if self.0.iter().all(|section| section.function.is_none() && section.listings.is_empty()) {
             report.style.line(out, Style::new(), "There are no costs to show.")?;
         }
+        let entries = report.summary.entries().iter();
+        let declarations: Declarations<'_> =
+            entries.filter_map(|entry| Some((&entry.file, entry.line?))).collect();
         for (index, Section { function, listings }) in self.0.iter().enumerate() {
             if index > 0 {
                 writeln!(out)?;
@@ -117,7 +121,8 @@ impl View for Source<'_> {
                     report.style.line(out, Style::new().bold(), path)?;
                 }
                 writeln!(out)?;
-                report.write_table(&table(report, lines, text, *function)?, out)?;
+                let table = table(report, lines, text, *function, &declarations)?;
+                report.write_table(table, out)?;
             }
         }
         Ok(())
@@ -134,11 +139,22 @@ impl View for Source<'_> {
     }
 }
 
+/// The file and the line that declare each function of the profile.
+type Declarations<'a> = BTreeSet<(&'a Name, u32)>;
+
+/// The last line that may be shown of a function. The next declaration starts another one.
+fn last_line<'a>(lines: &FileLines<'a>, declarations: &Declarations<'a>) -> Option<usize> {
+    let (&last_with_cost, _) = lines.lines.last_key_value()?;
+    let later = (lines.path, last_with_cost.checked_add(1)?)..=(lines.path, u32::MAX);
+    declarations.range(later).next().map(|&(_, line)| line as usize - 1)
+}
+
 fn table(
     report: &Report<'_>,
     lines: &FileLines<'_>,
     text: &[String],
     function: Option<&Entry>,
+    declarations: &Declarations<'_>,
 ) -> anyhow::Result<Table> {
     let declaration =
         function.filter(|entry| entry.file == *lines.path).and_then(|entry| entry.line);
@@ -154,6 +170,8 @@ fn table(
     hot.sort_unstable();
     // What is above the declaration is another function's.
     let first_line = declaration.unwrap_or(1).max(1) as usize;
+    let last_line = function.and_then(|_| last_line(lines, declarations));
+    let last_line = text.len().min(last_line.unwrap_or(usize::MAX));
     let context = report.limits.context.unwrap_or(DEFAULT_CONTEXT);
 
     let costs_in = |from: usize, to: usize| {
@@ -164,7 +182,7 @@ fn table(
     };
     let mut listing = Listing::new(report, "Line", "Source");
     let mut next = 0;
-    for stretch in stretches(hot, context, first_line..=text.len()) {
+    for stretch in stretches(hot, context, first_line..=last_line) {
         let start = *stretch.start();
         let skips_text = next > 1 && !text.is_empty();
         if skips_text || costs_in(next, start).next().is_some() {

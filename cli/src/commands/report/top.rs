@@ -6,17 +6,26 @@ use anstyle::Style;
 use callgrind_fmt::{Entry, Grouping};
 use views::json::{JsonContent, JsonEntry};
 
-use super::context::{Report, View, name_cell};
+use super::context::{OFF_CPU, OWN_LINES, Report, View, name_cell};
 use crate::toolkit::{Cell, Column, DEFAULT_ROWS, inlining_mark, place};
 
 pub(super) struct Top<'a> {
     entries: Vec<&'a Entry>,
+    hidden: usize,
 }
 
 impl<'a> Top<'a> {
     pub(super) fn rank(report: &Report<'a>) -> Self {
         let limit = report.limits.top.unwrap_or(DEFAULT_ROWS);
-        Self { entries: report.ranking.entries(report.summary, limit) }
+        let is_listed = |entry: &&Entry| {
+            // The root's inclusive cost is the total, which the heading gives.
+            let is_root = || entry.functions.iter().all(|&node| report.summary.is_root(node));
+            report.lists(&entry.self_cost) || (report.lists(&entry.inclusive) && !is_root())
+        };
+        let listed: Vec<&Entry> = report.summary.entries().iter().filter(is_listed).collect();
+        let count = listed.len();
+        let entries = report.ranking.first(listed, limit);
+        Self { hidden: count - entries.len(), entries }
     }
 }
 
@@ -41,11 +50,18 @@ impl View for Top<'_> {
                 Grouping::Function => function_labels(entry),
                 _ => vec![Cell::from(&entry.name)],
             };
-            let own = report.cells(&entry.self_cost, false);
+            let own = report.self_cells(&entry.self_cost);
             table.row([own, report.cells(&entry.inclusive, entry.is_bound), labels].concat());
         }
-        report.write_table(&table, out)?;
-        Ok(report.style.more(out, report.summary.entries().len() - self.entries.len())?)
+        report.write_table(table, out)?;
+        report.style.more(out, self.hidden)?;
+
+        let is_off_cpu = report.ranking.rank.event().name == OFF_CPU;
+        if is_off_cpu && self.entries[0].object.as_bytes().starts_with(b"[kernel") {
+            let text = format!("Waits end in the kernel: {OWN_LINES} charges them to your code.");
+            report.style.line(out, Style::new(), text)?;
+        }
+        Ok(())
     }
 
     fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {
