@@ -29,7 +29,6 @@
 //! # Ok::<(), inlinegrind_decisions::Error>(())
 //! ```
 
-mod advice;
 mod error;
 mod files;
 mod join;
@@ -39,6 +38,8 @@ mod model;
 mod names;
 mod outline;
 mod read;
+mod reason;
+mod remedy;
 mod tree;
 
 pub use error::{Error, Warning};

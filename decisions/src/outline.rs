@@ -102,6 +102,8 @@ impl Decisions {
             receivers: self.receivers_at(id),
             prospect: None,
             overhead_ppb: None,
+            is_caller_in_library: false,
+            is_callee_in_library: false,
             jvm_options: self.jvm_options.clone(),
         }
     }

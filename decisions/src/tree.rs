@@ -75,7 +75,7 @@ pub enum Prospect {
     OtherObject,
     /// It goes through a pointer.
     Indirect,
-    /// A function calls itself.
+    /// The callee calls itself.
     Recursive,
     /// It ran before the JIT's optimising compiler had dealt with it.
     WarmUp,
@@ -225,6 +225,9 @@ pub struct Call {
     pub prospect: Option<Prospect>,
     /// For a real call, the part of its own cost that is taken to be overhead, in billionths.
     pub(crate) overhead_ppb: Option<u32>,
+    /// Whether each of the two functions is in a standard library or an installed package.
+    pub(crate) is_caller_in_library: bool,
+    pub(crate) is_callee_in_library: bool,
     /// The JVM's command line, if the log has it.
     pub(crate) jvm_options: Option<Arc<str>>,
 }

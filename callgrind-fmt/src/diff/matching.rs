@@ -11,19 +11,20 @@ use rustc_hash::FxBuildHasher;
 
 use crate::{Entry, Inlining, Name};
 
-/// `name` without the parts that change from one build to the next: Rust's hashes, and suffixes such
-/// as `.llvm.N`.
+/// `name` without the parts that change from one build to the next: Rust's hashes, the numbers of
+/// Java's lambda classes, and suffixes such as `.llvm.N`.
 pub fn stable_name(name: &Name) -> Cow<'_, Name> {
     static UNSTABLE: LazyLock<Regex> = LazyLock::new(|| {
         let parts = [
             r"::h[0-9a-f]{16}\b",             // Rust's hash
             r"17h[0-9a-f]{16}(?<end>E)",      // the same, mangled
             r"\[[0-9a-f]{8,16}\](?<path>::)", // a Rust crate's disambiguator
+            r"(?<lambda>\$\$Lambda)\$\d+",    // the number of a Java lambda's class
             &suffix_pattern(&UNSTABLE_SUFFIXES),
         ];
         constant_regex(&parts.join("|"))
     });
-    match UNSTABLE.replace_all(name.as_bytes(), b"${end}${path}") {
+    match UNSTABLE.replace_all(name.as_bytes(), b"${end}${path}${lambda}") {
         Cow::Borrowed(_) => Cow::Borrowed(name),
         changed => Cow::Owned(Name::from(&*changed)),
     }
@@ -181,6 +182,7 @@ mod tests {
             ("work(int) [clone .cold]", "work(int) [clone .cold]"),
             ("app::parse (.llvm.123)", "app::parse"),
             ("a::h0123456789abcdef'b::hfedcba9876543210", "a'b"),
+            ("Shop$$Lambda$115.run()", "Shop$$Lambda.run()"),
             ("hash::hello", "hash::hello"),
             ("f<int[12345678]>", "f<int[12345678]>"),
         ] {

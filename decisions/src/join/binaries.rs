@@ -1,7 +1,9 @@
 //! What the machine code says about a call and its callee, if the binary can be found.
 
+use std::ops::Range;
+
 use callgrind_fmt::{ObjectId, RoutineId, Symbols};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::demangle;
 use symbols::{ElfAddress, Finder, Instruction, Symbolizer};
 
@@ -23,17 +25,47 @@ pub(super) struct CallInstruction {
     pub(super) cause: Option<Cause>,
 }
 
+/// Where the calls and jumps of one function lead.
+#[derive(Default)]
+struct Exits {
+    targets: FxHashSet<ElfAddress>,
+    has_pointer: bool,
+    /// Whether any goes through a slot at a fixed address, which could hold any function.
+    has_slot: bool,
+}
+
+impl Exits {
+    fn of(code: &[Instruction]) -> Self {
+        let mut exits = Self::default();
+        for branch in code.iter().filter(|instruction| is_branch(instruction)) {
+            match (branch.target, &branch.memory) {
+                (Some(target), _) => exits.targets.extend([target]),
+                (None, Some(_)) => exits.has_slot = true,
+                (None, None) => exits.has_pointer = true,
+            }
+        }
+        exits
+    }
+
+    /// Whether the function can reach the one that starts at `entry` only through a pointer.
+    fn need_pointer_to(&self, entry: ElfAddress) -> bool {
+        self.has_pointer && !self.has_slot && !self.targets.contains(&entry)
+    }
+}
+
 /// Opens the binary of each object once.
 pub(super) struct Binaries<'a> {
     symbols: &'a Symbols,
     graph: &'a Graph,
     finder: &'a Finder,
     open: FxHashMap<ObjectId, Option<Symbolizer>>,
+    /// By the object and the start of the function.
+    exits: FxHashMap<(ObjectId, ElfAddress), Exits>,
 }
 
 impl<'a> Binaries<'a> {
     pub(super) fn new(symbols: &'a Symbols, graph: &'a Graph, finder: &'a Finder) -> Self {
-        Self { symbols, graph, finder, open: FxHashMap::default() }
+        Self { symbols, graph, finder, open: FxHashMap::default(), exits: FxHashMap::default() }
     }
 
     /// Reads the instruction that makes `call`. What cannot be told is left empty.
@@ -46,8 +78,8 @@ impl<'a> Binaries<'a> {
         let address = self.graph.costs_by_address(routine).first().map(|&(address, _)| address);
         let code = address.zip(self.binary_of(routine)).and_then(|(address, binary)| {
             let symbol = binary.binary().symbols().at(ElfAddress(address))?;
-            let is_small = symbol.end.0.saturating_sub(symbol.start.0) <= MAX_FUNCTION_SIZE;
-            is_small.then(|| binary.disassemble(symbol.start..symbol.end))
+            let code = symbol.start..symbol.end;
+            is_small(&code).then(|| binary.disassemble(code))
         });
         code.unwrap_or_default()
     }
@@ -81,10 +113,28 @@ impl<'a> Binaries<'a> {
         let name = demangle(target.name);
         if holds_callee || stem(&name) == stem(&callee.name.to_str()) {
             found.callee = Some(linkage_name(target.name));
-        } else {
-            found.cause = Some(Cause::Through(name.into_owned()));
+            return Some(found);
         }
+
+        // The stacks lack the frame of `target`, whose code shows how it reaches the callee.
+        let (name, code) = (name.into_owned(), target.start..target.end);
+        let sampled = graph.costs_by_address(call.callee).first().filter(|_| is_same_object);
+        let entry = sampled.and_then(|&(address, _)| symbol_at(ElfAddress(address)));
+        let is_indirect = entry.map(|symbol| symbol.start).is_some_and(|entry| {
+            self.exits(call.caller, code).is_some_and(|exits| exits.need_pointer_to(entry))
+        });
+        found.cause = Some(if is_indirect { Cause::Indirect } else { Cause::Through(name) });
         Some(found)
+    }
+
+    /// The ways out of the function that has `code`, in the binary of `neighbour`.
+    fn exits(&mut self, neighbour: RoutineId, code: Range<ElfAddress>) -> Option<&Exits> {
+        let key = (self.symbols[neighbour].object, code.start);
+        if !self.exits.contains_key(&key) && is_small(&code) {
+            let exits = Exits::of(&self.binary_of(neighbour)?.disassemble(code));
+            self.exits.insert(key, exits);
+        }
+        self.exits.get(&key)
     }
 
     fn binary_of(&mut self, routine: RoutineId) -> Option<&Symbolizer> {
@@ -92,6 +142,10 @@ impl<'a> Binaries<'a> {
         let open = || Symbolizer::for_object(self.finder, &self.symbols[object])?.ok();
         self.open.entry(object).or_insert_with(open).as_ref()
     }
+}
+
+fn is_small(code: &Range<ElfAddress>) -> bool {
+    code.end.0.saturating_sub(code.start.0) <= MAX_FUNCTION_SIZE
 }
 
 /// Whether an instruction is a call or a jump. Its mnemonic may follow a prefix such as `notrack`.

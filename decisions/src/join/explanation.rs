@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
-use callgrind_fmt::{ObjectId, Profile, RoutineId, Symbols};
+use callgrind_fmt::{FileId, ObjectId, Profile, RoutineId, Symbols};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
+use stacks::Inlining;
 use symbols::Finder;
 
 use super::binaries::Binaries;
-use super::observed::{Graph, JIT, JVM, ObservedCall, V8};
+use super::observed::{Graph, JIT, JVM, ObservedCall, V8, is_on_jvm};
 use super::prospect::Classifier;
 use super::verdict::Verdict;
 use super::{gain, go, hotspot, native, v8};
@@ -33,6 +34,7 @@ pub struct Explanation<'a> {
     pub(super) calls: Vec<JudgedCall>,
     /// The cost of each routine, by its index.
     pub(super) costs: Vec<Cost>,
+    libraries: Inlining,
 }
 
 impl<'a> Explanation<'a> {
@@ -60,7 +62,9 @@ impl<'a> Explanation<'a> {
         let is_logged = |it: RoutineId| logged.is_empty() || logged.contains(&symbols[it].object);
         calls.retain(|call| is_logged(call.observed.caller) || is_logged(call.observed.callee));
 
-        let classifier = Classifier::new(symbols, decisions, &logged);
+        let libraries = Inlining::default();
+        let classifier =
+            Classifier { symbols, decisions, logged_objects: &logged, libraries: &libraries };
         let mut shares_by_code = FxHashMap::default();
         for call in calls.iter_mut().filter(|call| !call.observed.is_inlined) {
             let JudgedCall { observed, verdict, .. } = call;
@@ -85,7 +89,7 @@ impl<'a> Explanation<'a> {
             call.overhead_ppb = Some((share * 1e9).round() as u32);
         }
         calls.sort_by_key(|call| Reverse((call.observed.cost.own, call.observed.cost.inclusive)));
-        Self { symbols, decisions, calls, costs: graph.costs }
+        Self { symbols, decisions, calls, costs: graph.costs, libraries }
     }
 
     /// Every call, inlined or not, the one whose callee has the most own cost first.
@@ -98,6 +102,7 @@ impl<'a> Explanation<'a> {
         let decisions = self.decisions;
         let sites = || verdict.sites.iter().copied();
         let is_late = sites().any(|site| decisions.site(site).outcome == Outcome::Late);
+        let is_library = |file: FileId| self.libraries.is_library(&self.symbols[file].to_str());
         Call {
             caller: Some(self.name(observed.caller)),
             host: Some(self.name(self.symbols.host(observed.caller))),
@@ -121,6 +126,8 @@ impl<'a> Explanation<'a> {
             receivers: sites().flat_map(|site| decisions.receivers_at(site)).collect(),
             prospect: *prospect,
             overhead_ppb: *overhead_ppb,
+            is_caller_in_library: is_library(observed.site.file),
+            is_callee_in_library: is_library(self.symbols[observed.callee].file),
             jvm_options: decisions.jvm_options.clone(),
         }
     }
@@ -132,12 +139,11 @@ impl<'a> Explanation<'a> {
     fn place(&self, call: &ObservedCall) -> Place {
         let known = |number: u32| Some(number).filter(|&number| number != 0);
         let file = &self.symbols[call.site.file];
-        let is_on_jvm = self.symbols[self.symbols[call.caller].object].path.as_bytes() == JVM;
         Place {
             file: (!file.is_unknown()).then(|| file.to_str().into_owned()),
             line: known(call.site.line),
             column: known(call.site.column),
-            bytecode_index: call.site.index.filter(|_| is_on_jvm),
+            bytecode_index: call.site.index.filter(|_| is_on_jvm(call.caller, self.symbols)),
         }
     }
 

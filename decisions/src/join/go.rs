@@ -50,10 +50,12 @@ impl<'a> Index<'a> {
         let file = &self.symbols[call.site.file];
         let mut paths = self.files.get(file.basename()).into_iter().flatten();
         let is_caller_logged = paths.any(|path| names::is_same_file(path, file));
+        // The runtime calls `main.main` and nothing else of the program. Any other function that
+        // seems to be called from there has no frame, and so hides its caller.
+        let is_from_runtime = self.symbols[call.caller].name.as_bytes() == b"runtime.main";
         let cause = match detour {
-            Some(Cause::Indirect) if is_caller_logged => return Verdict::none(Cause::Indirect),
-            // The runtime calls `main.main` through a pointer, and a leaf has no frame.
-            Some(Cause::Indirect) => Some(Cause::CallerLost),
+            _ if is_from_runtime && !is_caller_logged => Some(Cause::CallerLost),
+            Some(Cause::Indirect) => return Verdict::none(Cause::Indirect),
             detour => detour,
         };
         match self.refusal_of(call.callee).filter(|_| !call.is_inlined) {

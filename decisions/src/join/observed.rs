@@ -152,8 +152,9 @@ fn own_costs_by_stacks(
         for (row, values) in table.rows() {
             let mut frames = table.frames_of(row.stack).map(|frame| table.frame(frame));
             let (Some(callee), Some(caller)) = (frames.next(), frames.next()) else { continue };
-            let site = CallSite::new(caller.at.file, caller.at.line, caller.at.column);
-            let site = with_bytecode_index(site, caller.address, caller.routine, symbols);
+            let mut site = caller.at;
+            // In native code the index is a pseudo probe's, which the graph's calls do not have.
+            site.index.take_if(|_| !is_on_jvm(caller.routine, symbols));
             let key = (caller.routine, site, symbols.host(callee.routine));
             *costs.entry(key).or_default() += i128::from(values.get(event).unwrap_or(0));
         }
@@ -216,26 +217,16 @@ fn call_site(call: &callgrind_fmt::Call, symbols: &Symbols) -> CallSite {
     if let Some(inlined) = symbols.routine_of(call.callee).inlined {
         return inlined.site;
     }
-    let site = CallSite::new(call.site.file, call.site.position.line, call.column);
-    with_bytecode_index(
-        site,
-        call.site.position.instr,
-        symbols[call.site.function].routine,
-        symbols,
-    )
-}
-
-/// On the JVM, the address of a call is its bytecode index, which is part of its identity.
-fn with_bytecode_index(
-    mut site: CallSite,
-    address: u64,
-    caller: RoutineId,
-    symbols: &Symbols,
-) -> CallSite {
-    if symbols[symbols[caller].object].path.as_bytes() == JVM {
-        site.index = address.try_into().ok();
+    let mut site = CallSite::new(call.site.file, call.site.position.line, call.column);
+    // On the JVM, the address of a call is its bytecode index, which is part of its identity.
+    if is_on_jvm(symbols[call.site.function].routine, symbols) {
+        site.index = call.site.position.instr.try_into().ok();
     }
     site
+}
+
+pub(super) fn is_on_jvm(routine: RoutineId, symbols: &Symbols) -> bool {
+    symbols[symbols[routine].object].path.as_bytes() == JVM
 }
 
 fn clamp(value: i128) -> i64 {

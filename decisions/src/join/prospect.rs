@@ -13,29 +13,24 @@ use crate::tree::{Cause, Inliner, Prospect};
 const ENTRY_POINTS: [&str; 2] = ["main", "main.main"];
 /// How the JITs' refusals end when the callee is part of the runtime.
 const RUNTIME_REFUSALS: [&str; 3] = ["native method", "is builtin", "it is a builtin (reason: 2)"];
+/// How LLVM's refusal ends when the callee calls itself, which rules out every call to it.
+const RECURSION_REFUSALS: [&str; 1] = ["(cost=never): recursive"];
 
 pub(super) struct Classifier<'a> {
-    symbols: &'a Symbols,
-    decisions: &'a Decisions,
-    logged_objects: &'a FxHashSet<ObjectId>,
-    libraries: Inlining,
+    pub(super) symbols: &'a Symbols,
+    pub(super) decisions: &'a Decisions,
+    pub(super) logged_objects: &'a FxHashSet<ObjectId>,
+    pub(super) libraries: &'a Inlining,
 }
 
-impl<'a> Classifier<'a> {
-    pub(super) fn new(
-        symbols: &'a Symbols,
-        decisions: &'a Decisions,
-        logged_objects: &'a FxHashSet<ObjectId>,
-    ) -> Self {
-        Self { symbols, decisions, logged_objects, libraries: Inlining::default() }
-    }
-
+impl Classifier<'_> {
     /// Classifies a call that was not inlined.
     pub(super) fn prospect(&self, call: &ObservedCall, verdict: &Verdict) -> Prospect {
         let is_from_c1 = |&site| self.decisions.compiler(site).inliner() == Inliner::C1;
         match verdict.cause {
             _ if self.crosses_objects(call, verdict) => Prospect::OtherObject,
             Some(Cause::Indirect) => Prospect::Indirect,
+            _ if self.has_refusal(verdict, &RECURSION_REFUSALS) => Prospect::Recursive,
             Some(Cause::Through(_) | Cause::CallerLost) if verdict.join.is_some() => {
                 Prospect::Changeable
             }
@@ -57,7 +52,6 @@ impl<'a> Classifier<'a> {
     fn crosses_objects(&self, call: &ObservedCall, verdict: &Verdict) -> bool {
         let (caller, callee) = (&self.symbols[call.caller], &self.symbols[call.callee]);
         let name = callee.name.to_str();
-        let mut messages = verdict.sites.iter().flat_map(|&site| self.decisions.messages(site));
         // The real caller is then one of the callee's neighbours, and not the one in the stack.
         let has_lost_caller = verdict.cause == Some(Cause::CallerLost)
             && (self.logged_objects.is_empty() || self.logged_objects.contains(&callee.object));
@@ -65,7 +59,12 @@ impl<'a> Classifier<'a> {
             || (caller.object != callee.object && !has_lost_caller)
             || name.ends_with("@plt")
             || (ENTRY_POINTS.contains(&&*name) && !verdict.is_from_host)
-            || messages.any(|message| RUNTIME_REFUSALS.iter().any(|end| message.ends_with(end)))
+            || self.has_refusal(verdict, &RUNTIME_REFUSALS)
+    }
+
+    fn has_refusal(&self, verdict: &Verdict, endings: &[&str]) -> bool {
+        let mut messages = verdict.sites.iter().flat_map(|&site| self.decisions.messages(site));
+        messages.any(|message| endings.iter().any(|ending| message.ends_with(ending)))
     }
 
     /// clang's text is silent about a function whose calls all lead to other units, so a caller can

@@ -1,19 +1,29 @@
 //! Picks from a comparison the few things that a short report should say.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
-use callgrind_fmt::{Entry, Value};
+use callgrind_fmt::{Presence, Value};
+use stacks::Inlining;
 
 use super::comparison::{Comparison, FunctionChange};
 use super::delta::SIDES;
+use super::gate::Gate;
 use super::inlining::InliningChange;
 use super::judge::{CostKind, Judged, Method};
+use crate::is_own_code;
 
 /// A change of less than this share of the total is not worth a reviewer's attention. Even exact
 /// counts move that much with the length of a path or the order of a hash table.
 const NOTABLE_SHARE: f64 = 0.001;
+/// A refactoring moves an exact total by up to this share, as registers are allocated differently.
+const DRIFT: f64 = 0.005;
+/// A function whose own inclusive cost moves by this share has more than drifted.
+const CLEAR_CHANGE: f64 = 0.05;
 /// A function accounts for the change in the total if its own change is within these multiples.
-const ACCOUNTS_FOR: std::ops::RangeInclusive<f64> = 0.7..=1.5;
+const ACCOUNTS_FOR: RangeInclusive<f64> = 0.7..=1.5;
+/// A function has a part in that change from this multiple on.
+const MIN_PART: f64 = 0.1;
 
 /// What matters in a comparison. All of it is empty for a change that costs nothing.
 #[derive(Clone, Debug, Default)]
@@ -26,13 +36,28 @@ pub struct Findings<'c> {
     /// The innermost of the user's functions whose inclusive cost accounts for most of the change,
     /// followed by those that call it and do too.
     pub cause: Vec<&'c FunctionChange>,
+    /// The user's other functions whose inclusive cost has a part in the change, the largest first.
+    /// Those that merely call another of the user's are left out.
+    pub parts: Vec<&'c FunctionChange>,
     /// The functions with a notable change in self cost, the largest first.
     pub functions: Vec<&'c FunctionChange>,
 }
 
+impl Findings<'_> {
+    /// Whether an exact total moved a little, with no call or function to answer for it.
+    fn is_drift(&self, total: &Judged) -> bool {
+        let is_below = |cost: &Judged, share: f64| {
+            cost.delta.relative_change().is_some_and(|change| change.abs() < share)
+        };
+        is_below(total, DRIFT)
+            && self.inlining.is_empty()
+            && self.cause.first().is_none_or(|cause| is_below(&cause.inclusive, CLEAR_CHANGE))
+    }
+}
+
 impl Comparison<'_> {
-    /// What matters in this comparison. `is_own` tells the user's functions from a library's.
-    pub fn findings(&self, is_own: &dyn Fn(&Entry) -> bool) -> Findings<'_> {
+    /// What matters in this comparison. A small change matters if it makes `gate` fail.
+    pub fn findings(&self, gate: &Gate) -> Findings<'_> {
         let total = self.total(self.event());
         let notable = NOTABLE_SHARE * total.delta.old.map_or(0.0, Value::as_f64).abs();
         let is_notable = |cost: &Judged| cost.is_significant && estimate(cost).abs() >= notable;
@@ -58,10 +83,46 @@ impl Comparison<'_> {
             false => changed.first().map(|change| estimate(&change.inclusive)),
         };
         if let Some(whole) = whole.filter(|_| total.delta.change().is_some()) {
-            changed.retain(|it| ACCOUNTS_FOR.contains(&(estimate(&it.inclusive) / whole)));
-            findings.cause = self.innermost_chain(changed, &|it| is_own(self.function(it).0));
+            self.apportion(whole, changed, &mut findings);
         }
-        findings
+
+        let is_drift = self.method() == Method::Exact && findings.is_drift(&total);
+        if is_drift && gate.passes() { Findings::default() } else { findings }
+    }
+
+    /// Finds the cause and the other parts of the change `whole` among the `changed` functions.
+    fn apportion<'c>(
+        &self,
+        whole: f64,
+        mut changed: Vec<&'c FunctionChange>,
+        findings: &mut Findings<'c>,
+    ) {
+        let libraries = Inlining::default();
+        let is_own = |change: &FunctionChange| {
+            let (function, _) = self.function(change);
+            is_own_code(&function.file, &function.object, &libraries)
+                && function.name.as_bytes() != b"(below main)"
+        };
+        let part = |change: &FunctionChange| estimate(&change.inclusive) / whole;
+
+        let most = changed.iter().copied().filter(|it| ACCOUNTS_FOR.contains(&part(it)));
+        findings.cause = self.innermost_chain(most.collect(), &is_own);
+
+        changed.retain(|change| part(change).abs() >= MIN_PART && is_own(change));
+        let part_of_row: BTreeMap<_, _> = changed.iter().map(|it| (it.row, part(it))).collect();
+        let mut calls = self.calls_among(&part_of_row.keys().copied().collect());
+        calls.retain(|(caller, callee)| {
+            caller != callee && part_of_row[callee] / part_of_row[caller] >= 0.5
+        });
+        let mere_callers: BTreeSet<_> = calls.into_iter().map(|(caller, _)| caller).collect();
+        changed.retain(|change| !mere_callers.contains(&change.row));
+        if !findings.cause.is_empty() {
+            // Beside a cause, a function that came or went has probably been renamed or extracted.
+            changed.retain(|change| {
+                part(change) < *ACCOUNTS_FOR.start() && self.function(change).1 == Presence::Both
+            });
+        }
+        findings.parts = changed;
     }
 
     /// The innermost of `functions` that is the user's, and its chain of callers among them.

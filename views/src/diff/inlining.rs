@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use callgrind_fmt::{
-    Call, Diff, FunctionId, Name, Overflow, Pair, RoutineId, Run, Side, Values, bare_name,
+    Call, Diff, FunctionId, Name, Overflow, Pair, RoutineId, Run, Side, Value, Values, bare_name,
 };
 use decisions::Explanation;
 use indexmap::IndexSet;
@@ -48,6 +48,10 @@ pub struct InliningChange {
     pub new: CallState,
     /// The compiler's reason for what the new build does, if its log was given.
     pub reason: Option<String>,
+    /// The compiler that gave the reason.
+    pub compiler: Option<String>,
+    /// What may get a call inlined again.
+    pub remedy: Option<String>,
     /// The real calls that are made there in a run. Sampling cannot count them.
     pub calls: Option<BySide<i64>>,
     /// The cost of the call, with all that it calls.
@@ -87,6 +91,9 @@ pub(super) fn find(
             finder.compare_caller(caller, &lines, &mut changes)?;
         }
     }
+    // A call may have had all its samples in other events than the one that is compared.
+    let has_cost = |value: Option<Value>| value.is_some_and(|value| value.as_f64() != 0.0);
+    changes.retain(|change| has_cost(change.cost.old) || has_cost(change.cost.new));
     changes.sort_by(|a, b| b.cost.size().total_cmp(&a.cost.size()));
     Ok(changes)
 }
@@ -103,8 +110,11 @@ pub(super) fn explain(changes: &mut [InliningChange], explanation: &Explanation<
         let routines = call.caller_id.zip(call.callee_id);
         for &index in routines.and_then(|it| by_routines.get(&it)).into_iter().flatten() {
             let change = &mut changes[index];
-            if change.reason.is_none() && call.place.line.unwrap_or(0) == change.line {
-                change.reason = call.reason();
+            let is_wanted = change.reason.is_none() && call.place.line.unwrap_or(0) == change.line;
+            if is_wanted && let Some(reason) = call.reason() {
+                change.reason = Some(reason);
+                change.compiler = call.inliner.map(|inliner| inliner.to_string());
+                change.remedy = call.remedy();
             }
         }
     }
@@ -264,6 +274,8 @@ impl<'a> Finder<'a> {
             old: if new == CallState::Called { CallState::Inlined } else { CallState::Called },
             new,
             reason: None,
+            compiler: None,
+            remedy: None,
             calls: self.counts_calls.then_some(calls),
             cost: Delta::new(self.diff, self.judge.event, &cost),
             routines: routines.collect(),

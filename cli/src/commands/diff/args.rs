@@ -39,7 +39,7 @@ pub struct Args {
     new_runs: Vec<PathBuf>,
 
     /// The new build's inlining log or a folder of them, for the compiler's reasons (repeatable)
-    #[arg(long, value_name = "LOG", conflicts_with = "profile")]
+    #[arg(short, long, value_name = "LOG", conflicts_with = "profile")]
     pub(super) decisions: Vec<PathBuf>,
 
     /// Exit with 1 if the total grows by more than LIMIT, such as 2% or 1500. With FUNCTION=LIMIT,

@@ -6,7 +6,6 @@
 
 use std::io::{self, Write};
 
-use callgrind_fmt::Entry;
 use stacks::shorten::Shortener;
 use views::Notation;
 use views::diff::{Benchmark, Comparison, CostKind, Findings, Gate, Judged, Method};
@@ -25,7 +24,6 @@ const MAX_FUNCTIONS: usize = 2;
 pub(super) struct Markdown<'a> {
     pub(super) args: &'a Args,
     pub(super) notation: Notation,
-    pub(super) is_own: &'a dyn Fn(&Entry) -> bool,
 }
 
 impl Markdown<'_> {
@@ -36,7 +34,7 @@ impl Markdown<'_> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let words = self.words(comparison);
-        let findings = comparison.findings(self.is_own);
+        let findings = comparison.findings(gate);
         let summary = if !gate.gaps.is_empty() {
             "Not everything was measured".to_owned()
         } else if !gate.passes() && !findings.has_total_changed {
@@ -61,7 +59,7 @@ impl Markdown<'_> {
         let mut method = None;
         for benchmark in benchmarks {
             let words = benchmark.comparison.as_ref().map(|comparison| self.words(comparison));
-            let findings = words.map(|words| words.comparison.findings(self.is_own));
+            let findings = words.map(|words| words.comparison.findings(&benchmark.gate));
             let points = points(words.zip(findings.as_ref()), &benchmark.gate);
             if !points.is_empty() || findings.is_some_and(|it| it.has_total_changed) {
                 sections.push((benchmark, points));
@@ -211,7 +209,7 @@ fn what_happened(words: Words<'_>, findings: &Findings<'_>) -> Vec<String> {
             format!(", under {}", words.name(&name))
         });
         let calls = words.calls(cause.calls);
-        let calls = if calls.is_empty() { calls } else { format!(", and {calls} calls") };
+        let calls = if calls.is_empty() { calls } else { format!("; calls {calls}") };
         points.push(format!(
             "Most of the change is in {}{}: inclusive cost {}{calls}.",
             words.function(cause),
@@ -220,10 +218,17 @@ fn what_happened(words: Words<'_>, findings: &Findings<'_>) -> Vec<String> {
         ));
     }
 
-    // A change in inlining moves self cost about, which is no news beside its cause.
-    if inlining.is_empty() || cause.is_none() {
-        let others = findings.functions.iter().take(MAX_FUNCTIONS);
-        for change in others.filter(|it| cause.is_none_or(|cause| cause.row != it.row)) {
+    // A change in inlining moves cost about, which is no news beside its cause.
+    if !inlining.is_empty() && cause.is_some() {
+        return points;
+    }
+    for change in findings.parts.iter().take(MAX_FUNCTIONS) {
+        let movement = words.movement(&change.inclusive);
+        points.push(format!("{}: inclusive cost {movement}.", words.function(change)));
+    }
+    // All that changed is library code, or code whose source files are not known.
+    if cause.is_none() && findings.parts.is_empty() {
+        for change in findings.functions.iter().take(MAX_FUNCTIONS) {
             let movement = words.movement(&change.self_cost);
             points.push(format!("{}: self cost {movement}.", words.function(change)));
         }

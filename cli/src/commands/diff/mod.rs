@@ -10,8 +10,7 @@ mod words;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use callgrind_fmt::{Entry, Side};
-use stacks::{InlineMode, Inlining};
+use callgrind_fmt::Side;
 use symbols::binary::Finder;
 use views::diff::{Benchmark, Comparison, Gate, SuiteDocument};
 
@@ -108,10 +107,16 @@ impl Args {
         }
         let decisions = read_logs(&self.decisions, messages)?;
         let finder = Finder::default();
+        let mut warnings = Vec::new();
         let comparisons = benchmarks.iter_mut().filter_map(|it| it.comparison.as_mut());
         for comparison in comparisons.filter(|comparison| !comparison.inlining().is_empty()) {
-            comparison.explain(&decisions, &finder);
+            for warning in comparison.explain(&decisions, &finder).warnings() {
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
+            }
         }
+        messages.warn_all(warnings);
         Ok(())
     }
 
@@ -170,9 +175,7 @@ impl Args {
                 }
                 write_json(out, &document)?;
             } else if self.markdown {
-                let is_own = &own_code()?;
-                Markdown { args: self, notation: style.notation, is_own }
-                    .write(comparison, gate, out)?;
+                Markdown { args: self, notation: style.notation }.write(comparison, gate, out)?;
             } else if let Some(listing) = &listing {
                 listing.write(comparison, style, out)?;
             } else {
@@ -185,7 +188,6 @@ impl Args {
     fn write_suite(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) -> anyhow::Result<()> {
         let output = &self.common.output;
         let style = self.table.style(output);
-        let is_own = &own_code()?;
         output.write(messages, |out| {
             if self.json {
                 let top = self.top.unwrap_or(0);
@@ -194,10 +196,9 @@ impl Args {
                     &SuiteDocument::new(benchmarks, self.ranked_by(), top, self.is_gated()),
                 )?;
             } else if self.markdown {
-                Markdown { args: self, notation: style.notation, is_own }
-                    .write_suite(benchmarks, out)?;
+                Markdown { args: self, notation: style.notation }.write_suite(benchmarks, out)?;
             } else {
-                table::write_suite(benchmarks, self, is_own, style, out)?;
+                table::write_suite(benchmarks, self, style, out)?;
             }
             Ok(())
         })
@@ -221,17 +222,4 @@ impl Args {
         let passes = benchmarks.iter().all(|benchmark| benchmark.gate.passes());
         if passes { Outcome::Success } else { Outcome::CheckFailed }
     }
-}
-
-/// Tells the user's functions from those of the system, the compiler and dependencies.
-fn own_code() -> anyhow::Result<impl Fn(&Entry) -> bool> {
-    let libraries = Inlining::new(InlineMode::Own, &[])?;
-    Ok(move |function: &Entry| {
-        // With its debug package, the C library has source files, and their paths are relative.
-        let object = function.object.to_str();
-        let is_system = ["/usr/lib", "/lib", "[kernel"].iter().any(|it| object.starts_with(it));
-        let has_own_file =
-            !function.file.is_unknown() && !libraries.is_library(&function.file.to_str());
-        has_own_file && !is_system && function.name.as_bytes() != b"(below main)"
-    })
 }

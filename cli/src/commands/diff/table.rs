@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use callgrind_fmt::{Entry, Presence};
+use callgrind_fmt::Presence;
 use stacks::shorten::Shortener;
 use views::diff::{Benchmark, Comparison, CostKind, FunctionChange, Judged, Method};
 
@@ -136,7 +136,6 @@ fn styled(text: String, cost: &Judged) -> Cell {
 pub(super) fn write_suite(
     benchmarks: &[Benchmark<'_>],
     args: &Args,
-    is_own: &dyn Fn(&Entry) -> bool,
     style: TerminalStyle,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -155,11 +154,11 @@ pub(super) fn write_suite(
             continue;
         };
         let words = Words::new(comparison, style.notation);
-        let findings = comparison.findings(is_own);
+        let findings = comparison.findings(&benchmark.gate);
         let sentence = |change| format!("{}: {}", benchmark.name, words.inlining(change));
         inlining.extend(findings.inlining.iter().copied().map(sentence));
 
-        let cause = findings.cause.first().or(findings.functions.first());
+        let cause = findings.cause.iter().chain(&findings.parts).chain(&findings.functions).next();
         let cause = cause.map(|change| Cell::from(&comparison.function(change).0.name));
         let costs = cost_cells(words, &comparison.total(comparison.event()));
         table.row(costs.into_iter().chain([words.event().into()]).chain(labels).chain(cause));

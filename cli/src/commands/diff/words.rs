@@ -2,14 +2,13 @@
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Name, Presence, Side, Unit, Value};
-use inlinegrind_text::names::components;
-use stacks::shorten::shorten_name;
 use views::Notation;
 use views::diff::{
     BySide, CallState, Check, Comparison, Delta, FunctionChange, Gate, InliningChange, Judged,
     Listing, Method, Standing,
 };
 
+use crate::commands::why::brief_name;
 use crate::toolkit::{inlining_mark, place};
 
 /// A name in a sentence is shortened to this many columns.
@@ -135,7 +134,9 @@ impl<'a> Words<'a> {
             Some(amount) => format!("{} {}", self.signed(amount), self.event()),
             None => format!("{} {}", self.event(), self.old_to_new(change.cost)),
         };
-        let reason = change.reason.as_ref().map(|reason| format!(" {}", (self.quote)(reason)));
+        let reason = change.compiler.as_ref().zip(change.reason.as_ref());
+        let reason =
+            reason.map(|(compiler, reason)| format!(" {compiler}: {}", (self.quote)(reason)));
         let (calls, reason) = (calls.unwrap_or_default(), reason.unwrap_or_default());
         format!("{callee} is {verb} inlined into {caller}{place}: {calls}{cost}.{reason}")
     }
@@ -149,9 +150,7 @@ impl<'a> Words<'a> {
 
     /// A function's name without its arguments. The place beside it tells overloads apart.
     pub(super) fn name(self, name: &str) -> String {
-        let parts = components(name);
-        let plain: String = parts.iter().flat_map(|it| [it.separator, &it.identifier]).collect();
-        (self.quote)(&shorten_name(&plain, NAME_WIDTH))
+        (self.quote)(&brief_name(name, NAME_WIDTH))
     }
 
     /// `[inlined]`, `[added]` and the like, each after a space.

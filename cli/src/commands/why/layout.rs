@@ -7,6 +7,7 @@ use decisions::{Call, Join, Place};
 use stacks::shorten::{Shortener, shorten_path, shorten_text};
 use unicode_width::UnicodeWidthStr;
 
+use super::brief::brief_name;
 use crate::shell::Printable;
 use crate::toolkit::{TerminalStyle, wrap};
 
@@ -100,6 +101,11 @@ impl<'a> Layout<'a> {
         self.names.shorten_with_line(&name, line, room)
     }
 
+    /// A name for a line that tells by other means which function it is.
+    pub(super) fn brief_name(&self, name: &str, taken: usize) -> String {
+        brief_name(&printable(name), self.room().saturating_sub(taken).max(MIN_NAME_WIDTH))
+    }
+
     /// Spells a place as `file:line:column @ index`, or as much of that as is known.
     pub(super) fn place(&self, place: &Place) -> Option<String> {
         let source = place.file.as_deref().map(|file| {
@@ -107,7 +113,7 @@ impl<'a> Layout<'a> {
             let is_long = self.style.width.is_some() && file.width() > MAX_PATH_WIDTH;
             let path = if is_long { file_name } else { file };
             let numbers = place.line.into_iter().chain(place.column).map(|it| format!(":{it}"));
-            shorten_path(path, self.room() / 2) + &numbers.collect::<String>()
+            shorten_path(path, self.room() * 3 / 5) + &numbers.collect::<String>()
         });
         let index = place.bytecode_index.map(|index| format!("@ {index}"));
         source.into_iter().chain(index).reduce(|source, index| format!("{source} {index}"))

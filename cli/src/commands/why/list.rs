@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use callgrind_fmt::{RoutineId, Symbols};
+use callgrind_fmt::Symbols;
 use decisions::{Call, Cause, Coverage, Finding, Inliner, Join, Prospect};
 use stacks::shorten::Shortener;
 use unicode_width::UnicodeWidthStr;
@@ -71,12 +71,15 @@ impl List<'_> {
 
     fn write_finding(&self, layout: &mut Layout, finding: &Finding) -> io::Result<()> {
         let [own, share] = self.figures.value_and_share(finding.own, finding.own_is_estimate);
-        let callee = (self.name(layout, finding.callee, 0), Style::new().bold());
+        let callee = &self.symbols[finding.callee];
+        let callee = (layout.name(&callee.name.to_str(), callee.line, 0), Style::new().bold());
         layout.row(&[self.figures.rough_share(finding.gain), own, share], &[callee])?;
 
         let mut sites = sites(&finding.calls);
         let has_several = sites.len() > 1;
-        let hidden = if self.shows_all_sites { 0 } else { sites.len().saturating_sub(MAX_SITES) };
+        let with_cost = sites.iter().filter(|site| site.own != 0).count();
+        let shown = if self.shows_all_sites { sites.len() } else { with_cost.clamp(1, MAX_SITES) };
+        let hidden = sites.len().saturating_sub(shown);
         sites.truncate(sites.len() - hidden);
         while let Some(first) = sites.first() {
             let explanation = first.explanation.clone();
@@ -107,27 +110,30 @@ impl List<'_> {
             figures = [dim("")].into_iter().chain(values.map(|(text, _)| dim(text))).collect();
         }
         let Some(caller) = call.caller_id else { return Ok(()) };
-        if call.cause == Some(Cause::CallerLost) {
-            return layout.row(&figures, &[dim("  from a caller that the stacks seem to lack")]);
+        match &call.cause {
+            Some(Cause::CallerLost) => {
+                return layout
+                    .row(&figures, &[dim("  from a caller that the stacks seem to lack")]);
+            }
+            Some(Cause::Through(function)) => {
+                return write_caller(layout, &figures, function, ", which left no frame");
+            }
+            _ => {}
         }
         // The line says as much as the bytecode index, and leaves more room for the name.
         let mut place = call.place.clone();
         place.bytecode_index.take_if(|_| place.line.is_some());
         let place = layout.place(&place).map(|it| format!(" at {it}")).unwrap_or_default();
-        let name = self.name(layout, caller, "  from ".len() + place.width());
-        layout.row(&figures, &[dim("  from "), (name, Style::new()), dim(place)])?;
+        write_caller(layout, &figures, &self.symbols[caller].name.to_str(), &place)?;
 
-        // One more line says what lies between the call in the source and the call that ran.
+        // One more line says how sure the join is, or else which real function made the call.
         let mut hosts: Vec<_> = site.calls.iter().filter_map(|call| call.caller_id).collect();
         hosts.retain(|&caller| self.symbols[caller].inlined.is_some());
         hosts.iter_mut().for_each(|caller| *caller = self.symbols.host(*caller));
         let first_host = hosts.first().copied();
         hosts.sort_unstable();
         hosts.dedup();
-        let detail = if let Some(Cause::Through(function)) = &call.cause {
-            let front = "    by way of ";
-            format!("{front}{}", layout.name(function, None, front.len()))
-        } else if call.join == Some(Join::Name) && call.inliner != Some(Inliner::V8) {
+        let detail = if call.join == Some(Join::Name) && call.inliner != Some(Inliner::V8) {
             // V8's trace never has positions, so this would be said of all its calls.
             "    joined by name only".to_owned()
         } else if let Some(host) = first_host {
@@ -137,16 +143,12 @@ impl List<'_> {
             } else {
                 String::new()
             };
-            format!("{front}{}{more}", self.name(layout, host, front.len() + more.len()))
+            let host = self.symbols[host].name.to_str();
+            format!("{front}{}{more}", layout.brief_name(&host, front.len() + more.len()))
         } else {
             return Ok(());
         };
         layout.row(&[], &[dim(detail)])
-    }
-
-    fn name(&self, layout: &Layout, routine: RoutineId, taken: usize) -> String {
-        let routine = &self.symbols[routine];
-        layout.name(&routine.name.to_str(), routine.line, taken)
     }
 
     /// Says what the gain is, and how much own cost is behind each kind of call that is left out.
@@ -177,18 +179,28 @@ impl List<'_> {
     }
 }
 
+fn write_caller(layout: &mut Layout, figures: &[Span], name: &str, rest: &str) -> io::Result<()> {
+    let front = "  from ";
+    let name = layout.brief_name(name, front.len() + rest.width());
+    layout.row(figures, &[dim(front), (name, Style::new()), dim(rest)])
+}
+
 /// Merges calls into sites, the costliest first.
 fn sites(calls: &[Call]) -> Vec<Site<'_>> {
     let mut sites: BTreeMap<_, Site> = BTreeMap::new();
     for call in calls {
         let explanation = Explanation { why: why(call), remedy: call.remedy() };
         let place = &call.place;
-        let through = match &call.cause {
-            Some(Cause::Through(function)) => Some(function),
-            _ => None,
+        // Where a frame is missing, the place is that of the call to the function that left none.
+        let (caller, position) = match &call.cause {
+            Some(Cause::Through(function)) => (Some(function), None),
+            Some(Cause::CallerLost) => (None, None),
+            _ => {
+                let position = (&place.file, place.line, place.column, place.bytecode_index);
+                (call.caller.as_ref(), Some(position))
+            }
         };
-        let position = (&place.file, place.line, place.column, place.bytecode_index);
-        let key = (&call.caller, position, through, explanation.clone());
+        let key = (caller, position, explanation.clone());
         let site = sites.entry(key).or_insert(Site { calls: Vec::new(), own: 0, explanation });
         site.own = site.own.saturating_add(call.cost.map_or(0, |cost| cost.own));
         site.calls.push(call);
@@ -239,10 +251,10 @@ pub(super) fn write_coverage(
             "No cost is behind a direct call within the program.",
         );
     }
-    let [explained, reason, cause] = [reason + cause, reason, cause].map(|it| percent(it / whole));
-    let sum = format!("Explained {explained} of the cost of direct calls within the program:");
-    style.line(out, Style::new(), sum)?;
-    let parts =
-        format!("{reason} by the compiler's reasons, {cause} by a known cause for having none.");
-    style.line(out, Style::new(), parts)
+    let [reason, cause] = [reason, cause].map(|it| percent(it / whole));
+    let text = format!(
+        "Of the cost of direct calls, {reason} has the compiler's reason, and {cause} a known cause \
+         for none."
+    );
+    style.line(out, Style::new().dimmed(), text)
 }

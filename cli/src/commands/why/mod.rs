@@ -1,5 +1,6 @@
 //! `callgrind-why`: the calls that were not inlined, with the compiler's reasons.
 
+mod brief;
 mod figures;
 mod layout;
 mod list;
@@ -13,12 +14,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use callgrind_fmt::{Profile, Symbols};
 use decisions::json::Report;
-use decisions::{Call, Decisions, Explanation, Prospect, Tree};
+use decisions::{Call, Cause, Decisions, Explanation, Prospect, Tree};
 use stacks::shorten::Shortener;
 use stacks::{InlineMode, Inlining};
 use symbols::Finder;
-use views::Metric;
+use views::{Metric, is_own_code};
 
+pub(crate) use self::brief::brief_name;
 use self::figures::Figures;
 use self::list::List;
 pub(crate) use self::logs::read_logs;
@@ -253,8 +255,10 @@ impl Args {
 
 /// Whether a call is written in one of the user's files, or leads to a function in one.
 fn touches_own_code(call: &Call, symbols: &Symbols, libraries: &Inlining) -> bool {
-    let callee_file = call.callee_id.map(|callee| &symbols[symbols[callee].file]);
-    let callee_file = callee_file.filter(|file| !file.is_unknown()).map(|file| file.to_str());
-    let mut files = call.place.file.as_deref().into_iter().chain(callee_file.as_deref());
-    files.any(|file| !libraries.is_library(file))
+    // A call whose caller left no frame is not written at the place that the stacks give.
+    let is_placed = !matches!(call.cause, Some(Cause::Through(_) | Cause::CallerLost));
+    let routines = call.caller_id.filter(|_| is_placed).into_iter().chain(call.callee_id);
+    routines.map(|id| &symbols[id]).any(|routine| {
+        is_own_code(&symbols[routine.file], &symbols[routine.object].path, libraries)
+    })
 }

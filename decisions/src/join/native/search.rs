@@ -94,11 +94,17 @@ impl Index<'_> {
             _ => return,
         };
         let decisions = self.decisions;
-        let ranked = self.refusals_of(self.function(call.callee)).into_iter().map(|site| {
+        let refusals = self.refusals_of(self.function(call.callee)).into_iter();
+        let ranked = refusals.filter_map(|site| {
             let compilation = decisions.site(site).compilation;
             let function = decisions.compilation(compilation).function;
             let is_in_through = function.is_some_and(|it| through.likeness(it) >= Likeness::Name);
-            (site, (is_final(site, decisions), is_in_through, compilation))
+            // That another caller's unit lacked the body says nothing about this one's.
+            let is_of_other_unit = !is_in_through
+                && matches!(cause, Cause::Through(_))
+                && decisions.messages(site).any(is_missing_body);
+            let rank = (is_final(site, decisions), is_in_through, compilation);
+            (!is_of_other_unit).then_some((site, rank))
         });
         if let Some((sites, _)) = best(ranked) {
             *verdict =

@@ -1,0 +1,111 @@
+//! Turns a compiler's messages into one reason with its numbers.
+
+use crate::tree::{Call, Cause, Inliner, Receiver, is_provisional};
+
+/// An option of the JVM that limits inlining, with its default on x86-64 and AArch64.
+#[derive(Clone, Copy)]
+pub(crate) struct JvmLimit {
+    pub(crate) option: &'static str,
+    default: u32,
+}
+
+const FREQ_INLINE_SIZE: JvmLimit = JvmLimit { option: "FreqInlineSize", default: 325 };
+const MAX_INLINE_SIZE: JvmLimit = JvmLimit { option: "MaxInlineSize", default: 35 };
+const C1_MAX_INLINE_SIZE: JvmLimit = JvmLimit { option: "C1MaxInlineSize", default: 35 };
+pub(crate) const INLINE_SMALL_CODE: JvmLimit =
+    JvmLimit { option: "InlineSmallCode", default: 2500 };
+pub(crate) const MAX_INLINE_LEVEL: JvmLimit = JvmLimit { option: "MaxInlineLevel", default: 15 };
+
+/// The default of V8's `--max-inlined-bytecode-size`.
+const V8_MAX_BYTECODE_SIZE: u32 = 460;
+
+impl Call {
+    /// Returns the message that settled the outcome, with the sizes and limits behind it.
+    ///
+    /// There is none if the logs lack the call, disagree with what ran, or have only a provisional
+    /// refusal. [`Call::note`] then says why.
+    pub fn reason(&self) -> Option<String> {
+        let message = self.deciding_message()?;
+        Some(match self.figures(message) {
+            Some(figures) => format!("{message}: {figures}"),
+            None => message.to_owned(),
+        })
+    }
+
+    pub(crate) fn deciding_message(&self) -> Option<&str> {
+        // These causes put the caller in doubt, but not the reason.
+        let is_reason = matches!(
+            self.cause,
+            None | Some(Cause::Through(_) | Cause::CallerLost | Cause::Namesakes)
+        );
+        let is_aside = |message: &str| {
+            ["TypeProfile ", "callee changed ", "late inline"]
+                .iter()
+                .any(|it| message.starts_with(it))
+        };
+        let mut messages = self.messages.iter().map(String::as_str);
+        let message = messages.rfind(|message| !is_provisional(message) && !is_aside(message))?;
+        let prefixes = ["not inlinable: ", "failed to inline: ", "cannot be considered: "];
+        let bare = prefixes.iter().find_map(|prefix| message.strip_prefix(prefix));
+        is_reason.then_some(bare.unwrap_or(message))
+    }
+
+    /// The numbers that a JIT leaves out of its message.
+    fn figures(&self, message: &str) -> Option<String> {
+        match (self.inliner?, message) {
+            (Inliner::V8, _) if is_over_v8_limit(message) => {
+                Some(format!("the default limit is {V8_MAX_BYTECODE_SIZE} bytes"))
+            }
+            (Inliner::C2, "virtual call") => receivers(&self.receivers),
+            (Inliner::C2, "already compiled into a big method") => {
+                Some(format!("over {} bytes", self.limit_text(INLINE_SMALL_CODE)))
+            }
+            (Inliner::C1 | Inliner::C2, _) => {
+                let limit = self.limit_text(bytecode_limit(message)?);
+                Some(format!("{} bytes, against {limit}", self.bytecode_size?))
+            }
+            _ => None,
+        }
+    }
+
+    /// Only the XML log says which options the JVM had.
+    fn limit_text(&self, limit: JvmLimit) -> String {
+        let Some(options) = &self.jvm_options else {
+            return format!("the default limit of {}", limit.default);
+        };
+        let prefix = format!("-XX:{}=", limit.option);
+        let set = options.rsplit(' ').find_map(|option| option.strip_prefix(&prefix));
+        format!("the limit of {}", set.map_or(limit.default.to_string(), str::to_owned))
+    }
+}
+
+/// The option that limits the callee's bytecode, if `message` says that it is too long.
+pub(crate) fn bytecode_limit(message: &str) -> Option<JvmLimit> {
+    match message {
+        "hot method too big" => Some(FREQ_INLINE_SIZE),
+        "too big" => Some(MAX_INLINE_SIZE),
+        "callee is too large" => Some(C1_MAX_INLINE_SIZE),
+        _ => None,
+    }
+}
+
+/// Lists receivers as `Square 58%, Strip 39%, others 3%`.
+fn receivers(receivers: &[Receiver]) -> Option<String> {
+    let total = receivers.first()?.calls_at_site;
+    let percent = |calls: u64| (100.0 * calls as f64 / total.max(1) as f64).round();
+    let mut others = total;
+    let mut shares = Vec::new();
+    for Receiver { class, calls, .. } in receivers {
+        let simple_name = class.rsplit('.').find(|part| !part.starts_with("0x")).unwrap_or(class);
+        shares.push(format!("{simple_name} {}%", percent(*calls)));
+        others = others.saturating_sub(*calls);
+    }
+    if percent(others) > 0.0 {
+        shares.push(format!("others {}%", percent(others)));
+    }
+    Some(format!("the receivers are {}", shares.join(", ")))
+}
+
+pub(crate) fn is_over_v8_limit(message: &str) -> bool {
+    message.contains("bytecode is too large") || message.contains("exceeds bytecode limit")
+}

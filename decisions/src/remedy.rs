@@ -1,0 +1,193 @@
+//! What a person can change to get a call inlined.
+
+use crate::reason::{
+    INLINE_SMALL_CODE, JvmLimit, MAX_INLINE_LEVEL, bytecode_limit, is_over_v8_limit,
+};
+use crate::tree::{Call, Inliner, Outcome, is_missing_body};
+
+/// LLVM's threshold for a call that it takes to be cold, which `-inline-threshold` does not raise.
+const LLVM_COLD_THRESHOLD: i64 = 45;
+
+const ALWAYS_INLINE: &str = "mark it always_inline";
+const DEFINE_IN_HEADER: &str = "define it in a header";
+const SPLIT: &str = "split off its rare paths";
+const NO_INTERPOSITION: &str = "build with -fno-semantic-interposition or -fvisibility=hidden";
+
+/// The ways around one refusal. Edits to library code are kept apart, since few people can make them.
+#[derive(Default)]
+struct Remedy {
+    in_callee: Option<&'static str>,
+    in_caller: Option<&'static str>,
+    /// A change to how the program is built or run.
+    in_options: Option<String>,
+}
+
+impl Remedy {
+    fn callee(edit: &'static str) -> Self {
+        Self { in_callee: Some(edit), ..Self::default() }
+    }
+
+    fn caller(edit: &'static str) -> Self {
+        Self { in_caller: Some(edit), ..Self::default() }
+    }
+
+    fn options(change: impl Into<String>) -> Self {
+        Self::default().or(change)
+    }
+
+    fn or(self, change_of_options: impl Into<String>) -> Self {
+        Self { in_options: Some(change_of_options.into()), ..self }
+    }
+}
+
+impl Call {
+    /// Returns a change to the source or to the compiler's options that may get the call inlined.
+    /// It never asks for an edit to a standard library or an installed package.
+    pub fn remedy(&self) -> Option<String> {
+        let message = self.deciding_message().filter(|_| self.outcome == Outcome::Called)?;
+        let remedy = match self.inliner? {
+            Inliner::Clang => clang(message),
+            Inliner::Rustc => rustc(message),
+            Inliner::Gcc => gcc(message),
+            Inliner::Go => go(message),
+            Inliner::C1 | Inliner::C2 => hotspot(message, self.bytecode_size),
+            Inliner::V8 => v8(message),
+        }?;
+        let ways = [
+            remedy.in_callee.filter(|_| !self.is_callee_in_library),
+            remedy.in_caller.filter(|_| !self.is_caller_in_library),
+            remedy.in_options.as_deref(),
+        ];
+        let ways: Vec<&str> = ways.into_iter().flatten().collect();
+        (!ways.is_empty()).then(|| ways.join(", or "))
+    }
+}
+
+/// Reads the two numbers of `too costly to inline (cost=340, threshold=225)`.
+fn cost_and_threshold(message: &str) -> Option<(i64, i64)> {
+    let (_, rest) = message.split_once("too costly to inline (cost=")?;
+    let (cost, rest) = rest.split_once(", threshold=")?;
+    let (threshold, _) = rest.split_once(')')?;
+    Some((cost.parse().ok()?, threshold.parse().ok()?))
+}
+
+/// LLVM inlines a call whose cost is below the threshold. `flag` passes an option on to LLVM.
+fn raise_llvm_threshold(cost: i64, threshold: i64, flag: &str) -> String {
+    if threshold == LLVM_COLD_THRESHOLD {
+        "show that the call is hot by building with a profile".to_owned()
+    } else {
+        format!("use {flag}-inline-threshold={}", cost.saturating_add(1))
+    }
+}
+
+fn clang(message: &str) -> Option<Remedy> {
+    Some(if let Some((cost, threshold)) = cost_and_threshold(message) {
+        Remedy::callee(ALWAYS_INLINE).or(raise_llvm_threshold(cost, threshold, "-mllvm "))
+    } else if is_missing_body(message) {
+        Remedy::callee(DEFINE_IN_HEADER).or("build with -flto")
+    } else if message.contains("noinline") {
+        Remedy::callee("remove its noinline attribute")
+    } else if message.contains("interposable") {
+        Remedy::options(NO_INTERPOSITION)
+    } else if message.contains("conflicting attributes") {
+        Remedy::options("compile the caller and the callee for the same target features")
+    } else {
+        return None;
+    })
+}
+
+fn rustc(message: &str) -> Option<Remedy> {
+    Some(if let Some((cost, threshold)) = cost_and_threshold(message) {
+        let option = raise_llvm_threshold(cost, threshold, "-Cllvm-args=");
+        Remedy::callee("mark it #[inline(always)]").or(option)
+    } else if is_missing_body(message) {
+        Remedy::callee("mark it #[inline]").or("build with lto = true and codegen-units = 1")
+    } else if message.contains("noinline") {
+        Remedy::callee("remove its #[inline(never)]")
+    } else if message.contains("conflicting attributes") {
+        Remedy::caller("give the caller the callee's #[target_feature]")
+    } else {
+        return None;
+    })
+}
+
+fn gcc(message: &str) -> Option<Remedy> {
+    if let Some((_, rest)) = message.split_once("--param ") {
+        let parameter = rest.split(' ').next()?;
+        // A function that is declared inline gets a higher limit than this one.
+        let is_lower_limit = parameter == "max-inline-insns-auto";
+        let edit = if is_lower_limit { "mark it inline" } else { ALWAYS_INLINE };
+        return Some(Remedy::callee(edit).or(format!("raise --param {parameter}")));
+    }
+    Some(match message {
+        "function not inlinable" => Remedy::callee("remove its noinline attribute, if it has one"),
+        "call is unlikely and code size would grow" => {
+            Remedy::callee(ALWAYS_INLINE).or("build with -fprofile-use")
+        }
+        "function body can be overwritten at link time" => Remedy::options(NO_INTERPOSITION),
+        _ if is_missing_body(message) => Remedy::callee(DEFINE_IN_HEADER).or("build with -flto"),
+        _ if message.contains("not declared inline") => Remedy::callee("mark it inline"),
+        _ if message.contains("optimizing for size") => {
+            Remedy::callee(ALWAYS_INLINE).or("build with -O2")
+        }
+        _ if message.contains("mismatch") => {
+            Remedy::options("compile the caller and the callee with the same options")
+        }
+        _ => return None,
+    })
+}
+
+fn go(message: &str) -> Option<Remedy> {
+    Some(if message.starts_with("function too complex") {
+        Remedy::callee(SPLIT).or("build with -pgo")
+    } else if message == "marked go:noinline" {
+        Remedy::callee("remove the //go:noinline line")
+    } else if message.starts_with("unhandled op ") || message == "call to recover" {
+        Remedy::callee("move that statement out of the callee")
+    } else {
+        return None;
+    })
+}
+
+fn hotspot(message: &str, bytecode_size: Option<u32>) -> Option<Remedy> {
+    let raise = |limit: JvmLimit| format!("raise -XX:{}", limit.option);
+    if let Some(limit) = bytecode_limit(message) {
+        return Some(Remedy::callee(SPLIT).or(match bytecode_size {
+            Some(size) => format!("use -XX:{}={size}", limit.option),
+            None => raise(limit),
+        }));
+    }
+    Some(match message {
+        "already compiled into a big method" | "already compiled into a medium method" => {
+            Remedy::callee(SPLIT).or(raise(INLINE_SMALL_CODE))
+        }
+        "inlining too deep" => Remedy::options(raise(MAX_INLINE_LEVEL)),
+        "recursive inlining is too deep" => Remedy::options("raise -XX:MaxRecursiveInlineLevel"),
+        "virtual call" => Remedy::caller("give the commonest class a call site of its own"),
+        "NodeCountInliningCutoff" | "size > DesiredMethodLimit" => {
+            Remedy::caller("split the compiled method, which has inlined all that it may")
+        }
+        "receiver not constant" | "member_name not constant" => {
+            Remedy::options("keep the method handle in a static final field")
+        }
+        "never executed"
+        | "call site not reached"
+        | "low call site frequency"
+        | "executed < MinInliningThreshold times"
+        | "unloaded signature classes" => {
+            Remedy::options("exercise this path during warm-up; it was rare when C2 compiled it")
+        }
+        "disallowed by CompileCommand" => Remedy::options("remove the -XX:CompileCommand"),
+        _ => return None,
+    })
+}
+
+fn v8(message: &str) -> Option<Remedy> {
+    Some(if is_over_v8_limit(message) {
+        Remedy::callee(SPLIT).or("raise --max-inlined-bytecode-size")
+    } else if message.starts_with("considered, but not chosen") {
+        Remedy::options("raise --max-inlined-bytecode-size-cumulative")
+    } else {
+        return None;
+    })
+}
