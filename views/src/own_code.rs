@@ -29,7 +29,7 @@ pub fn charge_to_own_code(stacks: &mut Stacks, libraries: &Inlining) -> Result<(
         let object = frame.object.as_ref().map_or("", |object| &object.path);
         file.is_some_and(|file| are_own_paths(file, object, libraries))
     };
-    let has_own_code = |frame: &Frame| frame.scopes.iter().any(|scope| is_own(frame, scope));
+    let has_own_code = |frame: &Frame| frame.scopes().iter().any(|scope| is_own(frame, scope));
     if !stacks.frames().iter().any(has_own_code) {
         return Ok(());
     }

@@ -74,10 +74,17 @@ struct Reader<'p> {
     frames: FxHashMap<u64, FrameId>,
     /// The frame for samples that have no stack.
     unknown: Option<FrameId>,
-    /// The frames with their addresses, by the index of their mapping if they have one, and by
-    /// whether they have names.
-    mapped: BTreeMap<(Option<usize>, bool), Vec<(FrameId, u64)>>,
+    /// The frames with their addresses.
+    mapped: BTreeMap<Batch, Vec<(FrameId, u64)>>,
     labels: FxHashMap<Vec<proto::Label>, LabelsId>,
+}
+
+/// What the frames have in common that are looked up in a binary together.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Batch {
+    /// The index of their mapping, if they have one.
+    mapping: Option<usize>,
+    has_names: bool,
 }
 
 impl<'p> Reader<'p> {
@@ -110,14 +117,14 @@ impl<'p> Reader<'p> {
         self.frames.insert(location.id, id);
         let mapping = self.tables.mappings.get_index_of(&location.mapping);
         let has_names = !location.lines.is_empty();
-        self.mapped.entry((mapping, has_names)).or_default().push((id, location.address));
+        self.mapped.entry(Batch { mapping, has_names }).or_default().push((id, location.address));
         Ok(())
     }
 
     fn symbolize(&mut self, finder: Option<&Finder>, main_binary: Option<&Path>) -> Vec<Warning> {
         let mut warnings = Vec::new();
         let mut without_binary = 0;
-        for ((index, has_names), frames) in std::mem::take(&mut self.mapped) {
+        for (Batch { mapping: index, has_names }, frames) in std::mem::take(&mut self.mapped) {
             let count = frames.len() as u64;
             let mapped = index.map(|index| {
                 let (mapping, object) = &self.tables.mappings[index];

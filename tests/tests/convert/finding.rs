@@ -342,7 +342,8 @@ fn mini_debug_info_that_is_too_large_or_damaged_gets_a_warning() {
     let add = "strip built/app -o here/app; objcopy --add-section .gnu_debugdata=here/xz here/app";
     // An ELF file may have any number of zeros after its end.
     let padded = |size| format!("cat built/app /dev/zero | head -c {size} | xz -0 >here/xz; {add}");
-    let folded = scene.arrange(&padded(256 << 20)).profile("--binaries here --to folded");
+    let output = scene.arrange(&padded(256 << 20)).convert("--binaries here --to folded");
+    let folded = String::from_utf8(output.stdout).unwrap();
     assert!(folded.contains(";descend "), "{folded}");
 
     let cut = format!("xz <built/app | head -c 500 >here/xz; {add}");

@@ -1,4 +1,4 @@
-//! Each limit from both sides. Those that take seconds to reach are in `bench/import/limits.py`.
+//! Each limit from both sides. Those that take seconds to reach are in `bench/limits.py`.
 
 use converters::{Options, import};
 use serde_json::json;

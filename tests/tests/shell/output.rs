@@ -147,10 +147,9 @@ fn the_output_is_blamed_only_for_its_own_faults() {
     let full = refusal(&mut folder.writer("/dev/full"));
     assert!(full.contains("cannot write /dev/full: No space left"), "{full}");
 
-    stdout_of(&mut folder.command("callgrind-import stacks -o profile"));
-    let line = "callgrind-export profile --event most(max)=Samples --by most --to folded -o out";
-    let unfit = refusal(&mut folder.command(line));
-    assert!(unfit.contains("error: the values of `most` do not add up"), "{unfit}");
+    let mut import = folder.command("callgrind-import --by longest_wait --to folded -o out");
+    let unfit = refusal(import.arg(root().join("tests/fixtures/import/jdk25.jfr.gz")));
+    assert!(unfit.contains("error: the values of `longest_wait` do not add up"), "{unfit}");
 }
 
 #[test]

@@ -113,7 +113,7 @@ impl<'a> Layout<'a> {
             let is_long = self.style.width.is_some() && file.width() > MAX_PATH_WIDTH;
             let path = if is_long { file_name } else { file };
             let numbers = place.line.into_iter().chain(place.column).map(|it| format!(":{it}"));
-            shorten_path(path, self.room() * 3 / 5) + &numbers.collect::<String>()
+            shorten_path(path, self.room() / 5 * 3) + &numbers.collect::<String>()
         });
         let index = place.bytecode_index.map(|index| format!("@ {index}"));
         source.into_iter().chain(index).reduce(|source, index| format!("{source} {index}"))

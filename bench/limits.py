@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-IMPORT = Path(os.environ.get("BIN_DIR", Path(__file__).parents[2] / "target/release")).resolve() / "callgrind-import"
+IMPORT = Path(os.environ.get("BIN_DIR", Path(__file__).parents[1] / "target/release")).resolve() / "callgrind-import"
 MIB = 1 << 20
 MAX_BYTES = 2e9
 MAX_SECONDS = 20
