@@ -22,3 +22,13 @@ record() {
     perf record --quiet -N -m 4096 -e cpu-clock -o "$file.part" "$@" >/dev/null
     mv "$file.part" "$file"
 }
+
+# profile_python: makes $work/python.callgrind, a Valgrind profile of 50 MB, unless that exists.
+profile_python() {
+    [ -f "$work/python.callgrind" ] && return
+    PYTHONHASHSEED=0 valgrind --quiet --tool=callgrind --callgrind-out-file="$work/python.part" \
+        --dump-instr=yes --collect-jumps=yes --cache-sim=yes --separate-callers=6 /usr/bin/python3 -c '
+import argparse, asyncio, csv, decimal, difflib, email.parser, json, logging, pydoc, re, sqlite3, unittest, xml.dom.minidom
+json.loads(json.dumps([{"n": n, "s": str(decimal.Decimal(n) / 7)} for n in range(2000)]))'
+    mv "$work/python.part" "$work/python.callgrind"
+}

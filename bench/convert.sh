@@ -16,26 +16,33 @@ median() {
 heap() { LD_PRELOAD=libmemusage.so "$@" 2>&1 >/dev/null | sed -n 's/.*heap peak: \([0-9]*\).*/\1/p' | awk '{ print $1 / 1e6 }'; }
 resident() { /usr/bin/time -f %M "$@" 2>&1 >/dev/null | awk 'END { print $1 / 1e3 }'; }
 
-printf '%-16s %8s %6s %8s %8s %6s %8s %8s\n' recording samples MB ours/s samply/s ratio heap/MB rss/MB
-for name in cpp-g cpp-g-tenth rg-g rg-g-tenth cpp-dwarf cpp-dwarf-tenth rg-dwarf jvm-g; do
+# The benchmark has a cache of its own, and "cold" is the time without one.
+export XDG_CACHE_HOME=$work/cache
+names=(cpp-g rg-g cpp-dwarf rg-dwarf cpp-g-tenth rg-g-tenth cpp-dwarf-tenth jvm-g)
+ratio() { awk "BEGIN { print $1 / $2 }"; }
+megabytes() { ratio "$(stat -c %s "$1")" 1e6; }
+
+printf '%-16s %8s %6s %8s %8s %6s %8s %6s %8s %8s\n' \
+    recording samples MB samply/s warm/s ratio cold/s ratio heap/MB rss/MB
+for name in "${names[@]}"; do
     convert=("$bin/perf-callgrind" "$name.data")
     samples=$("${convert[@]}" 2>/dev/null | awk '/^totals:/ { print $3 }')
-    ours=$(median 15 "${convert[*]} -o ours.out")
-    samply=$(median 5 "${SAMPLY:-samply} import --save-only -o samply.json $name.data")
-    printf '%-16s %8d %6d %8.3f %8.3f %6.1f %8.1f %8.0f\n' "$name" "$samples" $(($(stat -c %s "$name.data") / 1000000)) \
-        "$ours" "$samply" "$(awk "BEGIN { print $samply / $ours }")" "$(heap "${convert[@]}")" "$(resident "${convert[@]}")"
+    samply=$(median 9 "${SAMPLY:-samply} import --save-only -o samply.json $name.data")
+    warm=$(median 21 "${convert[*]} -o ours.out")
+    cold=$(median 9 "${convert[*]} -o ours.out --no-cache")
+    printf '%-16s %8d %6.0f %8.3f %8.3f %6.1f %8.3f %6.1f %8.0f %8.0f\n' \
+        "$name" "$samples" "$(megabytes "$name.data")" "$samply" \
+        "$warm" "$(ratio "$samply" "$warm")" "$cold" "$(ratio "$samply" "$cold")" \
+        "$(heap "${convert[@]}")" "$(resident "${convert[@]}")"
 done
 
-# Most of the JVM's time above goes to inflating its debug info. This is the time without that.
-if [ ! -f inflated/libjvm.debug ]; then
-    id=$(perf buildid-list -i jvm-g.data | awk '/libjvm/ { print $1 }')
-    mkdir -p inflated
-    objcopy --decompress-debug-sections "/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug" inflated/libjvm.debug
-    mkdir -p "inflated/.build-id/${id:0:2}"
-    ln -s ../../libjvm.debug "inflated/.build-id/${id:0:2}/${id:2}.debug"
-fi
-printf 'jvm-g with %d MB of uncompressed debug info: %.3f s\n' $(($(stat -c %s inflated/libjvm.debug) / 1000000)) \
-    "$(median 5 "$bin/perf-callgrind jvm-g.data --binaries inflated -o ours.out")"
+printf '\n%-16s %8s %26s\n' recording file/MB 'times that of --no-stacks'
+for name in "${names[@]}"; do
+    with=$(median 21 "$bin/perf-callgrind $name.data -o ours.out")
+    without=$(median 21 "$bin/perf-callgrind $name.data -o graph.out --no-stacks")
+    printf '%-16s %8.1f %8.2f size %8.2f time\n' "$name" "$(megabytes ours.out)" \
+        "$(ratio "$(megabytes ours.out)" "$(megabytes graph.out)")" "$(ratio "$with" "$without")"
+done
 
 if [ "${1:-}" = perf ]; then
     for name in cpp-g rg-g cpp-dwarf rg-dwarf; do

@@ -1,16 +1,16 @@
 #!/usr/bin/env bash
 # The callgrind toolkit and its views beside callgrind_annotate. Needs valgrind, gcc, python3, hyperfine,
-# GNU time, and the debug packages of Python and the C library.
+# jq, GNU time, and the debug packages of Python and the C library.
 set -euo pipefail
 . "$(dirname "$0")/common.sh"
 cd "$work"
 
-if [ ! -f python.callgrind ]; then
+profile_python
+if [ ! -f imports.callgrind ]; then
+    # Its few events and deep contexts make names, and not numbers, most of this file.
     PYTHONHASHSEED=0 valgrind --quiet --tool=callgrind --callgrind-out-file=python.part \
-        --dump-instr=yes --collect-jumps=yes --cache-sim=yes --separate-callers=6 /usr/bin/python3 -c '
-import argparse, asyncio, csv, decimal, difflib, email.parser, json, logging, pydoc, re, sqlite3, unittest, xml.dom.minidom
-json.loads(json.dumps([{"n": n, "s": str(decimal.Decimal(n) / 7)} for n in range(2000)]))'
-    mv python.part python.callgrind
+        --dump-instr=yes --separate-callers=12 /usr/bin/python3 -c 'import asyncio, decimal, unittest'
+    mv python.part imports.callgrind
 fi
 # Each copy has functions of its own, so that the names grow tenfold along with the lines.
 if [ ! -f python-tenfold.callgrind ]; then
@@ -46,11 +46,13 @@ compare() {
         $wall / $2, $cpu / $3, $peak / $4, \"$1\" }"
 }
 
-echo "python.callgrind has $(($(stat -c %s python.callgrind) / 1000000)) MB."
-measure callgrind-report 15 "$bin/callgrind-report" python.callgrind
-report=("$wall" "$cpu" "$peak")
-measure callgrind_annotate 1 callgrind_annotate python.callgrind
-compare "at least 100 times the time and twice the memory" "${report[@]}"
+for file in imports.callgrind python.callgrind; do
+    echo "$file has $(($(stat -c %s $file) / 1000000)) MB."
+    measure callgrind-report 15 "$bin/callgrind-report" $file
+    report=("$wall" "$cpu" "$peak")
+    measure callgrind_annotate 1 callgrind_annotate $file
+    compare "at least 100 times the time and twice the memory" "${report[@]}"
+done
 measure "callgrind-report, tenfold" 5 "$bin/callgrind-report" python-tenfold.callgrind
 compare "at most 12 times the time" "${report[@]}"
 measure callgrind-fmt 5 "$bin/callgrind-fmt" python.callgrind
@@ -59,7 +61,8 @@ measure callgrind-inline 5 "$bin/callgrind-inline" python.callgrind
 compare "at most 3 times the time" "${format[@]}"
 
 # The hottest function in the C library, which has debug info.
-function=$("$bin/callgrind-report" python.callgrind --top 0 | awk '/libc\.so/ && !found++ { print $5 }')
+function=$("$bin/callgrind-report" python.callgrind --top 0 --json |
+    jq -r 'first(.functions[] | select(.object // "" | contains("libc.so")) | .name)')
 for view in --calls --source --asm --inlines; do
     measure "callgrind-report $view" 15 "$bin/callgrind-report" python.callgrind "$view" "$function"
     compare "at most 1.5 times the time" "${report[@]}"
