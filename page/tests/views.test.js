@@ -98,7 +98,10 @@ test("a line lights its instructions, and an instruction selects its line", asyn
   assert.equal(sum, line?.cells.Total.value);
 
   await grid(page, "Source").getByText("seed = mix").click();
-  await grid(page, "Disassembly").getByText("ranking.cc:15").last().click();
+  // An instruction without cost opens no call, so it selects the line that holds the call.
+  await grid(page, "Disassembly").getByText("40061c").click();
+  assert.match(await selectedLine(page), /seed = mix/);
+  await grid(page, "Disassembly").getByText("400618").click();
   assert.match(await selectedLine(page), /return x \^/);
 });
 

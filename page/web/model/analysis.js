@@ -119,6 +119,23 @@ export class Analysis {
     }
   }
 
+  /**
+   * Returns the same samples with all library code charged to the user's code that leads to it.
+   * Nothing changes without stacks, or where none of the code is the user's.
+   *
+   * @returns {Analysis}
+   */
+  chargedToOwnCode() {
+    const { profile, measure, rowCosts, isNodeKept, selection } = this;
+    const { isOwn } = profile.functions;
+    const hasOwnCode = this.steps.fn.some((fn, step) => isOwn[fn] && this.isLive[step]);
+    if (!profile.data.hasStacks || !hasOwnCode) return this;
+    const chosen = selectedFunctions(profile, selection.fold);
+    const folded = Uint8Array.from(isOwn, (own, fn) => Number(!own || chosen?.[fn] === 1));
+    const steps = new Steps(profile, selection.inline, folded);
+    return new Analysis(steps, measure, rowCosts, isNodeKept, selection);
+  }
+
   /** @returns {Group} */
   newGroup() {
     const { measure } = this;

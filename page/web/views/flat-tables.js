@@ -129,7 +129,9 @@ export const FUNCTIONS = {
 /** @type {FlatTable<LineRow>} */
 export const LINES = {
   label: "Lines",
-  rows: ({ analysis }) => lineRows(analysis),
+  // Whoever folds inlined library code into their own lines wants to know which of those cost most.
+  rows: ({ analysis }) =>
+    lineRows(analysis.selection.inline === "own" ? analysis.chargedToOwnCode() : analysis),
   functionOf: (row) => row.fn,
   lineOf: ({ profile }, row) => keyOfLine(profile, "", row.fn, row),
   columns: ({ analysis, profile }) => [
