@@ -5,20 +5,20 @@
 
 use std::sync::Arc;
 
-use callgrind_fmt::Overflow;
 use perf_ingest::{Binaries, Options, Recording, Sample};
 use stacks::{DEFAULT_TIME_SLICES, Stacks};
 use symbols::Warning;
 
 use super::columns::Columns;
 use super::command::profiled_command;
+use super::counter::Counter;
 use super::formulas::Formulas;
 use super::generated::Generated;
 use super::labels::Labeller;
 use super::perf_maps::PerfMaps;
 use super::settings::{Error, Settings};
 use super::sources::Sources;
-use super::tally::Tally;
+use super::tally::{Counted, Tally};
 use super::{gaps, resolve};
 
 /// Takes the samples of one recording, from whichever reader, and attributes them.
@@ -26,23 +26,24 @@ pub struct Attribution {
     sources: Arc<Sources>,
     generated: Generated,
     perf_maps: PerfMaps,
-    tally: Tally,
+    formulas: Formulas,
+    counter: Counter,
     /// How many of the recording's frames have had their objects looked for.
     frames_seen: usize,
-    overflowed: bool,
 }
 
 impl Attribution {
     /// Checks the settings.
     pub fn new(mut settings: Settings) -> Result<Self, Error> {
         let time_slices = settings.time_slices.unwrap_or(DEFAULT_TIME_SLICES);
+        let formulas = Formulas::new(&settings.events)?;
         Ok(Self {
             generated: Generated::new(settings.v8_log.take()),
             perf_maps: PerfMaps::new(&settings.perf_maps)?,
-            tally: Tally::new(Formulas::new(&settings.events)?, time_slices),
+            counter: Counter::start(Tally::new(formulas.clone(), time_slices)),
+            formulas,
             sources: Arc::new(Sources::new(settings)),
             frames_seen: 0,
-            overflowed: false,
         })
     }
 
@@ -51,7 +52,7 @@ impl Attribution {
         options.fields = self.fields();
         options.waits = true;
         if let Some(name) = self.sources.settings.required_event.clone() {
-            let formulas = self.tally.formulas().clone();
+            let formulas = self.formulas.clone();
             let check =
                 move |recording: &Recording| Ok(Columns::expect(&name, recording, &formulas)?);
             options.check_events = Some(Box::new(check));
@@ -60,7 +61,7 @@ impl Attribution {
 
     /// The fields to ask the reader for, in [`perf_ingest::Options::fields`].
     pub fn fields(&self) -> Vec<String> {
-        self.tally.formulas().fields().to_vec()
+        self.formulas.fields().to_vec()
     }
 
     /// The object finder, for the reader to unwind with.
@@ -77,17 +78,15 @@ impl Attribution {
             self.frames_seen = recording.frames().len();
         }
         let code = self.generated.locate(sample, recording, &self.sources.finder);
-        self.overflowed |= self.tally.add(sample, code, recording.start_time).is_err();
+        self.counter.add(Counted::new(sample, code, recording.start_time), sample.values);
     }
 
     /// Resolves the addresses of all that was counted.
     pub fn finish(self, recording: &Recording) -> Result<(Stacks, Vec<Warning>), Error> {
-        if self.overflowed {
-            return Err(Overflow.into());
-        }
-        let Self { sources, generated, mut perf_maps, tally, .. } = self;
+        let Self { sources, generated, mut perf_maps, formulas, counter, .. } = self;
+        let tally = counter.finish()?;
         let split = sources.settings.split;
-        let columns = Columns::new(recording, tally.formulas(), &tally.sampled_events(recording));
+        let columns = Columns::new(recording, &formulas, &tally.sampled_events(recording));
         let mut stacks = columns.empty_stacks()?;
         stacks.command = profiled_command(recording);
 

@@ -1,7 +1,6 @@
 //! The events that the user defines by formulas over the fields of samples.
 
 use callgrind_fmt::{Aggregate, Event, Overflow, Term};
-use perf_ingest::Sample;
 
 use super::settings::Error;
 
@@ -73,16 +72,16 @@ impl Formulas {
         self.computed.len()
     }
 
-    /// Combines a sample into the computed values of its stack. One that lacks a field of a
-    /// formula contributes no value to that event.
+    /// Combines a sample's `fields` into the computed values of its stack. One that lacks a field
+    /// of a formula contributes no value to that event.
     pub(super) fn combine(
         &self,
         row: &mut [Option<i64>],
-        sample: &Sample<'_>,
+        fields: &[Option<i64>],
     ) -> Result<(), Overflow> {
         for (total, Computed { event, terms, .. }) in row.iter_mut().zip(&self.computed) {
             let product = |&(factor, field): &FieldTerm| {
-                let value = field.map_or(Some(1), |field| *sample.values.get(field)?)?;
+                let value = field.map_or(Some(1), |field| *fields.get(field)?)?;
                 Some(i128::from(factor) * i128::from(value))
             };
             let sum = terms.iter().try_fold(0_i128, |sum, t| Some(sum.saturating_add(product(t)?)));

@@ -18,6 +18,7 @@
 mod attribution;
 mod columns;
 mod command;
+mod counter;
 mod formulas;
 mod gaps;
 mod generated;

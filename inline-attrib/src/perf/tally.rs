@@ -4,6 +4,7 @@ use std::mem;
 
 use callgrind_fmt::Overflow;
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use perf_ingest::{Recording, Sample, StackId, ThreadId, Wait, WaitKind};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{FrameId, Slicer, Stacks};
@@ -13,24 +14,43 @@ use super::formulas::Formulas;
 use super::generated::{CodeList, Generated};
 use super::labels::Labeller;
 
-/// What makes samples of one event, or waits, share a row.
+/// What makes samples of one event, or waits, share a row within a slice of time.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     stack: StackId,
     code: CodeList,
     thread: ThreadId,
-    slice: Option<u32>,
-}
-
-impl Key {
-    /// The key after the width of slices has been doubled this often.
-    fn widened(self, doublings: u32) -> Self {
-        Self { slice: self.slice.map(|slice| slice.checked_shr(doublings).unwrap_or(0)), ..self }
-    }
 }
 
 /// The index of one of perf's events. The reader allows far fewer than this type holds.
 type EventIndex = u32;
+
+/// The number of a slice of time, or `None` for what has no time.
+type SliceNumber = Option<u32>;
+
+/// What the tally needs of a sample or a wait.
+#[derive(Clone, Copy)]
+pub(super) struct Counted {
+    key: Key,
+    /// Nanoseconds from the start of the recording.
+    time: Option<u64>,
+    /// The event and the period, unless this is only a wait.
+    sampled: Option<(EventIndex, u64)>,
+    wait: Option<Wait>,
+}
+
+impl Counted {
+    /// Takes a sample, with its generated `code`, of a recording that began at `start_time`.
+    #[inline]
+    pub(super) fn new(sample: &Sample<'_>, code: CodeList, start_time: Option<u64>) -> Self {
+        Self {
+            key: Key { stack: sample.stack, code, thread: sample.thread },
+            time: sample.time.map(|time| time.saturating_sub(start_time.unwrap_or(0))),
+            sampled: sample.is_sampled().then_some((sample.event as EventIndex, sample.period)),
+            wait: sample.wait,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 struct SampleSums {
@@ -38,137 +58,142 @@ struct SampleSums {
     period: i64,
 }
 
-pub(super) struct Tally {
-    formulas: Formulas,
-    time_slices: u32,
-    slicer: Slicer,
+/// The rows of one slice of time. Samples come in order of time, so a table for each slice keeps
+/// the one that is being filled small enough for the processor's cache.
+#[derive(Default)]
+struct Slice {
     rows: IndexMap<(Key, EventIndex), SampleSums, FxBuildHasher>,
     /// For each row, the values that the formulas computed.
     computed: Vec<Option<i64>>,
-    /// By stack, the row of its last sample. That saves most samples a hash.
-    last_rows: Vec<u32>,
     /// The number of waits and their sums.
     waits: IndexMap<Key, (u64, WaitSums), FxBuildHasher>,
 }
 
+impl Slice {
+    /// Adds `sums` to a row, and returns the row's `width` computed values.
+    #[inline]
+    fn add_samples(
+        &mut self,
+        key: (Key, EventIndex),
+        sums: SampleSums,
+        width: usize,
+    ) -> Result<&mut [Option<i64>], Overflow> {
+        let entry = self.rows.entry(key);
+        let row = entry.index();
+        let total = entry.or_default();
+        total.samples += sums.samples;
+        total.period = total.period.checked_add(sums.period).ok_or(Overflow)?;
+        self.computed.resize(self.rows.len() * width, None);
+        Ok(&mut self.computed[row * width..])
+    }
+
+    fn add_waits(&mut self, key: Key, count: u64, sums: WaitSums) -> Result<(), Overflow> {
+        let (total_count, total) = self.waits.entry(key).or_default();
+        *total_count += count;
+        total.add(sums)
+    }
+
+    fn absorb(&mut self, other: Self, formulas: &Formulas) -> Result<(), Overflow> {
+        let width = formulas.width();
+        for (row, (key, sums)) in other.rows.into_iter().enumerate() {
+            formulas.merge(self.add_samples(key, sums, width)?, &other.computed[row * width..])?;
+        }
+        for (key, (count, sums)) in other.waits {
+            self.add_waits(key, count, sums)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Tally {
+    formulas: Formulas,
+    time_slices: u32,
+    slicer: Slicer,
+    slices: IndexMap<SliceNumber, Slice, FxBuildHasher>,
+}
+
 impl Tally {
     pub(super) fn new(formulas: Formulas, time_slices: u32) -> Self {
-        Self {
-            formulas,
-            time_slices,
-            slicer: Slicer::new(time_slices),
-            rows: IndexMap::default(),
-            computed: Vec::new(),
-            last_rows: Vec::new(),
-            waits: IndexMap::default(),
-        }
+        let slicer = Slicer::new(time_slices);
+        Self { formulas, time_slices, slicer, slices: IndexMap::default() }
     }
 
-    pub(super) fn formulas(&self) -> &Formulas {
-        &self.formulas
-    }
-
-    /// Counts a sample of a recording that began at `start_time`.
+    /// Counts a sample with the values of its `fields`.
     #[inline]
-    pub(super) fn add(
-        &mut self,
-        sample: &Sample<'_>,
-        code: CodeList,
-        start_time: Option<u64>,
-    ) -> Result<(), Overflow> {
-        let time = sample.time.map(|time| time.saturating_sub(start_time.unwrap_or(0)));
+    pub(super) fn add(&mut self, sample: &Counted, fields: &[Option<i64>]) -> Result<(), Overflow> {
+        let Counted { key, time, sampled, wait } = *sample;
         let doublings = time.map_or(0, |time| self.slicer.make_room(time));
         if doublings > 0 {
             self.join_slices(doublings)?;
         }
-        let slice = time.and_then(|time| self.slicer.slice(time));
-        let key = Key { stack: sample.stack, code, thread: sample.thread, slice };
-        if let Some(wait) = sample.wait {
-            self.add_wait(key, wait, time)?;
+        let number = time.and_then(|time| self.slicer.slice(time));
+        if let Some(wait) = wait {
+            self.add_wait(key, wait, time, number)?;
         }
-        if !sample.is_sampled() {
-            return Ok(());
-        }
+        let Some((event, period)) = sampled else { return Ok(()) };
 
-        let row = self.row(key, sample.event as EventIndex);
-        let sums = &mut self.rows[row];
-        sums.samples += 1;
-        sums.period = sums.period.checked_add_unsigned(sample.period).ok_or(Overflow)?;
-        self.formulas.combine(&mut self.computed[row * self.formulas.width()..], sample)
+        let sums = SampleSums { samples: 1, period: i64::try_from(period).map_err(|_| Overflow)? };
+        let slice = self.slices.entry(number).or_default();
+        let computed = slice.add_samples((key, event), sums, self.formulas.width())?;
+        self.formulas.combine(computed, fields)
     }
 
-    #[inline]
-    fn row(&mut self, key: Key, event: EventIndex) -> usize {
-        if self.last_rows.len() <= key.stack.index() {
-            self.last_rows.resize(key.stack.index() + 1, 0);
-        }
-        let last = &mut self.last_rows[key.stack.index()];
-        if self.rows.get_index(*last as usize).is_some_and(|(known, _)| *known == (key, event)) {
-            return *last as usize;
-        }
-        let entry = self.rows.entry((key, event));
-        let row = entry.index();
-        entry.or_default();
-        *last = row as u32;
-        self.computed.resize(self.rows.len() * self.formulas.width(), None);
-        row
-    }
-
-    /// Spreads a wait that ended at `end` over the slices that it lasted through. Its whole length
-    /// counts as the longest wait in each of them.
-    fn add_wait(&mut self, mut key: Key, wait: Wait, end: Option<u64>) -> Result<(), Overflow> {
+    /// Spreads a wait that ended at `end`, in the slice `number`, over the slices that it lasted
+    /// through. Its whole length counts as the longest wait in each of them.
+    fn add_wait(
+        &mut self,
+        key: Key,
+        wait: Wait,
+        end: Option<u64>,
+        mut number: SliceNumber,
+    ) -> Result<(), Overflow> {
         let length = i64::try_from(wait.nanoseconds).map_err(|_| Overflow)?;
         let longest = (wait.kind != WaitKind::Summed).then_some(length);
         let mut left = wait.nanoseconds;
         let mut part_end = end.unwrap_or(0);
         while left > 0 {
             // The first slice also takes what came before the first sample.
-            let slice_start = key.slice.map(|slice| u64::from(slice) * self.slicer.width());
-            let slice_start = slice_start.filter(|&start| start > 0);
+            let slice_start = self.start_of(number).filter(|&start| start > 0);
             let part = slice_start.map_or(left, |start| left.min(part_end - start));
             if part > 0 {
                 let off_cpu = part as i64;
                 let preempted = if wait.kind == WaitKind::Preempted { off_cpu } else { 0 };
-                let (count, sums) = self.waits.entry(key).or_default();
-                *count += 1;
-                sums.add(WaitSums { off_cpu, preempted, longest })?;
+                let sums = WaitSums { off_cpu, preempted, longest };
+                self.slices.entry(number).or_default().add_waits(key, 1, sums)?;
             }
             left -= part;
             part_end = part_end.saturating_sub(part);
-            key.slice = key.slice.map(|slice| slice.saturating_sub(1));
+            number = number.map(|number| number.saturating_sub(1));
         }
         Ok(())
     }
 
-    /// Adds up the rows that share a slice now that the slices are wider.
+    /// The time at which a slice begins.
+    fn start_of(&self, number: SliceNumber) -> Option<u64> {
+        number.map(|number| u64::from(number) * self.slicer.width())
+    }
+
+    /// Adds up the slices that are one now that their width has been doubled this often.
     #[cold]
     fn join_slices(&mut self, doublings: u32) -> Result<(), Overflow> {
-        let width = self.formulas.width();
-        let capacity = self.rows.len();
-        let rows = mem::replace(
-            &mut self.rows,
-            IndexMap::with_capacity_and_hasher(capacity, FxBuildHasher),
-        );
-        let computed = mem::take(&mut self.computed);
-        for (old_row, ((key, event), old)) in rows.into_iter().enumerate() {
-            let row = self.row(key.widened(doublings), event);
-            let sums = &mut self.rows[row];
-            sums.samples += old.samples;
-            sums.period = sums.period.checked_add(old.period).ok_or(Overflow)?;
-            self.formulas.merge(&mut self.computed[row * width..], &computed[old_row * width..])?;
-        }
-        for (key, (old_count, old)) in mem::take(&mut self.waits) {
-            let (count, sums) = self.waits.entry(key.widened(doublings)).or_default();
-            *count += old_count;
-            sums.add(old)?;
+        for (number, slice) in mem::take(&mut self.slices) {
+            let number = number.map(|number| number.checked_shr(doublings).unwrap_or(0));
+            match self.slices.entry(number) {
+                Entry::Occupied(mut joined) => joined.get_mut().absorb(slice, &self.formulas)?,
+                Entry::Vacant(joined) => drop(joined.insert(slice)),
+            }
         }
         Ok(())
+    }
+
+    fn row_keys(&self) -> impl Iterator<Item = &(Key, EventIndex)> {
+        self.slices.values().flat_map(|slice| slice.rows.keys())
     }
 
     /// For each of the recording's events, whether it has samples.
     pub(super) fn sampled_events(&self, recording: &Recording) -> Vec<bool> {
         let mut is_sampled = vec![false; recording.events.len()];
-        for &(_, event) in self.rows.keys() {
+        for &(_, event) in self.row_keys() {
             is_sampled[event as usize] = true;
         }
         is_sampled
@@ -176,7 +201,8 @@ impl Tally {
 
     /// The raw frames that the counted stacks hold, in the order of their ids.
     pub(super) fn frames(&self, recording: &Recording) -> Vec<perf_ingest::FrameId> {
-        let keys = self.rows.keys().map(|(key, _)| key).chain(self.waits.keys());
+        let waits = self.slices.values().flat_map(|slice| slice.waits.keys());
+        let keys = self.row_keys().map(|(key, _)| key).chain(waits);
         let mut is_seen = Vec::new();
         let mut is_used = vec![false; recording.frames().len()];
         for Key { stack, .. } in keys {
@@ -204,7 +230,7 @@ impl Tally {
         let code_frames = generated.add_frames(stacks);
         let mut known_stacks = FxHashMap::default();
         let mut frames = Vec::new();
-        let mut add_row = |key: Key, event, samples, values: &[Option<i64>]| {
+        let mut add_row = |key: Key, number, event, samples, values: &[Option<i64>]| {
             let stack = *known_stacks.entry((key.stack, key.code)).or_insert_with(|| {
                 frames.clear();
                 frames.extend(
@@ -217,18 +243,20 @@ impl Tally {
                 stacks.add_stack(&frames)
             });
             let labels = labeller.labels(key.thread, event, columns, stacks);
-            let time = key.slice.map(|slice| u64::from(slice) * self.slicer.width());
-            stacks.add_samples(stack, labels, time, samples, values)
+            stacks.add_samples(stack, labels, self.start_of(number), samples, values)
         };
 
-        for (row, (&(key, event), sums)) in self.rows.iter().enumerate() {
-            let computed = &self.computed[row * self.formulas.width()..];
-            columns.of_samples(event as usize, sums.samples, sums.period, computed, &mut values);
-            add_row(key, Some(event as usize), sums.samples.unsigned_abs(), &values)?;
-        }
-        for (&key, &(count, sums)) in &self.waits {
-            columns.of_waits(sums, &mut values);
-            add_row(key, None, count, &values)?;
+        for (&number, slice) in &self.slices {
+            for (row, (&(key, event), sums)) in slice.rows.iter().enumerate() {
+                let event = event as usize;
+                let computed = &slice.computed[row * self.formulas.width()..];
+                columns.of_samples(event, sums.samples, sums.period, computed, &mut values);
+                add_row(key, number, Some(event), sums.samples.unsigned_abs(), &values)?;
+            }
+            for (&key, &(count, sums)) in &slice.waits {
+                columns.of_waits(sums, &mut values);
+                add_row(key, number, None, count, &values)?;
+            }
         }
         Ok(())
     }
