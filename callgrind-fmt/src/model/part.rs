@@ -88,5 +88,6 @@ impl Part {
 
 fn within<T>(records: &[T], function: FunctionId, site: impl Fn(&T) -> &Site) -> &[T] {
     let rest = &records[records.partition_point(|record| site(record).function < function)..];
-    &rest[..rest.partition_point(|record| site(record).function == function)]
+    // The caller is about to read these, so a scan is cheaper than a second search of them all.
+    &rest[..rest.iter().take_while(|record| site(record).function == function).count()]
 }

@@ -43,7 +43,7 @@ impl Step {
 #[derive(Default)]
 pub struct Interner<'a> {
     files: FxHashMap<Option<*const u8>, FileId>,
-    routines: FxHashMap<(ObjectId, *const Function, Option<Inlined>), (RoutineId, Identity)>,
+    functions: FxHashMap<(ObjectId, *const Function), (Routine, Identity)>,
     identities: FxHashMap<(ObjectId, FileId, &'a str), Identity>,
 }
 
@@ -65,8 +65,9 @@ impl<'a> Interner<'a> {
     ) {
         let mut inlined = None;
         for Scope { function, location } in scopes {
-            let (routine, identity) = self.routine(symbols, object, function, inlined);
-            let routine = host.take().unwrap_or(routine);
+            let (mut routine, identity) = self.real(symbols, object, function);
+            routine.inlined = inlined;
+            let routine = host.take().unwrap_or_else(|| symbols.add_routine(routine));
             let file = self.file(symbols, location.file.as_ref().or(function.file.as_ref()));
             let mut at = CallSite::new(file, location.line, location.column);
             at.index = location.index.map(|(Index::Bytecode(index) | Index::Probe(index))| index);
@@ -79,23 +80,21 @@ impl<'a> Interner<'a> {
         }
     }
 
-    fn routine(
+    /// `function` as a real routine, whose name all its inlined copies share.
+    fn real(
         &mut self,
         symbols: &mut Symbols,
         object: ObjectId,
         function: &'a Function,
-        inlined: Option<Inlined>,
-    ) -> (RoutineId, Identity) {
-        let key = (object, ptr::from_ref(function), inlined);
-        if let Some(&known) = self.routines.get(&key) {
-            return known;
+    ) -> (Routine, Identity) {
+        let key = (object, ptr::from_ref(function));
+        if let Some(known) = self.functions.get(&key) {
+            return known.clone();
         }
         let file = self.file(symbols, function.file.as_ref());
-        let mut routine = routine_of(function, object, file);
-        routine.inlined = inlined;
         let next = Identity(self.identities.len());
         let identity = *self.identities.entry((object, file, &function.name)).or_insert(next);
-        *self.routines.entry(key).or_insert((symbols.add_routine(routine), identity))
+        self.functions.entry(key).or_insert((routine_of(function, object, file), identity)).clone()
     }
 
     fn file(&mut self, symbols: &mut Symbols, file: Option<&'a Arc<str>>) -> FileId {
