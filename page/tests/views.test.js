@@ -147,6 +147,17 @@ test("tables sort by any column, and a row selects its function or line", async 
   assert.match(await selectedLine(page), /seed = mix/);
 });
 
+test("a name that is too long for its cell keeps its last part in sight", async () => {
+  const name = "outermost_namespace::another_namespace::SomeLongType::method";
+  const folded = write("long.folded", `main;${name} 5\n`);
+  const page = await open(view(convert("callgrind-import", folded)));
+  const cell = grid(page, "Hottest functions").getByTitle(name);
+  const isCut = (/** @type {Element} */ part) => part.scrollWidth > part.clientWidth;
+  assert.equal(await cell.locator(".namespaces").evaluate(isCut), true);
+  assert.equal(await cell.locator(".last").evaluate(isCut), false);
+  assert.equal(await cell.locator(".last").textContent(), "method");
+});
+
 test("the toolbar changes the event, the mode, the focus and the fold", async () => {
   const page = await open(example);
   await page.getByLabel("Event").selectOption("Samples");

@@ -6,7 +6,7 @@ import { callTree, invertedTree } from "../model/trees.js";
 import { selectFunction } from "../state.js";
 import { inliningBadge } from "../widgets/cells.js";
 import { button, element, prepareCanvas, setChildren, themeValue } from "../widgets/dom.js";
-import { figureWithShare, figure, share } from "../widgets/format.js";
+import { NAMESPACE, figureWithShare, figure, share } from "../widgets/format.js";
 import { costLine, hideTooltip, showTooltip } from "../widgets/tooltip.js";
 import { Hottest } from "./hottest.js";
 import { Palette } from "./palette.js";
@@ -263,9 +263,7 @@ class Painter {
     const widthOf = (/** @type {string} */ text) => this.context.measureText(text).width;
     if (widthOf(name) <= room) return name;
     let text = name.replace(/(?<=\w)\([^()]*\)[ \w&]*$/, "");
-    // A closure's name means nothing without the function around it.
-    const namespace = /^(?:[\w$]+(?:<[^<>]*>)?|<[^<>]*>)(?:::|\.|\/)(?=[^{(])/;
-    while (widthOf(text) > room && namespace.test(text)) text = text.replace(namespace, "");
+    while (widthOf(text) > room && NAMESPACE.test(text)) text = text.replace(NAMESPACE, "");
     if (widthOf(text) <= room) return text;
     let length = Math.floor((text.length * room) / widthOf(text));
     while (length > 0 && widthOf(`${text.slice(0, length)}…`) > room) length--;

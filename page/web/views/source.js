@@ -11,6 +11,7 @@ import {
   changeCell,
   costCell,
   inliningBadge,
+  shrinkingName,
   twisty,
 } from "../widgets/cells.js";
 import { element, paragraph, setChildren } from "../widgets/dom.js";
@@ -180,7 +181,7 @@ export class SourceView {
     const called = count === null ? "called" : counted(count, "call");
     const home = `${profile.path(profile.functions.file[fn])}`;
     return [
-      element("span", { class: "name link action", title }, profile.shortName(fn)),
+      element("span", { class: "name link action", title }, shrinkingName(profile, fn)),
       inliningBadge(group.inlining) ?? element("span", "badge called", called),
       element("span", { class: "muted", title: home }, profile.home(fn)),
       decision &&
@@ -196,7 +197,7 @@ export class SourceView {
     const title = `${isInlined ? "Inlines" : "Calls"} ${profile.name(fn)}`;
     const style = `badge chip action ${isInlined ? "" : "called"}`;
     return [
-      element("span", { class: style, title }, profile.shortName(fn)),
+      element("span", { class: style, title }, shrinkingName(profile, fn)),
       others.length > 0 && element("span", "muted", `+${others.length}`),
       !isInlined &&
         decision &&

@@ -2,7 +2,15 @@
 
 import { RAN_INLINED, RAN_REAL } from "../model/analysis.js";
 import { element } from "./dom.js";
-import { exact, figure, figureOf, relativeChange, share, signedFigure } from "./format.js";
+import {
+  NAMESPACE,
+  exact,
+  figure,
+  figureOf,
+  relativeChange,
+  share,
+  signedFigure,
+} from "./format.js";
 
 /** @import { Analysis } from "../model/analysis.js" */
 /** @import { Decision } from "../model/data.js" */
@@ -104,12 +112,31 @@ export function inliningBadge(inlining) {
 }
 
 /**
+ * Returns a function's name in a form that gives up its namespaces first where room is short.
+ *
+ * @param {Profile} profile
+ * @param {number} fn
+ */
+export function shrinkingName(profile, fn) {
+  const name = profile.shortName(fn);
+  let last = name;
+  while (NAMESPACE.test(last)) last = last.replace(NAMESPACE, "");
+  const namespaces = element("bdi", {}, name.slice(0, -last.length));
+  return element(
+    "span",
+    "qualified",
+    element("span", "namespaces", namespaces),
+    element("span", "last", last),
+  );
+}
+
+/**
  * @param {Profile} profile
  * @param {number} fn
  * @param {number} inlining
  */
 export function nameCell(profile, fn, inlining = 0) {
-  const name = element("span", "name", profile.shortName(fn));
+  const name = element("span", "name", shrinkingName(profile, fn));
   return element("div", { class: "named", title: profile.name(fn) }, name, inliningBadge(inlining));
 }
 

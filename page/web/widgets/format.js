@@ -143,3 +143,10 @@ export function relativeChange(measure, cost) {
 export function counted(count, noun) {
   return `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/**
+ * The outermost namespace, package or type of a name. A closure or a compiler's suffix means
+ * nothing without the function before it, so that function does not count as one.
+ */
+export const NAMESPACE =
+  /^(?:[\w$]+(?:<[^<>]*>)?|<[^<>]*>)(?:::|\.|\/)(?![{(\d]|(?:cold|part|isra|constprop|lto_priv|llvm)\b|$)/;

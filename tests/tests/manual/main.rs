@@ -42,7 +42,7 @@ fn the_flame_graph_commands_run() {
 }
 
 #[test]
-fn the_readme_shows_what_its_first_command_gives() {
+fn the_readme_shows_what_its_first_commands_give() {
     let first = blocks("README.md", "sh").remove(0);
     let flags =
         first.lines().find_map(|line| line.split_once("--bin perf-callgrind -- ")).unwrap().1;
@@ -54,6 +54,11 @@ fn the_readme_shows_what_its_first_command_gives() {
             .args(["--strict", "-o"])
             .arg(profile.path()),
     );
+
+    let flags = first.lines().find_map(|line| line.split_once("callgrind.out --")).unwrap().1;
+    let flags = format!("--{}", flags.split(" -o ").next().unwrap());
+    let page = stdout_of(command("callgrind-view").arg(profile.path()).args(flags.split(' ')));
+    assert!(page.starts_with("<!doctype html>"));
 
     let session = blocks("README.md", "console").remove(0);
     let (typed, shown) = session.split_once('\n').unwrap();

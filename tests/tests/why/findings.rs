@@ -129,7 +129,7 @@ fn gccs_early_refusal_is_no_reason() {
     };
     let log = early("Order") + &early("char") + &late("char", "function not inlinable");
     assert_eq!(column(profile, &log, "reason"), json!([null]));
-    assert!(run(profile, &log, &[]).contains("Explained 0.0%"));
+    assert!(run(profile, &log, &[]).contains("calls, 0.0% has the compiler's reason, and 0.0%"));
 
     let log = log + &late("Order", "--param max-inline-insns-auto limit reached");
     assert_eq!(
