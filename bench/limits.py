@@ -69,10 +69,12 @@ def pprof_with_locations(count):
     return PPROF + b"".join(pprof_location(key) + pprof_sample(varint(key)) for key in range(2, count))
 
 
-def pprof_with_stacks(count):
+def pprof_with_stacks(count, is_shared=True):
+    """Stacks of 100 frames, which differ in their three innermost frames or their three outermost."""
     locations = b"".join(pprof_location(key) for key in range(2, 128))
     digits = lambda index: bytes(1 + index // 127**place % 127 for place in range(3))
-    return PPROF + locations + b"".join(pprof_sample(b"\1" * 97 + digits(index)) for index in range(count))
+    stacks = (digits(index) + b"\1" * 97 for index in range(count))
+    return PPROF + locations + b"".join(pprof_sample(stack if is_shared else stack[::-1]) for stack in stacks)
 
 
 # V8's JSON
@@ -109,6 +111,7 @@ def script_with_map(size):
 # V8's log
 
 V8_LOG = b"code-creation,JS,10,9,0x50,16,f /a.js:1:1,0xa0,~\ncode-source-info,0x50,7,0,9,C0O1,,\ntick,0x50,60,0,0x0,0\n"
+V8_START = b"v8-version,11,3,244,8,0\n"
 SCRIPT = b"script-source,7,/a.js,"
 
 
@@ -164,19 +167,20 @@ def jfr_of_size(size):
 
 # The name of each limit, the greatest size that is read, a size that is not, the words in the message, and the input.
 LIMITS = [
-    ("folded: a line", 16 * MIB, None, "16 MiB", lambda size: padded(b"a 1\n", size + 4, b" 1\n", b"f")),
+    ("folded: a line", 16 * MIB, None, "16 MiB", lambda size: padded(b"a 1\n", size + 5, b" 1\n", b"f")),
     ("pprof: the file", 256 * MIB, None, "256 MiB", pprof_of_size),
     ("pprof: samples", 1 << 23, None, "8388608 samples", lambda count: PPROF + SAMPLE * count),
     ("pprof: strings", 1 << 23, None, "8388608 strings", lambda count: PPROF + SAMPLE + message(6, b"x") * (count - len(PPROF_STRINGS))),
-    ("pprof: expanded, in locations", 770_000, 790_000, "512 MiB", pprof_with_locations),
-    ("pprof: expanded, in stacks", 300_000, 310_000, "512 MiB", pprof_with_stacks),
+    ("pprof: expanded, in locations", 700_000, 730_000, "512 MiB", pprof_with_locations),
+    ("pprof: expanded, in stacks", 280_000, 300_000, "512 MiB", pprof_with_stacks),
+    ("pprof: expanded, in callers", 64_000, 68_000, "512 MiB", lambda count: pprof_with_stacks(count, is_shared=False)),
     ("JSON: the file", 256 * MIB, None, "256 MiB", lambda size: padded(b'{"nodes":[' + NODE + b"]}", size)),
     ("JSON: objects", 1 << 22, None, "4194304 JSON objects", cpuprofile_with_objects),
     ("JSON: values", 1 << 25, None, "33554432 JSON values", cpuprofile_with_values),
     ("JSON: samples", 1 << 23, None, "8388608 samples", cpuprofile_with_samples),
     ("source map: the file", 64 * MIB, None, "64 MiB", script_with_map),
-    ("V8 log: a line", 16 * MIB, None, "16 MiB", lambda size: SCRIPT + b"\n" + V8_LOG + padded(b"other,", size, b"\n")),
-    ("V8 log: a script", 256 * MIB, None, "256 MiB", lambda size: padded(SCRIPT + b"f\\n" * (size // 3 - 10), size, b"\n") + V8_LOG),
+    ("V8 log: a line", 16 * MIB, None, "16 MiB", lambda size: SCRIPT + b"\n" + V8_LOG + padded(b"other,", size + 1, b"\n")),
+    ("V8 log: a script", 256 * MIB, None, "256 MiB", lambda size: V8_START + padded(SCRIPT + b"f\\n" * (size // 3 - 10), size + 1, b"\n") + V8_LOG),
     ("JFR: a chunk", 256 * MIB, None, "256 MiB", jfr_of_size),
     ("JFR: metadata", 16 * MIB, None, "16 MiB", lambda size: jfr(JFR_SAMPLE + jfr_metadata(0, size))),
     ("JFR: constants", 1 << 23, None, "8388608 constants", lambda count: jfr(JFR_SAMPLE + jfr_constants(LONG, count) + jfr_metadata(0))),
@@ -209,7 +213,10 @@ def check(name, inside, outside, words, make_input):
 
 if __name__ == "__main__":
     word = sys.argv[1] if len(sys.argv) > 1 else ""
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        results = [check(*limit) for limit in LIMITS if word in limit[0]]
+    results = []
+    for limit in LIMITS:
+        if word in limit[0]:
+            with tempfile.TemporaryDirectory() as folder:
+                os.chdir(folder)
+                results.append(check(*limit))
     sys.exit(0 if results and all(results) else 1)

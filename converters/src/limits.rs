@@ -1,7 +1,9 @@
 //! Bounds on input, far above what real profiles need.
 
+use std::hash::BuildHasher;
 use std::io::Read;
 
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use stacks::FrameId;
 
 use crate::Error;
@@ -49,6 +51,8 @@ pub(crate) fn read_document(reader: impl Read) -> Result<Vec<u8>, Error> {
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
     spent: u64,
+    /// A hash of each outer part of each stack.
+    prefixes: FxHashSet<u64>,
 }
 
 impl Budget {
@@ -56,8 +60,10 @@ impl Budget {
     const ITEM_SIZE: usize = 512;
     /// The bytes of a row or a stack, apart from its values and its frames.
     const ROW_SIZE: usize = 64;
-    /// Each frame of a stack may become a node of the prefix tree that writers build.
+    /// Each frame of a stack is copied as the stacks are selected and written.
     const STACK_FRAME_SIZE: usize = 4 * size_of::<FrameId>();
+    /// The bytes of a node in the prefix tree that writers build.
+    const PREFIX_SIZE: usize = 64;
 
     /// Accounts for a function, a scope or a label that owns this many bytes of text.
     pub(crate) fn add_item(&mut self, text_length: usize) -> Result<(), Error> {
@@ -67,6 +73,18 @@ impl Budget {
     /// Accounts for a new stack of `depth` functions, inlined ones included.
     pub(crate) fn add_stack(&mut self, depth: usize) -> Result<(), Error> {
         self.spend(Self::ROW_SIZE + depth * Self::STACK_FRAME_SIZE)
+    }
+
+    /// Accounts for the frames of `stack`, outermost first, that no earlier stack leads to.
+    pub(crate) fn add_prefixes(&mut self, stack: &[FrameId]) -> Result<(), Error> {
+        let known = self.prefixes.len();
+        // Starting from 0 would give every run of the first frame the same hash.
+        let mut prefix = u64::MAX;
+        for frame in stack {
+            prefix = FxBuildHasher.hash_one((prefix, frame));
+            self.prefixes.insert(prefix);
+        }
+        self.spend((self.prefixes.len() - known) * Self::PREFIX_SIZE)
     }
 
     /// Accounts for a row that has a value for each of this many `events`.

@@ -82,6 +82,7 @@ impl Frames {
         if !chain.is_empty() {
             stack.push(self.frame(&chain, stacks)?);
         }
+        self.budget.add_prefixes(&stack)?;
         Ok(stack)
     }
 

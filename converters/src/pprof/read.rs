@@ -175,6 +175,7 @@ impl<'p> Reader<'p> {
         let id = self.stacks.add_stack(&stack);
         if id.index() == stacks_before {
             self.budget.add_stack(depth)?;
+            self.budget.add_prefixes(&stack)?;
         }
         Ok(id)
     }

@@ -18,10 +18,18 @@ const OVERVIEW_WIDTH = 5;
  * @property {(row: Row | null) => void} [hover]
  */
 
+/**
+ * The rows from `first` up to `end` are in sight, in `height` pixels below the header.
+ *
+ * @typedef {{ first: number, end: number, height: number }} Sight
+ */
+
 let listCount = 0;
 
 /** @template Row */
 export class RowList {
+  /** @type {Set<RowList<any>>} The lists that wait to be drawn. */
+  static #stale = new Set();
   /** @type {Row[]} */
   rows = [];
   /** The index of the selected row, or -1. */
@@ -34,8 +42,11 @@ export class RowList {
   #overview = element("canvas", "overview");
   /** @type {((row: Row) => { heat: number, isLit: boolean }) | null} */
   #markOf = null;
-  /** @type {(() => void) | null} A scroll that waits for the list to get its size. */
-  #pendingScroll = null;
+  #isOverviewStale = false;
+  /** @type {(() => void)[]} */
+  #pendingScrolls = [];
+  /** @type {Sight} */
+  #drawn = { first: 0, end: 0, height: 0 };
 
   /**
    * @param {string} label
@@ -49,16 +60,12 @@ export class RowList {
     this.scroller = element("div", attributes, header, this.#spacer);
     this.root = element("div", "rows", this.scroller, this.#overview);
 
-    this.scroller.addEventListener("scroll", () => this.redraw());
+    this.scroller.addEventListener("scroll", () => this.#onScrollOrResize());
     this.scroller.addEventListener("keydown", (event) => this.#onKey(event));
     this.#spacer.addEventListener("mousedown", (event) => this.#onPress(event));
     this.#spacer.addEventListener("mousemove", (event) => this.#hover(this.#indexAt(event)));
     this.#spacer.addEventListener("mouseleave", () => this.#hover(-1));
-    new ResizeObserver(() => {
-      this.#pendingScroll?.();
-      this.redraw();
-      this.#drawOverview();
-    }).observe(this.scroller);
+    new ResizeObserver(() => this.#onScrollOrResize()).observe(this.scroller);
   }
 
   /**
@@ -80,7 +87,8 @@ export class RowList {
    */
   mark(markOf) {
     this.#markOf = markOf;
-    this.#drawOverview();
+    this.#isOverviewStale = true;
+    this.redraw();
   }
 
   /**
@@ -90,25 +98,73 @@ export class RowList {
    * @param {"nearest" | "middle"} where
    */
   reveal(index, where = "middle") {
-    const height = this.#heightInSight();
-    this.#pendingScroll = height > 0 ? null : () => this.reveal(index, where);
-    const [top, scrolled] = [index * ROW_HEIGHT, this.scroller.scrollTop];
-    const isInSight = top >= scrolled && top + ROW_HEIGHT <= scrolled + height;
-    if (index < 0 || height <= 0 || isInSight) return;
-    const nearest = top < scrolled ? top : top + ROW_HEIGHT - height;
-    const middle = top - Math.floor(height / 3 / ROW_HEIGHT) * ROW_HEIGHT;
-    this.scroller.scrollTop = where === "nearest" ? nearest : middle;
-    this.redraw();
+    this.#scrollLater(() => {
+      const height = this.#heightInSight();
+      const [top, scrolled] = [index * ROW_HEIGHT, this.scroller.scrollTop];
+      const isInSight = top >= scrolled && top + ROW_HEIGHT <= scrolled + height;
+      if (index < 0 || isInSight) return;
+      const nearest = top < scrolled ? top : top + ROW_HEIGHT - height;
+      const middle = top - Math.floor(height / 3 / ROW_HEIGHT) * ROW_HEIGHT;
+      this.scroller.scrollTop = where === "nearest" ? nearest : middle;
+    });
   }
 
   scrollToTop() {
-    this.scroller.scrollTop = 0;
+    this.#scrollLater(() => (this.scroller.scrollTop = 0));
   }
 
+  /** Draws the rows again, once the current event has been handled. */
   redraw() {
+    if (RowList.#stale.size === 0) queueMicrotask(RowList.#drawStale);
+    RowList.#stale.add(this);
+  }
+
+  /**
+   * A click changes several lists, and measuring one after changing another makes the browser lay
+   * out the page again. So all are measured first.
+   */
+  static #drawStale() {
+    const lists = [...RowList.#stale];
+    RowList.#stale.clear();
+    const sights = lists.map((list) => list.#settle());
+    lists.forEach((list, index) => list.#drawOverview(sights[index].height));
+    lists.forEach((list, index) => list.#drawRows(sights[index]));
+  }
+
+  /** @param {() => void} scroll */
+  #scrollLater(scroll) {
+    this.#pendingScrolls.push(scroll);
+    this.redraw();
+  }
+
+  /**
+   * Does the scrolling that was asked for, and measures the result.
+   *
+   * @returns {Sight}
+   */
+  #settle() {
+    const height = this.#heightInSight();
+    const scrolls = this.#pendingScrolls.splice(0);
+    // A hidden list cannot scroll, so the latest wish waits until it is shown.
+    if (height > 0) scrolls.forEach((scroll) => scroll());
+    else this.#pendingScrolls = scrolls.slice(-1);
     const { scrollTop, clientHeight } = this.scroller;
     const first = Math.floor(scrollTop / ROW_HEIGHT);
-    const end = Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + 1;
+    return { first, end: Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + 1, height };
+  }
+
+  #onScrollOrResize() {
+    const sight = this.#settle();
+    if (sight.height !== this.#drawn.height) this.#isOverviewStale = true;
+    this.#drawOverview(sight.height);
+    if (sight.first !== this.#drawn.first || sight.end !== this.#drawn.end) this.#drawRows(sight);
+    this.#drawn = sight;
+  }
+
+  /** @param {Sight} sight */
+  #drawRows(sight) {
+    const { first, end } = sight;
+    this.#drawn = sight;
     const nodes = this.rows.slice(first, end).map((row, offset) => {
       const index = first + offset;
       const node = this.#handlers.render(row, index);
@@ -131,9 +187,10 @@ export class RowList {
     return this.scroller.clientHeight - (this.header?.offsetHeight ?? 0);
   }
 
-  #drawOverview() {
-    const height = this.#heightInSight();
-    if (this.#markOf === null || height <= 0) return;
+  /** @param {number} height */
+  #drawOverview(height) {
+    if (!this.#isOverviewStale || this.#markOf === null || height <= 0) return;
+    this.#isOverviewStale = false;
     const context = prepareCanvas(this.#overview, OVERVIEW_WIDTH, height);
     if (this.rows.length * ROW_HEIGHT <= height) return;
     const colours = { hot: themeValue("heat"), lit: themeValue("accent") };
