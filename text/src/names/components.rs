@@ -227,6 +227,8 @@ fn qualified_type(text: &str) -> Vec<Component<'_>> {
     for prefix in ["&", "mut ", "dyn ", "*const ", "*mut "] {
         own_type = own_type.trim_start_matches(prefix);
     }
+    // A trait object goes by its first trait, since the others are only markers such as `Send`.
+    own_type = split_outside_brackets(own_type, " + ").map_or(own_type, |(first, _)| first);
     let is_parameter = own_type.len() == 1 || own_type.starts_with(['<', '(']);
     let path = if is_parameter && !its_trait.is_empty() { its_trait } else { own_type };
     let mut found: Vec<_> =
@@ -325,6 +327,7 @@ mod tests {
             ("A::parse(int)'B::read()'main", "A|parse"),
             ("parse.isra.0", "parse.isra.0"),
             ("<a::B<fn() -> u8> as c::D>::run::<u8>", "a|B|run"),
+            ("<&dyn a::Fn<()> + b::Sync as c::FnOnce<()>>::call_once", "a|Fn|call_once"),
             ("core::ops::impls::<impl core::ops::FnMut<A> for &F>::call", "core|ops|FnMut|call"),
             ("core::slice::<impl [T]>::len", "[T]|len"),
             ("a::run::{{closure}}", "a|run|{closure}"),

@@ -111,7 +111,9 @@ pub(super) fn explain(changes: &mut [InliningChange], explanation: &Explanation<
         for &index in routines.and_then(|it| by_routines.get(&it)).into_iter().flatten() {
             let change = &mut changes[index];
             let is_wanted = change.reason.is_none() && call.place.line.unwrap_or(0) == change.line;
-            if is_wanted && let Some(reason) = call.reason() {
+            // GCC reports a success with its new estimates for the caller, which are no reason.
+            let reason = || call.reason().filter(|reason| !reason.starts_with("inlined;"));
+            if is_wanted && let Some(reason) = reason() {
                 change.reason = Some(reason);
                 change.compiler = call.inliner.map(|inliner| inliner.to_string());
                 change.remedy = call.remedy();
