@@ -28,16 +28,18 @@ for old in $(seq 9); do
 done | awk '{ clean += $1 == 0; if ($1 > most) most = $1 }
     END { printf "  %d pairs flag nothing, and none flags more than %d functions\n", clean, most }'
 
-flags+=(-static -nostdlib -fno-stack-protector -DROUNDS=10000 "$root/tests/programs/diff/prices.cc")
-g++ "${flags[@]}" -o prices-old
-g++ "${flags[@]}" -DEXTRA=25 -o prices-new
+flags+=(-static -nostdlib -fno-stack-protector "$root/tests/programs/diff/prices.cc")
 echo '25% more in audit, which has 3% of the cost, from six runs a side:'
-for trial in 1 2 3; do
-    for run in $(seq 6); do
-        for side in old new; do profile "$side-$trial-$run" "./prices-$side"; done
+for rounds in 10000 20000; do
+    g++ "${flags[@]}" -DROUNDS=$rounds -o prices-old
+    g++ "${flags[@]}" -DROUNDS=$rounds -DEXTRA=25 -o prices-new
+    for trial in "$rounds"-{1,2,3}; do
+        for run in $(seq 6); do
+            for side in old new; do profile "$side-$trial-$run" "./prices-$side"; done
+        done
+        found=$(flagged --old old-"$trial"-?.out --new new-"$trial"-?.out | paste -sd ' ')
+        echo "  $(samples "old-$trial-1.out") samples a run: ${found:-nothing}"
     done
-    found=$(flagged --old old-"$trial"-?.out --new new-"$trial"-?.out | paste -sd ' ')
-    echo "  $(samples "old-$trial-1.out") samples a run: ${found:-nothing}"
 done
 
 TIMEFORMAT='  %U s user, %S s system'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The speed of each reader of callgrind-import, beside the format's own tool where there is one.
-# Needs a JDK, node, npm and hyperfine. The comparison with pprof needs go.
+# Needs a JDK, node, npm, jq and hyperfine. The comparison with pprof needs go.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
@@ -61,7 +61,11 @@ if [ ! -f "$work/tsc/tsc.trace" ]; then
         check=($lib/tsc.min.js --noEmit --lib es2022,dom $lib/typescript.d.ts)
         node --cpu-prof --cpu-prof-interval=100 --cpu-prof-name=tsc.cpuprofile "${check[@]}"
         node --heap-prof --heap-prof-interval=1024 --heap-prof-name=tsc.heapprofile "${check[@]}"
-        node --trace-event-categories=disabled-by-default-v8.cpu_profiler --trace-event-file-pattern=tsc.trace "${check[@]}"
+        # Older versions of Node write no samples into a trace, so this wraps the CPU profile as DevTools would.
+        jq -c '{ph: "P", id: "0x1", pid: 1, tid: 1, ts: .startTime} as $event | {traceEvents: [
+            $event + {name: "Profile", args: {data: {startTime}}},
+            $event + {name: "ProfileChunk", args: {data: {cpuProfile: {nodes, samples}, timeDeltas}}}
+        ]}' tsc.cpuprofile >tsc.trace
     )
 fi
 

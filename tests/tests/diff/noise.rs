@@ -181,3 +181,15 @@ fn a_few_long_waits_are_judged_by_their_length() {
     // Nothing is known of the noise in a maximum, so no difference is hidden.
     assert_eq!(listed("longest_wait(max)", &old, &new), ["lock", "sleep"]);
 }
+
+#[test]
+fn a_burst_of_interrupts_in_one_run_is_no_change() {
+    let old = "main;parse 600\nmain;print 400\n";
+    let flagged = |stack: &str| {
+        let folder = Folder::with_stacks(old, &format!("{old}main;parse;{stack} 80\n"));
+        significant(&folder.json("diff old.out new.out")).len()
+    };
+    assert_eq!(flagged("asm_sysvec_apic_timer_interrupt;handle_softirqs"), 0);
+    // The same work is the program's own when a system call does it.
+    assert_eq!(flagged("do_syscall_64;handle_softirqs"), 2);
+}

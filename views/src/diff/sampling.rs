@@ -1,10 +1,20 @@
 //! Works out how much cost one sample stands for, which decides how noisy a cost is.
 
 use callgrind_fmt::stack_table::StackTable;
-use callgrind_fmt::{Aggregate, CallCounts, Diff, Event, Profile, Run};
+use callgrind_fmt::{Aggregate, CallCounts, Diff, Event, Profile, RoutineId, Run, Symbols};
 
 use super::delta::{BySide, SIDES};
 use super::noise::Series;
+
+/// How the names of Linux's entry points for interrupts begin, on x86-64 and AArch64.
+const INTERRUPT_ENTRIES: [&str; 6] = [
+    "asm_sysvec_",
+    "asm_common_interrupt",
+    "apic_timer_interrupt",
+    "common_interrupt",
+    "el0t_64_irq",
+    "el1h_64_irq",
+];
 
 /// How the values of one event were measured.
 #[derive(Clone, Debug)]
@@ -98,13 +108,15 @@ fn tables(profile: &Profile) -> impl Iterator<Item = &StackTable> {
 ///
 /// The samples of a clock all weigh the same, but those of allocations differ by orders of
 /// magnitude, and a cost that is made of a few heavy samples is less certain than the mean period
-/// suggests.
+/// suggests. Interrupts are the extreme case: they bring work that other processes left, in bursts.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Lumpiness {
     /// The variance that the weights of the function's own samples give.
     variance: f64,
     /// The variance that samples of the mean period would give.
     nominal_variance: f64,
+    /// The cost within interrupts, all of which counts as one sample.
+    burst: f64,
 }
 
 impl Lumpiness {
@@ -119,10 +131,12 @@ impl Lumpiness {
 
         for side in SIDES {
             for (run, &period) in diff.runs(side).iter().zip(&periods[side]) {
-                if !diff.events()[event].counts_samples() {
-                    add_run(&mut rows, run, run.event(event), period, is_inclusive);
-                }
+                add_run(&mut rows, run, run.event(event), period, is_inclusive);
             }
+        }
+        // Several runs show by their spread how much interrupts vary.
+        if SIDES.iter().any(|&side| diff.runs(side).len() > 1) {
+            rows.iter_mut().for_each(|row| row.burst = 0.0);
         }
         rows
     }
@@ -130,11 +144,13 @@ impl Lumpiness {
     fn add(&mut self, other: Self) {
         self.variance += other.variance;
         self.nominal_variance += other.nominal_variance;
+        self.burst += other.burst;
     }
 
     /// What to multiply the variance of counting by. Without stacks it is 1.
     pub(super) fn factor(self) -> f64 {
-        if self.nominal_variance > 0.0 { self.variance / self.nominal_variance } else { 1.0 }
+        let variance = self.variance + self.burst.powi(2);
+        if self.nominal_variance > 0.0 { variance / self.nominal_variance } else { 1.0 }
     }
 }
 
@@ -145,21 +161,44 @@ fn add_run(rows: &mut [Lumpiness], run: &Run<'_>, event: usize, period: f64, is_
     for (id, function) in symbols.functions() {
         row_of_routine[function.routine.index()] = run.row_of(id);
     }
+    let is_count = run.profile().events()[event].counts_samples();
     for table in tables(run.profile()) {
+        let is_in_interrupt = within_interrupts(table, symbols);
         let mut stacks = vec![Lumpiness::default(); table.stack_count()];
         for (row, values) in table.rows() {
             let cost = values.get(event).unwrap_or(0).unsigned_abs() as f64;
             let stack = &mut stacks[row.stack.index()];
-            stack.variance += cost * cost / row.samples.max(1) as f64;
+            let weight = if is_count { period } else { cost / row.samples.max(1) as f64 };
+            stack.variance += cost * weight;
             stack.nominal_variance += cost * period;
+            if is_in_interrupt[row.stack.index()] {
+                stack.burst += cost;
+            }
         }
         // Recursion adds a stack to its function twice, which does little harm to a ratio.
         for (stack, parent, frame) in table.stacks().rev() {
             let own = stacks[stack.index()];
-            rows[row_of_routine[table.frame(frame).routine.index()]].add(own);
+            let chain = symbols.inline_chain(table.frame(frame).routine);
+            for routine in chain.take(if is_inclusive { usize::MAX } else { 1 }) {
+                rows[row_of_routine[routine.index()]].add(own);
+            }
             if is_inclusive {
                 stacks[parent.index()].add(own);
             }
         }
     }
+}
+
+/// Returns by stack whether it passes through the kernel's handling of an interrupt.
+fn within_interrupts(table: &StackTable, symbols: &Symbols) -> Vec<bool> {
+    let is_entry = |routine: RoutineId| {
+        let name = symbols[routine].name.as_bytes();
+        INTERRUPT_ENTRIES.iter().any(|start| name.starts_with(start.as_bytes()))
+    };
+    let mut is_within = vec![false; table.stack_count()];
+    for (stack, parent, frame) in table.stacks() {
+        is_within[stack.index()] =
+            is_within[parent.index()] || is_entry(table.frame(frame).routine);
+    }
+    is_within
 }
