@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use callgrind_fmt::Name;
-use inlinegrind_text::names::{ShortName, components};
+use inlinegrind_text::names::{ShortName, components, java_primitive};
 use stacks::demangle;
 
 /// What V8's functions without a name are called.
@@ -27,18 +27,9 @@ pub(super) fn java_method(name: &str) -> &str {
 pub(super) fn push_java_type(list: &mut String, name: &str) {
     let element = name.trim_start_matches('[');
     let dimensions = name.len() - element.len();
-    let element = match element {
-        _ if dimensions == 0 => element,
-        "B" => "byte",
-        "C" => "char",
-        "D" => "double",
-        "F" => "float",
-        "I" => "int",
-        "J" => "long",
-        "S" => "short",
-        "Z" => "boolean",
-        class => class.strip_prefix('L').unwrap_or(class).trim_end_matches(';'),
-    };
+    let class = || element.strip_prefix('L').unwrap_or(element).trim_end_matches(';');
+    let element =
+        if dimensions == 0 { element } else { java_primitive(element).unwrap_or_else(class) };
     list.push_str(&element.replace('/', "."));
     list.push_str(&"[]".repeat(dimensions));
 }

@@ -15,3 +15,18 @@ pub use self::short::{Fit, ShortName};
 /// The suffixes that compilers add, each followed by a number, to keep local symbols unique. The
 /// number changes from build to build.
 pub const UNSTABLE_SUFFIXES: [&str; 3] = [".llvm.", ".__uniq.", ".lto_priv."];
+
+/// The primitive type that a letter stands for in one of the JVM's type descriptors.
+pub fn java_primitive(letter: &str) -> Option<&'static str> {
+    Some(match letter {
+        "B" => "byte",
+        "C" => "char",
+        "D" => "double",
+        "F" => "float",
+        "I" => "int",
+        "J" => "long",
+        "S" => "short",
+        "Z" => "boolean",
+        _ => return None,
+    })
+}

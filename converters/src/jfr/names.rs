@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use inlinegrind_text::names::java_primitive;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::{Function, Stacks};
 
@@ -97,19 +98,10 @@ fn first_type(descriptor: &str) -> Option<(String, &str)> {
 
 fn element_type(descriptor: &str) -> Option<(&str, &str)> {
     let (letter, rest) = descriptor.split_at_checked(1)?;
-    let primitive = match letter {
-        "B" => "byte",
-        "C" => "char",
-        "D" => "double",
-        "F" => "float",
-        "I" => "int",
-        "J" => "long",
-        "S" => "short",
-        "Z" => "boolean",
-        "L" => return rest.split_once(';'),
-        _ => return None,
-    };
-    Some((primitive, rest))
+    match letter {
+        "L" => rest.split_once(';'),
+        _ => Some((java_primitive(letter)?, rest)),
+    }
 }
 
 #[cfg(test)]
