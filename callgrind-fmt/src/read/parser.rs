@@ -138,7 +138,8 @@ impl<'a, S: Sink> Parser<'a, S> {
 
     #[inline(never)]
     fn other_line(&mut self, line: &[u8]) -> Result<(), ReadError> {
-        let line = line.trim_ascii();
+        // Files that were joined with `cat` keep the byte-order mark of each.
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         let Some(&first) = line.first() else { return Ok(()) };
         self.has_text = true;
         let here = at(self.context.line);

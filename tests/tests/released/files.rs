@@ -97,3 +97,11 @@ fn without_stacks_the_example_recording_gives_the_same_bytes() {
     };
     assert_eq!(lines(&now), lines(&then));
 }
+
+#[test]
+fn joined_files_may_each_have_a_byte_order_mark() {
+    let text = "\u{feff}# callgrind format\nevents: Ir\nfn=main\n1 5\n".repeat(2);
+    let (profile, warnings) = callgrind_fmt::Reader::new().read(text.as_bytes()).unwrap();
+    assert_eq!(profile.totals().get(0), Some(10));
+    assert!(warnings.is_empty());
+}
