@@ -18,8 +18,8 @@ const V8_INTRINSICS = {
 };
 
 export default [
-  // The fixtures are what bundlers and profilers wrote.
-  { ignores: ["**/target/", "tests/fixtures/"] },
+  // The fixtures are what bundlers and profilers wrote, and the fuzzers start from copies of them.
+  { ignores: ["**/target/", "tests/fixtures/", "fuzz/corpus/"] },
   js.configs.recommended,
   {
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "no-eval": "error" },
