@@ -123,7 +123,7 @@ struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// Returns `None` for data symbols, for hidden addresses, and for anything else.
     fn parse(line: &'a [u8]) -> Option<Self> {
-        let mut words = str::from_utf8(line).ok()?.split_ascii_whitespace();
+        let mut words = line.to_str().ok()?.split_ascii_whitespace();
         let start = parse_hex(words.next()?).filter(|&address| address != 0)?;
         let binding = match words.next()? {
             "T" => Binding::Global,

@@ -35,20 +35,7 @@ pub fn parse_hex(text: impl AsRef<[u8]>) -> Option<u64> {
         return None;
     }
     digits.iter().try_fold(0_u64, |number, &digit| {
-        Some(number.checked_mul(16)? | u64::from(HEX_DIGITS[usize::from(digit)]?))
+        let digit = char::from(digit).to_digit(16)?;
+        Some(number.checked_mul(16)? | u64::from(digit))
     })
 }
-
-/// The value of each byte as a digit. Letters and numerals alternate at random in an address, so a
-/// table is several times as fast as a branch between them.
-const HEX_DIGITS: [Option<u8>; 256] = {
-    let mut table = [None; 256];
-    let mut byte = 0;
-    while byte < table.len() {
-        if let Some(digit) = (byte as u8 as char).to_digit(16) {
-            table[byte] = Some(digit as u8);
-        }
-        byte += 1;
-    }
-    table
-};

@@ -7,6 +7,7 @@
 //! ```
 
 use indexmap::IndexMap;
+use inlinegrind_text::parse_hex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::split::split_at;
@@ -178,6 +179,6 @@ fn take_function<'a>(text: &'a str, decisions: &mut Decisions) -> Option<(Functi
     let (record, rest) = split_at(text, " {0x")?;
     let (_heap_address, rest) = split_at(rest, " ")?;
     let (name, rest) = split_at(rest.strip_prefix("<SharedFunctionInfo")?, ">}")?;
-    let record = u64::from_str_radix(record, 16).ok().filter(|_| !name.contains("{0x"))?;
+    let record = parse_hex(record).filter(|_| !name.contains("{0x"))?;
     Some((Function { record, name: decisions.intern(name.trim_ascii_start()) }, rest))
 }

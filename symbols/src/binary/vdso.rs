@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use inlinegrind_text::parse_hex;
+
 use super::Elf;
 
 pub(super) const NAME: &str = "[vdso]";
@@ -14,7 +16,7 @@ pub(super) fn running() -> Option<Elf> {
     let maps = String::from_utf8_lossy(&maps);
     let line = maps.lines().find(|line| line.ends_with(NAME))?;
     let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-    let (start, end) = (u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?);
+    let (start, end) = (parse_hex(start)?, parse_hex(end)?);
     let mut image = vec![0; usize::try_from(end.checked_sub(start)?).ok()?];
     File::open("/proc/self/mem").ok()?.read_exact_at(&mut image, start).ok()?;
     Elf::from_bytes(Path::new(NAME), image).ok()
