@@ -32,3 +32,9 @@ import argparse, asyncio, csv, decimal, difflib, email.parser, json, logging, py
 json.loads(json.dumps([{"n": n, "s": str(decimal.Decimal(n) / 7)} for n in range(2000)]))'
     mv "$work/python.part" "$work/python.callgrind"
 }
+
+# median RUNS COMMAND: the median wall time in seconds, with a warm cache.
+median() {
+    hyperfine -N --style none --warmup $(($1 > 1)) --runs "$1" --export-csv times.csv "$2" 2>/dev/null
+    awk -F, 'NR == 2 { print $(NF - 4) }' times.csv
+}

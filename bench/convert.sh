@@ -6,12 +6,6 @@ set -euo pipefail
 "$root/bench/workloads.sh"
 cd "$work"
 
-# median RUNS COMMAND: the median wall time in seconds, with a warm cache.
-median() {
-    hyperfine -N --style none --warmup $(($1 > 1)) --runs "$1" --export-csv times.csv "$2" 2>/dev/null
-    awk -F, 'NR == 2 { print $(NF - 4) }' times.csv
-}
-
 # Peak megabytes of heap, as glibc counts them, and of resident memory.
 heap() { LD_PRELOAD=libmemusage.so "$@" 2>&1 >/dev/null | sed -n 's/.*heap peak: \([0-9]*\).*/\1/p' | awk '{ print $1 / 1e6 }'; }
 resident() { /usr/bin/time -f %M "$@" 2>&1 >/dev/null | awk 'END { print $1 / 1e3 }'; }

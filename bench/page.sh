@@ -12,10 +12,10 @@ clock=(node "$root/page/tools/bench.js")
 
 # page PROFILE: makes the profile's page, and times the making, the loading and each click.
 page() {
-    hyperfine -N --style none --warmup 1 --runs 5 --export-csv times.csv \
-        "$bin/callgrind-view $1 -o $1.html" 2>/dev/null
-    awk -F, -v profile="$1" -v bytes="$(stat -c %s "$1.html")" \
-        'NR == 2 { printf "%s: made in %.2f s, %.1f MB\n", profile, $4, bytes / 1e6 }' times.csv
+    local seconds
+    seconds=$(median 5 "$bin/callgrind-view $1 -o $1.html")
+    awk -v profile="$1" -v seconds="$seconds" -v bytes="$(stat -c %s "$1.html")" \
+        'BEGIN { printf "%s: made in %.2f s, %.1f MB\n", profile, seconds, bytes / 1e6 }'
     "${clock[@]}" page "$1.html"
 }
 
