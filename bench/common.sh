@@ -35,6 +35,6 @@ json.loads(json.dumps([{"n": n, "s": str(decimal.Decimal(n) / 7)} for n in range
 
 # median RUNS COMMAND: the median wall time in seconds, with a warm cache.
 median() {
-    hyperfine -N --style none --warmup $(($1 > 1)) --runs "$1" --export-csv times.csv "$2" 2>/dev/null
+    hyperfine -N --style none --warmup $(($1 > 1)) --runs "$1" --export-csv times.csv "$2" 2>/dev/null || return
     awk -F, 'NR == 2 { print $(NF - 4) }' times.csv
 }
