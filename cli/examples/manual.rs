@@ -5,13 +5,11 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use anyhow::Context;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
-use inlinegrind::commands::{
-    diff, export, filter, fmt, import, inline, merge, perf, report, view, why,
-};
+use inlinegrind::program::SUBCOMMANDS;
 
 const EXIT_STATUS: &str =
     "0 on success, 1 if a check that was asked for does not hold, and 2 after an error.";
@@ -19,19 +17,7 @@ const EXIT_STATUS: &str =
 fn main() -> anyhow::Result<()> {
     let prefix = env::args_os().nth(1).context("usage: manual PREFIX")?;
     let share = PathBuf::from(prefix).join("share");
-    let commands = [
-        diff::Args::command(),
-        export::Args::command(),
-        filter::Args::command(),
-        fmt::Args::command(),
-        import::Args::command(),
-        inline::Args::command(),
-        merge::Args::command(),
-        perf::Args::command(),
-        report::Args::command(),
-        view::Args::command(),
-        why::Args::command(),
-    ];
+    let commands: Vec<Command> = SUBCOMMANDS.iter().map(|command| (command.flags)()).collect();
     for mut command in commands.clone() {
         let name = command.get_name().to_owned();
         let mut page = create(&share.join(format!("man/man1/{name}.1")))?;

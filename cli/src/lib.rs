@@ -10,6 +10,8 @@
 pub mod commands;
 mod compiler;
 mod convert;
+#[doc(hidden)]
+pub mod program;
 mod search;
 #[doc(hidden)]
 pub mod shell;

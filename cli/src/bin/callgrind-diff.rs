@@ -1,5 +1,8 @@
-//! The `callgrind-diff` command.
+//! `callgrind-diff`, which is `inlinegrind diff`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::diff::Args>()
+    launcher::main()
 }

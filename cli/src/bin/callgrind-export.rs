@@ -1,5 +1,8 @@
-//! The `callgrind-export` command.
+//! `callgrind-export`, which is `inlinegrind export`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::export::Args>()
+    launcher::main()
 }

@@ -1,5 +1,8 @@
-//! The `callgrind-filter` command.
+//! `callgrind-filter`, which is `inlinegrind filter`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::filter::Args>()
+    launcher::main()
 }

@@ -1,5 +1,8 @@
-//! The `callgrind-fmt` command.
+//! `callgrind-fmt`, which is `inlinegrind fmt`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::fmt::Args>()
+    launcher::main()
 }

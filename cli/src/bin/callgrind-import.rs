@@ -1,5 +1,8 @@
-//! The `callgrind-import` command.
+//! `callgrind-import`, which is `inlinegrind import`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::import::Args>()
+    launcher::main()
 }

@@ -1,5 +1,8 @@
-//! `callgrind-inline`.
+//! `callgrind-inline`, which is `inlinegrind inline`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::inline::Args>()
+    launcher::main()
 }

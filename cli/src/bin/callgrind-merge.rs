@@ -1,5 +1,8 @@
-//! The `callgrind-merge` command.
+//! `callgrind-merge`, which is `inlinegrind merge`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::merge::Args>()
+    launcher::main()
 }

@@ -1,5 +1,8 @@
-//! The `callgrind-report` command.
+//! `callgrind-report`, which is `inlinegrind report`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::report::Args>()
+    launcher::main()
 }

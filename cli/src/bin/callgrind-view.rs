@@ -1,5 +1,8 @@
-//! `callgrind-view`.
+//! `callgrind-view`, which is `inlinegrind view`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::view::Args>()
+    launcher::main()
 }

@@ -1,5 +1,8 @@
-//! `callgrind-why`.
+//! `callgrind-why`, which is `inlinegrind why`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::why::Args>()
+    launcher::main()
 }

@@ -1,5 +1,8 @@
-//! `perf-callgrind`.
+//! `perf-callgrind`, which is `inlinegrind perf`.
+
+#[path = "../launcher.rs"]
+mod launcher;
 
 fn main() -> std::process::ExitCode {
-    inlinegrind::shell::main::<inlinegrind::commands::perf::Args>()
+    launcher::main()
 }

@@ -60,12 +60,11 @@ pub trait Command: clap::Parser {
     }
 }
 
-/// Parses the flags, checks the output, runs the command and gives its exit code.
-pub fn main<C: Command>() -> ExitCode {
-    let matches = C::command().get_matches();
-    let command = C::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+/// Checks the output, runs the command and gives its exit code.
+pub(crate) fn run<C: Command>(matches: &ArgMatches) -> ExitCode {
+    let command = C::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
     let messages = command.messages();
-    let result = check_output(&command, &matches).and_then(|()| command.run(&messages));
+    let result = check_output(&command, matches).and_then(|()| command.run(&messages));
     ExitCode::from(exit_code(result, &messages))
 }
 

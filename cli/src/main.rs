@@ -1,0 +1,5 @@
+//! `inlinegrind`.
+
+fn main() -> std::process::ExitCode {
+    inlinegrind::program::main()
+}
