@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
-use inline_attrib::binary::SearchPaths;
+use symbols::binary::SearchPaths;
 use symbols::{Warning, WarningKind};
 
 #[derive(Debug, clap::Args)]

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use inline_attrib::decisions::Decisions;
+use decisions::Decisions;
 
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let mut decisions = Decisions::new();

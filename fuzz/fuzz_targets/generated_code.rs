@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use inline_attrib::binary::Finder;
-use inline_attrib::jit::{GeneratedCode, read_v8_ticks};
+use symbols::binary::Finder;
+use symbols::jit::{GeneratedCode, read_v8_ticks};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok((stacks, _)) = read_v8_ticks(data, &Finder::default()) {

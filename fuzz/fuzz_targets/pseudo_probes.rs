@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use inline_attrib::probes::ProbeTable;
+use symbols::probes::ProbeTable;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let symbols = [("main", 0x100..0x200), ("work", 0x200..0x400), ("work", 0x400..u64::MAX)];

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use callgrind_fmt::{Event, Grouping, Profile, Summary};
-use inline_attrib::binary::Finder;
-use inline_attrib::stacks::{Frame, Function, Location, Scope, Stacks};
-use inline_attrib::{InlineMode, Inlining};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use stacks::{Frame, Function, Location, Scope, Stacks};
+use stacks::{InlineMode, Inlining};
+use symbols::binary::Finder;
 
 const FUNCTIONS: u32 = 5;
 

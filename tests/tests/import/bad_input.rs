@@ -1,11 +1,11 @@
 use std::io::{self, BufReader};
 
 use converters::{Error, Import, Options, cpuprofile, flame_graph, folded, jfr, pprof, v8_log};
-use inline_attrib::binary::Finder;
-use inline_attrib::jit::{self, GeneratedCode};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use symbols::binary::Finder;
+use symbols::jit::{self, GeneratedCode};
 
 use crate::{gunzip, jitdump, refusal};
 

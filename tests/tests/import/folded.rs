@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use callgrind_fmt::{Aggregate, Event, Unit};
 use converters::{Error, Warning, folded};
-use inline_attrib::stacks::{Frame, Function, Scope, Stacks};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use stacks::{Frame, Function, Scope, Stacks};
 
 use crate::{by_label, import, import_with_warnings, parse_folded, read, refusal, sum_by_key};
 

@@ -3,9 +3,9 @@ use std::fs;
 use std::process::Command;
 
 use converters::jfr;
-use inline_attrib::stacks::{Index, Stacks};
 use inlinegrind_tests::{fixture, program, stdout_of};
 use serde_json::Value;
+use stacks::{Index, Stacks};
 
 use crate::{gunzip, import, import_with_warnings, parse_folded, refusal, sum_by_key};
 

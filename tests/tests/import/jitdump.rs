@@ -1,6 +1,6 @@
 //! Jitdump files and perf maps. The jitdump files are constructed, to have every kind of record.
 
-use inline_attrib::jit::{Error, GeneratedCode, Warning};
+use symbols::jit::{Error, GeneratedCode, Warning};
 
 use crate::chain;
 

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use callgrind_fmt::{Aggregate, Event};
 use converters::{Warning, pprof};
-use inline_attrib::stacks::Stacks;
 use inlinegrind_tests::{command, fixture, root, stdout_of};
+use stacks::Stacks;
 
 use crate::{
     by_label, decompress, gunzip, import, import_file, parse_folded, read, run, sum_by_key,

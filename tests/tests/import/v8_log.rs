@@ -2,9 +2,9 @@ use std::fs;
 use std::process::Command;
 
 use converters::v8_log;
-use inline_attrib::binary::Finder;
-use inline_attrib::jit::{GeneratedCode, Warning};
 use inlinegrind_tests::{command, fixture, program, stdout_of};
+use symbols::binary::Finder;
+use symbols::jit::{GeneratedCode, Warning};
 
 use crate::{
     assert_whole_chains, chain, chains, gunzip, import, import_file, parse_folded, refusal,

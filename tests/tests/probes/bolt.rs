@@ -7,12 +7,12 @@ use std::process::Command;
 
 use callgrind_fmt::Event;
 use converters::compiler::{Format, write};
-use inline_attrib::binary::{Binary, ElfAddress, Finder};
-use inline_attrib::blocks;
-use inline_attrib::probes::ProbeTable;
-use inline_attrib::stacks::Stacks;
 use inlinegrind_tests::stdout_of;
 use regex::Regex;
+use stacks::Stacks;
+use symbols::binary::{Binary, ElfAddress, Finder};
+use symbols::blocks;
+use symbols::probes::ProbeTable;
 use tempfile::tempdir;
 
 use crate::tools::{PROBES, add_samples, bolt, clang, profile, transcript};

@@ -3,10 +3,10 @@
 use std::fs;
 
 use converters::compiler::read_bolt_yaml;
-use inline_attrib::binary::Binary;
 use inlinegrind_tests::{command, piped, stdout_of};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use symbols::binary::Binary;
 
 use crate::{error_of, file, listing};
 

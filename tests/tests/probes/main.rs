@@ -14,8 +14,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use inline_attrib::stacks::{Index, Scope, Stacks};
 use inlinegrind_tests::{command, fixture};
+use stacks::{Index, Scope, Stacks};
 
 fn file(name: &str) -> PathBuf {
     fixture(&format!("probes/{name}"))

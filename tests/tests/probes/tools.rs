@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use inline_attrib::binary::{Binary, ElfAddress};
-use inline_attrib::stacks::{Frame, Object, Stacks};
 use inlinegrind_tests::{command, program, stdout_of};
+use stacks::{Frame, Object, Stacks};
+use symbols::binary::{Binary, ElfAddress};
 
 pub(crate) const PROBES: &str = "-fpseudo-probe-for-profiling";
 

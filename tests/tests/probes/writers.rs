@@ -84,9 +84,9 @@ fn an_object_is_named_by_its_recorded_path_its_file_name_or_its_file() {
 #[test]
 fn the_costliest_binary_is_described_unless_another_is_named() {
     use converters::compiler::{Format, write};
-    use inline_attrib::binary::{Binary, Finder};
+    use symbols::binary::{Binary, Finder};
 
-    let mut stacks = inline_attrib::stacks::Stacks::new(vec![callgrind_fmt::Event::new("Samples")]);
+    let mut stacks = stacks::Stacks::new(vec![callgrind_fmt::Event::new("Samples")]);
     for (name, samples) in [("nested", 3), ("nested-lines", 5)] {
         let binary = Binary::open(&file(name)).unwrap();
         let main = binary.symbols().iter().find(|symbol| symbol.name == "main").unwrap();

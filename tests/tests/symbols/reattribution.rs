@@ -6,8 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use callgrind_fmt::{Grouping, Profile, Reader, Summary};
-use inline_attrib::{InlineMode, Inlining, Reattribution};
+use inline_attrib::Reattribution;
 use inlinegrind_tests::{command, fixture, piped, root, stdout_of};
+use stacks::{InlineMode, Inlining};
 use symbols::{Finder, SearchPaths};
 use tempfile::TempDir;
 

@@ -1,13 +1,13 @@
 //! Logs that are wrong, damaged or past the limits.
 
 use callgrind_fmt::Reader;
-use inline_attrib::binary::Finder;
-use inline_attrib::decisions::{Decisions, Explanation, Warning};
+use decisions::{Decisions, Explanation, Warning};
 use inlinegrind_tests::piped;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use regex::{Captures, Regex};
+use symbols::binary::Finder;
 
 use crate::{LOGS, errors, read, text_of, why};
 

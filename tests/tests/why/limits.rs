@@ -2,7 +2,7 @@
 
 use std::io::{self, BufReader, Read};
 
-use inline_attrib::decisions::{Decisions, Error};
+use decisions::{Decisions, Error};
 
 const MAX_RECORD_SIZE: usize = 16 << 20;
 const MAX_DEPTH: usize = 4096;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use inline_attrib::decisions::{Call, Outcome, Tree};
+use decisions::{Call, Outcome, Tree};
 use inlinegrind_tests::stdout_of;
 
 use crate::{LOGS, java_paths, read, text_of, why};

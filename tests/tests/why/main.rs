@@ -16,8 +16,8 @@ use std::fs;
 use std::io::Read;
 use std::process::{Command, Output};
 
+use decisions::{Decisions, Tree, Warning};
 use flate2::read::GzDecoder;
-use inline_attrib::decisions::{Decisions, Tree, Warning};
 use inlinegrind_tests::{command, fixture, stdout_of};
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use inline_attrib::decisions::Warning;
+use decisions::Warning;
 use inlinegrind_tests::piped;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

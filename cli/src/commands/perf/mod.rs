@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use anyhow::{Context, anyhow, ensure};
-use inline_attrib::binary::Finder;
-use inline_attrib::jit::GeneratedCode;
 use inline_attrib::perf::{self, Attributed, Attribution, Settings, Split};
-use inline_attrib::stacks::Stacks;
 use perf_ingest::{Options, Recording, Source};
+use stacks::Stacks;
+use symbols::binary::Finder;
+use symbols::jit::GeneratedCode;
 
 pub use self::args::Args;
 use self::interrupt::FirstInterruptIgnored;
