@@ -44,7 +44,7 @@ mod tree;
 
 pub use error::{Error, Warning};
 pub use files::{FileError, FileWarning};
-pub use join::{Coverage, Explanation, Finding};
+pub use join::{Callee, Coverage, Explanation};
 pub use model::Decisions;
 pub use read::Summary;
 pub use tree::{Call, Cause, Cost, Inliner, Join, Outcome, Place, Prospect, Receiver, Tree};

@@ -1,5 +1,6 @@
 //! Distinct stacks with their costs: what every reader makes and every writer reads.
 
+mod brief;
 mod frame;
 pub mod graph;
 mod header;
@@ -14,6 +15,7 @@ mod stacks;
 
 pub use callgrind_fmt::stack_table::Labels;
 
+pub use self::brief::brief_name;
 pub use self::frame::{Frame, Function, Index, Location, Object, ProbeDescriptor, Scope};
 pub use self::mode::{InlineMode, Inlining, ModeError};
 pub use self::names::{demangle, demangle_whole, tidy_name};

@@ -32,6 +32,10 @@ const LIBRARIES: [&str; 18] = [
     "**/pkg/mod/**",
 ];
 
+/// The folders of the libraries that come with the system. Their debug info often has relative
+/// paths, which say nothing about whose code it is.
+const SYSTEM_FOLDERS: [&str; 4] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
+
 /// Matches [`LIBRARIES`]. Most runs never need it, and it takes a few milliseconds to compile.
 static LIBRARY_GLOBS: LazyLock<GlobSet> = LazyLock::new(|| {
     let glob = |glob| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
@@ -120,6 +124,11 @@ impl Inlining {
     /// Whether the source file at `path` is library code, whatever the mode.
     pub fn is_library(&self, path: &str) -> bool {
         self.libraries.is_match(path) || LIBRARY_GLOBS.is_match(path)
+    }
+
+    /// Whether the object at `path` is the kernel or a library that comes with the system.
+    pub fn is_system_object(path: &str) -> bool {
+        SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) || path.starts_with("[kernel")
     }
 
     /// A function that reduces inline chains to the scopes that this mode shows.

@@ -6,19 +6,13 @@ use stacks::{Frame, Inlining, Scope, Stacks};
 use crate::sources::Location;
 use crate::{Files, Ranking};
 
-/// The folders of the libraries that come with the system. Their debug info often has relative
-/// paths, which say nothing about whose code it is.
-const SYSTEM_FOLDERS: [&str; 4] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"];
-
 /// Whether code in the source `file` of `object` may be the user's, judging by their paths.
 pub fn is_own_code(file: &Name, object: &Name, libraries: &Inlining) -> bool {
     !file.is_unknown() && are_own_paths(&file.to_str(), &object.to_str(), libraries)
 }
 
 fn are_own_paths(file: &str, object: &str, libraries: &Inlining) -> bool {
-    let is_system = SYSTEM_FOLDERS.iter().any(|folder| object.starts_with(folder))
-        || object.starts_with("[kernel");
-    !is_system && !libraries.is_library(file)
+    !Inlining::is_system_object(object) && !libraries.is_library(file)
 }
 
 /// Charges all library code to the innermost line of the user's own that leads to it. Where none

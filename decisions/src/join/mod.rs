@@ -4,8 +4,8 @@
 //! `hotspot` or `v8`) gives each call a `Verdict`, and `explanation` puts the two together.
 
 mod binaries;
+mod callees;
 mod explanation;
-mod findings;
 mod gain;
 mod go;
 mod hotspot;
@@ -17,6 +17,6 @@ mod trees;
 mod v8;
 mod verdict;
 
+pub use callees::Callee;
 pub use explanation::Explanation;
-pub use findings::Finding;
 pub use quality::Coverage;

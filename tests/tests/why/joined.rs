@@ -31,7 +31,7 @@ fn every_compiler_has_the_big_call_first_with_its_reason() {
 #[test]
 fn no_log_is_taken_for_another_builds() {
     for (log, profile) in LOGS {
-        let output = why([profile, "--decisions", log]).output().unwrap();
+        let output = why([profile, "--calls", "--decisions", log]).output().unwrap();
         // A command that fails, or that joins nothing, would not give the warning either.
         assert!(output.status.success(), "{log}: {}", errors(&output));
         assert!(String::from_utf8_lossy(&output.stdout).contains("big"), "{log}");
@@ -77,6 +77,7 @@ fn list_of_calls() {
         "gcc.callgrind.gz",
         "--decisions",
         "gcc.txt",
+        "--calls",
         "-n6"
     ])));
 }

@@ -3,8 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod bad_input;
+mod calls;
 mod costs;
-mod findings;
 mod joined;
 mod limits;
 mod live;

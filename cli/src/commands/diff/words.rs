@@ -2,13 +2,13 @@
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Name, Presence, Side, Unit, Value};
+use stacks::brief_name;
 use views::Notation;
 use views::diff::{
     BySide, CallState, Check, Comparison, Delta, FunctionChange, Gate, InliningChange, Judged,
     Listing, Method, Standing,
 };
 
-use crate::commands::why::brief_name;
 use crate::toolkit::{inlining_mark, place};
 
 /// A name in a sentence is shortened to this many columns.

@@ -13,9 +13,9 @@ const ROUNDED_WIDTH: usize = 7;
 
 /// Formats the costs of one event.
 #[derive(Clone, Copy)]
-pub(super) struct Figures<'a> {
-    pub(super) metric: Metric<'a>,
-    pub(super) total: i64,
+pub(crate) struct Figures<'a> {
+    pub(crate) metric: Metric<'a>,
+    pub(crate) total: i64,
 }
 
 impl Figures<'_> {

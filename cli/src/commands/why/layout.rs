@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use decisions::{Call, Join, Place};
+use stacks::brief_name;
 use stacks::shorten::{Shortener, shorten_path, shorten_text};
 use unicode_width::UnicodeWidthStr;
 
-use super::brief::brief_name;
 use crate::shell::Printable;
 use crate::toolkit::{TerminalStyle, wrap};
 
@@ -108,15 +108,19 @@ impl<'a> Layout<'a> {
 
     /// Spells a place as `file:line:column @ index`, or as much of that as is known.
     pub(super) fn place(&self, place: &Place) -> Option<String> {
-        let source = place.file.as_deref().map(|file| {
-            let file_name = file.rsplit('/').next().unwrap_or(file);
-            let is_long = self.style.width.is_some() && file.width() > MAX_PATH_WIDTH;
-            let path = if is_long { file_name } else { file };
-            let numbers = place.line.into_iter().chain(place.column).map(|it| format!(":{it}"));
-            shorten_path(path, self.room() / 5 * 3) + &numbers.collect::<String>()
-        });
+        let source =
+            place.file.as_deref().map(|file| self.position(file, place.line, place.column));
         let index = place.bytecode_index.map(|index| format!("@ {index}"));
         source.into_iter().chain(index).reduce(|source, index| format!("{source} {index}"))
+    }
+
+    /// Spells `file:line:column`, with as much of the path as there is room for.
+    pub(super) fn position(&self, file: &str, line: Option<u32>, column: Option<u32>) -> String {
+        let file_name = file.rsplit('/').next().unwrap_or(file);
+        let is_long = self.style.width.is_some() && file.width() > MAX_PATH_WIDTH;
+        let path = if is_long { file_name } else { file };
+        let numbers = line.into_iter().chain(column).map(|it| format!(":{it}"));
+        shorten_path(path, self.room() / 5 * 3) + &numbers.collect::<String>()
     }
 
     /// Says where a call's messages are from and how they were found, as in `[decided in F]`.

@@ -1,9 +1,9 @@
-//! `callgrind-why`: the calls that were not inlined, with the compiler's reasons.
+//! `callgrind-why`: why the hot lines are slow, and why calls were not inlined.
 
-mod brief;
+mod calls;
 mod figures;
+mod findings;
 mod layout;
-mod list;
 mod logs;
 mod tree;
 
@@ -11,23 +11,23 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use ::findings::{Finding, Findings, Inputs, KindTotal};
 use anyhow::{Context, ensure};
 use callgrind_fmt::{Profile, Symbols};
 use decisions::json::Report;
 use decisions::{Call, Cause, Decisions, Explanation, Prospect, Tree};
+use serde::Serialize;
 use stacks::shorten::Shortener;
 use stacks::{InlineMode, Inlining};
-use symbols::Finder;
 use views::{Metric, is_own_code};
 
-pub(crate) use self::brief::brief_name;
-use self::figures::Figures;
-use self::list::List;
+use self::calls::CallList;
+pub(crate) use self::figures::Figures;
+pub(crate) use self::findings::FindingList;
 pub(crate) use self::logs::read_logs;
 use self::tree::Trees;
-use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
-use crate::toolkit::{Load, TableFlags, report_warnings, write_json};
+use crate::toolkit::{Load, SourceFlags, TableFlags, report_warnings, write_json};
 
 const EXAMPLES: &str = "\
 Logs, which are told apart by their content:
@@ -40,40 +40,49 @@ Logs, which are told apart by their content:
   node     --trace-turbo-inlining >LOG
 
 Examples:
-  callgrind-why app.callgrind --decisions remarks.txt --own
+  callgrind-why app.callgrind
+  callgrind-why app.callgrind --decisions remarks.txt --calls
   perf-callgrind | callgrind-why --decisions build/ --tree parse
   callgrind-why --decisions hotspot.log";
 
 const DEFAULT_TOP: usize = 10;
 
-/// Show which calls were not inlined, why, and what to change
+/// Show why the hot lines are slow, and what to try
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-why", version, after_help = EXAMPLES)]
 pub struct Args {
     /// A callgrind file [default: standard input; with nothing there, the logs' trees alone]
     profile: Option<PathBuf>,
 
-    /// The compiler's inlining logs, or folders to search for them
-    #[arg(short, long, value_name = "LOG", num_args = 1.., required = true)]
+    /// The compiler's logs, or folders to search for them, which add its reasons
+    #[arg(short, long, value_name = "LOG", num_args = 1..)]
     decisions: Vec<PathBuf>,
 
-    /// Also list the calls that no compiler could inline, such as those into a shared library
+    /// Print a file:line:column: line for each finding, for editors and problem matchers
+    #[arg(long, conflicts_with_all = ["calls", "all", "own", "tree", "json"])]
+    quickfix: bool,
+
+    /// List the calls that were not inlined, by callee, however small the gain
+    #[arg(long, conflicts_with = "tree")]
+    calls: bool,
+
+    /// As --calls, with those that no compiler could inline, such as into a shared library
     #[arg(long, conflicts_with = "tree")]
     all: bool,
 
-    /// List only the calls that are written in your own files, or lead to a function in them
+    /// As --calls, with only those that are written in your own files or lead to a function in them
     #[arg(long, conflicts_with = "tree")]
     own: bool,
 
-    /// With --own, take these source files for library code too
-    #[arg(long, value_name = "GLOB", requires = "own")]
+    /// Take these source files for library code too
+    #[arg(long, value_name = "GLOB")]
     library: Vec<String>,
 
     /// Show inline trees with all messages: of every function, or those that hold FUNCTION
     #[arg(long, value_name = "FUNCTION")]
     tree: Option<Option<String>>,
 
-    /// Show this many callees or trees, or all for 0 [default: 10 callees; all trees; all in JSON]
+    /// Show this many findings, callees or trees, or all for 0 [default: 10; all trees; all in JSON and --quickfix]
     #[arg(short = 'n', long, value_name = "N")]
     top: Option<usize>,
 
@@ -81,7 +90,7 @@ pub struct Args {
     #[arg(long, value_name = "EVENT")]
     sort: Option<String>,
 
-    /// Print JSON, which has every call, inlined or not, the costliest first
+    /// Print JSON, which has the findings and every call, inlined or not
     #[arg(long)]
     json: bool,
 
@@ -95,7 +104,24 @@ pub struct Args {
     common: Common,
 
     #[command(flatten)]
-    search: SearchFlags,
+    sources: SourceFlags,
+}
+
+/// What `--json` prints for a profile.
+#[derive(Serialize)]
+struct Document<'a> {
+    findings: &'a [Finding],
+    kinds: &'a [KindTotal],
+    covered: i64,
+    total: i64,
+    #[serde(flatten)]
+    calls: Report<'a>,
+}
+
+/// The files that the command line names.
+struct Paths<'a> {
+    profile: Option<&'a Path>,
+    logs: &'a [PathBuf],
 }
 
 impl Command for Args {
@@ -105,9 +131,14 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let libraries = Inlining::new(InlineMode::Own, &self.library).context("--library")?;
+        self.sources.check()?;
+        let paths = self.paths();
         // The profile comes first, since the program that feeds it may still be writing its log.
-        let profile = self.read_profile(messages)?;
-        let decisions = read_logs(&self.decisions, messages)?;
+        let profile = self.read_profile(&paths, messages)?;
+        let decisions = match paths.logs {
+            [] => Decisions::new(),
+            logs => read_logs(logs, messages)?,
+        };
         match profile {
             Some(profile) => self.explain(&profile, &decisions, &libraries, messages)?,
             None => self.show_logs(&decisions, messages)?,
@@ -117,21 +148,31 @@ impl Command for Args {
 }
 
 impl Args {
-    /// Reads the profile. There is none if no file is named and standard input has nothing.
-    fn read_profile(&self, messages: &Messages) -> anyhow::Result<Option<Profile>> {
-        let is_stdin = |path: &PathBuf| path == Path::new("-");
-        let log_is_stdin = self.decisions.iter().any(is_stdin);
+    /// `--decisions` takes all the paths that follow it, of which the last may be the profile.
+    fn paths(&self) -> Paths<'_> {
+        match (&self.profile, &self.decisions[..]) {
+            (None, [logs @ .., last]) if !logs.is_empty() && Input::is_callgrind(last) => {
+                Paths { profile: Some(last), logs }
+            }
+            (profile, logs) => Paths { profile: profile.as_deref(), logs },
+        }
+    }
+
+    /// Reads the profile. Logs can do without, if no file is named and standard input has nothing.
+    fn read_profile(&self, paths: &Paths, messages: &Messages) -> anyhow::Result<Option<Profile>> {
+        let is_stdin = |path: &Path| path == Path::new("-");
+        let log_is_stdin = paths.logs.iter().any(|log| is_stdin(log));
         ensure!(
-            !(log_is_stdin && self.profile.as_ref().is_some_and(is_stdin)),
+            !(log_is_stdin && paths.profile.is_some_and(is_stdin)),
             "the profile and a log cannot both be standard input"
         );
-        if self.profile.is_none() && (log_is_stdin || io::stdin().is_terminal()) {
+        let is_optional = paths.profile.is_none() && !paths.logs.is_empty();
+        if is_optional && (log_is_stdin || io::stdin().is_terminal()) {
             return Ok(None);
         }
-        let Input { name, mut reader, .. } =
-            Input::open_as(Expected::Callgrind, self.profile.as_deref())?;
+        let Input { name, mut reader, .. } = Input::open_as(Expected::Callgrind, paths.profile)?;
         let start = reader.fill_buf().with_context(|| format!("cannot read {name}"))?;
-        if self.profile.is_none() && start.is_empty() {
+        if is_optional && start.is_empty() {
             return Ok(None);
         }
         report_warnings(&name, self.load.reader().read(reader), messages).map(Some)
@@ -148,12 +189,17 @@ impl Args {
         let metric = Metric::named(profile, self.sort.as_deref())?.with_notation(style.notation);
         ensure!(
             metric.is_sum(),
-            "{} is not a sum, so calls have no share of it; use --sort EVENT",
+            "{} is not a sum, so lines and calls have no share of it; use --sort EVENT",
             metric.name()
         );
-        let finder = Finder::new(self.search.paths(self.profile.as_deref())?);
+        let figures = Figures { metric, total: profile.totals().get(metric.index).unwrap_or(0) };
+        let finder = self.sources.finder(self.paths().profile)?;
         let explanation = Explanation::new(profile, metric.index, decisions, &finder);
-        messages.warn_all(explanation.warnings());
+        if !decisions.is_empty() {
+            messages.warn_all(explanation.warnings());
+        }
+        let inputs = Inputs::new(profile, metric.index, &finder, libraries);
+        let find = || ::findings::find(&inputs.with_logs(Some(&explanation)));
 
         let symbols = profile.symbols();
         let is_in_scope = |call: &Call| !self.own || touches_own_code(call, symbols, libraries);
@@ -161,8 +207,11 @@ impl Args {
         let trees = self.tree.as_ref().map(|_| self.select(|| explanation.trees())).transpose()?;
         if self.json {
             let write = |report: Report| {
-                let report = report.with_profile(&metric.event().name, coverage);
-                self.common.output.write(messages, |out| write_json(out, &report))
+                let calls = report.with_profile(&metric.event().name, coverage);
+                let Findings { mut list, totals, covered, total, .. } = find();
+                list.truncate(self.top(usize::MAX));
+                let document = Document { findings: &list, kinds: &totals, covered, total, calls };
+                self.common.output.write(messages, |out| write_json(out, &document))
             };
             return match trees {
                 Some(trees) => write(Report::of_trees(&trees.collect::<Vec<_>>())),
@@ -172,8 +221,10 @@ impl Args {
                 }
             };
         }
+        if trees.is_none() && !(self.calls || self.all || self.own) {
+            return self.write_findings(profile, &find(), figures, messages);
+        }
 
-        let figures = Figures { metric, total: profile.totals().get(metric.index).unwrap_or(0) };
         let names: Vec<_> = symbols.routines().map(|(_, routine)| routine.name.to_str()).collect();
         let names = &Shortener::new(names.iter().map(|name| &**name));
         self.common.output.write(messages, |out| {
@@ -182,22 +233,38 @@ impl Args {
                 writeln!(out)?;
             } else {
                 let shows_all_sites = self.top == Some(0);
-                let list = List { style, figures, symbols, names, shows_all_sites };
-                self.write_list(out, &list, &explanation, is_in_scope)?;
+                let list = CallList { style, figures, symbols, names, shows_all_sites };
+                self.write_calls(out, &list, &explanation, is_in_scope)?;
             }
-            Ok(list::write_coverage(out, style, coverage)?)
+            Ok(calls::write_coverage(out, style, coverage)?)
         })
     }
 
-    fn write_list(
+    fn write_findings(
+        &self,
+        profile: &Profile,
+        findings: &Findings,
+        figures: Figures,
+        messages: &Messages,
+    ) -> anyhow::Result<()> {
+        let style = self.table.style(&self.common.output);
+        let top = self.top(if self.quickfix { usize::MAX } else { DEFAULT_TOP });
+        let list = FindingList { style, figures, findings, top };
+        let mut files = self.sources.files(profile, self.paths().profile)?;
+        self.common.output.write(messages, |out| {
+            Ok(if self.quickfix { list.write_quickfix(out) } else { list.write(out, &mut files) }?)
+        })
+    }
+
+    fn write_calls(
         &self,
         out: &mut dyn Write,
-        list: &List,
+        list: &CallList,
         explanation: &Explanation,
         is_in_scope: impl Fn(&Call) -> bool,
     ) -> io::Result<()> {
         let mut left_out: BTreeMap<Prospect, i64> = BTreeMap::new();
-        let mut findings = explanation.findings(|call| match call.prospect {
+        let mut callees = explanation.callees(|call| match call.prospect {
             _ if !is_in_scope(call) => false,
             Some(prospect) if prospect != Prospect::Changeable && !self.all => {
                 let cost = left_out.entry(prospect).or_default();
@@ -207,13 +274,14 @@ impl Args {
             _ => true,
         });
         // Without a sample of its own, a function gives no sign that calling it costs anything.
-        findings.retain(|finding| finding.own != 0 || self.all);
-        list.write(out, &findings, self.top(DEFAULT_TOP))?;
-        list.write_footer(out, !findings.is_empty(), &left_out)
+        callees.retain(|callee| callee.own != 0 || self.all);
+        list.write(out, &callees, self.top(DEFAULT_TOP))?;
+        list.write_footer(out, !callees.is_empty(), &left_out)
     }
 
     fn show_logs(&self, decisions: &Decisions, messages: &Messages) -> anyhow::Result<()> {
         ensure!(!self.own, "--own needs a profile");
+        ensure!(!self.quickfix, "--quickfix needs a profile");
         let trees = self.select(|| decisions.trees())?;
         self.common.output.write(messages, |out| {
             if self.json {

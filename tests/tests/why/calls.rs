@@ -12,7 +12,8 @@ fn run(profile: &str, log: &str, flags: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log");
     fs::write(&path, log).unwrap();
-    let output = piped(why(flags).arg("--decisions").arg(path), profile);
+    let view = (!flags.iter().any(|flag| flag.starts_with("--tree"))).then_some("--calls");
+    let output = piped(why(flags).args(view).arg("--decisions").arg(path), profile);
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
@@ -73,8 +74,9 @@ fn a_small_function_that_is_called_often_comes_before_a_costlier_one() {
 
 #[test]
 fn calls_that_no_compiler_could_inline_need_a_flag() {
-    let list =
-        |flags: &[&str]| stdout_of(why(["gcc.callgrind.gz", "--decisions", "gcc.txt"]).args(flags));
+    let list = |flags: &[&str]| {
+        stdout_of(why(["gcc.callgrind.gz", "--decisions", "gcc.txt", "--calls"]).args(flags))
+    };
     let (default, all) = (list(&[]), list(&["--all"]));
     for callee in ["main", "printf"] {
         assert!(!callees(&default).contains(&callee), "{default}");
@@ -205,6 +207,7 @@ fn go() {
         "go.callgrind.gz",
         "--decisions",
         "go.txt",
+        "--calls",
         "--strict",
         "--width",
         "100",

@@ -1,11 +1,12 @@
-//! Names for sentences, in which a file and a line tell namesakes apart.
+//! Names for sentences, in which a file and a line tell same-named functions apart.
 
 use inlinegrind_text::names::components;
-use stacks::shorten::shorten_name;
+
+use crate::shorten::shorten_name;
 
 /// A function with its class or module, as a person would say it: `lexer::get`. A closure comes with
 /// the function that it is in.
-pub(crate) fn brief_name(name: &str, width: usize) -> String {
+pub fn brief_name(name: &str, width: usize) -> String {
     let parts = components(name);
     let scopes = &parts[..parts.len() - 1];
     let first = scopes.iter().rposition(|scope| !scope.is_closure()).unwrap_or(0);

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::Symbols;
-use decisions::{Call, Cause, Coverage, Finding, Inliner, Join, Prospect};
+use decisions::{Call, Callee, Cause, Coverage, Inliner, Join, Prospect};
 use stacks::shorten::Shortener;
 use unicode_width::UnicodeWidthStr;
 use views::percent;
@@ -32,7 +32,7 @@ struct Explanation {
     remedy: Option<String>,
 }
 
-pub(super) struct List<'a> {
+pub(super) struct CallList<'a> {
     pub(super) style: TerminalStyle,
     pub(super) figures: Figures<'a>,
     pub(super) symbols: &'a Symbols,
@@ -40,15 +40,15 @@ pub(super) struct List<'a> {
     pub(super) shows_all_sites: bool,
 }
 
-impl List<'_> {
-    /// Lists the first `top` of `findings`.
+impl CallList<'_> {
+    /// Lists the first `top` of `callees`.
     pub(super) fn write(
         &self,
         out: &mut dyn Write,
-        findings: &[Finding],
+        callees: &[Callee],
         top: usize,
     ) -> io::Result<()> {
-        if findings.is_empty() {
+        if callees.is_empty() {
             return self.style.line(out, Style::new(), "Found no call that could be inlined.");
         }
         let event = self.figures.metric.name();
@@ -60,22 +60,22 @@ impl List<'_> {
             [("Gain", PERCENT_WIDTH), ("Self", self.figures.width()), ("%", PERCENT_WIDTH)];
         let mut layout =
             Layout::start(out, self.style, self.names, &columns, "Callee and callers")?;
-        for (index, finding) in findings.iter().take(top).enumerate() {
+        for (index, callee) in callees.iter().take(top).enumerate() {
             if index > 0 {
                 layout.blank_line()?;
             }
-            self.write_finding(&mut layout, finding)?;
+            self.write_callee(&mut layout, callee)?;
         }
-        self.style.more(out, findings.len().saturating_sub(top))
+        self.style.more(out, callees.len().saturating_sub(top))
     }
 
-    fn write_finding(&self, layout: &mut Layout, finding: &Finding) -> io::Result<()> {
-        let [own, share] = self.figures.value_and_share(finding.own, finding.own_is_estimate);
-        let callee = &self.symbols[finding.callee];
-        let callee = (layout.name(&callee.name.to_str(), callee.line, 0), Style::new().bold());
-        layout.row(&[self.figures.rough_share(finding.gain), own, share], &[callee])?;
+    fn write_callee(&self, layout: &mut Layout, callee: &Callee) -> io::Result<()> {
+        let [own, share] = self.figures.value_and_share(callee.own, callee.own_is_estimate);
+        let routine = &self.symbols[callee.routine];
+        let name = (layout.name(&routine.name.to_str(), routine.line, 0), Style::new().bold());
+        layout.row(&[self.figures.rough_share(callee.gain), own, share], &[name])?;
 
-        let mut sites = sites(&finding.calls);
+        let mut sites = sites(&callee.calls);
         let has_several = sites.len() > 1;
         let with_cost = sites.iter().filter(|site| site.own != 0).count();
         let shown = if self.shows_all_sites { sites.len() } else { with_cost.clamp(1, MAX_SITES) };
@@ -155,11 +155,11 @@ impl List<'_> {
     pub(super) fn write_footer(
         &self,
         out: &mut dyn Write,
-        has_findings: bool,
+        has_callees: bool,
         left_out: &BTreeMap<Prospect, i64>,
     ) -> io::Result<()> {
         writeln!(out)?;
-        if has_findings {
+        if has_callees {
             let legend = "Gain roughly estimates the cost of calling. What inlining would enable comes on top.";
             self.style.line(out, Style::new().dimmed(), legend)?;
         }
