@@ -61,8 +61,9 @@ pub use event::{
 pub use filter::{Filter, Pattern, PatternError, Rename};
 pub use merge::{MergeWarning, Merger};
 pub use model::{
-    Builder, Call, CallCounts, CallSite, FileId, Function, FunctionId, Header, Inlined, Jump, Name,
-    Object, ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId, Site, Symbols,
+    Builder, Call, CallCounts, CallSite, Caveat, FileId, Function, FunctionId, Header, Inlined,
+    Jump, Name, Object, ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId,
+    Site, Symbols,
 };
 pub use paths::{PathMap, PathMapError};
 pub use read::{MAX_LINE_LENGTH, Malformed, ReadError, Reader, Sink, Warning};

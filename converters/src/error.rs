@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use callgrind_fmt::Caveat;
 use callgrind_fmt::{EventError, Overflow};
 use inlinegrind_text::LineError;
 use symbols::binary::OpenError;
@@ -169,6 +170,18 @@ impl Warning {
                 | Self::GeneratedCode(jit::Warning::TicksWithoutAddress { .. })
                 | Self::Symbols { kind: WarningKind::NoDebugInfo, .. }
         )
+    }
+
+    /// What this says against the figures of the profile, which is saved in it.
+    pub(crate) fn caveat(&self) -> Option<Caveat> {
+        match *self {
+            Self::CutOff { .. }
+            | Self::CutOffInLine(_)
+            | Self::LostEvents { .. }
+            | Self::GeneratedCode(jit::Warning::CutOffInLine(_)) => Some(Caveat::CutOff),
+            Self::LostSamples { count, total } => Some(Caveat::SamplesLost(share(count, total))),
+            _ => None,
+        }
     }
 
     /// For a loss that was measured, a few words for it and its share of the profile, from 0 to 1.

@@ -78,6 +78,7 @@ fn read(head: Vec<u8>, rest: impl Read, options: &Options) -> Result<Import, Err
         Format::Jfr => jfr::read_in_slices(reader, time_slices),
         Format::BoltYaml => read_bolt_yaml(reader, options),
     }?;
+    import.stacks.caveats.extend(import.warnings.iter().filter_map(Warning::caveat));
     if options.follow_source_maps {
         let folders = &options.source_map_folders;
         import.warnings.extend(source_map::follow(&mut import.stacks, finder, folders));

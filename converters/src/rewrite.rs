@@ -24,6 +24,7 @@ pub(crate) fn with_events(
     convert: impl Fn(&[Option<i64>]) -> Result<Vec<Option<i64>>, Overflow>,
 ) -> Result<Stacks, Overflow> {
     let mut new = Stacks::new(events);
+    new.caveats.clone_from(&old.caveats);
     let slice_width = old.slice_width().unwrap_or(1);
     new.set_time_slices(time_slices)?;
     new.widen_slices(slice_width)?;

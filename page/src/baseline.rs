@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use callgrind_fmt::{Entry, FileId, Name, Overflow, Side, Symbols};
+use compare::{CallState, Comparison, CostKind, Method};
 use rustc_hash::FxHashMap;
 use stacks::shorten::shorten_name;
-use views::diff::{CallState, Comparison, CostKind, Method};
 
 use crate::catalog::{Build, Catalog, LineMap, NAME_WIDTH, Place};
 use crate::data::{self, Index};

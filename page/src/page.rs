@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use callgrind_fmt::{CallCounts, Event, Grouping, Overflow, Profile, Side, Summary};
+use compare::Comparison;
 use decisions::Explanation;
 use stacks::Inlining;
 use views::Files;
-use views::diff::Comparison;
 
 use crate::baseline::Matching;
 use crate::catalog::Catalog;

@@ -44,6 +44,9 @@ impl Stacks {
         if self.is_folded && !says_folded(&header) {
             header.descriptions.push(FOLDED.into());
         }
+        for caveat in &self.caveats {
+            header.add_caveat(caveat);
+        }
         header
     }
 

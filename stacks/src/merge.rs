@@ -14,6 +14,7 @@ impl Stacks {
         merged.command = self.command.clone().filter(|_| self.command == other.command);
         merged.mode = self.mode.filter(|_| self.mode == other.mode);
         merged.is_folded = self.is_folded || other.is_folded;
+        merged.caveats = [&self.caveats[..], &other.caveats].concat();
         merged.rows = self.rows.emptied();
         merged.rows.widen(&merged.events, other.rows.slicer.width())?;
 
@@ -21,6 +22,7 @@ impl Stacks {
         if merged.events == self.events && self.parts.is_empty() {
             (self.derived, self.command) = (merged.derived, merged.command);
             (self.mode, self.is_folded) = (merged.mode, merged.is_folded);
+            self.caveats = merged.caveats;
             self.rows.widen(&self.events, other.rows.slicer.width())?;
         } else {
             merged.absorb(self)?;

@@ -3,7 +3,7 @@
 use std::mem;
 
 use callgrind_fmt::stack_table::Labels;
-use callgrind_fmt::{Event, Header, Overflow};
+use callgrind_fmt::{Caveat, Event, Header, Overflow};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -57,6 +57,8 @@ pub struct Stacks {
     pub command: Option<String>,
     /// Events that a viewer computes from the others, and that have no values here.
     pub derived: Vec<Event>,
+    /// What is known against the profile.
+    pub caveats: Vec<Caveat>,
     /// The outermost frames that stand for a task rather than for code.
     pub(crate) tasks: FxHashSet<FrameId>,
     pub(crate) events: Vec<Event>,
@@ -89,6 +91,7 @@ impl Stacks {
         Self {
             command: None,
             derived: Vec::new(),
+            caveats: Vec::new(),
             tasks: FxHashSet::default(),
             counter: events.iter().position(Event::counts_samples),
             events,

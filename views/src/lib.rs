@@ -1,4 +1,4 @@
-//! What rankings, listings, trees, comparisons, DOT and JSON show of a profile.
+//! What rankings, listings, trees, DOT and JSON show of a profile.
 //!
 //! The views hold numbers and text but no layout. A missing source or binary never stops one: it
 //! gives what the profile alone can tell, and [`Files`] has a warning that says what is missing.
@@ -19,7 +19,6 @@
 
 mod archives;
 mod asm;
-pub mod diff;
 mod dot;
 mod files;
 mod graph;

@@ -47,6 +47,9 @@ impl Diff<'_> {
         for (side, runs) in [("Old", &self.old), ("New", &self.new)] {
             header.descriptions.extend(command(runs).map(|it| Name::from(format!("{side}: {it}"))));
         }
+        for caveat in self.old.iter().chain(&self.new).flat_map(|run| run.profile().caveats()) {
+            header.add_caveat(&caveat);
+        }
         header
     }
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 pub use self::pattern::{Pattern, PatternError, Rename};
 use crate::rewrite::{Copier, Edit};
 use crate::{
-    Aggregate, Builder, Call, Error, Event, EventError, Events, Header, Name, Object, PathMap,
-    Profile, Routine, RoutineId, Site, Symbols,
+    Aggregate, Builder, Call, Caveat, Error, Event, EventError, Events, Header, Name, Object,
+    PathMap, Profile, Routine, RoutineId, Site, Symbols,
 };
 
 /// What to keep of a profile and what to rename. The default changes nothing.
@@ -63,6 +63,11 @@ impl Filter {
         let mut builder = Builder::new(choose_events(profile.events(), &self.events)?);
         let mut copier = Copier::new(profile, profile.events(), &edit, &mut builder);
         let joins_functions = edit.joins_functions();
+        let drops_parts = parts.len() < profile.parts().len();
+        let caveats =
+            [(drops_parts, "some parts"), (edit.is_kept.contains(&false), "some functions")];
+        let caveats = caveats.into_iter().filter(|&(applies, _)| applies);
+        let caveats: Vec<_> = caveats.map(|(_, kept)| Caveat::Selection(kept.to_owned())).collect();
         for (_, part) in parts {
             let mut header = part.header().clone();
             header.summary = header.summary.filter(|_| !edit.is_kept.contains(&false));
@@ -71,6 +76,9 @@ impl Filter {
             header.positions.instr &= !self.drop_addresses;
             header.positions.bb &= !self.drop_addresses;
             header.positions.line &= !self.drop_lines;
+            for caveat in &caveats {
+                header.add_caveat(caveat);
+            }
             // Levels can be worked out again only from stacks.
             if joins_functions && !(part.stacks().is_some() && edit.keeps_stacks()) {
                 header.mark_joined_levels();

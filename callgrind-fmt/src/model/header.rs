@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::caveat::Caveat;
 use super::name::Name;
 use super::record::Positions;
 use crate::Event;
@@ -61,6 +62,19 @@ impl CallCounts {
 }
 
 impl Header {
+    /// What is known against the part.
+    pub fn caveats(&self) -> impl Iterator<Item = Caveat> {
+        self.descriptions.iter().filter_map(Caveat::from_description)
+    }
+
+    /// Saves `caveat` among the descriptions, unless it is there already.
+    pub fn add_caveat(&mut self, caveat: &Caveat) {
+        let line = caveat.to_description();
+        if !self.descriptions.contains(&line) {
+            self.descriptions.push(line);
+        }
+    }
+
     /// What `calls=` counts under this header, in a part with these events.
     pub(crate) fn resolve_call_counts(&self, events: &[Event]) -> CallCounts {
         self.call_counts.unwrap_or_else(|| CallCounts::implied_by(events))
@@ -94,6 +108,7 @@ impl Header {
             // What casts doubt on one input's figures does so on the sum's too.
             let is_kept = |line: &&&Name| {
                 line.as_bytes() == JOINED_LEVELS.as_bytes()
+                    || Caveat::from_description(line).is_some()
                     || (ours.contains(*line) && theirs.contains(*line))
             };
             self.descriptions =

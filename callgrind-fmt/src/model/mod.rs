@@ -2,6 +2,7 @@
 
 mod builder;
 mod canonical;
+mod caveat;
 mod graph;
 mod header;
 mod labels;
@@ -16,6 +17,7 @@ mod symbols;
 mod table;
 
 pub use builder::Builder;
+pub use caveat::Caveat;
 pub use graph::ROOT;
 pub use header::{CallCounts, Header};
 pub use labels::{Labels, Task};
@@ -85,6 +87,20 @@ impl Profile {
         let with_calls = self.parts.iter().filter(|part| part.calls().len() > 0);
         let counts = with_calls.map(Part::call_counts).reduce(CallCounts::merge);
         counts.unwrap_or_else(|| self.parts[0].call_counts())
+    }
+
+    /// What is known against any of the parts, each thing once.
+    pub fn caveats(&self) -> Vec<Caveat> {
+        let mut all = Header::default();
+        for caveat in self.parts.iter().flat_map(|part| part.header().caveats()) {
+            all.add_caveat(&caveat);
+        }
+        all.caveats().collect()
+    }
+
+    /// Saves `caveat` in every part, so that it stays with any choice of them.
+    pub fn add_caveat(&mut self, caveat: &Caveat) {
+        self.parts.iter_mut().for_each(|part| part.header.add_caveat(caveat));
     }
 
     /// The kinds of position that any part has.

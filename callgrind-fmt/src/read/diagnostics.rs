@@ -107,6 +107,17 @@ pub enum Warning {
 }
 
 impl Warning {
+    /// Whether the file seems to lack some of the cost that was measured.
+    pub fn is_cut_off(&self) -> bool {
+        matches!(
+            self,
+            Self::CutOff { .. }
+                | Self::NoTotals { .. }
+                | Self::TotalsDiffer { .. }
+                | Self::Unfinished { .. }
+        )
+    }
+
     /// The number of the line that the warning is about, or of the first such line.
     pub fn line(&self) -> u64 {
         match *self {

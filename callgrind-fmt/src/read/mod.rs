@@ -5,6 +5,7 @@ mod body;
 mod collect;
 mod cursor;
 mod diagnostics;
+mod ending;
 mod extension;
 mod header;
 mod ids;
@@ -21,7 +22,7 @@ use self::collect::{Collector, Detail, Outline};
 pub use self::diagnostics::{MAX_LINE_LENGTH, Malformed, ReadError, Warning};
 use self::parser::Parser;
 pub use self::sink::Sink;
-use crate::{Event, Name, Profile, Symbols};
+use crate::{Caveat, Event, Name, Profile, Symbols};
 
 /// Reads callgrind text.
 #[derive(Clone, Debug, Default)]
@@ -107,8 +108,13 @@ impl Reader {
     ) -> Result<(Profile, Vec<Warning>), ReadError> {
         let mut collector = Collector::new(detail, self.adds_up_parts);
         let (symbols, mut warnings) = self.stream(input, &mut collector)?;
-        let (profile, about_stacks) = collector.finish(symbols)?;
+        let (mut profile, about_stacks) = collector.finish(symbols)?;
         warnings.extend(about_stacks);
+        if warnings.iter().any(Warning::is_cut_off) {
+            profile.add_caveat(&Caveat::CutOff);
+        } else if let Some(caveat) = ending::of_run(&profile) {
+            profile.add_caveat(&caveat);
+        }
         Ok((profile, warnings))
     }
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use callgrind_fmt::{
-    Error, Event, EventError, MergeWarning, Merger, Name, Profile, ReadError, Reader, Warning,
+    Caveat, Error, Event, EventError, MergeWarning, Merger, Name, Profile, ReadError, Reader,
+    Warning,
 };
 
 use crate::shell::{Expected, Input, Messages};
@@ -38,7 +39,7 @@ impl Load {
         path: Option<&Path>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        Ok(self.checked(path, None, messages)?.0)
+        self.read(path, None, messages)
     }
 
     /// Reads costs by function and all calls, but cost lines only for the functions and source files
@@ -49,24 +50,22 @@ impl Load {
         wants_lines: &dyn Fn(&Name) -> bool,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        Ok(self.checked(path, Some(wants_lines), messages)?.0)
+        self.read(path, Some(wants_lines), messages)
     }
 
-    /// Reads a profile, or its outline with `wants_lines`, and also returns the warnings that it has
-    /// shown, for a command that must not trust a damaged file.
-    pub(crate) fn checked(
+    /// Reads a profile, or its outline with `wants_lines`.
+    pub(crate) fn read(
         &self,
         path: Option<&Path>,
         wants_lines: Option<&dyn Fn(&Name) -> bool>,
         messages: &Messages,
-    ) -> anyhow::Result<(Profile, Vec<Warning>)> {
+    ) -> anyhow::Result<Profile> {
         let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
         let read = match wants_lines {
             Some(wants_lines) => self.reader().read_outline(reader, wants_lines),
             None => self.reader().read(reader),
         };
-        let read = read.map(|(profile, warnings)| ((profile, warnings.clone()), warnings));
-        report_warnings(&name, read, messages)
+        report_profile(&name, read, messages)
     }
 
     /// Reads one profile as it is, with its parts, or adds up several.
@@ -101,7 +100,7 @@ impl Load {
                     messages.note(format_args!("{name}: skipped, since it is empty"))
                 }
                 read => {
-                    let profile = report_warnings(&name, read, messages)?;
+                    let profile = report_profile(&name, read, messages)?;
                     merger.add(&profile).map_err(with_flag).context(name)?;
                 }
             }
@@ -131,6 +130,28 @@ fn with_remedy(warning: &MergeWarning) -> String {
         MergeWarning::IncompleteEvent(_) => format!("{warning}; define it for all with --event"),
         _ => warning.to_string(),
     }
+}
+
+/// Says what the reader had to say about the profile `name`, and what the profile says against itself.
+fn report_profile(
+    name: &str,
+    read: Result<(Profile, Vec<Warning>), ReadError>,
+    messages: &Messages,
+) -> anyhow::Result<Profile> {
+    let is_cut_here = read.as_ref().is_ok_and(|(_, it)| it.iter().any(Warning::is_cut_off));
+    let profile = report_warnings(name, read, messages)?;
+    for caveat in profile.caveats() {
+        match caveat {
+            Caveat::CutOff if is_cut_here => {}
+            // Both are often meant, and a gate looks at them when only one side has them.
+            Caveat::Selection(_) | Caveat::NoExit => {}
+            Caveat::SamplesLost(_) | Caveat::Unsampled(_) => {
+                messages.note(format_args!("{name}: {caveat}"));
+            }
+            _ => messages.warn(format_args!("{name}: {caveat}")),
+        }
+    }
+    Ok(profile)
 }
 
 /// Says what the reader had to say about the input `name`, as `name:line: cause`.

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use callgrind_fmt::Caveat;
 use perf_ingest::{Binaries, Options, Recording, Sample};
 use stacks::{DEFAULT_TIME_SLICES, Stacks};
 use symbols::Warning;
@@ -89,6 +90,7 @@ impl Attribution {
         let columns = Columns::new(recording, &formulas, &tally.sampled_events(recording));
         let mut stacks = columns.empty_stacks()?;
         stacks.command = profiled_command(recording);
+        stacks.caveats.extend(recording.warnings.iter().filter_map(caveat));
 
         let raw_frames = tally.frames(recording);
         let mapped = perf_maps.frames(recording, &raw_frames, &sources, generated.has_v8_log());
@@ -102,5 +104,15 @@ impl Attribution {
             stacks.split(split.into())?;
         }
         Ok((stacks, warnings))
+    }
+}
+
+/// What a warning of the reader says against the figures of the profile.
+fn caveat(warning: &perf_ingest::Warning) -> Option<Caveat> {
+    use perf_ingest::Warning::{CutOff, Lost, MaybeCutOff, Throttled};
+    match *warning {
+        CutOff { .. } | MaybeCutOff { .. } => Some(Caveat::CutOff),
+        Lost { share, .. } | Throttled { share, .. } => Some(Caveat::SamplesLost(share)),
+        _ => None,
     }
 }

@@ -68,6 +68,7 @@ impl Stacks {
         let command = &stacks.parts[0].command;
         let is_shared = stacks.parts.iter().all(|header| header.command == *command);
         stacks.command = command.as_ref().filter(|_| is_shared).map(ToString::to_string);
+        stacks.caveats = profile.caveats();
         stacks.is_folded = stacks.parts.iter().any(says_folded);
         Ok(stacks)
     }

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use callgrind_fmt::{Profile, Reader};
+use compare::{Comparison, CostKind};
 use insta::assert_snapshot;
-use views::diff::{Comparison, CostKind};
 
 use crate::{Folder, significant};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use callgrind_fmt::Limit;
-use views::diff::{BySide, CostKind, Rule};
+use compare::{BySide, CostKind, Rule};
 
 use crate::convert::SelectionFlags;
 use crate::shell::Common;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use callgrind_fmt::{Name, Profile, Side, Summary};
-use views::diff::{BySide, Gap};
+use compare::{BySide, Gap};
 
 use super::args::Args;
 use crate::shell::{Input, Messages};
@@ -94,8 +94,10 @@ impl Inputs {
                 } else {
                     path.display().to_string()
                 };
-                let (profile, warnings) = load.checked(Some(path), wants_lines, messages)?;
-                runs.gaps.extend(Gap::in_file(&name, &warnings));
+                let profile = load.read(Some(path), wants_lines, messages)?;
+                if profile.caveats().contains(&callgrind_fmt::Caveat::CutOff) {
+                    runs.gaps.push(Gap::Damaged(name.clone()));
+                }
                 runs.profiles[side].push(args.selection.apply(profile, messages).context(name)?);
             }
         }

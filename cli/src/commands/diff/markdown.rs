@@ -6,9 +6,9 @@
 
 use std::io::{self, Write};
 
+use compare::{Benchmark, Comparison, CostKind, Findings, Gate, Judged, Method};
 use stacks::shorten::Shortener;
 use views::Notation;
-use views::diff::{Benchmark, Comparison, CostKind, Findings, Gate, Judged, Method};
 
 use super::args::Args;
 use super::table::result;

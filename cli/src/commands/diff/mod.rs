@@ -11,8 +11,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use callgrind_fmt::Side;
+use compare::{Benchmark, Comparison, Gate, SuiteDocument};
 use symbols::binary::Finder;
-use views::diff::{Benchmark, Comparison, Gate, SuiteDocument};
 
 pub use self::args::Args;
 use self::inputs::{Inputs, Runs};

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anstyle::Style;
 use anyhow::ensure;
 use callgrind_fmt::{Name, Side};
+use compare::{BySide, Comparison, Delta, FileChange, LineChange};
 use symbols::binary::Finder;
-use views::diff::{BySide, Comparison, Delta, FileChange, LineChange};
 use views::{Files, SourcePaths};
 
 use super::words::{Words, colour};

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use callgrind_fmt::Presence;
+use compare::{Benchmark, Comparison, CostKind, FunctionChange, Judged, Method};
 use stacks::shorten::Shortener;
-use views::diff::{Benchmark, Comparison, CostKind, FunctionChange, Judged, Method};
 
 use super::args::Args;
 use super::words::{Words, colour, left_out, percentage};

@@ -2,12 +2,12 @@
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Name, Presence, Side, Unit, Value};
-use stacks::brief_name;
-use views::Notation;
-use views::diff::{
+use compare::{
     BySide, CallState, Check, Comparison, Delta, FunctionChange, Gate, InliningChange, Judged,
     Listing, Method, Standing,
 };
+use stacks::brief_name;
+use views::Notation;
 
 use crate::toolkit::{inlining_mark, place};
 

@@ -7,10 +7,10 @@ use std::slice;
 
 use anyhow::Context;
 use callgrind_fmt::{Event, Profile};
+use compare::Comparison;
 use decisions::Explanation;
 use page::{Baseline, DEFAULT_LISTINGS, Embedding, Options, Page};
 use stacks::{InlineMode, Inlining};
-use views::diff::Comparison;
 
 use crate::commands::why::read_logs;
 use crate::convert::SelectionFlags;

@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use callgrind_fmt::Reader;
-//! use inlinegrind_views::diff::{Comparison, CostKind, Gate};
+//! use inlinegrind_compare::{Comparison, CostKind, Gate};
 //!
 //! let read = |text: &str| Reader::new().read(text.as_bytes()).map(|(profile, _)| [profile]);
 //! let old = read("events: Ir\nfn=parse\n1 100\nfn=print\n9 50\n")?;

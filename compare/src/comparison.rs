@@ -4,10 +4,10 @@ use callgrind_fmt::{Diff, Entry, Error, Event, Inlining, Presence, Profile, Side
 use decisions::{Decisions, Explanation};
 use symbols::binary::Finder;
 
-use super::delta::{BySide, Delta, SIDES, mean_per_run};
-use super::inlining::{self, InliningChange};
-use super::judge::{CostKind, Judge, Judged, Method};
-use super::sampling::counts_calls;
+use crate::delta::{BySide, Delta, SIDES, mean_per_run};
+use crate::inlining::{self, InliningChange};
+use crate::judge::{CostKind, Judge, Judged, Method};
+use crate::sampling::counts_calls;
 
 /// A function whose costs or calls differ between the builds.
 #[derive(Clone, Debug)]
@@ -110,7 +110,7 @@ impl<'a> Comparison<'a> {
         self.judge.event
     }
 
-    pub(super) fn is_event_chosen(&self) -> bool {
+    pub(crate) fn is_event_chosen(&self) -> bool {
         self.is_event_chosen
     }
 
@@ -180,7 +180,7 @@ impl<'a> Comparison<'a> {
 }
 
 /// The event that a profile is shown by unless the user names another.
-pub(super) fn default_event(profile: &Profile) -> usize {
+pub(crate) fn default_event(profile: &Profile) -> usize {
     Event::default_index(profile.totals().iter())
 }
 

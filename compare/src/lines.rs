@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use callgrind_fmt::{Diff, Name, Overflow, Pair, Side, bare_name};
 use serde::Serialize;
 
-use super::align::{EDIT_PENALTY, align, declaration_shift};
-use super::comparison::Comparison;
-use super::delta::{BySide, Delta, SIDES, mean_per_run};
-use crate::FileLines;
+use crate::align::{EDIT_PENALTY, align, declaration_shift};
+use crate::comparison::Comparison;
+use crate::delta::{BySide, Delta, SIDES, mean_per_run};
+use views::FileLines;
 
 /// The lines of a function that are in one source file.
 #[derive(Clone, Debug, Serialize)]

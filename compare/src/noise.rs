@@ -6,10 +6,10 @@
 //! change, and divided out. The rest gives the interval around a change.
 
 use callgrind_fmt::Side;
-use distrs::{Normal, StudentsT};
 use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
-use super::delta::{BySide, SIDES};
+use crate::delta::{BySide, SIDES};
 
 /// A function's cost varies between runs by at least this fraction, however many samples it has.
 const SAMPLED_VARIATION: f64 = 0.02;
@@ -30,7 +30,7 @@ const PRIOR_FREEDOM: f64 = 4.0;
 const COMMON_CHANGE_LEVEL: f64 = 0.01;
 
 /// The value of one quantity in each run of each side.
-pub(super) type Series = BySide<Vec<f64>>;
+pub(crate) type Series = BySide<Vec<f64>>;
 
 /// An estimate of a change, and the range in which the true change lies. All are in the event's
 /// unit, as if the machine had run both builds at the same speed.
@@ -57,7 +57,7 @@ impl Interval {
 
 /// How the costs of one event vary from run to run.
 #[derive(Clone, Debug)]
-pub(super) struct Noise {
+pub(crate) struct Noise {
     /// For each run, the cost that one sample stands for. It is 0 where nothing is sampled.
     periods: Series,
     /// For each run, the factor that all its functions share. The old side's mean is 1.
@@ -73,18 +73,18 @@ pub(super) struct Noise {
 
 impl Noise {
     /// For costs of which nothing is assumed, so that only the spread between runs is noise.
-    pub(super) fn spread_only(runs: BySide<usize>) -> Self {
+    pub(crate) fn spread_only(runs: BySide<usize>) -> Self {
         Self::unscaled(BySide::from_fn(|side| vec![0.0; runs[side]]))
     }
 
     /// For time spent waiting. Each wait is timed, and a sleep lasts no longer on a slow machine.
-    pub(super) fn of_waits(periods: Series, total: f64) -> Self {
+    pub(crate) fn of_waits(periods: Series, total: f64) -> Self {
         let fixed_variation = WAIT_VARIATION_OF_TOTAL * total;
         Self { relative_variation: WAIT_VARIATION, fixed_variation, ..Self::unscaled(periods) }
     }
 
     /// For sampled costs. `functions` holds the self cost of every function.
-    pub(super) fn of_samples(periods: Series, functions: &[Series]) -> Self {
+    pub(crate) fn of_samples(periods: Series, functions: &[Series]) -> Self {
         let mut noise = Self { relative_variation: SAMPLED_VARIATION, ..Self::unscaled(periods) };
         noise.estimate_scales(functions);
         noise.estimate_dispersion(functions);
@@ -104,7 +104,7 @@ impl Noise {
 
     /// The change in a function's cost. If there is none, the interval misses 0 with the
     /// probability `level`. `lumpiness` multiplies the variance of counting its samples.
-    pub(super) fn interval(&self, costs: &Series, lumpiness: f64, level: f64) -> Interval {
+    pub(crate) fn interval(&self, costs: &Series, lumpiness: f64, level: f64) -> Interval {
         let means = self.means(costs);
         let expected = self.dispersion * self.expected_variance(costs, lumpiness);
         let of_scale = self.scale_variance * self.pooled_mean(costs).powi(2);
@@ -206,7 +206,7 @@ impl Noise {
 
 /// The change in a total, by Welch's t-test. One run a side cannot judge it. `periods` are those
 /// of a sampled total, whose runs may happen to agree more closely than counting allows.
-pub(super) fn total_interval(
+pub(crate) fn total_interval(
     totals: &Series,
     periods: Option<&Series>,
     level: f64,
@@ -309,12 +309,13 @@ impl Spread {
 /// The multiple of its standard deviation that a normal value passes, either way, with the
 /// probability `level`.
 fn normal_quantile(level: f64) -> f64 {
-    Normal::ppf(1.0 - level / 2.0, 0.0, 1.0)
+    -Normal::standard().inverse_cdf(level / 2.0)
 }
 
-/// The same for Student's t. The degrees of freedom are rounded, as the algorithm wants them whole.
+/// The same for Student's t.
 fn t_quantile(level: f64, freedom: f64) -> f64 {
-    StudentsT::ppf(1.0 - level / 2.0, freedom.round().max(1.0))
+    StudentsT::new(0.0, 1.0, freedom.max(1.0))
+        .map_or(f64::INFINITY, |t| -t.inverse_cdf(level / 2.0))
 }
 
 /// The median of χ² divided by its degrees of freedom, by Wilson and Hilferty's approximation.
@@ -337,7 +338,7 @@ fn sum(values: &[f64]) -> f64 {
     values.iter().sum()
 }
 
-pub(super) fn mean(values: &[f64]) -> f64 {
+pub(crate) fn mean(values: &[f64]) -> f64 {
     sum(values) / values.len() as f64
 }
 

@@ -3,8 +3,8 @@
 use callgrind_fmt::stack_table::StackTable;
 use callgrind_fmt::{Aggregate, CallCounts, Diff, Event, Profile, RoutineId, Run, Symbols};
 
-use super::delta::{BySide, SIDES};
-use super::noise::Series;
+use crate::delta::{BySide, SIDES};
+use crate::noise::Series;
 
 /// How the names of Linux's entry points for interrupts begin, on x86-64 and AArch64.
 const INTERRUPT_ENTRIES: [&str; 6] = [
@@ -18,7 +18,7 @@ const INTERRUPT_ENTRIES: [&str; 6] = [
 
 /// How the values of one event were measured.
 #[derive(Clone, Debug)]
-pub(super) enum Sampling {
+pub(crate) enum Sampling {
     /// They are exact counts.
     None,
     /// They are made of samples. For each run, this has the mean cost of one.
@@ -28,7 +28,7 @@ pub(super) enum Sampling {
 }
 
 impl Sampling {
-    pub(super) fn of(diff: &Diff<'_>, event: usize) -> Self {
+    pub(crate) fn of(diff: &Diff<'_>, event: usize) -> Self {
         if counts_calls(diff) {
             return Self::None;
         }
@@ -47,7 +47,7 @@ impl Sampling {
         Self::Periods(periods)
     }
 
-    pub(super) fn periods(&self) -> Option<&Series> {
+    pub(crate) fn periods(&self) -> Option<&Series> {
         match self {
             Self::Periods(periods) => Some(periods),
             _ => None,
@@ -56,7 +56,7 @@ impl Sampling {
 }
 
 /// Whether all profiles count real calls. Those that do not are made of samples.
-pub(super) fn counts_calls(diff: &Diff<'_>) -> bool {
+pub(crate) fn counts_calls(diff: &Diff<'_>) -> bool {
     let mut runs = SIDES.iter().flat_map(|&side| diff.runs(side));
     runs.all(|run| run.profile().call_counts() == CallCounts::Calls)
 }
@@ -110,7 +110,7 @@ fn tables(profile: &Profile) -> impl Iterator<Item = &StackTable> {
 /// magnitude, and a cost that is made of a few heavy samples is less certain than the mean period
 /// suggests. Interrupts are the extreme case: they bring work that other processes left, in bursts.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Lumpiness {
+pub(crate) struct Lumpiness {
     /// The variance that the weights of the function's own samples give.
     variance: f64,
     /// The variance that samples of the mean period would give.
@@ -121,7 +121,7 @@ pub(super) struct Lumpiness {
 
 impl Lumpiness {
     /// By row, the lumpiness of self cost or, if `is_inclusive`, of inclusive cost.
-    pub(super) fn of_rows(
+    pub(crate) fn of_rows(
         diff: &Diff<'_>,
         event: usize,
         periods: &Series,
@@ -148,7 +148,7 @@ impl Lumpiness {
     }
 
     /// What to multiply the variance of counting by. Without stacks it is 1.
-    pub(super) fn factor(self) -> f64 {
+    pub(crate) fn factor(self) -> f64 {
         let variance = self.variance + self.burst.powi(2);
         if self.nominal_variance > 0.0 { variance / self.nominal_variance } else { 1.0 }
     }

@@ -2,8 +2,8 @@
 
 use callgrind_fmt::{LookupError, Presence};
 
-use super::comparison::Comparison;
-use super::gate::{Gap, Gate, Rule, RuleError};
+use crate::comparison::Comparison;
+use crate::gate::{Gap, Gate, Rule, RuleError};
 
 /// One benchmark of a suite.
 #[derive(Clone, Debug)]

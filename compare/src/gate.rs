@@ -3,13 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use callgrind_fmt::{
-    Aggregate, EventError, Limit, LimitError, LookupError, Presence, Side, Value, Warning,
-};
+use callgrind_fmt::{Aggregate, EventError, Limit, LimitError, LookupError, Presence, Side, Value};
 
-use super::comparison::{Comparison, default_event};
-use super::delta::SIDES;
-use super::judge::{CostKind, Judge, Judged, Method};
+use crate::comparison::{Comparison, default_event};
+use crate::delta::SIDES;
+use crate::judge::{CostKind, Judge, Judged, Method};
 
 /// A limit on one event. It parses from `EVENT=LIMIT`.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,15 +121,6 @@ impl Gap {
             }
             Self::BenchmarkMissing => "the benchmark is missing from the new run".to_owned(),
         }
-    }
-
-    /// The gap that a reader's warnings about `file` reveal, if any.
-    pub fn in_file(file: &str, warnings: &[Warning]) -> Option<Self> {
-        let is_damage = |warning: &Warning| {
-            use Warning::{CutOff, NoTotals, TotalsDiffer};
-            matches!(warning, CutOff { .. } | NoTotals { .. } | TotalsDiffer { .. })
-        };
-        warnings.iter().any(is_damage).then(|| Self::Damaged(file.to_owned()))
     }
 }
 

@@ -4,7 +4,7 @@ use callgrind_fmt::{Diff, Side};
 use rustc_hash::FxHashMap;
 
 /// What it costs an alignment to assume that lines were inserted or deleted at some place.
-pub(super) const EDIT_PENALTY: i64 = 6;
+pub(crate) const EDIT_PENALTY: i64 = 6;
 /// Beyond this many pairs of lines, a function is taken to have moved as a whole.
 const MAX_PAIRS: usize = 4_000_000;
 
@@ -23,7 +23,7 @@ struct Step {
 }
 
 /// How many lines the declaration of a function has moved down, if both builds give its line.
-pub(super) fn declaration_shift(diff: &Diff<'_>, row: usize) -> Option<i64> {
+pub(crate) fn declaration_shift(diff: &Diff<'_>, row: usize) -> Option<i64> {
     let line = |side| diff.runs(side).iter().find_map(|run| run.entry(row)?.line);
     Some(i64::from(line(Side::New)?) - i64::from(line(Side::Old)?))
 }
@@ -33,7 +33,7 @@ pub(super) fn declaration_shift(diff: &Diff<'_>, row: usize) -> Option<i64> {
 /// The pairs keep their order, and maximise the sum of `similarity` less [`EDIT_PENALTY`] for each
 /// place where the shift between old and new numbers changes. Lines whose similarity is 0 are never
 /// paired. `first_shift` is how far the function's first line has moved down, if that is known.
-pub(super) fn align(
+pub(crate) fn align(
     old: &[u32],
     new: &[u32],
     first_shift: Option<i64>,

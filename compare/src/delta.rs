@@ -6,10 +6,10 @@ use callgrind_fmt::{Aggregate, Diff, Pair, Side, Value};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::json::JsonValue;
+use views::json::JsonValue;
 
 /// Both sides, in the order in which they are shown.
-pub(super) const SIDES: [Side; 2] = [Side::Old, Side::New];
+pub(crate) const SIDES: [Side; 2] = [Side::Old, Side::New];
 
 /// Something that each of the two builds has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -113,7 +113,7 @@ impl Serialize for Delta {
 }
 
 /// Divides a sum over the runs of one side by their number, and rounds.
-pub(super) fn mean_per_run(diff: &Diff<'_>, side: Side, sum: i128) -> i64 {
+pub(crate) fn mean_per_run(diff: &Diff<'_>, side: Side, sum: i128) -> i64 {
     let runs = diff.runs(side).len() as i128;
     let mean = (2 * sum + runs).div_euclid(2 * runs);
     mean.clamp(i64::MIN.into(), i64::MAX.into()) as i64

@@ -10,9 +10,9 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::align::{EDIT_PENALTY, align, declaration_shift};
-use super::delta::{BySide, Delta, SIDES, mean_per_run};
-use super::judge::Judge;
+use crate::align::{EDIT_PENALTY, align, declaration_shift};
+use crate::delta::{BySide, Delta, SIDES, mean_per_run};
+use crate::judge::Judge;
 
 /// A JIT runs one site both ways, first as a call and later inlined. The site has changed if the
 /// share of its samples that are in calls moves by more than this,
@@ -79,7 +79,7 @@ type Line<'a> = BTreeMap<usize, Vec<Edge<'a>>>;
 type Caller<'a> = (usize, Option<&'a [u8]>);
 
 /// The changes, the one whose cost changed most first.
-pub(super) fn find(
+pub(crate) fn find(
     diff: &Diff<'_>,
     judge: &Judge,
     counts_calls: bool,
@@ -99,7 +99,7 @@ pub(super) fn find(
 }
 
 /// Gives each change the compiler's reason. `explanation` must be of the first new run.
-pub(super) fn explain(changes: &mut [InliningChange], explanation: &Explanation<'_>) {
+pub(crate) fn explain(changes: &mut [InliningChange], explanation: &Explanation<'_>) {
     let mut by_routines = FxHashMap::<_, Vec<usize>>::default();
     for (index, change) in changes.iter().enumerate() {
         for &routines in &change.routines {

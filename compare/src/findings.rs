@@ -6,12 +6,12 @@ use std::ops::RangeInclusive;
 use callgrind_fmt::{Presence, Value};
 use stacks::Inlining;
 
-use super::comparison::{Comparison, FunctionChange};
-use super::delta::SIDES;
-use super::gate::Gate;
-use super::inlining::InliningChange;
-use super::judge::{CostKind, Judged, Method};
-use crate::is_own_code;
+use crate::comparison::{Comparison, FunctionChange};
+use crate::delta::SIDES;
+use crate::gate::Gate;
+use crate::inlining::InliningChange;
+use crate::judge::{CostKind, Judged, Method};
+use views::is_own_code;
 
 /// A change of less than this share of the total is not worth a reviewer's attention. Even exact
 /// counts move that much with the length of a path or the order of a hash table.

@@ -5,15 +5,15 @@ use std::borrow::Cow;
 use callgrind_fmt::{Diff, Inlining, Pair, Presence};
 use serde::{Serialize, Serializer};
 
-use super::comparison::{Comparison, FunctionChange};
-use super::delta::{BySide, Delta};
-use super::gate::{Check, Gate, Standing};
-use super::inlining::InliningChange;
-use super::judge::{CostKind, Method};
-use super::lines::FileChange;
-use super::noise::Interval;
-use super::suite::Benchmark;
-use crate::json::JsonEvents;
+use crate::comparison::{Comparison, FunctionChange};
+use crate::delta::{BySide, Delta};
+use crate::gate::{Check, Gate, Standing};
+use crate::inlining::InliningChange;
+use crate::judge::{CostKind, Method};
+use crate::lines::FileChange;
+use crate::noise::Interval;
+use crate::suite::Benchmark;
+use views::json::JsonEvents;
 
 /// All that a comparison found. `docs/diff.md` describes the keys.
 #[derive(Debug, Serialize)]

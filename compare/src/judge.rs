@@ -4,9 +4,9 @@ use callgrind_fmt::{Aggregate, Diff, Entry, Pair, Run, Value};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::delta::{BySide, Delta, SIDES};
-use super::noise::{Interval, Noise, Series, mean, total_interval};
-use super::sampling::{Lumpiness, Sampling};
+use crate::delta::{BySide, Delta, SIDES};
+use crate::noise::{Interval, Noise, Series, mean, total_interval};
+use crate::sampling::{Lumpiness, Sampling};
 
 /// The significance level of a single test, and of the tests of all self costs together.
 const LEVEL: f64 = 0.05;
@@ -61,16 +61,16 @@ pub enum CostKind {
 
 /// Judges the costs of one event of a diff.
 #[derive(Clone, Debug)]
-pub(super) struct Judge {
-    pub(super) event: usize,
-    pub(super) method: Method,
+pub(crate) struct Judge {
+    pub(crate) event: usize,
+    pub(crate) method: Method,
     sampling: Sampling,
     is_sum: bool,
     noise: Noise,
 }
 
 impl Judge {
-    pub(super) fn new(diff: &Diff<'_>, event: usize) -> Self {
+    pub(crate) fn new(diff: &Diff<'_>, event: usize) -> Self {
         let runs = BySide::from_fn(|side| diff.runs(side).len());
         let mut judge = Self::of_totals(diff, event);
         let name = diff.events()[event].name.as_str();
@@ -99,14 +99,14 @@ impl Judge {
     }
 
     /// A judge that is good for totals alone, and needs no pass over the functions.
-    pub(super) fn of_totals(diff: &Diff<'_>, event: usize) -> Self {
+    pub(crate) fn of_totals(diff: &Diff<'_>, event: usize) -> Self {
         let runs = BySide::from_fn(|side| diff.runs(side).len());
         let is_sum = diff.events()[event].aggregate == Aggregate::Sum;
         let noise = Noise::spread_only(runs);
         Self { event, method: Method::Exact, sampling: Sampling::of(diff, event), is_sum, noise }
     }
 
-    pub(super) fn total(&self, diff: &Diff<'_>) -> Judged {
+    pub(crate) fn total(&self, diff: &Diff<'_>) -> Judged {
         let totals = self.totals(diff);
 
         let interval = total_interval(&totals, self.counted_periods(diff), LEVEL);
@@ -114,7 +114,7 @@ impl Judge {
     }
 
     /// Judges one cost that was chosen beforehand, as that of a guarded function is.
-    pub(super) fn function(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Judged {
+    pub(crate) fn function(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Judged {
         self.at_level(diff, row, kind, self.lumpiness(diff, kind)[row], LEVEL)
     }
 
@@ -122,7 +122,7 @@ impl Judge {
     ///
     /// Among hundreds of functions, some would pass a single test by chance. So the functions share
     /// one significance level, each in proportion to its cost: a weighted Bonferroni correction.
-    pub(super) fn all_functions(&self, diff: &Diff<'_>, kind: CostKind) -> Vec<Judged> {
+    pub(crate) fn all_functions(&self, diff: &Diff<'_>, kind: CostKind) -> Vec<Judged> {
         let rows = 0..diff.functions().len();
         let weight = |row| {
             let delta = Delta::new(diff, self.event, pair(diff, row, kind));
@@ -139,7 +139,7 @@ impl Judge {
         };
         let lumpiness = self.lumpiness(diff, kind);
         let judge = |row: usize| {
-            let level = (level * weights[row] / all).max(MIN_LEVEL);
+            let level = (level * weights[row] / all).max(MIN_LEVEL).min(level);
             self.at_level(diff, row, kind, lumpiness[row], level)
         };
         rows.map(judge).collect()

@@ -1,0 +1,100 @@
+//! What is known against a profile.
+
+use std::fmt;
+
+use crate::Name;
+
+/// The type of the `desc:` lines that hold caveats.
+const KEY: &str = "Caveat: ";
+
+const CUT_OFF: &str = "the profile is cut off or damaged";
+const FAILED: &str = "the program failed: ";
+const NO_EXIT: &str = "the program never reached exit";
+const LOST: &str = "% of the samples were lost";
+const UNSAMPLED: &str = "% of the CPU time has no samples";
+const SELECTION: &str = "only a part was kept: ";
+
+/// A reason why a profile's figures may not be those of a whole, successful run.
+///
+/// It is saved in the header, so it survives every operation, and a sum has those of all its inputs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Caveat {
+    /// An input ended early, or did not add up to its own totals.
+    CutOff,
+    /// The program crashed or exited with an error. The text says how: `it exited with status 3`.
+    ProgramFailed(String),
+    /// Valgrind saw the program start and not exit. It crashed or was killed, unless it turned
+    /// collection off itself.
+    NoExit,
+    /// The profiler dropped this share of its samples, from 0 to 1.
+    SamplesLost(f64),
+    /// The profiler could not sample this share of the CPU time, from 0 to 1.
+    Unsampled(f64),
+    /// Some of the cost was left out on purpose. The text says what was kept.
+    Selection(String),
+    /// A caveat that only a later version knows.
+    Other(String),
+}
+
+impl Caveat {
+    pub(super) fn to_description(&self) -> Name {
+        Name::from(format!("{KEY}{self}").replace(['\r', '\n'], " "))
+    }
+
+    pub(super) fn from_description(line: &Name) -> Option<Self> {
+        let line = line.to_str();
+        let text = line.strip_prefix(KEY)?;
+        let share = |end| Some(text.strip_suffix(end)?.parse::<f64>().ok()? / 100.0);
+        Some(if text == CUT_OFF {
+            Self::CutOff
+        } else if text == NO_EXIT {
+            Self::NoExit
+        } else if let Some(how) = text.strip_prefix(FAILED) {
+            Self::ProgramFailed(how.to_owned())
+        } else if let Some(kept) = text.strip_prefix(SELECTION) {
+            Self::Selection(kept.to_owned())
+        } else if let Some(share) = share(LOST) {
+            Self::SamplesLost(share)
+        } else if let Some(share) = share(UNSAMPLED) {
+            Self::Unsampled(share)
+        } else {
+            Self::Other(text.to_owned())
+        })
+    }
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CutOff => f.write_str(CUT_OFF),
+            Self::ProgramFailed(how) => write!(f, "{FAILED}{how}"),
+            Self::NoExit => f.write_str(NO_EXIT),
+            Self::SamplesLost(share) => write!(f, "{:.1}{LOST}", 100.0 * share),
+            Self::Unsampled(share) => write!(f, "{:.1}{UNSAMPLED}", 100.0 * share),
+            Self::Selection(kept) => write!(f, "{SELECTION}{kept}"),
+            Self::Other(text) => f.write_str(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_caveat_reads_back() {
+        for caveat in [
+            Caveat::CutOff,
+            Caveat::ProgramFailed("it exited with status 3".into()),
+            Caveat::NoExit,
+            Caveat::SamplesLost(0.125),
+            Caveat::Unsampled(0.5),
+            Caveat::Selection("--focus parse".into()),
+            Caveat::Other("the clock ran backwards".into()),
+        ] {
+            assert_eq!(Caveat::from_description(&caveat.to_description()), Some(caveat));
+        }
+        assert_eq!(Caveat::from_description(&"Trigger: Program termination".into()), None);
+    }
+}
