@@ -8,7 +8,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use inlinegrind_text::{Lines, decode, parse_hex};
 
-use crate::address::ElfAddress;
+use crate::ElfAddress;
 use crate::binary::{Binding, Extent, Finder, Symbols, SymbolsBuilder, cached_kallsyms};
 use crate::bytes::Bytes;
 

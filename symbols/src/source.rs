@@ -1,6 +1,9 @@
 //! The one interface to everything that knows what was inlined where.
 
-use crate::binary::ElfAddress;
+use crate::binary::{Binary, ElfAddress, Finder};
+use crate::dwarf::DwarfSource;
+use std::collections::{BTreeMap, BTreeSet};
+
 use stacks::Scope;
 
 /// Gives the inline chains of a binary's addresses.
@@ -29,4 +32,16 @@ impl Chains {
     pub(crate) fn empty(count: usize) -> Self {
         Self { scopes: vec![Vec::new(); count], ..Self::default() }
     }
+}
+
+/// The inline chain that DWARF gives each of `addresses`, if `binary` has DWARF.
+pub fn dwarf_chains(
+    binary: &Binary,
+    finder: &Finder,
+    addresses: BTreeSet<ElfAddress>,
+) -> Option<BTreeMap<ElfAddress, Vec<Scope>>> {
+    let addresses = Vec::from_iter(addresses);
+    let source = binary.has_dwarf().then_some(DwarfSource { binary, search: finder.paths() })?;
+    let chains = source.chains(&addresses);
+    Some(addresses.into_iter().zip(chains.scopes).collect())
 }

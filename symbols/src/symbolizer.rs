@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use machine::{Code, Disassembly};
 use object::{Object as _, ObjectSymbol};
 use stacks::{Function, Object, Scope};
 
-use crate::address::ElfAddress;
+use crate::ElfAddress;
 use crate::binary::{Binary, Finder, NotFound, SearchPaths, Wanted};
-use crate::code::{Code, Instruction, MAX_INSTRUCTION};
 use crate::dwarf::DwarfSource;
 use crate::probes::{self, ProbeTable, Probes};
 use crate::source::{Chains, InlineSource};
@@ -244,23 +244,13 @@ impl Symbolizer {
     /// The code of the function around `address`, by the symbol table or else the unwind table.
     /// Where neither knows, it is the one instruction that starts at `address`.
     pub fn code_around(&self, address: ElfAddress) -> Option<Range<ElfAddress>> {
-        self.binary.function_at(address).or_else(|| {
-            let instruction = self.instruction_at(address)?;
-            Some(address..address.plus(instruction.length as u64))
-        })
-    }
-
-    /// The instruction that starts at `address`.
-    pub fn instruction_at(&self, address: ElfAddress) -> Option<Instruction> {
-        // The longest instruction may not fit before the end of the segment.
-        let mut sizes = (1..=MAX_INSTRUCTION).rev();
-        let code = sizes.find_map(|size| self.binary.code(address..address.plus(size)))?;
-        code.disassemble().into_iter().next()
+        let instruction = || Some(address..self.binary.instruction_at(address)?.end());
+        self.binary.function_at(address).or_else(instruction)
     }
 
     /// The instructions in `range`, which must start with one. There are none if the file lacks
     /// that code, or if it is for another processor than x86 or AArch64.
-    pub fn disassemble(&self, range: Range<ElfAddress>) -> Vec<Instruction> {
+    pub fn disassemble(&self, range: Range<ElfAddress>) -> Vec<Disassembly> {
         self.binary.code(range).map(Code::disassemble).unwrap_or_default()
     }
 

@@ -76,7 +76,7 @@ pub struct Step {
 /// The code of one object, as far as the listed copies need it.
 struct Code {
     layout: Layout,
-    decoded: BTreeMap<ElfAddress, symbols::Instruction>,
+    decoded: BTreeMap<ElfAddress, machine::Disassembly>,
 }
 
 impl<'a> Body<'a> {

@@ -120,7 +120,7 @@ impl Layout {
     }
 
     /// Disassembles all the code, by address.
-    pub(super) fn disassemble(&self) -> BTreeMap<ElfAddress, symbols::Instruction> {
+    pub(super) fn disassemble(&self) -> BTreeMap<ElfAddress, machine::Disassembly> {
         let decoded = self.stretches.iter().flat_map(|it| self.symbolizer.disassemble(it.clone()));
         decoded.map(|instruction| (instruction.address, instruction)).collect()
     }

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use machine::blocks::Block;
+use machine::{Control, Instruction};
 use symbols::binary::{Binary, ElfAddress, Symbol};
-use symbols::blocks::{self, Block, Control, Step};
 
 use super::flow::{self, Edge, Evidence};
 use super::samples::{Loss, Losses, Samples};
@@ -68,7 +69,7 @@ pub(super) fn estimate<'a>(
     }
     let mut functions = Vec::new();
     for (symbol, count) in seen.into_values() {
-        match blocks::of(binary, symbol) {
+        match binary.blocks(symbol.start..symbol.end) {
             Some(blocks) => functions.push(count_blocks(symbol, blocks, samples)),
             None => losses.add(Loss::NoCode, count),
         }
@@ -111,9 +112,8 @@ fn count_blocks<'a>(
 }
 
 fn evidence_of(block: &Block, samples: &Samples) -> Evidence {
-    let ends = block.steps.iter().skip(1).map(|step| step.address).chain([block.end]);
-    let drawn = |(step, end): (&Step, _)| samples.at.range(step.address..end).map(|(_, n)| n).sum();
-    block.steps.iter().zip(ends).map(drawn).collect()
+    let drawn = |it: &Instruction| samples.at.range(it.address..it.end()).map(|(_, n)| n).sum();
+    block.instructions.iter().map(drawn).collect()
 }
 
 /// The ways between `blocks`, and into and out of them, sorted.
@@ -158,19 +158,19 @@ impl<'a, 's> Callees<'a, 's> {
 
     fn of(&self, block: &CountedBlock<'_>, caller: Symbol<'_>) -> Vec<Call<'a>> {
         let mut calls = Vec::new();
-        for step in &block.code.steps {
-            let (shares, is_indirect) = match step.control {
+        for instruction in &block.code.instructions {
+            let (shares, is_indirect) = match instruction.control {
                 Control::Call(Some(target)) => (vec![(target, 1.0)], false),
                 Control::Jump(Some(target)) if target != caller.start => {
                     (vec![(target, 1.0)], false)
                 }
-                Control::Call(None) => (self.shares(step.address), true),
+                Control::Call(None) => (self.shares(instruction.address), true),
                 _ => continue,
             };
             calls.extend(shares.into_iter().filter_map(|(target, share)| {
                 let callee = self.binary.symbols().at(target).filter(|s| s.start == target)?;
                 let count = (block.runs as f64 * share).ceil() as u64;
-                Some(Call { address: step.address, callee, is_indirect, count })
+                Some(Call { address: instruction.address, callee, is_indirect, count })
             }));
         }
         calls

@@ -13,7 +13,6 @@ use std::path::Path;
 
 use stacks::Stacks;
 use symbols::binary::{Finder, NotFound};
-use symbols::blocks;
 use symbols::probes::{self, ProbeTable};
 
 pub(crate) use self::bolt::is_bolt_yaml;
@@ -121,7 +120,8 @@ pub fn write(
                 }
                 None => {
                     let code = functions.iter().flat_map(|f| &f.blocks).map(|block| &block.code);
-                    let chains = blocks::source_of(&binary, finder, code);
+                    let addresses = code.flat_map(|block| &block.instructions).map(|it| it.address);
+                    let chains = symbols::dwarf_chains(&binary, finder, addresses.collect());
                     let chains = chains.ok_or_else(|| Error::NoSource(path()))?;
                     llvm::by_lines(&chains, &functions, &mut losses)
                 }

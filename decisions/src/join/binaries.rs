@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use callgrind_fmt::{ObjectId, RoutineId, Symbols};
+use machine::Instruction;
+use machine::blocks::Block;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::demangle;
-use symbols::{ElfAddress, Finder, Instruction, Symbolizer};
+use symbols::{ElfAddress, Finder, Symbolizer};
 
 use super::observed::{Graph, ObservedCall};
 use crate::names::{stem, without_clone_suffix};
@@ -37,8 +39,8 @@ struct Exits {
 impl Exits {
     fn of(code: &[Instruction]) -> Self {
         let mut exits = Self::default();
-        for branch in code.iter().filter(|instruction| is_branch(instruction)) {
-            match (branch.target, &branch.memory) {
+        for branch in code.iter().filter(|instruction| instruction.control.may_call()) {
+            match (branch.control.target(), &branch.memory) {
                 (Some(target), _) => exits.targets.extend([target]),
                 (None, Some(_)) => exits.has_slot = true,
                 (None, None) => exits.has_pointer = true,
@@ -73,13 +75,13 @@ impl<'a> Binaries<'a> {
         self.read_call(call).unwrap_or_default()
     }
 
-    /// Disassembles a real function. There are no instructions without a binary and a symbol.
-    pub(super) fn instructions_of(&mut self, routine: RoutineId) -> Vec<Instruction> {
+    /// The blocks of a real function. There are none without a binary and a symbol.
+    pub(super) fn blocks_of(&mut self, routine: RoutineId) -> Vec<Block> {
         let address = self.graph.costs_by_address(routine).first().map(|&(address, _)| address);
         let code = address.zip(self.binary_of(routine)).and_then(|(address, binary)| {
             let symbol = binary.binary().symbols().at(ElfAddress(address))?;
             let code = symbol.start..symbol.end;
-            is_small(&code).then(|| binary.disassemble(code))
+            is_small(&code).then(|| binary.binary().blocks(code))?
         });
         code.unwrap_or_default()
     }
@@ -94,10 +96,13 @@ impl<'a> Binaries<'a> {
         let symbol_at = |address| binary.binary().symbols().at(address);
         let linkage_name = |name| without_clone_suffix(name).to_owned();
 
-        let instruction = binary.instruction_at(ElfAddress(call.address)).filter(is_branch)?;
+        let instruction = binary
+            .binary()
+            .instruction_at(ElfAddress(call.address))
+            .filter(|it| it.control.may_call())?;
         let host = symbol_at(instruction.address).map(|symbol| linkage_name(symbol.name));
         let mut found = CallInstruction { host, ..CallInstruction::default() };
-        let Some(target) = instruction.target else {
+        let Some(target) = instruction.control.target() else {
             // Position-independent code makes direct calls through a slot at a fixed address.
             found.cause = instruction.memory.is_none().then_some(Cause::Indirect);
             return Some(found);
@@ -131,7 +136,7 @@ impl<'a> Binaries<'a> {
     fn exits(&mut self, neighbour: RoutineId, code: Range<ElfAddress>) -> Option<&Exits> {
         let key = (self.symbols[neighbour].object, code.start);
         if !self.exits.contains_key(&key) && is_small(&code) {
-            let exits = Exits::of(&self.binary_of(neighbour)?.disassemble(code));
+            let exits = Exits::of(&self.binary_of(neighbour)?.binary().code(code)?.instructions());
             self.exits.insert(key, exits);
         }
         self.exits.get(&key)
@@ -146,11 +151,4 @@ impl<'a> Binaries<'a> {
 
 fn is_small(code: &Range<ElfAddress>) -> bool {
     code.end.0.saturating_sub(code.start.0) <= MAX_FUNCTION_SIZE
-}
-
-/// Whether an instruction is a call or a jump. Its mnemonic may follow a prefix such as `notrack`.
-fn is_branch(instruction: &Instruction) -> bool {
-    let is_mnemonic =
-        |word: &str| ["call", "jmp", "bl", "br"].iter().any(|it| word.starts_with(it));
-    instruction.text.split(' ').take(2).any(is_mnemonic)
 }

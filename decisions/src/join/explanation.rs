@@ -80,7 +80,7 @@ impl<'a> Explanation<'a> {
                 0.0
             } else {
                 let by_code = shares_by_code.entry(observed.callee).or_insert_with(|| {
-                    let code = binaries.instructions_of(observed.callee);
+                    let code = binaries.blocks_of(observed.callee);
                     let costs = graph.costs_by_address(observed.callee);
                     (!code.is_empty()).then(|| gain::share_by_code(&code, costs))
                 });

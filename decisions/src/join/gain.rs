@@ -4,9 +4,8 @@
 //! fixed amount for each call, so it matters most where a small function is called often. What the
 //! compiler could then do with the inlined code is not estimated.
 
-use std::ops::RangeInclusive;
-
-use symbols::Instruction;
+use machine::blocks::{self, Block};
+use machine::{ElfAddress, loops};
 
 /// The instructions that one call is taken to cost.
 const CALL_OVERHEAD: f64 = 8.0;
@@ -37,12 +36,13 @@ pub(super) fn share_by_bytecode(size: Option<u32>) -> f64 {
 ///
 /// Samples do not count calls. But code outside of loops runs at most once in each call, so the
 /// cost of that code grows with their number, while the cost of a loop says nothing about it.
-pub(super) fn share_by_code(code: &[Instruction], costs_by_address: &[(u64, i64)]) -> f64 {
-    let loops = loops(code);
-    let is_in_loop = |address: u64| {
-        let next = loops.partition_point(|range| *range.end() < address);
-        loops.get(next).is_some_and(|range| range.contains(&address))
-    };
+pub(super) fn share_by_code(blocks: &[Block], costs_by_address: &[(u64, i64)]) -> f64 {
+    let mut is_looped = vec![false; blocks.len()];
+    for block in loops::find(blocks).into_iter().flat_map(|found| found.blocks) {
+        is_looped[block] = true;
+    }
+    let is_in_loop =
+        |address| blocks::index_at(blocks, ElfAddress(address)).is_some_and(|at| is_looped[at]);
     let mut total = 0.0;
     let mut outside_loops = 0.0;
     for &(address, cost) in costs_by_address {
@@ -54,31 +54,11 @@ pub(super) fn share_by_code(code: &[Instruction], costs_by_address: &[(u64, i64)
     if total <= 0.0 {
         return 0.0;
     }
-    let size = code.iter().filter(|instruction| !is_in_loop(instruction.address.0)).count();
+    let code = blocks.iter().flat_map(|block| &block.instructions);
+    let size = code.filter(|instruction| !is_in_loop(instruction.address.0)).count();
     (outside_loops / total).clamp(0.0, 1.0) * overhead_share(size as f64)
 }
 
 fn overhead_share(instructions: f64) -> f64 {
     CALL_OVERHEAD / (CALL_OVERHEAD + instructions)
-}
-
-/// The ranges of addresses that conditional jumps lead back over, sorted and without overlaps.
-/// An unconditional jump back is more often the return from a rare path than a loop.
-fn loops(code: &[Instruction]) -> Vec<RangeInclusive<u64>> {
-    let mut loops: Vec<RangeInclusive<u64>> = Vec::new();
-    for instruction in code {
-        let mnemonic = instruction.text.split_ascii_whitespace().next().unwrap_or_default();
-        let is_conditional = ["j", "b.", "cb", "tb"].iter().any(|it| mnemonic.starts_with(it))
-            && !mnemonic.starts_with("jmp");
-        let leads_back = |target: &_| (code[0].address..=instruction.address).contains(target);
-        let Some(target) = instruction.target.filter(leads_back).filter(|_| is_conditional) else {
-            continue;
-        };
-        let mut start = target.0;
-        while let Some(inner) = loops.pop_if(|inner| *inner.end() >= start) {
-            start = start.min(*inner.start());
-        }
-        loops.push(start..=instruction.address.0);
-    }
-    loops
 }

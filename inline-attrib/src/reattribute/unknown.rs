@@ -89,7 +89,7 @@ impl Namer<'_> {
             let caller = self.symbols.routine_of(call.site.function);
             let at = self.found.places.get(&(object, call.site.position.instr));
             let at = at.filter(|_| caller.object == object)?.address;
-            self.found.binaries.get(&object)?.instruction_at(at)?.target
+            self.found.binaries.get(&object)?.binary().instruction_at(at)?.control.target()
         };
         let target = Some(ElfAddress(call.target.instr)).filter(|at| at.0 != 0).or_else(decoded)?;
         self.place(call.callee, *self.found.inside.get(&(object, target))?)

@@ -1,5 +1,6 @@
 //! Finds and reads the ELF files that a profile refers to.
 
+mod code;
 mod elf;
 mod finder;
 mod plt;
@@ -15,6 +16,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use machine::InstructionSet;
 use object::Object;
 
 pub(crate) use self::elf::Elf;
@@ -23,10 +25,9 @@ pub(crate) use self::finder::cached_kallsyms;
 pub use self::finder::{Finder, NotFound, SearchPaths, Wanted, find_file};
 use self::segments::Segments;
 pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};
-pub use self::symbols::{Symbol, Symbols};
+pub use self::symbols::{Symbol, Symbols, whole_of};
 use self::unwind_table::UnwindTable;
-pub use crate::address::ElfAddress;
-use crate::code::{Code, InstructionSet, MAX_INSTRUCTION};
+pub use crate::ElfAddress;
 
 /// The section that holds a compressed symbol table.
 const MINI_DEBUG_INFO: &str = ".gnu_debugdata";
@@ -105,7 +106,7 @@ impl Binary {
     }
 
     /// The code of the function that holds `address`, by the symbol table or else the unwind table.
-    pub(crate) fn function_at(&self, address: ElfAddress) -> Option<Range<ElfAddress>> {
+    pub fn function_at(&self, address: ElfAddress) -> Option<Range<ElfAddress>> {
         if let Some(symbol) = self.symbols().at(address) {
             return Some(symbol.start..symbol.end);
         }
@@ -172,35 +173,6 @@ impl Binary {
     /// The address at which the byte at `offset` in the file is loaded.
     pub(crate) fn address_of(&self, offset: u64) -> Option<ElfAddress> {
         self.segments.address_of(offset)
-    }
-
-    /// The machine code in `range`, if the file holds all of it and we know the instruction set.
-    pub(crate) fn code(&self, range: Range<ElfAddress>) -> Option<Code<'_>> {
-        let offsets = self.segments.offsets_of(range.clone()).filter(|_| self.segments.has_code)?;
-        let offsets = usize::try_from(offsets.start).ok()?..usize::try_from(offsets.end).ok()?;
-        let bytes = self.elf.bytes().get(offsets)?;
-        Some(Code { set: self.instruction_set?, start: range.start, bytes })
-    }
-
-    /// The first byte of each instruction that ends at one of `return_addresses`, which are
-    /// sorted. Where that cannot be found, it is the byte before the return address.
-    pub(crate) fn calls_before(&self, return_addresses: &[ElfAddress]) -> Vec<ElfAddress> {
-        let function_of = |after: &ElfAddress| self.function_at(after.minus(1));
-        let mut calls = Vec::with_capacity(return_addresses.len());
-        for group in return_addresses.chunk_by(|a, b| function_of(a) == function_of(b)) {
-            // x86 can only be decoded forwards, from the start of the function.
-            let code = function_of(&group[0]).and_then(|function| {
-                let end = group[group.len() - 1].plus(MAX_INSTRUCTION).min(function.end);
-                self.code(function.start..end)
-            });
-            let starts = code.map(Code::boundaries).unwrap_or_default();
-            calls.extend(group.iter().map(|&after| {
-                let decoded = starts[..starts.partition_point(|&start| start < after)].last();
-                let guessed = || self.code(after.minus(MAX_INSTRUCTION)..after)?.final_call();
-                decoded.copied().or_else(guessed).unwrap_or(after.minus(1))
-            }));
-        }
-        calls
     }
 
     /// The symbols that Fedora and its kin keep in stripped binaries, as an ELF file of their own.

@@ -1,11 +1,11 @@
 //! Names PLT stubs, which have no symbols, after the functions that they lead to.
 
+use machine::{Code, InstructionSet};
 use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 use rustc_hash::FxHashMap;
 
 use super::ElfAddress;
 use super::symbols::{Binding, Extent, SymbolsBuilder};
-use crate::code::{Code, InstructionSet};
 
 const STUB_SECTIONS: [&str; 4] = [".plt", ".plt.sec", ".plt.got", ".iplt"];
 const ENDBR64: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];

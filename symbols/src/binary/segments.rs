@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use object::{Object, ObjectSection, ObjectSegment};
 
-use crate::address::ElfAddress;
+use crate::ElfAddress;
 
 /// A stretch of the file and the address at which it is loaded.
 #[derive(Debug)]

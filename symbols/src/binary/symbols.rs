@@ -169,3 +169,9 @@ impl Symbols {
         Symbol { name: &self.names[name.clone()], start, end, is_local: binding == Binding::Local }
     }
 }
+
+/// The function that the code generator split `symbol` off from, if it did.
+pub fn whole_of(symbol: &str) -> Option<&str> {
+    let numbered = || Some(symbol.split_once(".__part.")?.0);
+    symbol.strip_suffix(".cold").or_else(|| symbol.strip_suffix(".eh")).or_else(numbered)
+}

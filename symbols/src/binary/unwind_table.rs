@@ -5,7 +5,7 @@ use std::ops::Range;
 use gimli::{BaseAddresses, CieOrFde, EhFrame, RunTimeEndian, UnwindSection};
 use object::{Object, ObjectSection};
 
-use crate::address::ElfAddress;
+use crate::ElfAddress;
 
 /// The code that each entry of an unwind table covers, in order of address. Compilers write one
 /// entry for each function, and one for each cold part that they split off.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use stacks::{Function, Location, Scope};
 
-use crate::address::ElfAddress;
+use crate::ElfAddress;
 use crate::binary::Symbols;
 
 /// Completes the chains of one unit, so that each function is described once.

@@ -11,8 +11,8 @@ mod tests;
 
 pub(crate) use self::source::Probes;
 pub use self::table::{Descriptor, Node, NodeId, Probe, ProbeKind, ProbeTable, guid_of};
+use crate::binary::whole_of;
 use crate::binary::{Binary, DamagedSection, ElfAddress, Symbol};
-use crate::blocks::whole_of;
 
 const PROBE_SECTION: &str = ".pseudo_probe";
 const DESCRIPTOR_SECTION: &str = ".pseudo_probe_desc";

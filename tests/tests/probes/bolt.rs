@@ -11,7 +11,6 @@ use inlinegrind_tests::stdout_of;
 use regex::Regex;
 use stacks::Stacks;
 use symbols::binary::{Binary, ElfAddress, Finder};
-use symbols::blocks;
 use symbols::probes::ProbeTable;
 use tempfile::tempdir;
 
@@ -149,8 +148,9 @@ fn yaml_of_everything(binary: &Binary) -> String {
     let mut stacks = Stacks::new(vec![Event::new("Samples")]);
     let symbols = binary.symbols().iter();
     for symbol in symbols.filter(|s| !table.probes_in(s.start.0..s.end.0).is_empty()) {
-        let steps = blocks::of(binary, symbol).unwrap().into_iter().flat_map(|block| block.steps);
-        steps.for_each(|step| add_samples(&mut stacks, binary, step.address, 1));
+        let blocks = binary.blocks(symbol.start..symbol.end).unwrap();
+        let instructions = blocks.into_iter().flat_map(|block| block.instructions);
+        instructions.for_each(|it| add_samples(&mut stacks, binary, it.address, 1));
     }
     write(&stacks, Format::BoltYaml { pseudo_probes: true }, None, &Finder::default()).unwrap().text
 }

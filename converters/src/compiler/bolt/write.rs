@@ -89,7 +89,7 @@ impl Document<'_> {
         tree: &Tree<'_>,
     ) -> fmt::Result {
         const INDENT: &str = "        ";
-        entry(f, INDENT, "insns", block.code.steps.len())?;
+        entry(f, INDENT, "insns", block.code.instructions.len())?;
         // The offset is the only part of BOLT's block hash that we know.
         entry(f, INDENT, "hash", format_args!("{:#X}", offset as u16))?;
         entry(f, INDENT, "exec", block.runs)?;

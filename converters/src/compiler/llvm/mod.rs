@@ -69,8 +69,8 @@ pub(super) fn by_lines(
     for function in functions {
         let mut root = None;
         for block in &function.blocks {
-            for step in &block.code.steps {
-                let chain = &chains[&step.address];
+            for instruction in &block.code.instructions {
+                let chain = &chains[&instruction.address];
                 let Some(leaf) = chain.last().filter(|leaf| leaf.location.line > 0) else {
                     continue;
                 };
@@ -84,7 +84,7 @@ pub(super) fn by_lines(
                 let line = body.line(site_of(leaf));
                 let copies = Discriminator(leaf.location.discriminator).copies();
                 line.count = line.count.max(block.runs * u64::from(copies));
-                let calls = block.calls.iter().filter(|call| call.address == step.address);
+                let calls = block.calls.iter().filter(|call| call.address == instruction.address);
                 calls.for_each(|call| line.add_call(call));
             }
         }

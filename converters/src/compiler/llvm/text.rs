@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use symbols::blocks::whole_of;
+use symbols::binary::whole_of;
 
 use crate::compiler::counts::{Call, CountedFunction};
 

@@ -1,5 +1,4 @@
 use super::*;
-use crate::code::Code;
 
 const START: u64 = 0x1000;
 
@@ -8,9 +7,7 @@ fn outline(set: InstructionSet, bytes: &[u8], data: &[u8]) -> Vec<String> {
     let code = Code { set, start: ElfAddress(START), bytes };
     let read =
         |at: ElfAddress, size| data.get(at.0.checked_sub(0x2000)? as usize..)?.get(..size as usize);
-    let steps =
-        if set == InstructionSet::Aarch64 { aarch64::steps(code) } else { x86::steps(code, read) };
-    let blocks = connect(split(steps, code.start.plus(bytes.len() as u64)));
+    let blocks = of(code, read);
     let describe = |block: &Block| {
         let out = if block.leaves { " out" } else { "" };
         format!("{}: {:?}{out}", block.start.0 - START, block.successors)

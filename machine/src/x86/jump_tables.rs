@@ -1,12 +1,10 @@
-//! The flow of control in x86 code, with the targets of its jump tables.
+//! Finds where the jump tables of x86 code lead.
 
 use std::collections::BTreeMap;
 
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
-use super::{Control, Step};
-use crate::binary::ElfAddress;
-use crate::code::Code;
+use crate::{Code, Control, ElfAddress};
 
 /// How far before its jump a table's entry may be loaded.
 const LOAD_DISTANCE: usize = 16;
@@ -22,18 +20,21 @@ enum Entries {
     Relative,
 }
 
+/// The instructions of a function, where each jump through a table is a [`Control::Switch`].
+///
 /// `read` gives the bytes that the binary has at an address.
-pub(super) fn steps<'a>(
+pub(crate) fn with_switches<'a>(
     code: Code<'_>,
     read: impl Fn(ElfAddress, u64) -> Option<&'a [u8]>,
-) -> Vec<Step> {
-    let instructions: Vec<_> = code.x86().collect();
-    let step = |i: &Instruction| Step { address: ElfAddress(i.ip()), control: control(i) };
-    let mut steps: Vec<_> = instructions.iter().map(step).collect();
+) -> Vec<crate::Instruction> {
+    let decoded: Vec<_> = super::decode(code).collect();
+    let mut instructions: Vec<_> = decoded.iter().map(super::instruction).collect();
 
     let mut tables: BTreeMap<ElfAddress, (Entries, Vec<usize>)> = BTreeMap::new();
-    for jump in (0..steps.len()).filter(|&at| steps[at].control == Control::Jump(None)) {
-        if let Some((table, entries)) = table_of(&instructions, jump) {
+    for jump in
+        (0..instructions.len()).filter(|&at| instructions[at].control == Control::Jump(None))
+    {
+        if let Some((table, entries)) = table_of(&decoded, jump) {
             tables.entry(table).or_insert((entries, Vec::new())).1.push(jump);
         }
     }
@@ -45,30 +46,16 @@ pub(super) fn steps<'a>(
             .take_while(|&slot| slot < end)
             .map_while(|slot| entries.target(table, read(slot, entries.size())?))
             // The cases that cannot happen point at the function's end.
-            .filter(|&target| target != code.start.plus(code.bytes.len() as u64))
-            .take_while(|target| steps.binary_search_by_key(target, |s| s.address).is_ok())
+            .filter(|&target| target != code.end())
+            .take_while(|target| instructions.binary_search_by_key(target, |it| it.address).is_ok())
             .collect();
         targets.sort_unstable();
         targets.dedup();
         for &jump in jumps.iter().filter(|_| !targets.is_empty()) {
-            steps[jump].control = Control::Switch(targets.clone());
+            instructions[jump].control = Control::Switch(targets.clone());
         }
     }
-    steps
-}
-
-fn control(instruction: &Instruction) -> Control {
-    let is_direct = matches!(instruction.op0_kind(), OpKind::NearBranch32 | OpKind::NearBranch64);
-    let target = is_direct.then(|| ElfAddress(instruction.near_branch_target()));
-    match (instruction.mnemonic(), target) {
-        (Mnemonic::Nop, _) => Control::Padding,
-        (Mnemonic::Call, _) => Control::Call(target),
-        (Mnemonic::Jmp, _) => Control::Jump(target),
-        (Mnemonic::Ret, _) => Control::Return,
-        (Mnemonic::Ud2 | Mnemonic::Hlt, _) => Control::Trap,
-        (_, Some(target)) => Control::Branch(target),
-        _ => Control::Next,
-    }
+    instructions
 }
 
 /// Recognises `jmp *table(,%index,8)`, and `lea table(%rip),%base`, `movslq (%base,%index,4),..`.
