@@ -46,6 +46,13 @@ pub enum Error {
     Limit { what: String, limit: u64, unit: &'static str },
     #[error("there are no samples: {advice}")]
     NoSamples { advice: &'static str },
+    /// The names of the event types that a JFR file does hold, each with its number of events.
+    #[error(
+        "there are no samples: record with settings=profile while Java code runs, allocates or waits. \
+         The recording holds {}",
+        if events.is_empty() { "no events".to_owned() } else { list_counts(events) }
+    )]
+    NoCost { events: Vec<(String, u64)> },
     #[error(
         "the values of `{0}` do not add up, so this format cannot hold them: choose another event"
     )]
@@ -122,7 +129,7 @@ pub enum Warning {
     #[error("the counts have fractions, so the profile's values are {factor} times as large")]
     ScaledCounts { factor: i64 },
     #[error(
-        "the JVM lost {count} of {total} CPU-time samples ({}), whose time is not in the profile: \
+        "the JVM lost {count} of {total} CPU-time samples ({}), whose time has no stack: \
          a longer jdk.CPUTimeSample#throttle avoids that",
         percent(share(*count, *total))
     )]

@@ -51,6 +51,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// The name of the frame for a runtime's garbage collector, which is V8's name for it.
+    pub const GARBAGE_COLLECTOR: &str = "(garbage collector)";
+    /// The name of the frame for CPU time that was measured, but that has no samples.
+    pub const UNSAMPLED: &str = "[unsampled CPU time]";
+
     /// A function known only by its name.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }

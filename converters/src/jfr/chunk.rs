@@ -48,6 +48,20 @@ impl<'a> Chunk<'a> {
         self.events.len()
     }
 
+    /// Leaves out the events in the first `size` bytes, which an earlier copy of the chunk had.
+    pub(super) fn skip(&mut self, size: usize) {
+        self.events = self.events.get(size..).unwrap_or_default();
+    }
+
+    pub(super) fn type_name(&self, id: TypeId) -> Option<&str> {
+        Some(&self.types.get(id).ok()?.name)
+    }
+
+    /// The events of the type with this name.
+    pub(super) fn events_of(&self, name: &'static str) -> impl Iterator<Item = Value<'_>> {
+        self.events(move |other| (other == name).then_some(())).map(|((), event)| event)
+    }
+
     /// The events for whose type `classify` has an answer, each with that answer.
     pub(super) fn events<T: Copy>(
         &self,
@@ -135,7 +149,7 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn type_name(&self) -> &'a str {
-        self.chunk.types.get(self.of).map_or("", |described| &described.name)
+        self.chunk.type_name(self.of).unwrap_or_default()
     }
 
     /// When an event began, in nanoseconds since 1970.
@@ -152,6 +166,15 @@ impl<'a> Value<'a> {
 
     pub(super) fn long(mut self) -> Option<i64> {
         Some(self.bytes.integer().ok()? as i64)
+    }
+
+    pub(super) fn float(mut self) -> Option<f32> {
+        Some(f32::from_be_bytes(self.bytes.take(4).ok()?.try_into().ok()?))
+    }
+
+    /// The [text](Self::text) of a field.
+    pub(super) fn text_of(&self, name: &str) -> Option<Cow<'a, str>> {
+        self.field(name)?.text()
     }
 
     /// A boolean, or an `int` that is not negative.

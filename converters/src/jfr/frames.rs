@@ -39,6 +39,8 @@ pub(super) struct Frames {
     methods: IndexSet<Method, FxBuildHasher>,
     /// Each by a real method's place, and then those of the methods inlined there.
     frames: FxHashMap<Box<[Place]>, FrameId>,
+    /// The frames that stand for no code, by their names.
+    named: FxHashMap<&'static str, FrameId>,
     /// Indexes among the methods, by their keys in the current chunk.
     method_indexes: FxHashMap<Option<u64>, usize>,
     /// What the current chunk has added.
@@ -84,6 +86,28 @@ impl Frames {
         }
         self.budget.add_prefixes(&stack)?;
         Ok(stack)
+    }
+
+    /// The frame that an event without a stack trace names itself, as a deoptimisation does.
+    pub(super) fn place_of(
+        &mut self,
+        event: &Value<'_>,
+        stacks: &mut Stacks,
+    ) -> Result<Option<FrameId>, Error> {
+        if event.field("method").is_none() {
+            return Ok(None);
+        }
+        let bytecode = event.field("bci").and_then(Value::number);
+        let place = Place { bytecode, ..self.place(event, "")? };
+        self.frame(&[place], stacks).map(Some)
+    }
+
+    /// A frame that stands for the JVM's own work.
+    pub(super) fn named(&mut self, name: &'static str, stacks: &mut Stacks) -> FrameId {
+        *self.named.entry(name).or_insert_with(|| {
+            let object = Some(Object::new(Object::JVM).into());
+            stacks.add_frame(Frame::new(object, None, vec![Scope::of(Function::new(name))]))
+        })
     }
 
     /// The frame for cost that has no stack.

@@ -15,7 +15,9 @@ pub(super) struct Header {
     /// The size of what follows the header.
     pub(super) body_size: u64,
     /// When the chunk began, in nanoseconds since 1970.
-    pub(super) start_time: u64,
+    start_time: u64,
+    /// How many nanoseconds it covers.
+    duration: u64,
     /// The same moment on the clock of the events.
     start_ticks: i64,
     ticks_per_second: u64,
@@ -41,9 +43,20 @@ impl Header {
         Ok(Self {
             body_size: body_size.ok_or(Damage("the chunk was never finished"))?,
             start_time: number(32..40),
+            duration: number(40..48),
             start_ticks: number(48..56) as i64,
             ticks_per_second: ticks_per_second.ok_or(Damage("the clock has no frequency"))?,
         })
+    }
+
+    /// The time that the chunk covers, in nanoseconds since 1970.
+    pub(super) fn span(&self) -> Range<u64> {
+        self.start_time..self.start_time.saturating_add(self.duration)
+    }
+
+    /// What tells this chunk from all others, and is the same in each copy of it.
+    pub(super) fn identity(&self) -> (u64, i64) {
+        (self.start_time, self.start_ticks)
     }
 
     /// A span of time in nanoseconds.

@@ -7,7 +7,12 @@ mod frames;
 mod header;
 mod metadata;
 mod names;
+mod run;
 mod samples;
+mod settings;
+mod table;
+mod threads;
+mod unsampled;
 
 use std::io::{ErrorKind, Read};
 
@@ -16,6 +21,7 @@ use chunk::Chunk;
 pub(crate) use header::MAGIC;
 use header::{HEADER_SIZE, Header};
 pub(crate) use names::separate_overloads;
+use rustc_hash::FxHashMap;
 use samples::Samples;
 use stacks::DEFAULT_TIME_SLICES;
 
@@ -34,6 +40,8 @@ pub(crate) fn read_in_slices(mut reader: impl Read, time_slices: u32) -> Result<
     let mut samples = Samples::new(time_slices);
     let mut bytes = Vec::new();
     let mut offset = 0;
+    // Each dump of a running recording repeats the chunks of the dumps before it.
+    let mut sizes_read = FxHashMap::default();
     let damage = loop {
         let is_intact = read_up_to(&mut reader, HEADER_SIZE, &mut bytes)?;
         if bytes.is_empty() && is_intact {
@@ -48,13 +56,18 @@ pub(crate) fn read_in_slices(mut reader: impl Read, time_slices: u32) -> Result<
             return Err(Error::Limit { what, limit: MAX_CHUNK_MIB, unit: "MiB" });
         }
         read_up_to(&mut reader, header.body_size, &mut bytes)?;
-        let chunk = match Chunk::new(header, &bytes) {
+        let mut chunk = match Chunk::new(header, &bytes) {
             Ok(chunk) => chunk,
             Err(damage) => break Some(damage),
         };
-        samples.add_chunk(&chunk)?;
-        offset += HEADER_SIZE + chunk.readable_size() as u64;
-        if (chunk.readable_size() as u64) < header.body_size {
+        let size = chunk.readable_size();
+        let size_read = sizes_read.entry(header.identity()).or_insert(0);
+        if size > *size_read {
+            chunk.skip(std::mem::replace(size_read, size));
+            samples.add_chunk(&chunk)?;
+        }
+        offset += HEADER_SIZE + size as u64;
+        if (size as u64) < header.body_size {
             break Some(Damage("an event is not whole"));
         }
     };

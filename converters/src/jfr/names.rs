@@ -12,7 +12,7 @@ use crate::rewrite::{edit_scopes_of, is_java, scopes_of};
 ///
 /// Its linkage name is the JVM's: the class, the name and the descriptor.
 pub(super) fn method(class: &str, name: &str, descriptor: &str) -> Function {
-    let qualified = format!("{}.{name}", without_address(class).replace('/', "."));
+    let qualified = format!("{}.{name}", stable_part(class).replace('/', "."));
     let mut function = Function::new(format!("{qualified}({})", parameters(descriptor, false)));
     function.linkage_name = Some(format!("{qualified}{descriptor}"));
     function.declared_at(Some(source_file(class).into()), 0)
@@ -22,7 +22,7 @@ pub(super) fn method(class: &str, name: &str, descriptor: &str) -> Function {
 pub(super) fn class(name: &str) -> String {
     match first_type(name).filter(|_| name.starts_with('[')) {
         Some((array, _)) => array,
-        None => without_address(name).replace('/', "."),
+        None => stable_part(name).replace('/', "."),
     }
 }
 
@@ -63,14 +63,21 @@ fn short_and_long_name(linkage_name: &str) -> Option<(String, String)> {
 
 /// Where a class's source is by convention. A recording does not say.
 fn source_file(class: &str) -> String {
-    let outer = without_address(class).split('$').next().unwrap_or_default();
+    let outer = stable_part(class).split('$').next().unwrap_or_default();
     format!("{}.java", outer.replace('.', "/"))
 }
 
-/// Drops the address that ends the name of a hidden class, which changes from run to run.
-fn without_address(class: &str) -> &str {
-    let starts = ["+0x", "/0x", ".0x"].iter().filter_map(|mark| class.find(mark));
-    &class[..starts.min().unwrap_or(class.len())]
+/// Drops what changes from run to run in the name of a hidden class: its address, and the number
+/// that a lambda has up to JDK 20.
+fn stable_part(class: &str) -> &str {
+    const LAMBDA: &str = "$$Lambda";
+    let addresses = ["+0x", "/0x", ".0x"].iter().filter_map(|mark| class.find(mark));
+    let is_numbered = |&end: &usize| {
+        let number = class[end..].strip_prefix('$');
+        number.is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let number = class.rfind(LAMBDA).map(|start| start + LAMBDA.len()).filter(is_numbered);
+    &class[..addresses.chain(number).min().unwrap_or(class.len())]
 }
 
 /// The parameter types of a method descriptor, separated by commas.
@@ -93,7 +100,7 @@ fn first_type(descriptor: &str) -> Option<(String, &str)> {
     let element = descriptor.trim_start_matches('[');
     let brackets = "[]".repeat(descriptor.len() - element.len());
     let (name, rest) = element_type(element)?;
-    Some((without_address(name).replace('/', ".") + &brackets, rest))
+    Some((stable_part(name).replace('/', ".") + &brackets, rest))
 }
 
 fn element_type(descriptor: &str) -> Option<(&str, &str)> {
@@ -124,8 +131,9 @@ mod tests {
     }
 
     #[test]
-    fn hidden_classes_lose_their_address() {
-        assert_eq!(method("B$$Lambda$1+0x00007f01.123", "run", "()V").name, "B$$Lambda$1.run()");
+    fn hidden_classes_lose_their_address_and_number() {
+        assert_eq!(method("B$$Lambda$1+0x00007f01.123", "run", "()V").name, "B$$Lambda.run()");
+        assert_eq!(method("B$$Lambda$27/1831932724", "run", "()V").name, "B$$Lambda.run()");
         assert_eq!(method("B$$Lambda.0x00007f01", "run", "()V").name, "B$$Lambda.run()");
         assert_eq!(source_file("a/B$$Lambda/0x00007f01"), "a/B.java");
     }

@@ -1,21 +1,25 @@
 //! Charges the events of each chunk to their stacks, threads and times.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
 
-use callgrind_fmt::{Aggregate, Event};
+use callgrind_fmt::{Aggregate, Caveat};
 use rustc_hash::FxHashMap;
-use stacks::{FrameId, Labels, LabelsId, StackId, Stacks};
+use stacks::{FrameId, Function, LabelsId, StackId};
 
 use super::chunk::{Chunk, Value};
-use super::events::{Amount, Column, Cost, Meaning, meaning};
+use super::events::{Column, Cost, Label, Meaning, meaning};
 use super::frames::Frames;
 use super::names;
+use super::run::{Derived, Run};
+use super::table::{Row, Table};
+use super::threads::{ThreadId, thread_of};
 use crate::limits::Budget;
-use crate::rewrite::with_events;
 use crate::{Error, Import, Warning};
 
-/// The key of the label for the class that was allocated or waited for.
-const CLASS_LABEL: &str = "class";
+/// From this share of the CPU time on, the lack of samples is held against the profile. The
+/// sampler's own delays account for about a tenth.
+const MUCH_UNSAMPLED: f64 = 0.25;
 
 /// A stack trace that has been added to the stacks.
 #[derive(Clone, Copy)]
@@ -27,31 +31,25 @@ struct Trace {
 /// What has been looked up in one chunk. Keys hold only within their chunk.
 #[derive(Default)]
 struct ChunkState {
-    process_id: Option<i64>,
-    traces: FxHashMap<Option<u64>, Trace>,
-    /// By the first column of the event, and the keys of its thread and its class.
-    labels: FxHashMap<(Column, Option<u64>, Option<u64>), LabelsId>,
+    traces: FxHashMap<u64, Trace>,
+    /// By the kind of sample, the thread, and the keys of the constants that the labels name.
+    labels: FxHashMap<(Column, Option<ThreadId>, Vec<u64>), LabelsId>,
+    /// One more than the highest index of labels so far.
+    known_labels: usize,
     budget: Budget,
 }
 
 /// The profile, as far as the recording has been read.
 #[derive(Default)]
 pub(super) struct Samples {
-    stacks: Stacks,
-    /// What each event of the stacks is, in sorted order.
-    columns: Vec<Column>,
-    /// The values of a row that adds nothing: 0 for a sum, and none for a maximum.
-    no_cost: Vec<Option<i64>>,
-    time_slices: u32,
+    table: Table,
     frames: Frames,
-    /// Ids count up, so any labels with a higher one are new.
-    newest_labels: LabelsId,
-    /// When the first chunk began, in nanoseconds since 1970.
-    start_time: Option<u64>,
-    /// What the JVM was asked to run.
+    run: Run,
+    /// What the first JVM was asked to run.
     command: Option<String>,
     /// The frame for cost that has no stack.
     unknown: Option<FrameId>,
+    unsampled_time: u64,
     losses: Losses,
 }
 
@@ -60,15 +58,16 @@ pub(super) struct Samples {
 struct Losses {
     events: u64,
     truncated: u64,
-    cpu_time_samples: u64,
     lost_samples: u64,
     lost_bytes: u64,
     unread: BTreeMap<String, u64>,
+    /// All events by their type, for as long as none has had any cost.
+    without_cost: BTreeMap<String, u64>,
 }
 
 impl Samples {
     pub(super) fn new(time_slices: u32) -> Self {
-        Self { time_slices, ..Self::default() }
+        Self { table: Table::new(time_slices), ..Self::default() }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -76,113 +75,96 @@ impl Samples {
     }
 
     pub(super) fn add_chunk(&mut self, chunk: &Chunk<'_>) -> Result<(), Error> {
-        self.frames.start_chunk();
-        self.start_time.get_or_insert(chunk.header.start_time);
-        self.add_columns(chunk)?;
-        let mut information = chunk.events(|name| (name == "jdk.JVMInformation").then_some(()));
-        let information = information.next().map(|((), event)| event);
-        let process_id = information.and_then(|event| event.field("pid")?.long());
-        if let Some(arguments) = information.and_then(|event| event.field("javaArguments")?.text())
-        {
-            self.command.get_or_insert_with(|| format!("java {arguments}").trim_end().to_owned());
+        if !self.run.continues_in(chunk) {
+            self.finish_run()?;
         }
-        let mut state = ChunkState { process_id, ..ChunkState::default() };
+        self.run.enter(chunk);
+        self.table.start_time.get_or_insert(chunk.header.span().start);
+        self.frames.start_chunk();
 
+        let costs = chunk.events(meaning).filter_map(|(it, event)| self.run.cost_of(it, &event));
+        self.table.add_columns(costs.flat_map(Cost::columns).collect())?;
+        let mut state = ChunkState::default();
         for (meaning, event) in chunk.events(meaning) {
-            let losses = &mut self.losses;
-            match meaning {
-                Meaning::Cost(cost) => self.add(cost, &event, &mut state)?,
-                Meaning::LostSamples => {
-                    let lost = event.field("lostSamples").and_then(Value::number).unwrap_or(0);
-                    losses.lost_samples = losses.lost_samples.saturating_add(lost.into());
-                }
-                Meaning::LostBytes => {
-                    let lost = event.field("amount").and_then(Value::long).unwrap_or(0);
-                    losses.lost_bytes = losses.lost_bytes.saturating_add(lost.unsigned_abs());
-                }
-                Meaning::Unread => {
-                    *losses.unread.entry(event.type_name().to_owned()).or_default() += 1
-                }
+            match self.run.cost_of(meaning, &event) {
+                Some(cost) => self.add(cost, &event, &mut state)?,
+                None => self.note(meaning, &event),
+            }
+        }
+        if self.is_empty() {
+            for ((), event) in chunk.events(|_| Some(())) {
+                *self.losses.without_cost.entry(event.type_name().to_owned()).or_default() += 1;
             }
         }
         Ok(())
     }
 
-    /// Gives the stacks an event for each kind of cost in `chunk` that they lack. Every row holds a
-    /// value for each event, so there are none for cost that the recording does not have.
-    fn add_columns(&mut self, chunk: &Chunk<'_>) -> Result<(), Error> {
-        let mut columns = BTreeSet::from_iter(self.columns.iter().copied());
-        for (meaning, _) in chunk.events(meaning) {
-            if let Meaning::Cost(cost) = meaning {
-                columns.extend(cost.columns());
+    /// Takes note of an event that has no cost of its own.
+    fn note(&mut self, meaning: Meaning, event: &Value<'_>) {
+        let (run, losses) = (&mut self.run, &mut self.losses);
+        match meaning {
+            Meaning::Cost(_) | Meaning::ExecutionSample => {}
+            Meaning::ThreadLoad => run.note_load(event),
+            Meaning::ExceptionCount => run.note_exception_count(event),
+            Meaning::LostSamples => {
+                let lost = event.field("lostSamples").and_then(Value::number).unwrap_or(0).into();
+                run.note_lost_samples(event, lost);
+                losses.lost_samples = losses.lost_samples.saturating_add(lost);
             }
-        }
-        if columns.len() == self.columns.len() {
-            return Ok(());
-        }
-        let events = Vec::from_iter(columns.iter().map(|&column| match column {
-            Column::AllocatedInTlabs if !columns.contains(&Column::Allocated) => {
-                Column::Allocated.event()
+            Meaning::LostBytes => {
+                let lost = event.field("amount").and_then(Value::long).unwrap_or(0);
+                losses.lost_bytes = losses.lost_bytes.saturating_add(lost.unsigned_abs());
             }
-            column => column.event(),
-        }));
-        let no_cost = |event: &Event| (event.aggregate == Aggregate::Sum).then_some(0);
-        self.no_cost = events.iter().map(no_cost).collect();
-        self.stacks = with_events(&self.stacks, events, self.time_slices, |old| {
-            let value = |(column, &no_cost)| match self.columns.binary_search(column) {
-                Ok(index) => old[index],
-                Err(_) => no_cost,
-            };
-            Ok(columns.iter().zip(&self.no_cost).map(value).collect())
-        })?;
-        self.columns = Vec::from_iter(columns);
-        Ok(())
+            Meaning::Unread => *losses.unread.entry(event.type_name().to_owned()).or_default() += 1,
+        }
     }
 
     fn add(&mut self, cost: Cost, event: &Value<'_>, state: &mut ChunkState) -> Result<(), Error> {
-        let mut values = self.no_cost.clone();
-        let mut samples = 1;
-        for &(column, amount) in cost.amounts {
-            let value = match amount {
-                Amount::One => Some(1),
-                Amount::Samples(field) => {
-                    let count = event.field(field).and_then(Value::number).unwrap_or(1);
-                    samples = count.into();
-                    Some(count.into())
-                }
-                Amount::Bytes(field) => event.field(field).and_then(Value::long),
-                Amount::Time(field) => event.nanoseconds(field),
-            };
-            let index = self.columns.partition_point(|&known| known < column);
-            values[index] = Some(value.unwrap_or(0).max(0));
-        }
-        let trace = self.trace(event, state)?;
+        let measure = |&(column, amount): &_| (column, self.run.measure(amount, event));
+        let values = Vec::from_iter(cost.amounts.iter().map(measure));
+        let samples = if cost.kind() == Column::WallSamples { values[0].1 } else { 1 };
+        let span = self.run.span_of(event, samples);
+        let trace = match cost.frame {
+            Some(name) => Trace { stack: self.stack_named(name), is_truncated: false },
+            None => self.trace(event, state)?,
+        };
         let labels = self.labels(cost, event, state)?;
-        let since_start = |time: u64| time.saturating_sub(self.start_time.unwrap_or(0));
-        let time = event.start_time().map(since_start);
-        self.stacks.add_samples(trace.stack, labels, time, samples, &values)?;
+        self.table.add(Row { stack: trace.stack, labels, span, samples, values: &values })?;
 
+        self.run.note_cost(event, &values);
         self.losses.events += 1;
         self.losses.truncated += u64::from(trace.is_truncated);
-        self.losses.cpu_time_samples += u64::from(cost.columns().any(|it| it == Column::CpuTime));
         Ok(())
     }
 
     fn trace(&mut self, event: &Value<'_>, state: &mut ChunkState) -> Result<Trace, Error> {
         let stored = event.field("stackTrace");
         let key = stored.and_then(|trace| trace.key);
-        if let Some(&known) = state.traces.get(&key) {
+        if let Some(&known) = key.and_then(|key| state.traces.get(&key)) {
             return Ok(known);
         }
-        state.budget.add_row(self.columns.len())?;
-        let mut stack = self.frames.stack(stored, &mut self.stacks)?;
-        if stack.is_empty() {
-            stack.push(*self.unknown.insert(self.frames.unknown(&mut self.stacks)?));
+        let stacks = &mut self.table.stacks;
+        let mut stack = self.frames.stack(stored, stacks)?;
+        let is_stored = !stack.is_empty();
+        if !is_stored {
+            stack.push(match self.frames.place_of(event, stacks)? {
+                Some(frame) => frame,
+                None => *self.unknown.insert(self.frames.unknown(stacks)?),
+            });
         }
         let is_truncated = stored.and_then(|trace| trace.field("truncated")?.number()) == Some(1);
-        let trace = Trace { stack: self.stacks.add_stack(&stack), is_truncated };
-        state.traces.insert(key, trace);
+        let trace = Trace { stack: stacks.add_stack(&stack), is_truncated };
+        if let Some(key) = key.filter(|_| is_stored) {
+            state.budget.add_row(self.table.width())?;
+            state.traces.insert(key, trace);
+        }
         Ok(trace)
+    }
+
+    /// The stack for cost that the JVM has on no stack's behalf.
+    fn stack_named(&mut self, name: &'static str) -> StackId {
+        let frame = self.frames.named(name, &mut self.table.stacks);
+        self.table.stacks.add_stack(&[frame])
     }
 
     fn labels(
@@ -191,60 +173,82 @@ impl Samples {
         event: &Value<'_>,
         state: &mut ChunkState,
     ) -> Result<LabelsId, Error> {
-        let (column, _) = cost.amounts[0];
-        let thread = event.field("sampledThread").or_else(|| event.field("eventThread"));
-        let class = cost.class_field.and_then(|field| event.field(field));
-        let key = (column, thread.and_then(|thread| thread.key), class.and_then(|class| class.key));
-        if let Some(&known) = state.labels.get(&key) {
+        let constants = cost
+            .labels
+            .iter()
+            .map(|&(Label::Class(field) | Label::Text { field, .. })| event.field(field)?.key);
+        let thread = thread_of(event).map(|(id, _)| id);
+        let key = constants.collect::<Option<_>>().map(|keys| (cost.kind(), thread, keys));
+        if let Some(&known) = key.as_ref().and_then(|key| state.labels.get(key)) {
             return Ok(known);
         }
 
-        let mut labels = Labels::default();
-        labels.sampled = Some(column.event().name);
-        if let Some(id) = state.process_id {
-            labels = labels.with_process(Some(id), "java");
-        }
-        let mut text_length = 0;
-        if let Some(thread) = thread {
-            let (id, name) = thread_id_and_name(&thread);
-            text_length += name.len();
-            labels = labels.with_thread(id, name);
-        }
-        if let Some(name) = class.and_then(|class| class.field("name")?.text()) {
-            text_length += name.len();
-            labels = labels.with_pair(CLASS_LABEL, names::class(&name));
-        }
-        // A server may have a million virtual threads, which all get the same labels.
-        let id = self.stacks.add_labels(labels);
-        if id.index() > self.newest_labels.index() {
-            self.newest_labels = id;
+        let mut labels = self.run.labels(cost.kind(), Some(event));
+        labels.pairs.extend(cost.labels.iter().filter_map(|label| match *label {
+            Label::Class(field) => {
+                Some(("class".into(), names::class(&event.field(field)?.text_of("name")?)))
+            }
+            Label::Text { key, field } => Some((key.into(), event.text_of(field)?.into_owned())),
+        }));
+        let thread_name = labels.thread.iter().map(|thread| &thread.name);
+        let texts = thread_name.chain(labels.pairs.iter().map(|(_, value)| value));
+        let text_length = texts.map(String::len).sum();
+        // A server may have a million virtual threads, which all get the same labels. Ids count up,
+        // so labels with a higher one than any before are new.
+        let id = self.table.stacks.add_labels(labels);
+        if id.index() >= state.known_labels {
+            state.known_labels = id.index() + 1;
             state.budget.add_item(text_length)?;
         }
-        state.labels.insert(key, id);
+        state.labels.extend(key.zip(Some(id)));
         Ok(id)
     }
 
-    pub(super) fn finish(self, damage: Option<Warning>) -> Result<Import, Error> {
-        if self.is_empty() {
-            let advice = "record with settings=profile while Java code runs, allocates or waits";
-            return Err(Error::NoSamples { advice });
+    /// Adds the cost that is known only once all chunks of a run have been read.
+    fn finish_run(&mut self) -> Result<(), Error> {
+        let mut run = mem::take(&mut self.run);
+        self.command = self.command.take().or(run.settings.command.take());
+
+        for Derived { frame, labels, span, samples, column, value } in run.finish() {
+            self.table.add_columns(BTreeSet::from([column]))?;
+            let stack = self.stack_named(frame);
+            let labels = self.table.stacks.add_labels(labels);
+            self.table.add(Row { stack, labels, span, samples, values: &[(column, value)] })?;
+            self.losses.events += 1;
+            if frame == Function::UNSAMPLED {
+                self.unsampled_time = self.unsampled_time.saturating_add(value);
+            }
         }
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self, damage: Option<Warning>) -> Result<Import, Error> {
+        self.finish_run()?;
+        if self.is_empty() {
+            return Err(Error::NoCost { events: Vec::from_iter(self.losses.without_cost) });
+        }
+        let unsampled = self.unsampled_time as f64 / self.table.total(Column::CpuTime)? as f64;
         let without_stack = self.cost_without_stack()?;
-        let warnings = damage.into_iter().chain(without_stack).chain(self.losses.warnings());
-        let mut stacks = self.stacks;
+        let losses = self.losses.warnings(self.table.total(Column::CpuTimeSamples)?);
+        let warnings = damage.into_iter().chain(without_stack).chain(losses).collect();
+        let mut stacks = self.table.stacks;
         stacks.command = self.command;
+        stacks
+            .caveats
+            .extend((unsampled >= MUCH_UNSAMPLED).then_some(Caveat::Unsampled(unsampled)));
         names::separate_overloads(&mut stacks);
-        Ok(Import { stacks, warnings: warnings.collect() })
+        Ok(Import { stacks, warnings })
     }
 
     /// The JVM's own threads allocate a little and have no Java stack, so the number of such events
     /// says nothing. What matters is the greatest share that they have of any cost.
     fn cost_without_stack(&self) -> Result<Option<Warning>, Error> {
+        let stacks = &self.table.stacks;
         let is_unknown = |stack: &[FrameId]| self.unknown.is_some_and(|unknown| stack == [unknown]);
-        let Some((_, costs)) = self.stacks.iter().find(|(stack, _)| is_unknown(stack)) else {
+        let Some((_, costs)) = stacks.iter().find(|(stack, _)| is_unknown(stack)) else {
             return Ok(None);
         };
-        let events = self.stacks.events().iter().zip(costs).zip(self.stacks.totals()?);
+        let events = stacks.events().iter().zip(costs).zip(stacks.totals()?);
         let warnings = events.filter_map(|((event, &cost), total)| {
             let cost = cost.filter(|&cost| cost > 0 && event.aggregate == Aggregate::Sum)?;
             let (cost, total) = (cost.unsigned_abs(), total?.unsigned_abs());
@@ -255,19 +259,10 @@ impl Samples {
     }
 }
 
-/// The system's id of a thread, which a virtual thread lacks, and the name that Java gave it.
-fn thread_id_and_name(thread: &Value<'_>) -> (Option<i64>, String) {
-    let id = thread.field("osThreadId").and_then(Value::long).filter(|&id| id > 0);
-    let name = |field| thread.field(field)?.text().filter(|name| !name.is_empty());
-    let is_virtual = thread.field("virtual").and_then(Value::number) == Some(1);
-    let unnamed = if is_virtual { "(virtual)" } else { "" };
-    (id, name("javaName").or_else(|| name("osName")).unwrap_or(unnamed.into()).into_owned())
-}
-
 impl Losses {
-    fn warnings(self) -> impl Iterator<Item = Warning> {
+    fn warnings(self, cpu_time_samples: u64) -> impl Iterator<Item = Warning> {
         let Self { events: total, truncated, lost_samples, lost_bytes, .. } = self;
-        let taken = lost_samples.saturating_add(self.cpu_time_samples);
+        let taken = lost_samples.saturating_add(cpu_time_samples);
         let warnings = [
             (truncated > 0).then_some(Warning::TruncatedStacks { count: truncated, total }),
             (lost_samples > 0)

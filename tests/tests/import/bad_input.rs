@@ -103,6 +103,7 @@ fn damaged_traces_and_heap_profiles_cause_no_panic() {
 #[test]
 fn damaged_jfr_causes_no_panic() {
     mutate(&gunzip("async.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
+    mutate(&gunzip("inside.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
     mutate(&gunzip("chain.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
 }
 

@@ -79,12 +79,17 @@ fn positions_are_bytecode_indexes() {
 }
 
 #[test]
-fn chunks_add_up_and_a_cut_off_one_is_reported() {
+fn a_repeated_chunk_counts_once_and_a_cut_off_one_is_reported() {
     let chunk = gunzip("chain.jfr.gz");
     let once = parse_folded(&import(&chunk, &["--to", "folded"]));
+    assert_eq!(parse_folded(&import(chunk.repeat(2), &["--to", "folded"])), once);
+
+    // The last byte of the header's start time makes it another chunk.
+    let mut other = chunk.clone();
+    other[39] ^= 1;
     let twice: BTreeMap<_, _> =
         once.iter().map(|(stack, count)| (stack.clone(), 2 * count)).collect();
-    assert_eq!(parse_folded(&import(chunk.repeat(2), &["--to", "folded"])), twice);
+    assert_eq!(parse_folded(&import([&chunk[..], &other].concat(), &["--to", "folded"])), twice);
 
     let (folded, warning) =
         import_with_warnings([&chunk, &chunk[..100]].concat(), &["--to", "folded"]);

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use callgrind_fmt::Caveat;
 use converters::Warning;
-use inlinegrind_tests::fixture;
+use inlinegrind_tests::{command, fixture, piped};
 use serde_json::Value;
-use stacks::Stacks;
+use stacks::{Function, Stacks};
 
 use crate::{
-    by_label, event, gunzip, import_with_warnings, parse_folded, read, sum_by_key, thread_name,
+    by_label, event, gunzip, import_with_warnings, parse_folded, read, refusal, sum_by_key,
+    thread_name,
 };
 
 /// What `jfr-costs.jq` made of `jfr print --json` for the events of these `types`: the `figure`
@@ -18,10 +20,9 @@ fn printed(recording: &str, types: &[&str], figure: &str) -> Vec<(String, i64)> 
     let lines = fs::read_to_string(fixture(&format!("import/{recording}.jfr.json"))).unwrap();
     let rows = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let rows = rows.filter(|row| types.iter().any(|name| row["type"] == *name));
-    let figures =
-        Vec::from_iter(rows.map(|row| {
-            (row["thread"].as_str().unwrap().to_owned(), row[figure].as_i64().unwrap())
-        }));
+    let figures = Vec::from_iter(rows.map(|row| {
+        (row["thread"].as_str().unwrap_or_default().to_owned(), row[figure].as_i64().unwrap())
+    }));
     assert!(!figures.is_empty(), "{recording} has no {types:?}");
     figures
 }
@@ -35,13 +36,101 @@ fn folded(recording: &str, args: &[&str]) -> BTreeMap<String, i64> {
     parse_folded(&import_with_warnings(bytes, &[&["--to", "folded"], args].concat()).0)
 }
 
+fn total(stacks: &Stacks, name: &str) -> i64 {
+    stacks.totals().unwrap()[event(stacks, name)].unwrap()
+}
+
+/// Asserts that an event of the thread `main` is within a tenth of what the JVM's counter said.
+#[track_caller]
+fn assert_near_the_counter(name: &str) {
+    let counters = fs::read_to_string(fixture("import/inside.counters.json")).unwrap();
+    let counted = serde_json::from_str::<Value>(&counters).unwrap()[name].as_i64().unwrap();
+    let ours = by_label(&stacks_of("inside"), name, thread_name)["main"];
+    assert!((ours - counted).abs() < counted / 10, "{ours} is not {counted}");
+}
+
+#[test]
+fn cpu_time_inside_the_jvm_is_shown_by_default() {
+    assert_near_the_counter("cpu_time");
+    let (stacks, by_default) = (stacks_of("inside"), folded("inside", &[]));
+    let (all, sampled) = (total(&stacks, "cpu_time"), 10_000_000 * total(&stacks, "Samples"));
+    assert_eq!(by_default[Function::UNSAMPLED], all - sampled);
+    assert_eq!(stacks.caveats, [Caveat::Unsampled((all - sampled) as f64 / all as f64)]);
+}
+
+#[test]
+fn lost_samples_have_the_mean_cpu_time() {
+    let sum = |name, figure| printed("jdk25", &[name], figure).iter().map(|it| it.1).sum::<i64>();
+    let sampled = sum("jdk.CPUTimeSample", "sum");
+    let lost =
+        sum("jdk.CPUTimeSamplesLost", "sum") * (sampled / sum("jdk.CPUTimeSample", "events"));
+    let stacks = folded("jdk25", &[]);
+    assert_eq!((stacks[Function::UNSAMPLED], stacks.values().sum()), (lost, sampled + lost));
+}
+
+#[test]
+fn what_was_allocated_before_the_recording_is_left_out() {
+    assert_near_the_counter("allocated");
+}
+
+#[test]
+fn collections_exceptions_and_deoptimizations_are_read() {
+    let stacks = stacks_of("inside");
+    let collections = |figure| printed("inside", &["jdk.GarbageCollection"], figure)[0].1;
+    let pauses = [(Function::GARBAGE_COLLECTOR.to_owned(), collections("sum"))];
+    assert_eq!(folded("inside", &["--by=gc_pause"]), pauses.into());
+    let causes = by_label(&stacks, "Collections", |labels| labels.values("cause").collect());
+    assert_eq!(causes, [("Allocation Failure".to_owned(), collections("events"))].into());
+    assert_eq!(total(&stacks, "Exceptions"), 50_000);
+    let untaken = folded("inside", &["--by=Deoptimizations", "--label=reason=unstable_if"]);
+    assert_eq!(untaken["InsideJvm.surprise(int)"], 1);
+}
+
+#[test]
+fn waiting_threads_batches_and_native_allocations_of_async_profiler_are_read() {
+    let import = read(gunzip("agent.jfr.gz"));
+    let totals = ["Samples", "WallSamples", "native_allocated"].map(|it| total(&import.stacks, it));
+    assert_eq!(totals, [1, 1003, 8192]);
+    assert_eq!(import.warnings, [Warning::UnreadEvents(vec![("shop.Order".into(), 1)])]);
+    let last_half: i64 = folded("agent", &["--by=WallSamples", "--time=50s,100s"]).values().sum();
+    assert!((460..=540).contains(&last_half), "{last_half}");
+}
+
+#[test]
+fn a_batch_without_a_span_lasts_for_its_samples() {
+    let stacks = stacks_of("async");
+    let (wall, width) = (event(&stacks, "WallSamples"), stacks.slice_width().unwrap());
+    let most = stacks.rows().map(|row| row.values[wall].unwrap()).max().unwrap();
+    assert!(width < 20_000_000 && most <= 2, "{most} samples in {width} ns");
+}
+
+#[test]
+fn a_refusal_names_the_events_that_the_recording_holds() {
+    let message = refusal(gunzip("no-cost.jfr.gz"), &[]);
+    assert!(message.ends_with("holds 1 profiler.Free, 2 shop.Order\n"), "{message}");
+}
+
+#[test]
+fn calls_have_no_count_that_adds_up_several_kinds_of_sample() {
+    let has_counts = |recording: &str, function| {
+        let profile = import_with_warnings(gunzip(recording), &[]).0;
+        let calls = piped(command("callgrind-report").args(["--calls", function]), profile).stdout;
+        let calls = String::from_utf8(calls).unwrap();
+        calls.lines().find(|line| line.contains("Caller")).unwrap().contains("Samples  Caller")
+    };
+    assert!(has_counts("chain.jfr.gz", "Chain.action"));
+    assert!(!has_counts("jdk25.jfr.gz", "Costs.work"));
+}
+
 #[test]
 fn each_thread_has_the_totals_that_jfr_prints() {
-    let cases: [(_, _, &[_], _); 12] = [
+    let cases: [(_, _, &[_], _); 14] = [
         ("jdk25", "Samples", &["jdk.ExecutionSample"], "sum"),
-        ("jdk25", "cpu_time", &["jdk.CPUTimeSample"], "sum"),
+        ("inside", "Samples", &["jdk.ExecutionSample"], "sum"),
+        ("inside", "file_wait", &["jdk.FileWrite"], "sum"),
+        ("inside", "socket_wait", &["jdk.SocketRead", "jdk.SocketWrite"], "sum"),
+        ("inside", "Deoptimizations", &["jdk.Deoptimization"], "events"),
         ("jdk25", "CpuTimeSamples", &["jdk.CPUTimeSample"], "events"),
-        ("jdk25", "allocated", &["jdk.ObjectAllocationSample"], "sum"),
         ("jdk25", "lock_wait", &["jdk.JavaMonitorEnter"], "sum"),
         ("jdk25", "parked", &["jdk.ThreadPark"], "sum"),
         ("jdk25", "monitor_wait", &["jdk.JavaMonitorWait"], "sum"),
@@ -72,7 +161,8 @@ fn a_later_chunk_can_bring_other_kinds_of_cost() {
     let joined = read([&first[..], &second].concat()).stacks;
     let (first, second) = (read(first).stacks, read(second).stacks);
     let mut expected = second.totals().unwrap();
-    expected[0] = Some(expected[0].unwrap() + first.totals().unwrap()[0].unwrap());
+    let samples = event(&second, "Samples");
+    expected[samples] = Some(expected[samples].unwrap() + total(&first, "Samples"));
     assert_eq!((joined.events(), joined.totals().unwrap()), (second.events(), expected));
 }
 

@@ -88,7 +88,7 @@ fn by_label(stacks: &Stacks, name: &str, key: impl Fn(&Labels) -> String) -> BTr
 }
 
 fn thread_name(labels: &Labels) -> String {
-    labels.thread.as_ref().unwrap().name.clone()
+    labels.thread.as_ref().map(|thread| thread.name.clone()).unwrap_or_default()
 }
 
 fn parse_folded(text: &str) -> BTreeMap<String, i64> {

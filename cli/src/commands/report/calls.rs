@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anstyle::Style;
-use callgrind_fmt::{CallCounts, Entry, Link};
+use callgrind_fmt::{CallCounts, Entry, Link, Profile};
 use views::json::{JsonContent, JsonEntry, JsonLink};
 
 use super::context::{Report, View, name_cell};
@@ -61,6 +61,15 @@ impl View for Calls<'_> {
     }
 }
 
+/// The count of a call then adds up the samples of all those events, such as of time and of
+/// allocation, and says nothing about the one that is shown.
+fn samples_several_events(profile: &Profile) -> bool {
+    let tables = profile.parts().iter().filter_map(|part| part.stacks());
+    let labels = tables.flat_map(|table| table.rows().map(|(row, _)| table.labels(row.labels)));
+    let mut events = labels.filter_map(|labels| labels.sampled.as_ref());
+    events.next().is_some_and(|first| events.any(|event| event != first))
+}
+
 fn write_side(
     report: &Report<'_>,
     side: &Side,
@@ -74,7 +83,10 @@ fn write_side(
     let counts_calls = report.call_counts == CallCounts::Calls;
     let mut table = Table::default();
     report.add_cost_columns(&mut table, "Cost");
-    table.column(if counts_calls { "Calls" } else { "Samples" }, Column::Number);
+    let shows_counts = counts_calls || !samples_several_events(report.profile());
+    if shows_counts {
+        table.column(if counts_calls { "Calls" } else { "Samples" }, Column::Number);
+    }
     table.column(side.title, Column::Name).column("Call site", Column::Site);
 
     let shown = first_rows(links, report.limits.top.unwrap_or(0));
@@ -87,12 +99,12 @@ fn write_side(
             CallCounts::Samples => grouped(link.count),
             _ => String::new(),
         };
+        let count = Vec::from_iter(shows_counts.then(|| count.into()));
         let labels = vec![
-            count.into(),
             name_cell(link.other, Style::new(), "", &format!("{inlined}{recursive}")),
             Cell::dim(place(&report.profile().symbols()[link.file], link.line)),
         ];
-        table.row([report.cells(&link.cost, link.is_bound), labels].concat());
+        table.row([report.cells(&link.cost, link.is_bound), count, labels].concat());
     }
     report.write_table(table, out)?;
     Ok(report.style.more(out, links.len() - shown.len())?)
