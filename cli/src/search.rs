@@ -1,10 +1,9 @@
 //! The flags that say where binaries and debug files are.
 
-use std::env;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
+use etcetera::BaseStrategy;
 use symbols::binary::SearchPaths;
 use symbols::{Warning, WarningKind};
 
@@ -34,26 +33,20 @@ impl SearchFlags {
         for folder in self.binaries.iter().chain(&self.sysroot) {
             ensure!(folder.is_dir(), "cannot search {}: it is not a folder", folder.display());
         }
-        if self.debuginfod {
-            let mut probe = Command::new("debuginfod-find");
-            let probe = probe.arg("--version").stdout(Stdio::null()).status();
-            probe.context("--debuginfod needs debuginfod-find, from elfutils")?;
-        }
         let mut paths = SearchPaths::default();
         paths.folders = self.binaries.clone();
         paths.beside =
             input.filter(|path| path.exists()).and_then(Path::parent).map(Path::to_owned);
         paths.sysroot = self.sysroot.clone();
-        paths.debuginfod = self.debuginfod;
+        paths.debuginfod = (self.debuginfod.then(|| which::which("debuginfod-find")).transpose())
+            .context("--debuginfod needs debuginfod-find, from elfutils")?;
         paths.cache = if self.no_cache { None } else { cache_folder() };
         Ok(paths)
     }
 }
 
-/// Our folder in the user's cache, by the XDG rules, which ignore a relative path.
 fn cache_folder() -> Option<PathBuf> {
-    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("inlinegrind"))
+    Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("inlinegrind"))
 }
 
 /// The text of `warning`, followed by what the user can do about it.

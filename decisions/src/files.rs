@@ -1,10 +1,10 @@
 //! Reads logs from files and folders.
 
-use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
+use walkdir::WalkDir;
 
 use crate::error::{Error, Warning};
 use crate::model::Decisions;
@@ -96,7 +96,7 @@ impl Decisions {
 
     fn read_file(&mut self, path: &Path) -> Result<Summary, FileError> {
         let cannot_open = |source| FileError::Open { path: path.to_owned(), source };
-        let mut file = BufReader::new(File::open(path).map_err(cannot_open)?);
+        let mut file = BufReader::new(inlinegrind_text::files::open(path).map_err(cannot_open)?);
         let summary = if file.fill_buf().map_err(cannot_open)?.starts_with(&GZIP_MAGIC) {
             self.read(BufReader::new(MultiGzDecoder::new(file)))
         } else {
@@ -127,17 +127,12 @@ impl Summary {
 /// Lists the regular files in and below a folder, sorted. Links to folders are not followed.
 fn regular_files(top: &Path) -> Result<Vec<PathBuf>, FileError> {
     let mut files = Vec::new();
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let cannot_list = |source| FileError::Open { path: folder.clone(), source };
-        for entry in fs::read_dir(&folder).map_err(cannot_list)? {
-            let entry = entry.map_err(cannot_list)?;
-            if entry.file_type().map_err(cannot_list)?.is_dir() {
-                folders.push(entry.path());
-            } else if entry.path().is_file() {
-                files.push(entry.path());
-            }
-        }
+    for entry in WalkDir::new(top) {
+        let entry = entry.map_err(|error| {
+            let path = error.path().unwrap_or(top).to_owned();
+            FileError::Open { path, source: error.into() }
+        })?;
+        files.extend(Some(entry.into_path()).filter(|path| path.is_file()));
     }
     files.sort();
     Ok(files)

@@ -6,6 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use inlinegrind_text::is_control;
+use serde::Serialize;
+use serde_json::ser::Formatter;
 use sha2::{Digest, Sha256};
 
 use crate::data::Data;
@@ -20,7 +23,9 @@ const COMPRESSION: Compression = Compression::new(4);
 /// element. The policy lets only this script and this style run, and allows no request.
 pub(crate) fn write(data: &Data, out: &mut dyn Write) -> io::Result<()> {
     let mut packer = GzEncoder::new(Vec::new(), COMPRESSION);
-    packer.write_all(&serde_json::to_vec(data)?)?;
+    let mut json = Vec::new();
+    data.serialize(&mut serde_json::Serializer::with_formatter(&mut json, VisibleControls))?;
+    packer.write_all(&json)?;
     let data = BASE64.encode(packer.finish()?);
     let script = script::bundle();
     let [script_hash, style_hash] = [&script, STYLE].map(|it| BASE64.encode(Sha256::digest(it)));
@@ -43,4 +48,23 @@ pub(crate) fn write(data: &Data, out: &mut dyn Write) -> io::Result<()> {
 </html>
 "#
     )
+}
+
+/// Spells out the controls that JSON would pass on, as the terminal shows them. A browser would
+/// obey a mark of direction, and show a name or a line of source backwards.
+struct VisibleControls;
+
+impl Formatter for VisibleControls {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        mut text: &str,
+    ) -> io::Result<()> {
+        while let Some((at, control)) = text.char_indices().find(|&(_, c)| is_control(c)) {
+            // The first backslash is JSON's escape for the second.
+            write!(out, "{}\\{}", &text[..at], control.escape_unicode())?;
+            text = &text[at + control.len_utf8()..];
+        }
+        out.write_all(text.as_bytes())
+    }
 }

@@ -14,7 +14,7 @@ use crate::machine::{Machine, Task, objects};
 use crate::source::Input;
 use crate::stack::{ChainQuality, Mode, Site, StackBuilder, sites, with_branch_calls};
 use crate::{
-    Error, Event, FileOffset, Frame, FrameId, ObjectKind, Options, Place, Recording,
+    Error, EventKind, FileOffset, Frame, FrameId, ObjectKind, Options, Place, Recording,
     RuntimeAddress, Sample, Source,
 };
 
@@ -167,10 +167,10 @@ impl Feed {
         }
         let (name, events) = (text(sample.event), &mut self.recording.events);
         let index = events.iter().position(|event| event.name == name).unwrap_or_else(|| {
-            events.push(Event { name, is_dummy: false, fields: attr.fields(&[]) });
+            events.push(attr.event(name, None));
             events.len() - 1
         });
-        self.recording.has_waits |= self.recording.events[index].is_off_cpu();
+        self.recording.has_waits |= self.recording.events[index].kind == EventKind::OffCpu;
         self.events.insert(sample.event.into(), (index, attr));
         Ok((index, attr))
     }

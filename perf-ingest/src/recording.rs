@@ -63,24 +63,55 @@ pub struct FileOffset(pub u64);
 pub struct Event {
     /// The name as perf shows it, such as `cycles:u`.
     pub name: String,
-    /// Whether this is perf's `dummy`, which only tracks mappings and has no samples.
-    pub is_dummy: bool,
+    /// What it counts, whatever it was named.
+    pub kind: EventKind,
+    /// How the callers in user code were found.
+    pub call_graph: CallGraph,
     /// What [`Options::fields`](crate::Options::fields) can ask of this event's samples.
     pub fields: Vec<Field>,
 }
 
-impl Event {
-    /// Whether the kernel takes a sample of this event when a thread leaves its CPU.
-    pub(crate) fn is_context_switch(&self) -> bool {
-        let bare = self.name.split([':', '/']).next().unwrap_or_default();
-        matches!(bare, "context-switches" | "cs") || self.name.starts_with("sched:sched_switch")
-    }
+/// The sorts of [`Event`] that are more than a count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// `cpu-clock` or `task-clock`, whose periods are nanoseconds on a CPU.
+    Clock,
+    /// The kernel takes a sample when a thread leaves its CPU.
+    ContextSwitch,
+    /// The event of `perf record --off-cpu`, whose periods are waits.
+    OffCpu,
+    /// perf's `dummy`, which only tracks mappings and has no samples.
+    Dummy,
+    /// Any other.
+    Other,
+}
 
-    /// Whether this is the event of `perf record --off-cpu`, whose periods are waits.
-    #[inline]
-    pub(crate) fn is_off_cpu(&self) -> bool {
-        self.name.starts_with("offcpu-time")
+impl EventKind {
+    /// The kind that perf's own name for an event implies. Text has nothing else to go by.
+    pub(crate) fn of_name(name: &str) -> Self {
+        match name.split([':', '/']).next().unwrap_or_default() {
+            "cpu-clock" | "task-clock" => Self::Clock,
+            "context-switches" | "cs" => Self::ContextSwitch,
+            "offcpu-time" => Self::OffCpu,
+            _ if name.starts_with("sched:sched_switch") => Self::ContextSwitch,
+            _ => Self::Other,
+        }
     }
+}
+
+/// Where the callers in the stacks of an [`Event`] come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CallGraph {
+    /// The kernel followed frame pointers, and so missed the caller of a function without a frame.
+    FramePointers,
+    /// They were unwound from a copy of the stack, or the processor kept them.
+    Exact,
+    /// There are none in user code.
+    None,
+    /// Text does not say.
+    Unknown,
 }
 
 /// An integer that samples carry.

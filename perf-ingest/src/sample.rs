@@ -1,6 +1,6 @@
 //! What the readers hand to their caller, one at a time.
 
-use crate::recording::{Event, Recording, StackId, ThreadId};
+use crate::recording::{Event, EventKind, Recording, StackId, ThreadId};
 
 /// `perf record --off-cpu` gives its sums a time near the end of the 64-bit range, which no clock
 /// reaches.
@@ -37,7 +37,7 @@ impl Sample<'_> {
     /// Marks a sample of `perf record --off-cpu` as the wait that it is.
     #[inline]
     pub(crate) fn of(self, event: &Event) -> Self {
-        if !event.is_off_cpu() {
+        if event.kind != EventKind::OffCpu {
             return self;
         }
         let time = self.time.filter(|&time| is_real_time(time));

@@ -4,14 +4,14 @@
 //! name and renamed, so a concurrent run sees all of it or none. The cache never causes an error:
 //! an entry that is missing or damaged is made again, and one that cannot be written is skipped.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process;
 use std::time::SystemTime;
 
 use md5::{Digest, Md5};
+use tempfile::NamedTempFile;
 
 use crate::bytes::Bytes;
 
@@ -57,10 +57,12 @@ impl Cache {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         self.shrink_to(room_for_others)?;
 
-        let draft = path.with_extension(format!("{}.{EXTENSION}", process::id()));
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-        let written = file.write_all(contents).and_then(|()| file.write_all(&checksum));
-        written.and_then(|()| fs::rename(&draft, path)).or_else(|_| fs::remove_file(&draft))
+        // With our extension, a draft that a killed run leaves is removed like any old entry.
+        let mut draft = NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), &self.folder)?;
+        draft.write_all(contents)?;
+        draft.write_all(&checksum)?;
+        draft.persist(path)?;
+        Ok(())
     }
 
     /// Removes the entries that were used longest ago, until the rest take at most `size` bytes.

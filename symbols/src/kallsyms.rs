@@ -31,7 +31,7 @@ impl Kallsyms {
     /// Reads a copy of `/proc/kallsyms`. Returns `None` if all its addresses are zero, which is
     /// what the kernel shows to most users.
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
-        Self::parse(File::open(path)?)
+        Self::parse(inlinegrind_text::files::open(path)?)
     }
 
     /// The symbols of the kernel that runs here and of its modules, unless they are hidden. Those

@@ -32,6 +32,8 @@ pub const CONTEXT_USER: u64 = -512_i64 as u64;
 #[derive(Clone, Debug)]
 pub struct Event {
     name: String,
+    /// The type and config of its attribute, unless it is a tracepoint.
+    counter: (u32, u64),
     parts: u64,
     fixed_period: u64,
     registers: u64,
@@ -42,7 +44,19 @@ impl Event {
     /// An event with periods and frame-pointer call chains.
     pub fn new(name: &str) -> Self {
         let parts = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN;
-        Self { name: name.to_owned(), parts, fixed_period: 1, registers: 0, format: None }
+        let (hardware, software) = (0, 1);
+        let counter = match name.split([':', '/']).next() {
+            Some("cpu-clock") => (software, 0),
+            Some("context-switches") => (software, 3),
+            Some("offcpu-time") => (software, 10),
+            _ => (hardware, 0),
+        };
+        Self { name: name.to_owned(), counter, parts, fixed_period: 1, registers: 0, format: None }
+    }
+
+    /// As the term `name=` records it.
+    pub fn renamed(self, name: &str) -> Self {
+        Self { name: name.to_owned(), ..self }
     }
 
     /// As `-c` records it: the period is in the attribute alone.
@@ -454,7 +468,7 @@ impl Builder {
 
     fn attr(&self, index: usize) -> Vec<u8> {
         let event = &self.events[index];
-        let (kind, config) = if event.format.is_some() { (2, id_of(index)) } else { (1, 0) };
+        let (kind, config) = if event.format.is_some() { (2, id_of(index)) } else { event.counter };
         let (read_group_with_ids, sample_id_all, user_call_stack) =
             (0b1100, 1_u64 << 18, 1 << 11 | 1);
         let flags =

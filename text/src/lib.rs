@@ -13,6 +13,7 @@
 //! # Ok::<(), inlinegrind_text::LineError>(())
 //! ```
 
+pub mod files;
 mod lines;
 pub mod names;
 
@@ -38,4 +39,21 @@ pub fn parse_hex(text: impl AsRef<[u8]>) -> Option<u64> {
         let digit = char::from(digit).to_digit(16)?;
         Some(number.checked_mul(16)? | u64::from(digit))
     })
+}
+
+/// Whether `c` acts on the text around it, and so has to be escaped when a name is shown. Besides
+/// the controls of terminals, these are Unicode's line breaks and its marks of direction.
+pub fn is_control(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2066}'..='\u{2069}')
+}
+
+/// The program of a command line. What is made to be sent on shows only this, since arguments and
+/// the variables that are set before the program may hold passwords.
+pub fn program_of(command: &str) -> &str {
+    let sets_variable =
+        |word: &&str| word.split_once('=').is_some_and(|(name, _)| !name.contains('/'));
+    // The value of a variable may be quoted and hold spaces, so nothing after one is trusted.
+    command.split_whitespace().next().filter(|word| !sets_variable(word)).unwrap_or_default()
 }

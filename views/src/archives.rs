@@ -43,9 +43,7 @@ impl Archive {
     /// The `src.zip` of the JDK in `JAVA_HOME`, or else of the `java` on the `PATH`.
     pub(crate) fn of_installed_jdk() -> Option<Self> {
         let on_path = || {
-            let folders = env::var_os("PATH")?;
-            let java =
-                env::split_paths(&folders).find_map(|it| it.join("java").canonicalize().ok())?;
+            let java = which::which("java").ok()?.canonicalize().ok()?;
             Some(java.parent()?.parent()?.to_owned())
         };
         let home = env::var_os("JAVA_HOME").map(PathBuf::from).or_else(on_path)?;
@@ -81,7 +79,7 @@ impl Archive {
     }
 
     fn open(&self) -> io::Result<ZipArchive<BufReader<File>>> {
-        Ok(ZipArchive::new(BufReader::new(File::open(&self.path)?))?)
+        Ok(ZipArchive::new(BufReader::new(inlinegrind_text::files::open(&self.path)?))?)
     }
 
     fn read_index(&self) -> io::Result<FxHashMap<String, Vec<(String, usize)>>> {

@@ -119,7 +119,9 @@ fn quoted(text: &str) -> String {
         match c {
             '\\' | '"' => quoted.extend(['\\', c]),
             '&' => quoted.push_str("&amp;"),
-            _ if c.is_control() => quoted.push_str(&format!("\\{}", c.escape_default())),
+            _ if inlinegrind_text::is_control(c) => {
+                quoted.push_str(&format!("\\{}", c.escape_default()))
+            }
             _ => quoted.push(c),
         }
     }

@@ -1,6 +1,5 @@
 //! Finds and reads the source files that a profile names.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -203,7 +202,7 @@ fn find_end(folder: &Path, path: &Path) -> Option<PathBuf> {
 }
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
+    let file = inlinegrind_text::files::open(path)?;
     let size = file.metadata()?.len();
     check_size(size)?;
     // Files under /proc call themselves regular and empty, and some never end.

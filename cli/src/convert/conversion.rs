@@ -183,6 +183,9 @@ impl Conversion {
             !(self.is_for_compiler() && stacks.is_folded()),
             "the profile was made with --fold or --only, which moved samples off their instructions"
         );
+        if stacks.rows().len() == 0 {
+            output.check_replaces_nothing().context("no sample is left")?;
+        }
         let for_compiler = |format| {
             let text = self.compiler.render(stacks, format, &origin.finder, messages)?;
             output.write(messages, |out| Ok(out.write_all(text.as_bytes())?))

@@ -5,15 +5,16 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::process;
 
 use anyhow::{bail, ensure};
 use atomic_write_file::AtomicWriteFile;
 
+use super::overwrite;
+
 const BUFFER_SIZE: usize = 256 * 1024;
 
-/// The longest name that every file system still accepts with a temporary suffix added.
-const LONGEST_EXTENSIBLE_NAME: usize = 128;
+/// File systems take 255 bytes, and a draft passes through a name that is 8 longer than the final one.
+const LONGEST_NAME: usize = 247;
 
 /// What a path leads to once its links have been followed.
 pub(super) enum Destination {
@@ -81,7 +82,7 @@ impl Destination {
             // To open a named pipe would wait for its reader, and to close it would end that reader.
             Self::StandardOutput | Self::StandardError | Self::Pipe(_) => {}
             Self::Open(path) => drop(open_to_append(path)?),
-            Self::File(path) => Replacement::open(path)?.file.discard()?,
+            Self::File(path) => draft_of(path)?.discard()?,
         }
         Ok(())
     }
@@ -96,40 +97,23 @@ impl Destination {
             Self::StandardError => buffered(io::stderr(), fill),
             Self::Pipe(path) | Self::Open(path) => buffered(open_to_append(path)?, fill),
             Self::File(path) => {
-                let mut replacement = Replacement::open(path)?;
-                buffered(&mut replacement.file, fill)?;
-                Ok(replacement.commit(path)?)
+                let mut draft = draft_of(path)?;
+                buffered(&mut draft, fill)?;
+                overwrite::check_found_files(path)?;
+                Ok(draft.commit()?)
             }
         }
     }
 }
 
-/// The new content of a file. It has no name until it is committed, so not even a kill leaves
+/// The new content of `path`. It has no name until it is committed, so not even a kill leaves
 /// anything behind.
-struct Replacement {
-    file: AtomicWriteFile,
-    /// A short name that the file takes first. On commit, `AtomicWriteFile` derives a temporary
-    /// name from the final one, and a long name has no room for that.
-    short_path: Option<PathBuf>,
-}
-
-impl Replacement {
-    fn open(path: &Path) -> anyhow::Result<Self> {
-        let folder = folder_of(path);
-        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-        let is_long = path.file_name().is_some_and(|name| name.len() > LONGEST_EXTENSIBLE_NAME);
-        let short_path = is_long.then(|| folder.join(format!(".inlinegrind-{}", process::id())));
-        let file = AtomicWriteFile::open(short_path.as_deref().unwrap_or(path))?;
-        if is_long && let Ok(existing) = fs::metadata(path) {
-            file.set_permissions(existing.permissions())?;
-        }
-        Ok(Self { file, short_path })
-    }
-
-    fn commit(self, path: &Path) -> io::Result<()> {
-        self.file.commit()?;
-        self.short_path.map_or(Ok(()), |short_path| fs::rename(short_path, path))
-    }
+fn draft_of(path: &Path) -> anyhow::Result<AtomicWriteFile> {
+    let folder = folder_of(path);
+    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    let length = path.file_name().unwrap_or_default().len();
+    ensure!(length <= LONGEST_NAME, "the name is too long: the limit is {LONGEST_NAME} bytes");
+    Ok(AtomicWriteFile::open(path)?)
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -44,7 +44,7 @@ pub trait Command: clap::Parser {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome>;
 
-    /// Whether the output is a callgrind profile, which may take the place of one that is read.
+    /// Whether the output is an edited form of the profiles that are read, and may take their place.
     fn writes_profile(&self) -> bool {
         false
     }

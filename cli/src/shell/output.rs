@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
 use super::destination::Destination;
 use super::messages::Messages;
@@ -46,6 +46,17 @@ impl Output {
         overwrite::check(path, inputs, writes_profile)
             .and_then(|()| Destination::of(path)?.try_open())
             .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Fails if the output is a file with content, which an empty result must not replace.
+    pub(crate) fn check_replaces_nothing(&self) -> anyhow::Result<()> {
+        if let Some(path) = self.path()
+            && let Destination::File(file) = Destination::of(path)?
+            && file.metadata().is_ok_and(|file| file.len() > 0)
+        {
+            bail!("{} would be lost, so it is left as it is", path.display());
+        }
+        Ok(())
     }
 
     /// Runs `fill` on the output. Under `--strict`, nothing is written after a warning.

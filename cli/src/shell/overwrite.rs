@@ -11,6 +11,8 @@ use anyhow::{bail, ensure};
 use super::format::Format;
 use super::input::format_of;
 
+const IS_INPUT: &str = "it is an input too, and would be lost; give -o another name";
+
 /// Fails if writing to `output` would destroy one of the `inputs`, a recording or a program.
 ///
 /// A command that `writes_profile` may replace a callgrind profile that it reads, because that is
@@ -25,7 +27,7 @@ pub(super) fn check(output: &Path, inputs: &[PathBuf], writes_profile: bool) -> 
     let mut inputs = named.chain([standard_input()]).flatten();
     if inputs.any(|input| (input.dev(), input.ino()) == (existing.dev(), existing.ino())) {
         let is_edit = writes_profile && format == Some(Format::Callgrind);
-        ensure!(is_edit, "it is an input too, and would be lost; give -o another name");
+        ensure!(is_edit, IS_INPUT);
     }
 
     // These can be inputs without being named: `perf script` reads perf.data for us, and a
@@ -37,6 +39,14 @@ pub(super) fn check(output: &Path, inputs: &[PathBuf], writes_profile: bool) -> 
         !is_part_of_recording(output),
         "it is part of a perf recording, and would be lost; give -o another name"
     );
+    Ok(())
+}
+
+/// Fails if `output` is one of the files that the inputs have led to, such as a source file or a
+/// log in a folder. Those are known only once the work is done.
+pub(super) fn check_found_files(output: &Path) -> anyhow::Result<()> {
+    let was_read = fs::metadata(output).is_ok_and(|it| inlinegrind_text::files::was_opened(&it));
+    ensure!(!was_read, "cannot write {}: {IS_INPUT}", output.display());
     Ok(())
 }
 

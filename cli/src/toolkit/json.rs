@@ -22,7 +22,9 @@ impl Formatter for NoControls {
         out: &mut W,
         mut text: &str,
     ) -> io::Result<()> {
-        while let Some((at, control)) = text.char_indices().find(|(_, c)| c.is_control()) {
+        while let Some((at, control)) =
+            text.char_indices().find(|&(_, c)| inlinegrind_text::is_control(c))
+        {
             write!(out, "{}\\u{:04x}", &text[..at], u32::from(control))?;
             text = &text[at + control.len_utf8()..];
         }

@@ -131,7 +131,7 @@ impl TerminalStyle {
 /// `text` with its control characters escaped.
 pub(super) fn printable(text: impl Display) -> String {
     let text = text.to_string();
-    if text.contains(char::is_control) { Printable(&text).to_string() } else { text }
+    if text.contains(inlinegrind_text::is_control) { Printable(&text).to_string() } else { text }
 }
 
 /// Breaks `text` into lines of at most `width` columns, at spaces where it can. The lines after the

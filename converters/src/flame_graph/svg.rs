@@ -204,7 +204,7 @@ impl Display for Escaped<'_> {
             '>' => f.write_str("&gt;"),
             '"' => f.write_str("&quot;"),
             // XML has no way to write these, not even by number.
-            c if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') => {
+            c if inlinegrind_text::is_control(c) || matches!(c, '\u{fffe}' | '\u{ffff}') => {
                 c.escape_default().fmt(f)
             }
             c => f.write_char(c),

@@ -28,7 +28,8 @@ pub(super) struct Wording<'a> {
 impl Wording<'_> {
     /// Such as `./app — 657ms cpu-clock`.
     pub(super) fn title(&self) -> String {
-        let command = shorten_text(self.command.unwrap_or("Flame graph"), LONGEST_COMMAND);
+        let program = self.command.map(inlinegrind_text::program_of).filter(|it| !it.is_empty());
+        let command = shorten_text(program.unwrap_or("Flame graph"), LONGEST_COMMAND);
         let mut title = format!("{command} — {}", self.amount(self.total));
         if self.is_comparison {
             title += &format!(" ({})", change(self.total));

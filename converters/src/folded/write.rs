@@ -67,7 +67,7 @@ fn escape(name: &str) -> String {
     for c in name.chars() {
         match c {
             ';' => escaped.push_str(SEMICOLON_IN_NAME),
-            c if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') => {
+            c if inlinegrind_text::is_control(c) || matches!(c, '\u{fffe}' | '\u{ffff}') => {
                 escaped.extend(c.escape_default())
             }
             c => escaped.push(c),

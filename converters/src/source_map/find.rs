@@ -1,7 +1,6 @@
 //! Finds and loads the source map of a script.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{self, Path, PathBuf};
 
@@ -185,7 +184,7 @@ fn flatten(map: DecodedMap) -> Result<sourcemap::SourceMap, sourcemap::Error> {
 fn read(path: &Path) -> Result<String, Unusable> {
     let limit = MAX_FILE_MIB << 20;
     let mut bytes = Vec::new();
-    File::open(path)
+    inlinegrind_text::files::open(path)
         .and_then(|file| decode(file).take(limit + 1).read_to_end(&mut bytes))
         .map_err(|error| Unusable::Unreadable(path.to_owned(), error))?;
     if bytes.len() as u64 > limit {

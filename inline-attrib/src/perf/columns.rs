@@ -3,8 +3,8 @@
 //! They come in this order: perf's own, `Samples`, those made from sample fields, and those of
 //! waits. The halves of an event on a hybrid processor are preceded by their sum.
 
-use callgrind_fmt::{Aggregate, Event, EventError, Events, Overflow};
-use perf_ingest::Recording;
+use callgrind_fmt::{Aggregate, Event, EventError, Events, Overflow, Unit};
+use perf_ingest::{EventKind, Recording};
 use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::Stacks;
 
@@ -73,8 +73,9 @@ impl Columns {
         columns.names.insert(SAMPLES.to_owned());
         // A recording of all tracepoints has more events than a profile can, but few of them fire.
         let is_crowded = recording.events.len() > Events::MAX / 2;
-        let kept = (0..recording.events.len())
-            .filter(|&index| is_sampled[index] || !is_crowded && !recording.events[index].is_dummy);
+        let kept = (0..recording.events.len()).filter(|&index| {
+            is_sampled[index] || !is_crowded && recording.events[index].kind != EventKind::Dummy
+        });
         let kept: Vec<usize> = kept.collect();
         columns.add_recorded(recording, &kept);
         columns.samples = columns.push(Event::new(SAMPLES));
@@ -83,7 +84,7 @@ impl Columns {
             columns.computed.push((index, column));
         }
         if recording.has_waits {
-            let is_clock = |&index: &usize| is_clock(&recording.events[index].name);
+            let is_clock = |&index: &usize| recording.events[index].kind == EventKind::Clock;
             columns.add_waits(kept.iter().copied().find(is_clock));
         }
         columns.has_several_sources = kept.len() + usize::from(recording.has_waits) > 1;
@@ -96,7 +97,8 @@ impl Columns {
         recording: &Recording,
         formulas: &Formulas,
     ) -> Result<(), EventError> {
-        let is_sampled: Vec<bool> = recording.events.iter().map(|event| !event.is_dummy).collect();
+        let is_sampled: Vec<bool> =
+            recording.events.iter().map(|event| event.kind != EventKind::Dummy).collect();
         // Whether there are waits shows only later, and so does which events a crowded one keeps.
         let may_be_wait = [OFF_CPU, PREEMPTED, LONGEST_WAIT, WALL].contains(&name);
         match Events::new(Self::new(recording, formulas, &is_sampled).events) {
@@ -120,7 +122,7 @@ impl Columns {
             let sum = whole.map(|whole| {
                 *sums.entry(whole).or_insert_with_key(|it| self.push_unique(Event::legalized(it)))
             });
-            let own = self.push_unique(Event::legalized(name));
+            let own = self.push_unique(column_of(&recording.events[index]));
             self.targets[index] = Some(Targets { own, sum, wall: None });
         }
     }
@@ -211,8 +213,13 @@ impl Columns {
     }
 }
 
-fn is_clock(event: &str) -> bool {
-    event.starts_with("cpu-clock") || event.starts_with("task-clock")
+/// The column for one of perf's events. Readers know the unit of a clock only by its usual names.
+fn column_of(recorded: &perf_ingest::Event) -> Event {
+    let mut event = Event::legalized(&recorded.name);
+    if recorded.kind == EventKind::Clock && event.unit() != Unit::Nanoseconds(1) {
+        event.long_name = Some(format!("{} (nanoseconds)", recorded.name));
+    }
+    event
 }
 
 /// Splits `cpu_core/cycles/P` into its PMU and `cycles:P`, the name that the event has on a

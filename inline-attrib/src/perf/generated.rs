@@ -2,7 +2,6 @@
 //!
 //! Such code is replaced and moved, so what an address means depends on the time of the sample.
 
-use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
@@ -124,6 +123,7 @@ impl Generated {
 }
 
 fn read_jitdump(path: &Path) -> Result<GeneratedCode, String> {
-    let file = BufReader::new(File::open(path).map_err(|error| error.to_string())?);
+    let file =
+        BufReader::new(inlinegrind_text::files::open(path).map_err(|error| error.to_string())?);
     GeneratedCode::from_jitdump(file).map_err(|error| error.to_string())
 }

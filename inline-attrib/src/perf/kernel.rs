@@ -34,6 +34,15 @@ impl KernelSymbols {
         })
     }
 
+    /// Where `object`, which is the kernel or one of its modules, began in the recorded run.
+    pub(super) fn load_address(&self, object: &Object, kernel: &Kernel) -> Option<RuntimeAddress> {
+        if let ObjectKind::Module { start } = object.kind {
+            return start;
+        }
+        let recorded = kernel.relocation.as_ref().map(|&(_, at)| at).filter(|at| at.0 != 0);
+        recorded.or_else(|| Some(RuntimeAddress(self.kallsyms.as_ref()?.0.address_of("_text")?.0)))
+    }
+
     /// The table of kallsyms that holds for `object`, which is the kernel or one of its modules.
     pub(super) fn kallsyms_for(
         &self,
@@ -91,6 +100,42 @@ impl Slide {
 
     pub(super) fn apply(self, address: ElfAddress) -> u64 {
         address.0.wrapping_add(self.0)
+    }
+}
+
+/// Whether `address` is in the kernel's half of a 64-bit address space.
+pub(super) fn holds(address: u64) -> bool {
+    address >> 63 == 1
+}
+
+/// Moves the code of the kernel, or of a module, to addresses that are the same in every boot.
+pub(super) struct Layout {
+    start: u64,
+}
+
+impl Layout {
+    /// Where x86-64 has its kernel without randomisation.
+    const FIXED_START: u64 = 0xffff_ffff_8100_0000;
+    /// No image is larger. Code further from its start, such as a BPF program, was placed by itself.
+    const LARGEST_IMAGE: u64 = 128 << 20;
+    /// Randomisation leaves the place within a page alone.
+    const PAGE_SIZE: u64 = 4096;
+
+    /// The layout of an object that was loaded at `start`. Where that is not known, the page of the
+    /// `lowest` address that ran stands for it.
+    pub(super) fn new(start: Option<RuntimeAddress>, lowest: RuntimeAddress) -> Self {
+        Self { start: start.map_or(Self::page_of(lowest), |start| start.0) }
+    }
+
+    /// How far the function at `entry` is from its fixed address.
+    pub(super) fn slide_of(&self, entry: RuntimeAddress) -> Slide {
+        let is_in_image = entry.0.wrapping_sub(self.start) < Self::LARGEST_IMAGE;
+        let start = if is_in_image { self.start } else { Self::page_of(entry) };
+        Slide(start.wrapping_sub(Self::FIXED_START))
+    }
+
+    fn page_of(address: RuntimeAddress) -> u64 {
+        address.0 - address.0 % Self::PAGE_SIZE
     }
 }
 

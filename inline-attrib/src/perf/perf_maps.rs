@@ -5,7 +5,7 @@
 //! the maps at hand are searched for one that covers its addresses.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
@@ -158,7 +158,9 @@ impl PerfMaps {
 
     fn open(&mut self, path: &Path) -> &mut Result<GeneratedCode, String> {
         self.files.entry(path.to_owned()).or_insert_with(|| {
-            let file = BufReader::new(File::open(path).map_err(|error| error.to_string())?);
+            let file = BufReader::new(
+                inlinegrind_text::files::open(path).map_err(|error| error.to_string())?,
+            );
             GeneratedCode::from_perf_map(file).map_err(|error| error.to_string())
         })
     }

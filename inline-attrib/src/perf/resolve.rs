@@ -17,7 +17,7 @@ use symbols::jit::scopes_of_name;
 use symbols::{Cause, ElfAddress, Lookup, NotFound, Symbolizer};
 
 use super::gaps::Gap;
-use super::kernel::Slide;
+use super::kernel::{self, Layout, Slide};
 use super::settings::Error;
 use super::sources::Sources;
 
@@ -48,6 +48,7 @@ pub(super) fn frames(
             batch.read_object(object, recording, sources)?;
         }
         batch.name_from_input(recording);
+        batch.hide_kernel_layout();
         Ok(batch)
     };
     let batches: Vec<Batch<'_>> =
@@ -93,6 +94,8 @@ struct Batch<'a> {
     /// Why some of them lack something.
     gap: Option<Cause>,
     has_probes: bool,
+    /// Where the kernel or the module was loaded, if the addresses are still those of the run.
+    load_address: Option<RuntimeAddress>,
 }
 
 /// What is known so far about one raw frame.
@@ -105,6 +108,8 @@ struct Located<'a> {
     is_named: bool,
     /// Whether the batch's gap applies to it.
     is_lacking: bool,
+    /// Whether `address` is that of an ELF file.
+    is_translated: bool,
 }
 
 impl<'a> Located<'a> {
@@ -115,7 +120,8 @@ impl<'a> Located<'a> {
             Place::Kernel(at) | Place::Anonymous { address: at, .. } | Place::Unmapped(at) => at.0,
         };
         let address = address.saturating_sub(raw.is_return_address.into());
-        Self { raw, address, entry: None, scopes: Vec::new(), is_named: false, is_lacking: true }
+        let (is_named, is_lacking, is_translated) = (false, true, false);
+        Self { raw, address, entry: None, scopes: Vec::new(), is_named, is_lacking, is_translated }
     }
 
     /// Whether `frame` agrees with the name that this has, if it has one.
@@ -134,7 +140,7 @@ impl<'a> Batch<'a> {
             object
         });
         let places = ids.iter().map(|&id| Located::new(recording.frame(id))).collect();
-        Self { object, places, gap: Some(Cause::Unmapped), has_probes: false }
+        Self { object, places, gap: Some(Cause::Unmapped), has_probes: false, load_address: None }
     }
 
     /// Names the frames from whichever file on this machine stands for the object.
@@ -169,6 +175,7 @@ impl<'a> Batch<'a> {
                 let Some((binary, slide)) = image else {
                     let table = kernel.kallsyms_for(object, &recording.kernel, &sources.finder);
                     self.read_kallsyms(table, recording);
+                    self.load_address = kernel.load_address(object, &recording.kernel);
                     return Ok(());
                 };
                 self.read_binary(&binary, |place| match place {
@@ -199,6 +206,7 @@ impl<'a> Batch<'a> {
         self.gap = resolution.gap;
         for (place, found) in iter::zip(places, resolution.places) {
             place.address = found.address.0;
+            place.is_translated = true;
             place.entry = found.entry.map(|entry| entry.0);
             place.scopes = found.scopes;
             place.is_named = found.is_named;
@@ -232,6 +240,23 @@ impl<'a> Batch<'a> {
             place.entry = Some(slide.apply(symbol.start));
             place.is_named = true;
             place.is_lacking = false;
+        }
+    }
+
+    /// Replaces the addresses at which kernel code ran, since where the kernel was loaded is the
+    /// secret of its address randomisation. Those that a binary has translated stay as they are.
+    fn hide_kernel_layout(&mut self) {
+        let has_run_address = |place: &&mut Located<'_>| !place.is_translated;
+        let places = self.places.iter_mut().filter(has_run_address);
+        let mut places = Vec::from_iter(places.filter(|place| kernel::holds(place.address)));
+        let starts = places.iter().map(|place| place.entry.unwrap_or(place.address));
+        let Some(lowest) = starts.min() else { return };
+        let layout = Layout::new(self.load_address, RuntimeAddress(lowest));
+        for place in &mut places {
+            let code = RuntimeAddress(place.entry.unwrap_or(place.address));
+            let slide = layout.slide_of(code);
+            place.address = slide.undo(RuntimeAddress(place.address)).0;
+            place.entry = place.entry.map(|entry| slide.undo(RuntimeAddress(entry)).0);
         }
     }
 

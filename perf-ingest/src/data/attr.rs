@@ -2,10 +2,11 @@
 
 use linux_perf_data::linux_perf_event_reader::constants::*;
 
-use crate::Field;
+use super::tracing::Tracepoint;
 use crate::cursor::{Cursor, Endian};
 use crate::machine::Task;
 use crate::recording::Storage;
+use crate::{CallGraph, Event, EventKind, Field};
 
 const HARDWARE_NAMES: [&str; 10] = [
     "cycles",
@@ -162,8 +163,30 @@ impl Attr {
         self.has_flag(ATTR_FLAG_BIT_USE_CLOCKID).then_some(self.clock_id)
     }
 
-    pub(crate) fn is_dummy(&self) -> bool {
-        self.kind == PERF_TYPE_SOFTWARE && self.config == PERF_COUNT_SW_DUMMY
+    /// The event that perf calls `name`. The user may have chosen that name, so it decides only
+    /// what the attribute and the `tracepoint` leave open.
+    pub(crate) fn event(&self, name: String, tracepoint: Option<&Tracepoint>) -> Event {
+        let named = EventKind::of_name(tracepoint.map_or(&name, |tracepoint| &tracepoint.name));
+        let kind = match (self.kind, self.config) {
+            (PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK | PERF_COUNT_SW_TASK_CLOCK) => {
+                EventKind::Clock
+            }
+            (PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) => EventKind::ContextSwitch,
+            (PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY) => EventKind::Dummy,
+            // Any BPF program can have an output event, and perf names its own.
+            (PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT) if named == EventKind::OffCpu => named,
+            (PERF_TYPE_TRACEPOINT, _) if named == EventKind::ContextSwitch => named,
+            _ => EventKind::Other,
+        };
+        let call_graph = if self.samples(PERF_SAMPLE_STACK_USER) || self.has_branch_call_stack() {
+            CallGraph::Exact
+        } else if self.has_user_chains() || kind == EventKind::OffCpu {
+            CallGraph::FramePointers
+        } else {
+            CallGraph::None
+        };
+        let fields = self.fields(tracepoint.map_or(&[], |tracepoint| &tracepoint.fields));
+        Event { name, kind, call_graph, fields }
     }
 
     pub(crate) fn tracepoint_id(&self) -> Option<u64> {
@@ -182,7 +205,7 @@ impl Attr {
     }
 
     /// The fields of samples, given those of the event's tracepoint.
-    pub(crate) fn fields(&self, traced: &[Field]) -> Vec<Field> {
+    fn fields(&self, traced: &[Field]) -> Vec<Field> {
         let mut fields = vec![Field::period()];
         if self.samples(PERF_SAMPLE_RAW) {
             fields.extend(traced.iter().filter(|field| field.name != "period").cloned());

@@ -212,11 +212,7 @@ impl Header {
         self.attrs.iter().zip(&self.names).skip(first).map(|(attr, name)| {
             let tracepoint = attr.tracepoint_id().and_then(|id| self.tracepoints.get(&id));
             let name = name.as_ref().or(tracepoint.map(|tracepoint| &tracepoint.name));
-            Event {
-                name: name.cloned().unwrap_or_else(|| attr.default_name()),
-                is_dummy: attr.is_dummy(),
-                fields: attr.fields(tracepoint.map_or(&[], |tracepoint| &tracepoint.fields)),
-            }
+            attr.event(name.cloned().unwrap_or_else(|| attr.default_name()), tracepoint)
         })
     }
 

@@ -18,7 +18,7 @@ use crate::fields::{FieldReader, Payload};
 use crate::filter::Filter;
 use crate::machine::Machine;
 use crate::waits::{Direction, Switch, SwitchSample, Waits};
-use crate::{Binaries, Error, Options, Recording, Sample, Sink};
+use crate::{Binaries, Error, EventKind, Options, Recording, Sample, Sink};
 
 /// How many records are fetched from memory together.
 const BATCH_SIZE: usize = 16;
@@ -137,7 +137,7 @@ impl<'a> Replay<'a> {
     fn sample(&mut self, waiting: &Waiting, record: &Record<'_>) -> Result<Option<()>, Error> {
         let event = waiting.event as usize;
         let mut sample = RawSample::parse(record, &self.header.attrs[event]);
-        if self.recording.events[event].is_off_cpu() {
+        if self.recording.events[event].kind == EventKind::OffCpu {
             sample = sample.and_then(RawSample::unpack_off_cpu);
         }
         let Some(sample) = sample else { return Ok(None) };
@@ -281,9 +281,9 @@ impl<'a> Replay<'a> {
         self.header_changed = false;
         self.header.publish(&mut self.recording, &mut self.machine.objects);
         for event in &self.recording.events[self.marks_switches.len()..] {
-            self.marks_switches.push(event.is_context_switch());
-            self.recording.has_waits |= event.is_off_cpu();
-            self.waits.take_if(|_| event.is_off_cpu());
+            self.marks_switches.push(event.kind == EventKind::ContextSwitch);
+            self.recording.has_waits |= event.kind == EventKind::OffCpu;
+            self.waits.take_if(|_| event.kind == EventKind::OffCpu);
         }
         self.fields.check(&self.recording.events)?;
         Ok(&self.recording)

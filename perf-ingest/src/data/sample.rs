@@ -7,6 +7,7 @@ use super::record::Record;
 use crate::cursor::Cursor;
 use crate::fields::Payload;
 use crate::machine::Task;
+use crate::sample::is_real_time;
 use crate::stack::{CONTEXT_USER_DEFERRED, Mode, Site};
 
 const PERF_FORMAT_LOST: u64 = 1 << 4;
@@ -139,7 +140,14 @@ impl<'a> RawSample<'a> {
     /// payload that the BPF program wrote. Older ones have no payload and stay as they are.
     pub(crate) fn unpack_off_cpu(self) -> Option<Self> {
         let Some(mut raw) = self.payload.raw else { return Some(self) };
-        let (task, period, chain) = (task(&mut raw)?, raw.u64()?, chain(&mut raw)?);
+        let (ids, period, chain) = (raw.u64()?, raw.u64()?, chain(&mut raw)?);
+        let (high, low) = ((ids >> 32) as i32, ids as i32);
+        // The BPF program, which reports each long wait as it ends, and perf, which writes the sums
+        // of the short ones without a time, put the ids in opposite orders.
+        let task = match self.time.is_some_and(is_real_time) {
+            true => Task { pid: high, tid: low },
+            false => Task { pid: low, tid: high },
+        };
         let payload = Payload { period, ..self.payload };
         let ip = chain.words().nth(1);
         Some(Self { mode: Mode::User, ip, task, payload, chain, user: None, ..self })

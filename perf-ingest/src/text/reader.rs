@@ -23,8 +23,8 @@ use crate::machine::{Machine, Task};
 use crate::stack::{Built, ChainQuality};
 use crate::waits::{Direction, Switch, SwitchSample, Waits};
 use crate::{
-    Binaries, Error, Event, Field, Options, Place, Recording, Sample, Sink, StackId, SymbolId,
-    ThreadId, Warning,
+    Binaries, CallGraph, Error, Event, EventKind, Field, Options, Place, Recording, Sample, Sink,
+    StackId, SymbolId, ThreadId, Warning,
 };
 
 /// Text that has this many lines before its first sample is something else.
@@ -409,7 +409,10 @@ impl<'a> Reader<'a> {
         let Self { recording, machine, frames, .. } = self;
         let is_taken = self.filter.takes(recording, head.thread, head.cpu, head.time)?;
         // A wait can reach into the selected time although its sample was taken before that.
-        let waits = self.waits.as_mut().filter(|_| recording.events[event].is_context_switch());
+        let waits = self
+            .waits
+            .as_mut()
+            .filter(|_| recording.events[event].kind == EventKind::ContextSwitch);
         if !is_taken && waits.is_none() {
             frames.discard();
             return Ok(None);
@@ -452,10 +455,12 @@ impl<'a> Reader<'a> {
         let (index, is_new) = self.events.insert_full(Rc::clone(name));
         if is_new {
             limits::check("the number of events", self.events.len(), MAX_EVENTS)?;
-            let event = Event { name: text(name), is_dummy: false, fields: vec![Field::period()] };
+            let kind = EventKind::of_name(&text(name));
+            let (call_graph, fields) = (CallGraph::Unknown, vec![Field::period()]);
+            let event = Event { name: text(name), kind, call_graph, fields };
             // `perf record --off-cpu` has measured the waits itself.
-            self.recording.has_waits |= event.is_off_cpu();
-            self.waits.take_if(|_| event.is_off_cpu());
+            self.recording.has_waits |= event.kind == EventKind::OffCpu;
+            self.waits.take_if(|_| event.kind == EventKind::OffCpu);
             self.recording.events.push(event);
         }
         Ok(index)

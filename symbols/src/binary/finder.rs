@@ -29,8 +29,8 @@ pub struct SearchPaths {
     pub beside: Option<PathBuf>,
     /// The root of the recorded machine's or container's file system.
     pub sysroot: Option<PathBuf>,
-    /// Whether to run `debuginfod-find` for what is not here.
-    pub debuginfod: bool,
+    /// The program `debuginfod-find`, if it is to fetch what is not here.
+    pub debuginfod: Option<PathBuf>,
     /// A folder in which to keep decompressed debug info and the running kernel's symbols for
     /// later runs. Results are the same without one.
     pub cache: Option<PathBuf>,
@@ -259,8 +259,8 @@ impl Finder {
             let files = self.listed.get_or_init(|| list_build_ids(&self.paths.folders));
             files.iter().filter(move |(id, _)| id.starts_with(build_id) || build_id.starts_with(id))
         });
-        let fetched = self.paths.debuginfod.then(|| hex::encode(build_id)).into_iter();
-        let fetched = fetched.filter_map(move |hex| debuginfod_find(content, &hex));
+        let fetch = move |program: &PathBuf| debuginfod_find(program, content, build_id);
+        let fetched = self.paths.debuginfod.iter().filter_map(fetch);
         stored.chain(listed.map(|(_, p)| p.clone())).chain(fetched)
     }
 }
@@ -305,13 +305,13 @@ fn list_build_ids(folders: &[PathBuf]) -> Vec<(Vec<u8>, PathBuf)> {
     files
 }
 
-fn debuginfod_find(content: Content, build_id: &str) -> Option<PathBuf> {
+fn debuginfod_find(program: &Path, content: Content, build_id: &[u8]) -> Option<PathBuf> {
     let kind = match content {
         Content::Code => "executable",
         Content::Debug => "debuginfo",
     };
-    let mut command = Command::new("debuginfod-find");
-    let output = command.args([kind, build_id]).stdin(Stdio::null()).output().ok()?;
+    let mut command = Command::new(program);
+    let output = command.args([kind, &hex::encode(build_id)]).stdin(Stdio::null()).output().ok()?;
     output.status.success().then(|| OsStr::from_bytes(output.stdout.trim_ascii_end()).into())
 }
 

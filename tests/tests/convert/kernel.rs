@@ -145,3 +145,35 @@ fn a_kcore_recording_brings_its_own_kallsyms() {
         assert_eq!(text(output.unwrap()), "idle 3\n");
     }
 }
+
+#[test]
+fn a_profile_is_the_same_wherever_the_kernel_was_loaded() {
+    let folder = TempDir::new().unwrap();
+    let profiles = |slide: u64| {
+        let (start, module, bpf) = (TEXT + slide, MODULE + slide / 8, MODULE + slide * 3);
+        let table = format!(
+            "{start:x} T _text\n{:x} t vfs_read\n{:x} T next\n{module:x} t chain_read\t[chain]\n",
+            start + 0x100,
+            start + 0x200
+        );
+        fs::write(folder.path().join("kallsyms"), table).unwrap();
+        let mut recording = Builder::new([Event::new("cycles")]);
+        recording.kernel(start, 0x100_0000).module(module, 0x1000, MODULE_PATH).exec(1, "app");
+        recording.kernel_symbol(bpf, 0x80, "bpf_prog_01_count");
+        recording.sample(&Sample::new(1, 7, &[bpf + 8, module + 0x20, start + 0x180]));
+        let script = format!(
+            "app 1 1.0: 7 cycles:\n\t{:x} vfs_read+0x10 ([kernel.kallsyms])\n\n",
+            start + 0x110
+        );
+        let mut of_text = command("perf-callgrind");
+        [
+            convert(&folder, &recording, "--kallsyms kallsyms").stdout,
+            convert(&folder, &recording, "--to callgrind").stdout,
+            piped(&mut of_text, script).stdout,
+        ]
+        .map(|profile| String::from_utf8(profile).unwrap())
+    };
+    let first = profiles(0x20_0000);
+    assert!(first[0].contains("chain_read") && first[2].contains("vfs_read"), "{first:?}");
+    assert_eq!(first, profiles(0x60_0000));
+}

@@ -141,14 +141,14 @@ fn a_comparison_matches_names_whose_suffixes_differ_between_builds() {
 }
 
 #[test]
-fn the_title_has_the_command_and_the_event_in_its_unit() {
+fn the_title_has_the_program_and_the_event_in_its_unit() {
     let mut stacks = Stacks::new(vec![Event::legalized("cpu-clock:u")]);
     stacks.command = Some("./app --fast".to_owned());
     let frame = stacks.add_frame(Frame::new(None, None, vec![Scope::of(Function::new("main"))]));
     stacks.add(&[frame], &[Some(509_000_000)]).unwrap();
 
     let svg = draw(FlameGraph::new(&stacks, 0));
-    assert!(svg.contains(">./app --fast — 509ms cpu-clock:u</text>"));
+    assert!(svg.contains(">./app — 509ms cpu-clock:u</text>"));
     assert_eq!(boxes(&svg)[1].hover, "main (509ms cpu-clock:u, 100.00%)");
 }
 

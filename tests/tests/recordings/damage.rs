@@ -56,7 +56,7 @@ fn a_killed_recorder_leaves_its_samples() {
     file.truncate(end_of_records(&file));
     file[DATA_SIZE_FIELD].fill(0);
     assert_cut(&file, 3, file.len());
-    assert_eq!(read(&file).samples[2], "cpu-clock 3 app: app+1100");
+    assert_eq!(read(&file).samples[2], "cycles 3 app: app+1100");
 }
 
 #[test]

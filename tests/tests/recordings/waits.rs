@@ -13,7 +13,11 @@ const START: u64 = 2000 * MS;
 
 /// Thread 7 runs for 1 ms, sleeps for 30 and 10, is preempted for 2, and waits 5 without a stack.
 fn sleeper() -> Builder {
-    let mut builder = app(["cpu-clock", "context-switches/period=1/"].map(Event::new));
+    sleeper_with(["cpu-clock", "context-switches/period=1/"].map(Event::new))
+}
+
+fn sleeper_with(clock_and_switches: [Event; 2]) -> Builder {
+    let mut builder = app(clock_and_switches);
     builder.at(START).sample(&Sample::new(7, MS, &[0x1100]));
     let switch = Sample { event: 1, ..Sample::new(7, 1, &[0x1200]) };
     for (out, length, is_preempted) in [(10, 30, false), (50, 10, false), (70, 2, true)] {
@@ -42,6 +46,23 @@ fn switches_give_waits_from_a_file_and_a_pipe() {
             "[unknown in app] 42000000\n[waiting, no stack] 5000000\n"
         );
     }
+}
+
+#[test]
+fn events_are_known_by_what_they_count_and_not_by_their_names() {
+    let clock = Event::new("cpu-clock").renamed("busy");
+    let input = sleeper_with([clock, Event::new("context-switches").renamed("naps")]).file();
+    let converted = convert(&input, &[]);
+    assert_eq!(totals(&converted), json!([47, 2, 30, 48]));
+    assert!(converted.output.contains("event: busy : busy (nanoseconds)\n"));
+    let folded = convert(&input, &["--to=folded", "--by=off_cpu"]).output;
+    assert_eq!(folded, "[unknown in app] 42000000\n[waiting, no stack] 5000000\n");
+
+    let impostors = ["cpu-clock", "cs"].map(|name| Event::new("cycles").renamed(name));
+    let input = sleeper_with(impostors).file();
+    assert_eq!(totals(&convert(&input, &[])), json!([47, 2, 30, null]));
+    let folded = convert(&input, &["--to=folded", "--by=off_cpu"]).output;
+    assert_eq!(folded, "[waiting, no stack] 47000000\n");
 }
 
 #[test]
@@ -93,18 +114,20 @@ fn both_forms_of_off_cpu_samples_give_waits() {
     old.at(dummy_time).sample(&Sample::new(7, 900 * MS, &[0x1200]));
     assert_eq!(totals(&convert(old.file(), &[])), json!([900, 0, null, null]));
 
-    let packed = |length: u64| {
-        let words = [7 << 32 | 7, length, 2, CONTEXT_USER, 0x1200, 0];
+    // Thread 9 of process 7 waits. A single wait and a sum have the two ids in opposite orders.
+    let packed = |ids: u64, length: u64| {
+        let words = [ids, length, 2, CONTEXT_USER, 0x1200, 0];
         let raw = words.into_iter().flat_map(u64::to_le_bytes).collect();
         Sample { event: 1, raw, ..Sample::default() }
     };
     let mut new = app([Event::new("cpu-clock"), Event::new("offcpu-time").with_payload()]);
+    new.fork(7, 7, 9);
     new.at(START).sample(&Sample::new(7, MS, &[0x1100])).switch_out(7, 7, false);
-    new.at(START + 600 * MS).switch_in(7, 7).sample(&packed(600 * MS));
-    new.at(dummy_time).sample(&packed(700 * MS));
+    new.at(START + 600 * MS).switch_in(7, 7).sample(&packed(7 << 32 | 9, 600 * MS));
+    new.at(dummy_time).sample(&packed(9 << 32 | 7, 700 * MS));
     assert_eq!(totals(&convert(new.file(), &[])), json!([1300, 0, 600, 1301]));
     let folded = convert(new.pipe(), &["--to=folded", "--by=off_cpu", "--split=thread"]).output;
-    assert_eq!(folded, "app (7/7);[unknown in app] 1300000000\n");
+    assert_eq!(folded, "app (7/9);[unknown in app] 1300000000\n");
 }
 
 #[test]

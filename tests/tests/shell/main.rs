@@ -4,6 +4,7 @@
 
 mod formats;
 mod output;
+mod sharing;
 
 use std::process::Command;
 

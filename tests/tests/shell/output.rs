@@ -127,6 +127,7 @@ fn a_profile_is_not_replaced_by_something_else() {
         "callgrind-report profile",
         "callgrind-report profile --inlines",
         "callgrind-diff profile profile",
+        "callgrind-diff profile profile --profile",
         "callgrind-why profile --decisions log",
         "callgrind-export profile",
         "callgrind-export profile --to folded",
@@ -134,10 +135,42 @@ fn a_profile_is_not_replaced_by_something_else() {
     ] {
         folder.assert_spared("profile", &mut folder.command(&format!("{line} -o profile")));
     }
-    for line in
-        ["callgrind-export profile --to callgrind", "callgrind-diff profile profile --profile"]
-    {
-        stdout_of(&mut folder.command(&format!("{line} -o profile")));
+    stdout_of(&mut folder.command("callgrind-export profile --to callgrind -o profile"));
+}
+
+#[test]
+fn the_files_that_an_input_leads_to_are_spared() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("logs")).unwrap();
+    folder.copy(fixture("why/gcc.txt"), "logs/gcc.txt");
+    fs::write(folder.path("app.c"), "int main() {}\n").unwrap();
+    fs::write(folder.path("profile"), "events: Ir\nfl=app.c\nfn=main\n1 5\n").unwrap();
+    for (name, line) in [
+        ("logs/gcc.txt", "callgrind-why profile --decisions logs"),
+        ("logs/gcc.txt", "callgrind-view profile --decisions logs"),
+        ("app.c", "callgrind-report profile --source main"),
+        ("app.c", "callgrind-report profile --by line"),
+        ("app.c", "callgrind-view profile"),
+    ] {
+        folder.assert_spared(name, &mut folder.command(&format!("{line} -o {name}")));
+    }
+    assert_eq!(folder.names(), ["app.c", "logs", "profile", "stacks"]);
+}
+
+#[test]
+fn a_selection_of_nothing_replaces_no_profile() {
+    let folder = Folder::new();
+    stdout_of(&mut folder.command("callgrind-import stacks -o profile"));
+    let before = folder.text("profile");
+    for line in [
+        "callgrind-filter profile --focus wrok",
+        "callgrind-filter profile --ignore main",
+        "callgrind-filter profile --function wrok",
+        "callgrind-export profile --to callgrind --focus wrok",
+        "callgrind-import stacks --focus wrok",
+    ] {
+        refusal(&mut folder.command(&format!("{line} -o profile")));
+        assert_eq!(folder.text("profile"), before, "{line}");
     }
 }
 
@@ -225,8 +258,8 @@ fn a_dangling_link_gets_its_target() {
 }
 
 #[test]
-fn names_of_any_length_are_written_and_keep_their_mode() {
-    for length in [1, 128, 129, 250, 255] {
+fn short_and_long_names_are_written_and_keep_their_mode() {
+    for length in [1, 247] {
         let folder = Folder::new();
         let name = "n".repeat(length);
         stdout_of(&mut folder.writer(&name));
@@ -243,7 +276,7 @@ fn a_bad_output_is_refused_before_anything_is_read() {
     let folder = Folder::new();
     symlink("loop", folder.path("loop")).unwrap();
     symlink("missing/file", folder.path("astray")).unwrap();
-    let too_long = "n".repeat(256);
+    let too_long = "n".repeat(248);
     let outputs = [
         ("new/", "names a folder"),
         ("new/.", "names a folder"),

@@ -28,10 +28,6 @@ impl Command for Args {
         &self.common
     }
 
-    fn writes_profile(&self) -> bool {
-        self.profile
-    }
-
     fn implied_inputs(&self) -> Vec<PathBuf> {
         // An error here comes again, and is reported, when the command runs.
         let inputs = Inputs::find(self.paths()).unwrap_or_default();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use callgrind_fmt::{Filter, PathMap, Pattern, Profile, Rename, Unit};
 use stacks::Inlining;
 use views::Metric;
@@ -112,6 +113,11 @@ impl Command for Args {
 
         let selected = select_profile(profile, &selection, &Inlining::default(), messages)?;
         let filtered = filter.apply(&selected)?;
+        let has_cost = |total: Option<i64>| total.is_some_and(|total| total != 0);
+        ensure!(
+            selected.totals().iter().any(has_cost) || !before.values().copied().any(has_cost),
+            "no sample is left"
+        );
         if had_stacks && !filtered.has_stacks() && !self.saving.no_stacks {
             messages.note(
                 "dropped the stacks, since no stacks give a graph with some functions cut out; \

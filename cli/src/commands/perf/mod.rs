@@ -270,7 +270,7 @@ fn is_stdin_redirected() -> io::Result<bool> {
 }
 
 fn write_fields(out: &mut dyn io::Write, events: &[perf_ingest::Event]) -> io::Result<()> {
-    for event in events.iter().filter(|event| !event.is_dummy) {
+    for event in events.iter().filter(|event| event.kind != perf_ingest::EventKind::Dummy) {
         writeln!(out, "{}", Printable(&event.name))?;
         for field in &event.fields {
             let sign = if field.signed { 'i' } else { 'u' };

@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "GLOB")]
     library: Vec<String>,
 
-    /// What the page calls the profile [default: its command, or else its file]
+    /// What the page calls the profile [default: its program without the arguments, or else its file]
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
 
@@ -161,7 +161,7 @@ impl Args {
 fn title_of(profile: &Profile, input: Option<&Path>) -> String {
     let command = profile.parts().iter().find_map(|part| part.header().command.as_ref());
     let file = input.filter(|path| *path != Path::new("-")).map(file_name);
-    let title = command.map(|command| command.to_string().trim().to_owned());
+    let title = command.map(|command| inlinegrind_text::program_of(&command.to_str()).to_owned());
     let title = title.filter(|title| !title.is_empty()).or(file);
     title.unwrap_or_else(|| "Profile".to_owned())
 }
