@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, Text};
-use super::tree::{Call, Cause, Place, Receiver, Tree};
+use super::tree::{Call, Cause, Linkage, Place, Receiver, Tree};
 
 /// The sites of one compilation, under their parents. Those without a known one are at the top.
 pub(super) struct Outline(FxHashMap<Option<SiteId>, Vec<SiteId>>);
@@ -97,6 +97,8 @@ impl Decisions {
             cause: site.messages.is_empty().then_some(Cause::InlinedWithCaller),
             caller_id: None,
             callee_id: None,
+            site: None,
+            linkage: Linkage::Unknown,
             inliner: Some(self.compiler(id).inliner()),
             bytecode_size: self.bytecode_size(id),
             receivers: self.receivers_at(id),

@@ -1,6 +1,6 @@
 //! Turns a compiler's messages into one reason with its numbers.
 
-use crate::tree::{Call, Cause, Inliner, Receiver, is_provisional};
+use crate::tree::{Call, Cause, Inliner, Linkage, Receiver, is_missing_body, is_provisional};
 
 /// An option of the JVM that limits inlining, with its default on x86-64 and AArch64.
 #[derive(Clone, Copy)]
@@ -50,11 +50,17 @@ impl Call {
         is_reason.then_some(bare.unwrap_or(message))
     }
 
-    /// The numbers that a JIT leaves out of its message.
+    /// The numbers and facts that a compiler leaves out of its message.
     fn figures(&self, message: &str) -> Option<String> {
         match (self.inliner?, message) {
             (Inliner::V8, _) if is_over_v8_limit(message) => {
                 Some(format!("the default limit is {V8_MAX_BYTECODE_SIZE} bytes"))
+            }
+            (Inliner::Rustc, _) if is_missing_body(message) && self.linkage == Linkage::Local => {
+                Some(
+                    "link-time optimisation then saw it, and left the call without a reason"
+                        .to_owned(),
+                )
             }
             (Inliner::C2, "virtual call") => receivers(&self.receivers),
             (Inliner::C2, "already compiled into a big method") => {

@@ -3,14 +3,17 @@
 use crate::reason::{
     INLINE_SMALL_CODE, JvmLimit, MAX_INLINE_LEVEL, bytecode_limit, is_over_v8_limit,
 };
-use crate::tree::{Call, Inliner, Outcome, is_missing_body};
+use crate::tree::{Call, Inliner, Linkage, Outcome, Prospect, is_missing_body};
 
-/// LLVM's threshold for a call that it takes to be cold, which `-inline-threshold` does not raise.
+/// LLVM's thresholds for calls that it takes to be cold, and for those on the way to `exit` or a
+/// panic. `-inline-threshold` raises neither.
 const LLVM_COLD_THRESHOLD: i64 = 45;
+const LLVM_UNREACHABLE_THRESHOLD: i64 = 0;
 
 const ALWAYS_INLINE: &str = "mark it always_inline";
 const DEFINE_IN_HEADER: &str = "define it in a header";
 const SPLIT: &str = "split off its rare paths";
+const RUST_ALWAYS_INLINE: &str = "mark it #[inline(always)]";
 const NO_INTERPOSITION: &str = "build with -fno-semantic-interposition or -fvisibility=hidden";
 
 /// The ways around one refusal. Edits to library code are kept apart, since few people can make them.
@@ -46,9 +49,15 @@ impl Call {
     pub fn remedy(&self) -> Option<String> {
         let message = self.deciding_message().filter(|_| self.outcome == Outcome::Called)?;
         let remedy = match self.inliner? {
-            Inliner::Clang => clang(message),
-            Inliner::Rustc => rustc(message),
-            Inliner::Gcc => gcc(message),
+            // No attribute or flag gets a recursive function inlined, and some stop the build.
+            Inliner::Clang | Inliner::Rustc | Inliner::Gcc
+                if self.prospect == Some(Prospect::Recursive) =>
+            {
+                None
+            }
+            Inliner::Clang => clang(message, self.linkage),
+            Inliner::Rustc => rustc(message, self),
+            Inliner::Gcc => gcc(message, self),
             Inliner::Go => go(message),
             Inliner::C1 | Inliner::C2 => hotspot(message, self.bytecode_size),
             Inliner::V8 => v8(message),
@@ -72,23 +81,38 @@ fn cost_and_threshold(message: &str) -> Option<(i64, i64)> {
 }
 
 /// LLVM inlines a call whose cost is below the threshold. `flag` passes an option on to LLVM.
-fn raise_llvm_threshold(cost: i64, threshold: i64, flag: &str) -> String {
-    if threshold == LLVM_COLD_THRESHOLD {
-        "show that the call is hot by building with a profile".to_owned()
-    } else {
-        format!("use {flag}-inline-threshold={}", cost.saturating_add(1))
+fn too_costly(edit: &'static str, (cost, threshold): (i64, i64), flag: &str) -> Remedy {
+    let edit = Remedy::callee(edit);
+    match threshold {
+        LLVM_COLD_THRESHOLD | LLVM_UNREACHABLE_THRESHOLD => edit,
+        _ => edit.or(format!("use {flag}-inline-threshold={}", cost.saturating_add(1))),
     }
 }
 
-fn clang(message: &str) -> Option<Remedy> {
-    Some(if let Some((cost, threshold)) = cost_and_threshold(message) {
-        Remedy::callee(ALWAYS_INLINE).or(raise_llvm_threshold(cost, threshold, "-mllvm "))
+/// The callee of a C or C++ call is defined in another unit.
+fn missing_body(linkage: Linkage) -> Remedy {
+    let edit = Remedy::callee(DEFINE_IN_HEADER);
+    if linkage == Linkage::Local { edit } else { edit.or("build with -flto") }
+}
+
+/// Another definition could replace the callee's, when the program is linked or loaded.
+fn replaceable(linkage: Linkage) -> Remedy {
+    match linkage {
+        Linkage::Weak => Remedy::callee("remove its weak attribute"),
+        Linkage::Unknown => Remedy::options(format!("unless it is weak, {NO_INTERPOSITION}")),
+        Linkage::Global | Linkage::Local => Remedy::options(NO_INTERPOSITION),
+    }
+}
+
+fn clang(message: &str, linkage: Linkage) -> Option<Remedy> {
+    Some(if let Some(figures) = cost_and_threshold(message) {
+        too_costly(ALWAYS_INLINE, figures, "-mllvm ")
     } else if is_missing_body(message) {
-        Remedy::callee(DEFINE_IN_HEADER).or("build with -flto")
+        missing_body(linkage)
     } else if message.contains("noinline") {
         Remedy::callee("remove its noinline attribute")
     } else if message.contains("interposable") {
-        Remedy::options(NO_INTERPOSITION)
+        replaceable(linkage)
     } else if message.contains("conflicting attributes") {
         Remedy::options("compile the caller and the callee for the same target features")
     } else {
@@ -96,12 +120,16 @@ fn clang(message: &str) -> Option<Remedy> {
     })
 }
 
-fn rustc(message: &str) -> Option<Remedy> {
-    Some(if let Some((cost, threshold)) = cost_and_threshold(message) {
-        let option = raise_llvm_threshold(cost, threshold, "-Cllvm-args=");
-        Remedy::callee("mark it #[inline(always)]").or(option)
+fn rustc(message: &str, call: &Call) -> Option<Remedy> {
+    Some(if let Some(figures) = cost_and_threshold(message) {
+        too_costly(RUST_ALWAYS_INLINE, figures, "-Cllvm-args=")
     } else if is_missing_body(message) {
-        Remedy::callee("mark it #[inline]").or("build with lto = true and codegen-units = 1")
+        // Thin LTO leaves no mark, so it is offered only where there is no other way.
+        if call.is_callee_in_library && call.linkage != Linkage::Local {
+            Remedy::options("if LTO is off, build with lto = true")
+        } else {
+            Remedy::callee(RUST_ALWAYS_INLINE)
+        }
     } else if message.contains("noinline") {
         Remedy::callee("remove its #[inline(never)]")
     } else if message.contains("conflicting attributes") {
@@ -111,25 +139,21 @@ fn rustc(message: &str) -> Option<Remedy> {
     })
 }
 
-fn gcc(message: &str) -> Option<Remedy> {
+fn gcc(message: &str, call: &Call) -> Option<Remedy> {
     if let Some((_, rest)) = message.split_once("--param ") {
         let parameter = rest.split(' ').next()?;
-        // A function that is declared inline gets a higher limit than this one.
-        let is_lower_limit = parameter == "max-inline-insns-auto";
-        let edit = if is_lower_limit { "mark it inline" } else { ALWAYS_INLINE };
-        return Some(Remedy::callee(edit).or(format!("raise --param {parameter}")));
+        // Where GCC optimises for size it names this limit too, but lets no call grow the code.
+        let is_cold = call.messages.iter().any(|message| message.contains("call is cold"));
+        let edit = Remedy::callee(ALWAYS_INLINE);
+        return Some(if is_cold { edit } else { edit.or(format!("raise --param {parameter}")) });
     }
     Some(match message {
         "function not inlinable" => Remedy::callee("remove its noinline attribute, if it has one"),
-        "call is unlikely and code size would grow" => {
-            Remedy::callee(ALWAYS_INLINE).or("build with -fprofile-use")
-        }
-        "function body can be overwritten at link time" => Remedy::options(NO_INTERPOSITION),
-        _ if is_missing_body(message) => Remedy::callee(DEFINE_IN_HEADER).or("build with -flto"),
-        _ if message.contains("not declared inline") => Remedy::callee("mark it inline"),
-        _ if message.contains("optimizing for size") => {
-            Remedy::callee(ALWAYS_INLINE).or("build with -O2")
-        }
+        "call is unlikely and code size would grow" => Remedy::callee(ALWAYS_INLINE),
+        "function body can be overwritten at link time" => replaceable(call.linkage),
+        _ if is_missing_body(message) => missing_body(call.linkage),
+        _ if message.contains("not declared inline") => Remedy::callee(ALWAYS_INLINE),
+        _ if message.contains("optimizing for size") => Remedy::callee(ALWAYS_INLINE),
         _ if message.contains("mismatch") => {
             Remedy::options("compile the caller and the callee with the same options")
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use callgrind_fmt::RoutineId;
+use callgrind_fmt::{CallSite, RoutineId};
 
 use super::names;
 
@@ -185,6 +185,18 @@ impl fmt::Display for Cause {
     }
 }
 
+/// How the linker saw a function, which decides what can get it inlined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    /// The binary is not at hand, or the call does not lead straight to the function.
+    #[default]
+    Unknown,
+    Global,
+    Weak,
+    /// If another unit calls it all the same, link-time optimisation has been at work.
+    Local,
+}
+
 /// One call site.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -215,6 +227,8 @@ pub struct Call {
     pub caller_id: Option<RoutineId>,
     /// The callee among the profile's routines. For an inlined call, that is the inlined copy.
     pub callee_id: Option<RoutineId>,
+    /// Where the call is among the profile's files, if a profile has it.
+    pub site: Option<CallSite>,
     /// The compiler that the messages are from.
     pub inliner: Option<Inliner>,
     /// The length of the callee's bytecode on a virtual machine, if the log gives it.
@@ -228,6 +242,8 @@ pub struct Call {
     /// Whether each of the two functions is in a standard library or an installed package.
     pub(crate) is_caller_in_library: bool,
     pub(crate) is_callee_in_library: bool,
+    /// What the binary says of the callee's symbol.
+    pub(crate) linkage: Linkage,
     /// The JVM's command line, if the log has it.
     pub(crate) jvm_options: Option<Arc<str>>,
 }

@@ -23,6 +23,8 @@ pub struct Findings {
     pub own: i64,
     /// The cost of the whole profile.
     pub total: i64,
+    /// Whether the profile lacks stacks, so that the cost of a listed finding is only a share.
+    pub has_divided_cost: bool,
 }
 
 /// The cost of one kind of finding over all lines.
@@ -45,7 +47,17 @@ impl Findings {
         // The sort is stable, so of two findings with one cost the earlier rule's comes first.
         list.sort_by_key(|finding| Reverse(finding.cost));
         let own = sum(view.lines.iter().map(|line| line.cost));
-        Self { covered: covered(view, &list).min(own), list, totals, own, total: view.total }
+        let has_divided_cost =
+            list.iter().any(|it| it.cost_is_estimate && it.kind != Kind::NotInlined)
+                && !view.inputs.profile.has_stacks();
+        Self {
+            has_divided_cost,
+            covered: covered(view, &list).min(own),
+            list,
+            totals,
+            own,
+            total: view.total,
+        }
     }
 }
 

@@ -22,11 +22,12 @@
 
 mod finding;
 mod findings;
+mod library;
 mod rules;
 pub mod view;
 
 use callgrind_fmt::Profile;
-use decisions::Explanation;
+use decisions::{Decisions, Explanation};
 use stacks::Inlining;
 use symbols::Finder;
 
@@ -70,7 +71,18 @@ impl<'a> Inputs<'a> {
 
 /// Says why the hot lines of the user's own code are slow.
 pub fn find(inputs: &Inputs<'_>) -> Findings {
-    let view = View::new(*inputs);
+    match inputs.explanation {
+        Some(explanation) => run_rules(inputs, explanation),
+        None => {
+            let Inputs { profile, event, finder, .. } = *inputs;
+            let decisions = Decisions::new();
+            run_rules(inputs, &Explanation::new(profile, event, &decisions, finder))
+        }
+    }
+}
+
+fn run_rules<'a>(inputs: &Inputs<'a>, explanation: &'a Explanation<'a>) -> Findings {
+    let view = View::new(*inputs, explanation);
     let found = rules::ALL.iter().flat_map(|rule| rule(&view)).collect();
     Findings::new(&view, found)
 }

@@ -128,7 +128,12 @@ impl Inlining {
 
     /// Whether the object at `path` is the kernel or a library that comes with the system.
     pub fn is_system_object(path: &str) -> bool {
-        SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) || path.starts_with("[kernel")
+        SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) || Self::is_kernel(path)
+    }
+
+    /// Whether the object at `path` is the kernel.
+    pub fn is_kernel(path: &str) -> bool {
+        path.starts_with("[kernel")
     }
 
     /// A function that reduces inline chains to the scopes that this mode shows.

@@ -11,7 +11,7 @@ use symbols::{ElfAddress, Finder, Symbolizer};
 
 use super::observed::{Graph, ObservedCall};
 use crate::names::{stem, without_clone_suffix};
-use crate::tree::Cause;
+use crate::tree::{Cause, Linkage};
 
 /// A longer function is not disassembled. No call to it could matter.
 const MAX_FUNCTION_SIZE: u64 = 1 << 20;
@@ -84,6 +84,18 @@ impl<'a> Binaries<'a> {
             is_small(&code).then(|| binary.binary().blocks(code))?
         });
         code.unwrap_or_default()
+    }
+
+    /// What the symbol of a real function says.
+    pub(super) fn linkage_of(&mut self, routine: RoutineId) -> Linkage {
+        let address = self.graph.costs_by_address(routine).first().map(|&(address, _)| address);
+        let found = address.zip(self.binary_of(routine));
+        match found.and_then(|(address, it)| it.binary().symbols().at(ElfAddress(address))) {
+            None => Linkage::Unknown,
+            Some(symbol) if symbol.is_local => Linkage::Local,
+            Some(symbol) if symbol.is_weak => Linkage::Weak,
+            Some(_) => Linkage::Global,
+        }
     }
 
     fn read_call(&mut self, call: &ObservedCall) -> Option<CallInstruction> {

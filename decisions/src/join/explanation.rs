@@ -14,7 +14,7 @@ use super::prospect::Classifier;
 use super::verdict::Verdict;
 use super::{gain, go, hotspot, native, v8};
 use crate::model::{Decisions, SiteId};
-use crate::tree::{Call, Cost, Outcome, Place, Prospect};
+use crate::tree::{Call, Cost, Linkage, Outcome, Place, Prospect};
 
 /// A call that ran, and all that is known about it.
 pub(super) struct JudgedCall {
@@ -22,6 +22,7 @@ pub(super) struct JudgedCall {
     pub(super) verdict: Verdict,
     pub(super) prospect: Option<Prospect>,
     overhead_ppb: Option<u32>,
+    linkage: Linkage,
 }
 
 /// The calls of a profile, each with what the logs say about it.
@@ -54,7 +55,13 @@ impl<'a> Explanation<'a> {
         let indexes = Indexes::new(decisions, symbols);
         let judge = |observed: ObservedCall| {
             let verdict = indexes.judge(&observed, &mut binaries);
-            JudgedCall { observed, verdict, prospect: None, overhead_ppb: None }
+            JudgedCall {
+                observed,
+                verdict,
+                prospect: None,
+                overhead_ppb: None,
+                linkage: Linkage::Unknown,
+            }
         };
         let mut calls: Vec<_> = observed.into_iter().map(judge).collect();
 
@@ -63,8 +70,14 @@ impl<'a> Explanation<'a> {
         calls.retain(|call| is_logged(call.observed.caller) || is_logged(call.observed.callee));
 
         let libraries = Inlining::default();
-        let classifier =
-            Classifier { symbols, decisions, logged_objects: &logged, libraries: &libraries };
+        let recursive = &recursive_functions(&calls, symbols);
+        let classifier = Classifier {
+            symbols,
+            decisions,
+            recursive,
+            logged_objects: &logged,
+            libraries: &libraries,
+        };
         let mut shares_by_code = FxHashMap::default();
         for call in calls.iter_mut().filter(|call| !call.observed.is_inlined) {
             let JudgedCall { observed, verdict, .. } = call;
@@ -72,6 +85,9 @@ impl<'a> Explanation<'a> {
                 verdict.cause = binaries.call_instruction(observed).cause.or(verdict.cause.take());
                 let is_foreign = !logged.contains(&symbols[observed.caller].object);
                 indexes.native.look_for_lost_caller(observed, verdict, is_foreign);
+            }
+            if verdict.join.is_some() {
+                call.linkage = binaries.linkage_of(observed.callee);
             }
             call.prospect = Some(classifier.prospect(observed, verdict));
             let share = if graph.counts_instructions {
@@ -98,7 +114,7 @@ impl<'a> Explanation<'a> {
     }
 
     pub(super) fn call(&self, judged: &JudgedCall) -> Call {
-        let JudgedCall { observed, verdict, prospect, overhead_ppb } = judged;
+        let JudgedCall { observed, verdict, prospect, overhead_ppb, linkage } = judged;
         let decisions = self.decisions;
         let sites = || verdict.sites.iter().copied();
         let is_late = sites().any(|site| decisions.site(site).outcome == Outcome::Late);
@@ -121,6 +137,8 @@ impl<'a> Explanation<'a> {
             cause: verdict.cause.clone(),
             caller_id: Some(observed.caller),
             callee_id: Some(observed.callee),
+            site: Some(observed.site),
+            linkage: *linkage,
             inliner: sites().next().map(|site| decisions.compiler(site).inliner()),
             bytecode_size: sites().find_map(|site| decisions.bytecode_size(site)),
             receivers: sites().flat_map(|site| decisions.receivers_at(site)).collect(),
@@ -204,6 +222,14 @@ fn share_by_log(sites: &[SiteId], decisions: &Decisions) -> f64 {
         return gain::share_of_big_method();
     }
     gain::share_by_bytecode(sites.iter().find_map(|&site| decisions.bytecode_size(site)))
+}
+
+/// The real functions that were seen to call themselves, directly or through others.
+fn recursive_functions(calls: &[JudgedCall], symbols: &Symbols) -> FxHashSet<RoutineId> {
+    let deeper = symbols.functions().filter(|(_, function)| function.level > 1);
+    let calls = calls.iter().map(|call| &call.observed);
+    let direct = calls.filter(|call| symbols.host(call.caller) == call.callee);
+    deeper.map(|(_, function)| function.routine).chain(direct.map(|call| call.callee)).collect()
 }
 
 /// The objects that the logs are about. A library without line information may have its own copy

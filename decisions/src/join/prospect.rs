@@ -1,10 +1,10 @@
 //! Tells the calls that a person can do something about from those that no compiler could inline.
 
-use callgrind_fmt::{ObjectId, Symbols};
+use callgrind_fmt::{ObjectId, RoutineId, Symbols};
 use rustc_hash::FxHashSet;
 use stacks::Inlining;
 
-use super::observed::ObservedCall;
+use super::observed::{JIT, JVM, ObservedCall, V8};
 use super::verdict::Verdict;
 use crate::model::Decisions;
 use crate::tree::{Cause, Inliner, Prospect};
@@ -19,6 +19,7 @@ const RECURSION_REFUSALS: [&str; 1] = ["(cost=never): recursive"];
 pub(super) struct Classifier<'a> {
     pub(super) symbols: &'a Symbols,
     pub(super) decisions: &'a Decisions,
+    pub(super) recursive: &'a FxHashSet<RoutineId>,
     pub(super) logged_objects: &'a FxHashSet<ObjectId>,
     pub(super) libraries: &'a Inlining,
 }
@@ -37,6 +38,10 @@ impl Classifier<'_> {
             // No logged function calls the callee by name.
             Some(Cause::Through(_)) => Prospect::NotLogged,
             _ if self.symbols.host(call.caller) == call.callee => Prospect::Recursive,
+            // A JIT inlines the first levels of a recursion, so only native code is ruled out.
+            _ if self.recursive.contains(&call.callee) && !self.is_in_jit(call) => {
+                Prospect::Recursive
+            }
             Some(Cause::BeforeInlining | Cause::LaterInlinedByC2 | Cause::CallerNotCompiled) => {
                 Prospect::WarmUp
             }
@@ -60,6 +65,11 @@ impl Classifier<'_> {
             || name.ends_with("@plt")
             || (ENTRY_POINTS.contains(&&*name) && !verdict.is_from_host)
             || self.has_refusal(verdict, &RUNTIME_REFUSALS)
+    }
+
+    fn is_in_jit(&self, call: &ObservedCall) -> bool {
+        let object = &self.symbols[self.symbols[call.callee].object];
+        [JIT, JVM, V8].contains(&object.path.as_bytes())
     }
 
     fn has_refusal(&self, verdict: &Verdict, endings: &[&str]) -> bool {

@@ -1,15 +1,95 @@
 //! Lines whose cost is in the allocator.
 
-use crate::view::{Descent, HotLine, View, sum};
-use crate::{Evidence, Finding, Kind};
+use crate::library::{Language, Role, Work, plain_name, type_of, with_article, work_by_line};
+use crate::view::View;
+use crate::{Finding, Kind};
+
+const RESERVE_CPP: &str = "call reserve() with the final size before you fill it or, if it is \
+                           made anew each time, keep one and clear() it";
+const RESERVE_RUST: &str = "make it with_capacity() for the final size or, if it is made anew \
+                            each time, keep one and clear() it";
+const REUSE: &str = "make it once outside the loop, and reuse it";
+const ITERATE: &str = "use the iterator as it is, or extend() one buffer that you keep and clear()";
+const DOUBLE: &str = "if it grows by a fixed step, double its capacity instead";
+const CONTIGUOUS: &str = "where the order of insertion will do, keep the elements in a vector";
+const ON_STACK: &str = "if it is short-lived, keep it on the stack, or allocate once and reuse it";
+const TEMPLATE: &str = "take the callable as a template parameter in place of a std::function";
 
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
-    let is_allocator = |&routine: &_| matches!(&*view.name(routine), "malloc" | "free" | "realloc");
-    let allocates = |descent: &&Descent| descent.path.iter().any(is_allocator);
-    let finding = |line: &HotLine| {
-        let cost = sum(line.below.iter().filter(allocates).map(|descent| descent.cost));
-        let (summary, reason) = ("this allocates or frees memory", "the cost is in the allocator");
-        Finding::new(Kind::Allocation, line.place.clone(), cost, Evidence::Stacks, summary, reason)
+    work_by_line(view, Kind::Allocation).map(|work| describe(&work)).collect()
+}
+
+fn describe(work: &Work<'_>) -> Finding {
+    let is_rust = work.language() == Language::Rust;
+    let is_freeing = |path: &[_]| {
+        let roles = || path.iter().flat_map(|&it| work.view.roles(it));
+        roles().any(|role| *role == Role::Free) && !roles().any(|role| *role == Role::Grow)
     };
-    view.lines.iter().map(finding).filter(|finding| finding.cost > 0).collect()
+    if work.share_where(is_freeing) == 1.0 {
+        return work.finding("this frees memory", &where_allocated(work), None);
+    }
+    if work.reserves() {
+        return work.finding("this reserves memory each time", "", Some(REUSE));
+    }
+    let uses = [
+        Role::Collect,
+        Role::Grow,
+        Role::Closure,
+        Role::Node,
+        Role::NewContainer,
+        Role::Boxed,
+        Role::Reallocate,
+    ];
+    match work.costliest(&uses) {
+        Some(Role::Collect) if is_rust => {
+            work.finding("this collects into a new container", "", Some(ITERATE))
+        }
+        Some(Role::Grow | Role::Reallocate) if work.share(Role::Append) > 0.0 => {
+            let summary = format!("{} grows here", container(work, Role::Append));
+            let cause = "each time that it is full, it moves to a larger block";
+            work.finding(summary, cause, Some(if is_rust { RESERVE_RUST } else { RESERVE_CPP }))
+        }
+        Some(Role::Grow) if work.share(Role::NewContainer) == 0.0 => {
+            work.finding("a container grows here", "", None)
+        }
+        Some(Role::Closure) => {
+            let cause = "what it captures is too large to be held in place";
+            work.finding("a std::function allocates here", cause, Some(TEMPLATE))
+        }
+        Some(Role::Node) => {
+            let summary =
+                format!("{} allocates a node for each element", container(work, Role::Node));
+            let is_list = summary.to_lowercase().contains("list");
+            work.finding(summary, "", is_list.then_some(CONTIGUOUS))
+        }
+        Some(Role::NewContainer | Role::Grow) => {
+            let summary =
+                format!("this allocates {} each time", container(work, Role::NewContainer));
+            work.finding(summary, "", Some(REUSE))
+        }
+        Some(Role::Reallocate) => work.finding("this resizes a block each time", "", Some(DOUBLE)),
+        _ => work.finding("this allocates memory each time", "", Some(ON_STACK)),
+    }
+}
+
+/// The container whose method has `role`, as in "a vector".
+fn container(work: &Work<'_>, role: Role) -> String {
+    let name = work.function_with(role).map(|function| work.view.name(function));
+    let is_macro = name.as_ref().is_some_and(|name| plain_name(name).ends_with("::from_elem"));
+    let class = name.and_then(|name| type_of(&name));
+    with_article(if is_macro { "Vec" } else { class.as_deref().unwrap_or("container") })
+}
+
+/// Only allocating less makes freeing cheaper, so this points to where the function allocates.
+fn where_allocated(work: &Work<'_>) -> String {
+    let view = work.view;
+    let allocates = |&routine: &_| view.roles(routine).contains(&Role::Allocate);
+    let mut neighbours =
+        view.lines.iter().filter(|it| it.place.function == work.line.place.function);
+    let allocating =
+        neighbours.find(|line| line.below.iter().any(|it| it.path.iter().any(allocates)));
+    match allocating.and_then(|line| line.place.line) {
+        Some(line) => format!("the function allocates on line {line}"),
+        None => "it was allocated elsewhere".to_owned(),
+    }
 }

@@ -4,6 +4,17 @@
 //! list, but still counts in the totals by kind.
 
 mod allocation;
+mod argument;
+mod copy;
+mod exception;
+mod formatting;
+mod hashing;
+mod lock;
+mod not_inlined;
+mod page_fault;
+mod refcount;
+mod search_tree;
+mod system_call;
 
 use crate::Finding;
 use crate::view::View;
@@ -11,4 +22,16 @@ use crate::view::View;
 type Rule = fn(&View<'_>) -> Vec<Finding>;
 
 /// Of two findings with the same cost, that of the earlier rule is listed first.
-pub(crate) const ALL: &[Rule] = &[allocation::find];
+pub(crate) const ALL: &[Rule] = &[
+    allocation::find,
+    copy::find,
+    refcount::find,
+    hashing::find,
+    search_tree::find,
+    formatting::find,
+    exception::find,
+    lock::find,
+    system_call::find,
+    page_fault::find,
+    not_inlined::find,
+];

@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{Scope, View, estimate, sum};
-use crate::Place;
+use crate::library::{Role, join_frees, kind_of};
+use crate::{Kind, Place};
 
 /// A line of the user's own code, over all the inlined copies of its function.
 #[derive(Clone, Debug)]
@@ -30,6 +31,8 @@ pub struct Descent {
     /// The functions, real or inlined, from the one that the line calls to the one that has the
     /// cost. It is empty for the line's own instructions.
     pub path: Vec<RoutineId>,
+    /// The kind of work that the path is, if it leads through a well-known function.
+    pub kind: Option<Kind>,
     /// The cost at the end of the path.
     pub cost: i64,
     /// Whether the cost is a share that a call graph without stacks does not give exactly.
@@ -45,8 +48,20 @@ pub(super) struct Charger<'v> {
 
 impl Charger<'_> {
     /// Whether cost stops at this scope on its way out through a stack.
+    ///
+    /// It passes the user's allocator, and the functions that compilers write or derive for a type,
+    /// since the line to change is the one that asks for the memory, the copy or the hash.
     pub(super) fn stops_at(&self, scope: Scope) -> bool {
-        self.view.is_own_line(scope)
+        let is_passed =
+            |role: &Role| role.is_allocator() || matches!(role, Role::CopyValue | Role::HashValue);
+        let view = self.view;
+        let is_implicit_destructor = || {
+            view.symbols[scope.routine].line == Some(scope.at.line)
+                && view.roles(scope.routine).contains(&Role::Destructor)
+        };
+        view.is_own_line(scope)
+            && !view.roles(scope.routine).iter().any(is_passed)
+            && !is_implicit_destructor()
     }
 
     /// Charges `cost` to a stack, which is given as the innermost scope of each frame, from the
@@ -95,9 +110,12 @@ pub(super) fn lines(view: &View<'_>) -> Vec<HotLine> {
             0 => (function.file, 0, function.line),
             line => (from.at.file, line, None),
         };
-        by_line.entry(key).or_default().push(Descent { from, path, cost, is_estimate });
+        let kind =
+            if view.counts_page_faults() { Some(Kind::PageFault) } else { kind_of(view, &path) };
+        by_line.entry(key).or_default().push(Descent { from, path, kind, cost, is_estimate });
     }
     let line = |mut below: Vec<Descent>| {
+        join_frees(view, &mut below);
         below.sort_by_key(|descent| Reverse(descent.cost));
         let cost = sum(below.iter().map(|descent| descent.cost));
         HotLine { place: view.place(below[0].from), cost, below }

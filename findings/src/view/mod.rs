@@ -11,16 +11,21 @@ use std::borrow::Cow;
 use std::iter;
 
 use callgrind_fmt::{CallCounts, CallSite, Event, RoutineId, Symbols};
-use stacks::Inlining;
+use decisions::Explanation;
+use stacks::{Inlining, brief_name};
 
 pub use self::code::{Address, Callee, Executed, HotFunction};
 pub use self::lines::{Descent, HotLine};
+use crate::library::{Library, Role};
 use crate::{Inputs, Place};
 
 /// A cost below this share of the total is not worth a person's time.
 const MIN_SHARE: f64 = 0.005;
 /// A cost of fewer samples than this may be chance.
 const MIN_SAMPLES: f64 = 5.0;
+
+/// The most columns that a function's name takes in a sentence.
+pub const NAME_WIDTH: usize = 40;
 
 /// One function of a stack or of an inline chain, and where in it execution stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +40,8 @@ pub struct Scope {
 pub struct View<'a> {
     /// What the view was made from.
     pub inputs: Inputs<'a>,
+    /// The calls of the profile, with whatever the logs say about them.
+    pub explanation: &'a Explanation<'a>,
     /// The profile's names.
     pub symbols: &'a Symbols,
     /// The cost of the whole profile.
@@ -49,10 +56,11 @@ pub struct View<'a> {
     own_routines: Vec<bool>,
     /// Whether each source file is a library's, by its index.
     library_files: Vec<bool>,
+    library: Library<'a>,
 }
 
 impl<'a> View<'a> {
-    pub(crate) fn new(inputs: Inputs<'a>) -> Self {
+    pub(crate) fn new(inputs: Inputs<'a>, explanation: &'a Explanation<'a>) -> Self {
         let Inputs { profile, event, libraries, .. } = inputs;
         let symbols = profile.symbols();
         let total = profile.totals().get(event).unwrap_or(0);
@@ -68,6 +76,7 @@ impl<'a> View<'a> {
         });
         let mut view = Self {
             inputs,
+            explanation,
             symbols,
             total,
             lines: Vec::new(),
@@ -75,6 +84,7 @@ impl<'a> View<'a> {
             threshold: total as f64 * least_share.max(MIN_SHARE),
             own_routines: routines.collect(),
             library_files,
+            library: Library::new(symbols),
         };
         view.functions = code::functions(&view);
         view.lines = lines::lines(&view);
@@ -94,6 +104,22 @@ impl<'a> View<'a> {
     /// The whole name of a function.
     pub fn name(&self, routine: RoutineId) -> Cow<'a, str> {
         self.symbols[routine].name.to_str()
+    }
+
+    /// The name of a function for a sentence, as in `lexer::get`.
+    pub fn brief_name(&self, routine: RoutineId) -> String {
+        brief_name(&self.name(routine), NAME_WIDTH)
+    }
+
+    /// What a function does, if it is well known.
+    pub(crate) fn roles(&self, routine: RoutineId) -> &[Role] {
+        self.library.roles(routine)
+    }
+
+    /// Whether the costs are counts of page faults.
+    pub(crate) fn counts_page_faults(&self) -> bool {
+        let event = &self.inputs.profile.events()[self.inputs.event].name;
+        ["page_faults", "minor_faults", "major_faults", "faults"].contains(&event.as_str())
     }
 
     /// Whether the user wrote a function.

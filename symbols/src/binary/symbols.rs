@@ -21,6 +21,8 @@ pub struct Symbol<'a> {
     pub end: ElfAddress,
     /// Whether only its own compilation unit could see it.
     pub is_local: bool,
+    /// Whether another definition may take its place at link time.
+    pub is_weak: bool,
 }
 
 impl Symbol<'_> {
@@ -166,7 +168,13 @@ impl Symbols {
                 next.map_or(limit, |next| next.start.min(limit))
             }
         };
-        Symbol { name: &self.names[name.clone()], start, end, is_local: binding == Binding::Local }
+        Symbol {
+            name: &self.names[name.clone()],
+            start,
+            end,
+            is_local: binding == Binding::Local,
+            is_weak: binding == Binding::Weak,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::Name;
+use findings::view::NAME_WIDTH;
 use findings::{Finding, Findings, KindTotal};
 use stacks::brief_name;
 use stacks::shorten::Shortener;
@@ -15,8 +16,8 @@ use super::layout::{Layout, dim};
 use crate::shell::Printable;
 use crate::toolkit::TerminalStyle;
 
-/// The most columns that a function's name takes in a sentence.
-const NAME_WIDTH: usize = 40;
+const WITHOUT_STACKS: &str = "~ marks an estimate: without stacks, a library function's cost is shared \
+    among its callers. Valgrind records stacks with --separate-callers=100.";
 
 /// Lists findings, the costliest first.
 pub(crate) struct FindingList<'a> {
@@ -44,6 +45,9 @@ impl FindingList<'_> {
         if !self.findings.totals.is_empty() {
             let totals = self.findings.totals.iter().map(|total| self.kind_total(total));
             self.style.list(out, "By kind: ", totals)?;
+        }
+        if self.findings.has_divided_cost {
+            self.style.line(out, Style::new().dimmed(), WITHOUT_STACKS)?;
         }
         self.style.line(out, Style::new().dimmed(), self.coverage())
     }

@@ -122,7 +122,8 @@ impl Search<'_> {
         let mut messages = sites.iter().flat_map(|&site| self.decisions.messages(site));
         let cause = if fit.agrees {
             None
-        } else if self.call.is_inlined && messages.any(is_missing_body) {
+        } else if self.call.is_inlined && (self.is_rust() || messages.any(is_missing_body)) {
+            // rustc runs ThinLTO by default, and does not log what that inlines.
             Some(Cause::InlinedAtLinkTime)
         } else if fit.is_at_column && fit.context == Context::Host && fit.is_final {
             Some(Cause::Contradicted)
@@ -223,7 +224,11 @@ impl Search<'_> {
     }
 
     fn may_be_inlined_by_rustc(&self) -> bool {
-        self.call.is_inlined && self.file.as_bytes().ends_with(b".rs")
+        self.call.is_inlined && self.is_rust()
+    }
+
+    fn is_rust(&self) -> bool {
+        self.file.as_bytes().ends_with(b".rs")
     }
 
     /// A remark at the very place of the call, about another function.

@@ -1,0 +1,13 @@
+//! Lines that search a `std::map` or a `std::set`, which is a chase of pointers in library code.
+
+use crate::library::{Work, work_by_line};
+use crate::view::View;
+use crate::{Finding, Kind};
+
+const UNORDERED: &str = "if you need no order, use a std::unordered_map or std::unordered_set";
+
+pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
+    let cause = "each lookup follows a pointer and compares keys at every level of the tree";
+    let describe = |work: Work<'_>| work.finding("this searches a tree", cause, Some(UNORDERED));
+    work_by_line(view, Kind::PointerChase).map(describe).collect()
+}

@@ -1,0 +1,6 @@
+//! Findings. A remedy is a claim, so each is applied to a program that has the fault.
+
+#![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
+
+mod library;
+mod workshop;
