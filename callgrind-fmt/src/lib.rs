@@ -41,6 +41,7 @@ mod diff;
 mod error;
 mod event;
 mod filter;
+mod hosts;
 mod merge;
 mod model;
 mod paths;
@@ -51,9 +52,7 @@ mod summary;
 mod syntax;
 mod write;
 
-pub use diff::{
-    Change, Diff, Limit, LimitError, Pair, Presence, Run, Side, bare_name, stable_name,
-};
+pub use diff::{Change, Diff, Pair, Presence, Run, Side, bare_name, stable_name};
 pub use error::Error;
 pub use event::{
     Aggregate, Event, EventError, Events, Formula, Overflow, Term, Unit, Value, Values,

@@ -20,8 +20,18 @@ pub(crate) trait Edit {
     /// `routine` has the ids of `_symbols` already, and `_id` is its old id.
     fn routine(&self, _id: RoutineId, _routine: &mut Routine, _symbols: &mut Symbols) {}
 
+    /// The new recursion level of a function of the old profile, which has `level` there.
+    fn level(&self, _function: FunctionId, level: u32) -> u32 {
+        level
+    }
+
     /// Whether to keep the records at a site of the old profile, which this may move.
     fn site(&self, _site: &mut Site) -> bool {
+        true
+    }
+
+    /// Whether to keep a call of the old profile whose site is kept.
+    fn keeps_call(&self, _call: &Call) -> bool {
         true
     }
 
@@ -75,8 +85,9 @@ impl<'a, E: Edit> Copier<'a, E> {
             edit.routine(id, &mut routine, new);
             routines.push(new.add_routine(routine));
         }
-        let functions =
-            old.functions().map(|(_, f)| new.add_function(routines[f.routine.index()], f.level));
+        let functions = old
+            .functions()
+            .map(|(id, f)| new.add_function(routines[f.routine.index()], edit.level(id, f.level)));
         let functions = functions.collect();
         Self { edit, columns, files, routines, functions }
     }
@@ -95,7 +106,7 @@ impl<'a, E: Edit> Copier<'a, E> {
                 to.push_cost(site, self.columns.convert(values.stored)?)?;
             }
         }
-        for (call, values) in part.calls() {
+        for (call, values) in part.calls().filter(|(call, _)| self.edit.keeps_call(call)) {
             if let Some(site) = self.site(call.site) {
                 let mut call = Call { site, callee: self.functions[call.callee.index()], ..*call };
                 self.edit.call(&mut call);

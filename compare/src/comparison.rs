@@ -1,12 +1,12 @@
 //! What changed between two builds, in one event.
 
-use callgrind_fmt::{Diff, Entry, Error, Event, Inlining, Presence, Profile, Side};
+use callgrind_fmt::{Diff, Entry, Error, Event, Inlining, Presence, Profile, Side, Unit, Value};
 use decisions::{Decisions, Explanation};
 use symbols::binary::Finder;
 
 use crate::delta::{BySide, Delta, SIDES, mean_per_run};
-use crate::inlining::{self, InliningChange};
-use crate::judge::{CostKind, Judge, Judged, Method};
+use crate::inlining::{self, Blindness, InliningChange, Sight};
+use crate::judge::{CostKind, Judge, Judged, Method, has_enough_runs};
 use crate::sampling::counts_calls;
 
 /// A function whose costs or calls differ between the builds.
@@ -58,6 +58,18 @@ pub struct Listing<'c> {
     pub within_noise: usize,
 }
 
+/// An event that some profile lacks.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct UnsharedEvent<'c> {
+    /// Its name.
+    pub name: &'c str,
+    /// Its unit.
+    pub unit: Unit,
+    /// Its total in the first run of each side, if that has it.
+    pub total: BySide<Option<Value>>,
+}
+
 /// Two builds, compared by one event.
 #[derive(Clone, Debug)]
 pub struct Comparison<'a> {
@@ -65,11 +77,16 @@ pub struct Comparison<'a> {
     judge: Judge,
     is_event_chosen: bool,
     functions: Vec<FunctionChange>,
+    libraries: stacks::Inlining,
+    sight: Sight,
     inlining: Vec<InliningChange>,
 }
 
 impl<'a> Comparison<'a> {
     /// Compares one or more runs of each build by `event`, or else by the baseline's usual event.
+    /// Pass profiles that may have been made in different ways through [`level_inlining`] first.
+    ///
+    /// [`level_inlining`]: crate::level_inlining
     pub fn new(old: &'a [Profile], new: &'a [Profile], event: Option<&str>) -> Result<Self, Error> {
         let diff = Diff::of_runs(old, new)?;
         let index = match event {
@@ -84,8 +101,19 @@ impl<'a> Comparison<'a> {
         let judge = Judge::new(&diff, index);
         let counts_calls = counts_calls(&diff);
         let functions = changed_functions(&diff, &judge, counts_calls);
-        let inlining = inlining::find(&diff, &judge, counts_calls)?;
-        Ok(Self { diff, judge, is_event_chosen: event.is_some(), functions, inlining })
+        let sight = Sight::of(&diff);
+        let inlining = inlining::find(&diff, index, &sight, counts_calls)?;
+        let (is_event_chosen, libraries) = (event.is_some(), stacks::Inlining::default());
+        Ok(Self { diff, judge, is_event_chosen, functions, libraries, sight, inlining })
+    }
+
+    /// Says which code is not the user's, and so is never named as the cause of a change.
+    pub fn with_libraries(self, libraries: stacks::Inlining) -> Self {
+        Self { libraries, ..self }
+    }
+
+    pub(crate) fn libraries(&self) -> &stacks::Inlining {
+        &self.libraries
     }
 
     /// Adds the reasons from the logs of the new build to the inlining changes. It returns the
@@ -134,10 +162,34 @@ impl<'a> Comparison<'a> {
         &self.inlining
     }
 
-    /// The sides with a profile as Valgrind wrote it, which shows no inlined calls.
-    pub fn sides_without_inlined_calls(&self) -> Vec<Side> {
-        let is_raw = |side: &Side| self.diff.runs(*side).iter().any(|it| is_raw(it.profile()));
-        SIDES.into_iter().filter(is_raw).collect()
+    /// Why some or all changes of inlining cannot be told. Only if this is empty does an empty
+    /// [`Comparison::inlining`] mean that there are none.
+    pub fn blindness(&self) -> &[Blindness] {
+        &self.sight.blindness
+    }
+
+    pub(crate) fn sight(&self) -> &Sight {
+        &self.sight
+    }
+
+    /// Whether there are runs enough for their order alone to show a change.
+    pub fn has_enough_runs(&self) -> bool {
+        has_enough_runs(&self.diff)
+    }
+
+    /// The events that some profile lacks, and that are therefore not compared.
+    pub fn unshared_events(&self) -> Vec<UnsharedEvent<'_>> {
+        let describe = |name| {
+            let mut unit = Unit::Count;
+            let total = BySide::from_fn(|side| {
+                let profile = self.diff.runs(side)[0].profile();
+                let event = profile.events().index_of(name).ok()?;
+                unit = profile.events().unit(event);
+                profile.events().value(event, &profile.totals().to_vec())
+            });
+            UnsharedEvent { name, unit, total }
+        };
+        self.diff.unshared_events().map(describe).collect()
     }
 
     /// The name and place of a changed function, and which builds have it.
@@ -182,14 +234,6 @@ impl<'a> Comparison<'a> {
 /// The event that a profile is shown by unless the user names another.
 pub(crate) fn default_event(profile: &Profile) -> usize {
     Event::default_index(profile.totals().iter())
-}
-
-/// Whether Valgrind wrote a profile, and no inlined calls have been added to it since.
-fn is_raw(profile: &Profile) -> bool {
-    let header = profile.parts()[0].header();
-    let creator = header.creator.as_ref();
-    creator.is_some_and(|creator| creator.as_bytes().starts_with(b"callgrind-"))
-        && !header.descriptions.iter().any(|it| it.as_bytes().starts_with(b"Inlined code: "))
 }
 
 fn changed_functions(diff: &Diff<'_>, judge: &Judge, counts_calls: bool) -> Vec<FunctionChange> {

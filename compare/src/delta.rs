@@ -8,6 +8,8 @@ use serde::{Serialize, Serializer};
 
 use views::json::JsonValue;
 
+use crate::noise::{Series, mean};
+
 /// Both sides, in the order in which they are shown.
 pub(crate) const SIDES: [Side; 2] = [Side::Old, Side::New];
 
@@ -50,14 +52,16 @@ impl<T> IndexMut<Side> for BySide<T> {
 /// The old and the new value of one event. Over several runs, a sum is the rounded mean of the
 /// runs, and any other event is combined by its aggregate.
 ///
-/// It is serialised as `{"old", "new", "change"}`.
+/// It is serialised as `{"old", "new", "change"}`, with `"upper_bound": true` if either is one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Delta {
     /// The baseline's value. A minimum, maximum or ratio may have none.
     pub old: Option<Value>,
     /// The new value.
     pub new: Option<Value>,
-    is_sum: bool,
+    /// Whether each value is only an upper bound.
+    pub is_bound: BySide<bool>,
+    pub(crate) is_sum: bool,
 }
 
 impl Delta {
@@ -71,7 +75,29 @@ impl Delta {
             }
             value => value,
         };
-        Self { old: value(Side::Old, &pair.old), new: value(Side::New, &pair.new), is_sum }
+        let (old, new) = (value(Side::Old, &pair.old), value(Side::New, &pair.new));
+        Self { old, new, is_bound: BySide::default(), is_sum }
+    }
+
+    /// Two amounts of a summed event, rounded.
+    pub(crate) fn of_amounts(amounts: BySide<f64>) -> Self {
+        let [old, new] = SIDES.map(|side| Some(Value::Integer(amounts[side].round() as i64)));
+        Self { old, new, is_bound: BySide::default(), is_sum: true }
+    }
+
+    /// The mean of each side's runs in a summed event.
+    pub(crate) fn of_means(values: &Series) -> Self {
+        Self::of_amounts(BySide::from_fn(|side| mean(&values[side])))
+    }
+
+    /// The value of one side.
+    pub fn value(self, side: Side) -> Option<Value> {
+        if side == Side::Old { self.old } else { self.new }
+    }
+
+    /// Whether either value is only an upper bound, so that their difference says little.
+    pub fn has_bound(self) -> bool {
+        self.is_sum && (self.is_bound.old || self.is_bound.new)
     }
 
     /// New minus old, which means something for sums only.
@@ -108,6 +134,9 @@ impl Serialize for Delta {
         object.serialize_field("old", &JsonValue(self.old))?;
         object.serialize_field("new", &JsonValue(self.new))?;
         object.serialize_field("change", &self.change())?;
+        if self.has_bound() {
+            object.serialize_field("upper_bound", &true)?;
+        }
         object.end()
     }
 }

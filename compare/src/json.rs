@@ -2,18 +2,21 @@
 
 use std::borrow::Cow;
 
-use callgrind_fmt::{Diff, Inlining, Pair, Presence};
+use callgrind_fmt::{Diff, Inlining, Presence};
 use serde::{Serialize, Serializer};
 
-use crate::comparison::{Comparison, FunctionChange};
+use crate::causes::Cause;
+use crate::comparison::{Comparison, FunctionChange, UnsharedEvent};
 use crate::delta::{BySide, Delta};
 use crate::gate::{Check, Gate, Standing};
 use crate::inlining::InliningChange;
-use crate::judge::{CostKind, Method};
+use crate::judge::{CostKind, Method, delta_of};
 use crate::lines::FileChange;
 use crate::noise::Interval;
-use crate::suite::Benchmark;
-use views::json::JsonEvents;
+use views::json::{JsonEvents, JsonValue};
+
+/// The causes after these explain little, and `functions` has them all.
+const MAX_CAUSES: usize = 10;
 
 /// All that a comparison found. `docs/diff.md` describes the keys.
 #[derive(Debug, Serialize)]
@@ -22,6 +25,9 @@ pub struct Document<'c> {
     totals: ByEvent<'c>,
     functions: Vec<FunctionJson<'c>>,
     inlining: &'c [InliningChange],
+    inlining_unknown: Vec<String>,
+    causes: Vec<CauseJson<'c>>,
+    unshared_events: Vec<UnsharedJson<'c>>,
     event: &'c str,
     method: Method,
     runs: BySide<usize>,
@@ -31,7 +37,7 @@ pub struct Document<'c> {
     #[serde(skip_serializing_if = "Option::is_none")]
     gate: Option<GateJson<'c>>,
     #[serde(skip)]
-    diff: &'c Diff<'c>,
+    comparison: &'c Comparison<'c>,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,15 +73,34 @@ struct CheckJson<'c> {
     passed: bool,
 }
 
-/// An object with the [`Delta`] of each event under its name.
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum CauseJson<'c> {
+    Inlining { caller: &'c str, callee: &'c str, cost: Option<Delta> },
+    Function { name: Cow<'c, str>, cost: Delta },
+}
+
+#[derive(Debug, Serialize)]
+struct UnsharedJson<'c> {
+    name: &'c str,
+    old: JsonValue,
+    new: JsonValue,
+}
+
+/// An object with a [`Delta`] under the name of each event.
 #[derive(Debug)]
-struct ByEvent<'c>(&'c Diff<'c>, &'c Pair);
+struct ByEvent<'c>(&'c Diff<'c>, Vec<Delta>);
+
+impl<'c> ByEvent<'c> {
+    fn new(diff: &'c Diff<'c>, delta: impl Fn(usize) -> Delta) -> Self {
+        Self(diff, (0..diff.events().len()).map(delta).collect())
+    }
+}
 
 impl Serialize for ByEvent<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(diff, pair) = self;
-        let events = diff.events().iter().enumerate();
-        serializer.collect_map(events.map(|(index, it)| (&it.name, Delta::new(diff, index, pair))))
+        let Self(diff, deltas) = self;
+        serializer.collect_map(diff.events().iter().map(|event| &event.name).zip(deltas))
     }
 }
 
@@ -87,17 +112,37 @@ impl Comparison<'_> {
             self.ranked(ranked_by).into_iter().take(if top == 0 { usize::MAX } else { top });
         Document {
             events: JsonEvents(diff.events()),
-            totals: ByEvent(diff, diff.totals()),
+            totals: ByEvent::new(diff, |event| self.total(event).delta),
             functions: functions.map(|change| self.function_json(change)).collect(),
             inlining: self.inlining(),
+            inlining_unknown: self
+                .blindness()
+                .iter()
+                .map(|it| it.describe(&str::to_owned))
+                .collect(),
+            causes: self.causes_json(&Gate::default()),
+            unshared_events: self.unshared_events().into_iter().map(unshared_json).collect(),
             event: &diff.events()[self.event()].name,
             method: self.method(),
             runs: BySide::from_fn(|side| diff.runs(side).len()),
             total_interval: self.total(self.event()).interval,
             source: None,
             gate: None,
-            diff,
+            comparison: self,
         }
+    }
+
+    fn causes_json(&self, gate: &Gate) -> Vec<CauseJson<'_>> {
+        let describe = |cause| match (cause, Cause::function(cause)) {
+            (Cause::Inlining(InliningChange { caller, callee, cost, .. }), _) => {
+                Some(CauseJson::Inlining { caller, callee, cost: *cost })
+            }
+            (_, function) => function.map(|(change, kind)| CauseJson::Function {
+                name: self.function(change).0.name.to_str(),
+                cost: change.cost(kind).delta,
+            }),
+        };
+        self.causes(gate).list.into_iter().take(MAX_CAUSES).filter_map(describe).collect()
     }
 
     fn function_json(&self, change: &FunctionChange) -> FunctionJson<'_> {
@@ -119,8 +164,12 @@ impl Comparison<'_> {
                 Presence::Added => "added",
                 Presence::Removed => "removed",
             },
-            self_cost: ByEvent(diff, &row.self_cost),
-            inclusive: ByEvent(diff, &row.inclusive),
+            self_cost: ByEvent::new(diff, |event| {
+                delta_of(diff, event, change.row, CostKind::SelfCost)
+            }),
+            inclusive: ByEvent::new(diff, |event| {
+                delta_of(diff, event, change.row, CostKind::Inclusive)
+            }),
             // An exact count has changed in whichever event it differs.
             significant: change.is_significant() || self.method() == Method::Exact,
             self_interval: change.self_cost.interval,
@@ -140,59 +189,26 @@ impl<'c> Document<'c> {
     /// Adds what a gate found in the same comparison.
     pub fn with_gate(self, gate: &'c Gate) -> Self {
         let check_json = |check: &'c Check| CheckJson {
-            event: &self.diff.events()[check.event].name,
+            event: &self.comparison.diff().events()[check.event].name,
             function: check.function.as_deref(),
             limit: check.limit.to_string(),
             cost: check.cost.delta,
             interval: check.cost.interval,
             passed: check.standing != Standing::Above,
         };
-        let gate = GateJson {
+        let verdict = GateJson {
             passed: gate.passes(),
             checks: gate.checks.iter().map(check_json).collect(),
             unmeasured: gate.gaps.iter().map(ToString::to_string).collect(),
         };
-        Self { gate: Some(gate), ..self }
+        Self { gate: Some(verdict), causes: self.comparison.causes_json(gate), ..self }
     }
 }
 
-/// All that the comparisons of a suite found.
-#[derive(Debug, Serialize)]
-pub struct SuiteDocument<'c> {
-    benchmarks: Vec<BenchmarkJson<'c>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    passed: Option<bool>,
-}
-
-#[derive(Debug, Serialize)]
-struct BenchmarkJson<'c> {
-    name: &'c str,
-    status: &'static str,
-    #[serde(flatten)]
-    document: Option<Document<'c>>,
-}
-
-impl<'c> SuiteDocument<'c> {
-    /// See [`Comparison::document`]. The verdicts are included if the suite `is_gated`.
-    pub fn new(
-        benchmarks: &'c [Benchmark<'_>],
-        ranked_by: CostKind,
-        top: usize,
-        is_gated: bool,
-    ) -> Self {
-        let describe = |benchmark: &'c Benchmark<'_>| BenchmarkJson {
-            name: &benchmark.name,
-            status: match benchmark.presence {
-                Presence::Both => "compared",
-                Presence::Added => "added",
-                Presence::Removed => "missing",
-            },
-            document: benchmark.comparison.as_ref().map(|comparison| {
-                let document = comparison.document(ranked_by, top);
-                if is_gated { document.with_gate(&benchmark.gate) } else { document }
-            }),
-        };
-        let passed = is_gated.then(|| benchmarks.iter().all(|benchmark| benchmark.gate.passes()));
-        Self { benchmarks: benchmarks.iter().map(describe).collect(), passed }
+fn unshared_json(event: UnsharedEvent<'_>) -> UnsharedJson<'_> {
+    UnsharedJson {
+        name: event.name,
+        old: JsonValue(event.total.old),
+        new: JsonValue(event.total.new),
     }
 }

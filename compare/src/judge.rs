@@ -1,12 +1,13 @@
 //! Decides which changes in one event are significant.
 
-use callgrind_fmt::{Aggregate, Diff, Entry, Pair, Run, Value};
+use callgrind_fmt::{Aggregate, Diff, Entry, Event, Pair, Run, Unit, Value};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::delta::{BySide, Delta, SIDES};
-use crate::noise::{Interval, Noise, Series, mean, total_interval};
-use crate::sampling::{Lumpiness, Sampling};
+use crate::noise::{Interval, Noise, Series, change_by_spread, mean, shift_by_ranks};
+use crate::ranks::{median, pairs_beyond_interval};
+use crate::sampling::{Overdispersion, Sampling};
 
 /// The significance level of a single test, and of the tests of all self costs together.
 const LEVEL: f64 = 0.05;
@@ -15,8 +16,8 @@ const INCLUSIVE_LEVEL: f64 = 0.01;
 /// Quantiles lose their precision below this level.
 const MIN_LEVEL: f64 = 1e-12;
 
-/// The events that hold the durations of waits, each of which is timed and not sampled.
-const WAITS: [&str; 5] = ["off_cpu", "preempted", "lock_wait", "parked", WALL];
+/// How the names of the times that are sampled on a CPU begin. Any other time is that of waits.
+const CPU_TIMES: [&str; 3] = ["cpu", "task_clock", "time"];
 /// Waiting time together with sampled CPU time.
 const WALL: &str = "wall";
 
@@ -48,6 +49,8 @@ pub struct Judged {
     pub interval: Option<Interval>,
     /// Whether the cost is known to have changed.
     pub is_significant: bool,
+    /// Whether `delta` has the medians of the runs, since an outlier has spoiled their means.
+    pub is_median: bool,
 }
 
 /// Which of a function's two costs is meant.
@@ -78,7 +81,7 @@ impl Judge {
             Sampling::None => {}
             Sampling::Uncounted => judge.method = Method::Unjudged,
             Sampling::Periods(_) if !judge.is_sum => judge.method = Method::Unjudged,
-            Sampling::Periods(_) if WAITS.contains(&name) => {
+            Sampling::Periods(_) if is_wait(&diff.events()[event]) => {
                 // The first event of a profile with wall time is the CPU clock that is part of it.
                 let cpu = Sampling::of(diff, 0).periods().filter(|_| name == WALL).cloned();
                 let cpu = cpu.unwrap_or_else(|| BySide::from_fn(|side| vec![0.0; runs[side]]));
@@ -88,7 +91,8 @@ impl Judge {
             Sampling::Periods(periods) => {
                 let rows = 0..diff.functions().len();
                 let costs = rows.map(|row| judge.series(diff, row, CostKind::SelfCost));
-                judge.noise = Noise::of_samples(periods, &costs.collect::<Vec<_>>());
+                let is_time = follows_machine(&diff.events()[event]);
+                judge.noise = Noise::of_samples(periods, &costs.collect::<Vec<_>>(), is_time);
                 judge.method = Method::Shares;
             }
         }
@@ -107,15 +111,36 @@ impl Judge {
     }
 
     pub(crate) fn total(&self, diff: &Diff<'_>) -> Judged {
-        let totals = self.totals(diff);
-
-        let interval = total_interval(&totals, self.counted_periods(diff), LEVEL);
-        self.judged(diff, diff.totals(), interval.filter(|_| is_complete(diff, &totals)))
+        let (delta, totals) = (Delta::new(diff, self.event, diff.totals()), self.totals(diff));
+        let by_ranks = self.guarded(diff, delta, &totals);
+        match by_ranks.interval.zip(change_by_spread(&totals, LEVEL)) {
+            Some((range, by_spread)) if !has_enough_runs(diff) => {
+                self.judged(delta, Some(by_spread.with(range)))
+            }
+            _ => by_ranks,
+        }
     }
 
-    /// Judges one cost that was chosen beforehand, as that of a guarded function is.
-    pub(crate) fn function(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Judged {
-        self.at_level(diff, row, kind, self.lumpiness(diff, kind)[row], LEVEL)
+    /// Judges a cost that was chosen beforehand, and whose value in each run is in `values`. A
+    /// slower new run never lowers its interval.
+    pub(crate) fn guarded(&self, diff: &Diff<'_>, delta: Delta, values: &Series) -> Judged {
+        let has_several_runs = SIDES.iter().any(|&side| diff.runs(side).len() > 1);
+        if !has_several_runs || !is_complete(diff, values) {
+            return self.judged(delta, None);
+        }
+        let interval = shift_by_ranks(values, self.counted_periods(diff), LEVEL).interval;
+        let medians = BySide::from_fn(|side| median(&values[side]));
+        let interval = interval.holding(medians.new - medians.old);
+        let of_means = mean(&values.new) - mean(&values.old);
+        // Rounding can put a mean just outside an interval that is one point.
+        let is_spoiled = of_means < interval.low - 0.5 || of_means > interval.high + 0.5;
+        match is_spoiled && self.is_sum {
+            true => Judged {
+                is_median: true,
+                ..self.judged(Delta::of_amounts(medians), Some(interval))
+            },
+            false => self.judged(delta, Some(interval)),
+        }
     }
 
     /// Judges one kind of cost of every function, by row.
@@ -137,26 +162,25 @@ impl Judge {
         } else {
             (LEVEL, weights.iter().sum())
         };
-        let lumpiness = self.lumpiness(diff, kind);
+        let overdispersion = self.overdispersion(diff, kind);
         let judge = |row: usize| {
             let level = (level * weights[row] / all).max(MIN_LEVEL).min(level);
-            self.at_level(diff, row, kind, lumpiness[row], level)
+            self.at_level(diff, row, kind, overdispersion[row], level)
         };
         rows.map(judge).collect()
     }
 
     /// The periods of an event whose noise is that of counting samples.
     fn counted_periods(&self, diff: &Diff<'_>) -> Option<&Series> {
-        let is_wait = WAITS.contains(&diff.events()[self.event].name.as_str());
-        self.sampling.periods().filter(|_| self.is_sum && !is_wait)
+        self.sampling.periods().filter(|_| self.is_sum && !is_wait(&diff.events()[self.event]))
     }
 
-    fn lumpiness(&self, diff: &Diff<'_>, kind: CostKind) -> Vec<Lumpiness> {
+    fn overdispersion(&self, diff: &Diff<'_>, kind: CostKind) -> Vec<Overdispersion> {
         match self.counted_periods(diff) {
             Some(periods) => {
-                Lumpiness::of_rows(diff, self.event, periods, kind == CostKind::Inclusive)
+                Overdispersion::of_rows(diff, self.event, periods, kind == CostKind::Inclusive)
             }
-            None => vec![Lumpiness::default(); diff.functions().len()],
+            None => vec![Overdispersion::default(); diff.functions().len()],
         }
     }
 
@@ -165,29 +189,32 @@ impl Judge {
         diff: &Diff<'_>,
         row: usize,
         kind: CostKind,
-        lumpiness: Lumpiness,
+        overdispersion: Overdispersion,
         level: f64,
     ) -> Judged {
         let has_noise = !matches!(self.method, Method::Exact | Method::Unjudged);
         let costs = has_noise.then(|| self.series(diff, row, kind));
         let costs = costs.filter(|costs| is_complete(diff, costs));
-        let interval = costs.map(|costs| self.noise.interval(&costs, lumpiness.factor(), level));
-        self.judged(diff, pair(diff, row, kind), interval)
+        let interval =
+            costs.map(|costs| self.noise.interval(&costs, overdispersion.factor(), level));
+        self.judged(delta_of(diff, self.event, row, kind), interval)
     }
 
-    fn judged(&self, diff: &Diff<'_>, pair: &Pair, interval: Option<Interval>) -> Judged {
-        let delta = Delta::new(diff, self.event, pair);
+    fn judged(&self, delta: Delta, interval: Option<Interval>) -> Judged {
         // Runs that agree exactly have no noise, and their counts are compared as integers.
         let is_exact =
             matches!(self.sampling, Sampling::None) && interval.is_none_or(|it| it.low == it.high);
-        let interval = interval.filter(|_| !is_exact);
+        // The values are rounded, which must not move their difference out of the interval.
+        let shown =
+            |interval: Interval| delta.change().map_or(interval, |it| interval.holding(it as f64));
+        let interval = interval.filter(|_| !is_exact).map(shown);
         let is_significant =
             interval.map_or(is_exact && delta.is_changed(), Interval::excludes_zero);
-        Judged { delta, interval, is_significant }
+        Judged { delta, interval, is_significant, is_median: false }
     }
 
     /// A function's cost in each run. A run in which the event has no value for it is left out.
-    fn series(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Series {
+    pub(crate) fn series(&self, diff: &Diff<'_>, row: usize, kind: CostKind) -> Series {
         let cost = |run: &Run<'_>| match run.entry(row) {
             Some(entry) => self.value(run, entry_cost(entry, kind)),
             None => self.is_sum.then_some(0.0),
@@ -195,7 +222,7 @@ impl Judge {
         BySide::from_fn(|side| diff.runs(side).iter().filter_map(cost).collect())
     }
 
-    fn totals(&self, diff: &Diff<'_>) -> Series {
+    pub(crate) fn totals(&self, diff: &Diff<'_>) -> Series {
         let total = |run: &Run<'_>| self.value(run, &run.profile().totals().to_vec());
         BySide::from_fn(|side| diff.runs(side).iter().filter_map(total).collect())
     }
@@ -203,6 +230,33 @@ impl Judge {
     fn value(&self, run: &Run<'_>, values: &[Option<i64>]) -> Option<f64> {
         run.profile().events().value(run.event(self.event), values).map(Value::as_f64)
     }
+}
+
+/// One of the two costs of the function in `row`.
+pub(crate) fn delta_of(diff: &Diff<'_>, event: usize, row: usize, kind: CostKind) -> Delta {
+    let is_bound = BySide::from_fn(|side| {
+        let mut entries = diff.runs(side).iter().filter_map(|run| run.entry(row));
+        kind == CostKind::Inclusive && entries.any(|entry| entry.is_bound)
+    });
+    Delta { is_bound, ..Delta::new(diff, event, pair(diff, row, kind)) }
+}
+
+/// Whether the order of the runs alone can show a change.
+pub(crate) fn has_enough_runs(diff: &Diff<'_>) -> bool {
+    pairs_beyond_interval(BySide::from_fn(|side| diff.runs(side).len()), LEVEL).is_some()
+}
+
+/// Whether `event` holds the durations of waits, each of which is timed and not sampled.
+fn is_wait(event: &Event) -> bool {
+    let name = event.name.to_ascii_lowercase();
+    matches!(event.unit(), Unit::Nanoseconds(_)) && !CPU_TIMES.iter().any(|it| name.starts_with(it))
+}
+
+/// Whether a slower machine gives more of `event` for the same work.
+fn follows_machine(event: &Event) -> bool {
+    let counts_work =
+        ["instructions", "page_faults", "alloc"].iter().any(|it| event.name.starts_with(it));
+    !counts_work && !matches!(event.unit(), Unit::Bytes(_))
 }
 
 fn is_complete(diff: &Diff<'_>, series: &Series) -> bool {

@@ -22,25 +22,25 @@
 //! ```
 
 mod align;
+mod causes;
 mod comparison;
 mod delta;
-mod findings;
 mod gate;
 mod inlining;
 mod json;
 mod judge;
 mod lines;
 mod noise;
+mod ranks;
 mod sampling;
-mod suite;
+pub mod suite;
 
-pub use self::comparison::{Comparison, FunctionChange, Listing};
+pub use self::causes::{Cause, Causes};
+pub use self::comparison::{Comparison, FunctionChange, Listing, UnsharedEvent};
 pub use self::delta::{BySide, Delta};
-pub use self::findings::Findings;
-pub use self::gate::{Check, Gap, Gate, Rule, RuleError, Standing};
-pub use self::inlining::{CallState, InliningChange};
-pub use self::json::{Document, SuiteDocument};
+pub use self::gate::{Check, Gap, Gate, Limit, LimitError, Rule, RuleError, Standing};
+pub use self::inlining::{Blindness, CallState, InliningChange, level_inlining};
+pub use self::json::Document;
 pub use self::judge::{CostKind, Judged, Method};
 pub use self::lines::{FileChange, LineChange};
 pub use self::noise::Interval;
-pub use self::suite::Benchmark;

@@ -44,6 +44,7 @@ pub struct LineChange {
 struct Line {
     own: Vec<Option<i64>>,
     inclusive: Vec<Option<i64>>,
+    is_bound: bool,
     calls: i128,
     callees: BTreeSet<String>,
 }
@@ -121,12 +122,13 @@ impl Comparison<'_> {
         };
         let calls =
             BySide::from_fn(|side| mean_per_run(diff, side, costs[side].map_or(0, |it| it.calls)));
+        let is_bound = BySide::from_fn(|side| costs[side].is_some_and(|line| line.is_bound));
         let text = |side: Side| files[side].text_of(line[side]?);
         LineChange {
             line,
             text: text(Side::New).or_else(|| text(Side::Old)).map(str::to_owned),
             self_cost: delta(|line| &line.own),
-            inclusive: delta(|line| &line.inclusive),
+            inclusive: Delta { is_bound, ..delta(|line| &line.inclusive) },
             calls: (!self.is_sampled()).then_some(calls),
         }
     }
@@ -153,11 +155,13 @@ fn gather(diff: &Diff<'_>, rows: &[usize]) -> Result<Vec<FilesOfFunction>, Overf
                     let line = file.lines.entry(number).or_insert_with(|| Line {
                         own: events.empty_row(),
                         inclusive: events.empty_row(),
+                        is_bound: false,
                         calls: 0,
                         callees: BTreeSet::new(),
                     });
                     events.combine(&mut line.own, run.select(&cost.own))?;
                     events.combine(&mut line.inclusive, run.select(&cost.inclusive))?;
+                    line.is_bound |= cost.is_bound;
                     for callee in &cost.callees {
                         line.callees.insert(bare_name(&callee.function.name));
                         line.calls += if callee.is_inlined { 0 } else { i128::from(callee.count) };

@@ -10,6 +10,7 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 use crate::delta::{BySide, SIDES};
+use crate::ranks::{Shift, median};
 
 /// A function's cost varies between runs by at least this fraction, however many samples it has.
 const SAMPLED_VARIATION: f64 = 0.02;
@@ -32,11 +33,11 @@ const COMMON_CHANGE_LEVEL: f64 = 0.01;
 /// The value of one quantity in each run of each side.
 pub(crate) type Series = BySide<Vec<f64>>;
 
-/// An estimate of a change, and the range in which the true change lies. All are in the event's
-/// unit, as if the machine had run both builds at the same speed.
+/// An estimate of a change, and the range in which the true change lies, in the event's unit. The
+/// range also holds the change as it was measured.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Interval {
-    /// The best estimate of new minus old.
+    /// The best estimate of new minus old, as if the machine had run both at the same speed.
     pub change: f64,
     /// The lower end.
     pub low: f64,
@@ -47,6 +48,16 @@ pub struct Interval {
 impl Interval {
     fn around(change: f64, margin: f64) -> Self {
         Self { change, low: change - margin, high: change + margin }
+    }
+
+    /// This interval, widened until it holds `other`.
+    pub(crate) fn with(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high), ..self }
+    }
+
+    /// This interval, widened until it holds `change`.
+    pub(crate) fn holding(self, change: f64) -> Self {
+        self.with(Self::around(change, 0.0))
     }
 
     /// Whether the range leaves out "no change".
@@ -83,10 +94,13 @@ impl Noise {
         Self { relative_variation: WAIT_VARIATION, fixed_variation, ..Self::unscaled(periods) }
     }
 
-    /// For sampled costs. `functions` holds the self cost of every function.
-    pub(crate) fn of_samples(periods: Series, functions: &[Series]) -> Self {
+    /// For sampled costs. `functions` holds the self cost of every function. Only a cost that
+    /// `is_time` has a factor that depends on the machine.
+    pub(crate) fn of_samples(periods: Series, functions: &[Series], is_time: bool) -> Self {
         let mut noise = Self { relative_variation: SAMPLED_VARIATION, ..Self::unscaled(periods) };
-        noise.estimate_scales(functions);
+        if is_time {
+            noise.estimate_scales(functions);
+        }
         noise.estimate_dispersion(functions);
         noise
     }
@@ -103,26 +117,39 @@ impl Noise {
     }
 
     /// The change in a function's cost. If there is none, the interval misses 0 with the
-    /// probability `level`. `lumpiness` multiplies the variance of counting its samples.
-    pub(crate) fn interval(&self, costs: &Series, lumpiness: f64, level: f64) -> Interval {
+    /// probability `level`. `overdispersion` multiplies the variance of counting its samples.
+    pub(crate) fn interval(&self, costs: &Series, overdispersion: f64, level: f64) -> Interval {
         let means = self.means(costs);
-        let expected = self.dispersion * self.expected_variance(costs, lumpiness);
+        let expected = self.dispersion * self.expected_variance(costs, overdispersion);
         let of_scale = self.scale_variance * self.pooled_mean(costs).powi(2);
         let mut margin = normal_quantile(level) * (expected + of_scale).sqrt();
 
-        if let Some(spread) = Spread::of(&self.scaled(costs))
-            && spread.variance > EXCESS_SPREAD * expected
-        {
+        // Counts are whole numbers, so a continuous distribution needs half a sample's allowance.
+        let half_a_sample = |side| 0.5 * mean(&self.periods[side]) / sum(&self.scales[side]);
+        let allowance = half_a_sample(Side::Old).max(half_a_sample(Side::New));
+        let change = means.new - means.old;
+        let measured = mean(&costs.new) - mean(&costs.old);
+
+        let scaled = self.scaled(costs);
+        let Some(spread) = Spread::of(&scaled) else {
+            // One run a side cannot tell whether the shared factor is the machine's or the
+            // program's, so the interval allows for both.
+            let margin = margin + allowance;
+            return Interval::around(change, margin).with(Interval::around(measured, margin));
+        };
+        if spread.variance > EXCESS_SPREAD * expected {
+            let shift = Shift::of(&scaled, level);
+            if shift.has_enough_runs {
+                let least = Interval::around(shift.interval.change, margin + allowance);
+                return shift.interval.with(least).holding(measured);
+            }
             // A few runs give a rough variance, which the expected one steadies if there is any.
             let prior = if expected > 0.0 { PRIOR_FREEDOM } else { 0.0 };
             let freedom = prior + spread.freedom;
             let variance = (prior * expected + spread.freedom * spread.variance) / freedom;
             margin = margin.max(t_quantile(level, freedom) * (variance + of_scale).sqrt());
         }
-        // Counts are whole numbers, so a continuous distribution needs half a sample's allowance.
-        let half_a_sample = |side| 0.5 * mean(&self.periods[side]) / sum(&self.scales[side]);
-        margin += half_a_sample(Side::Old).max(half_a_sample(Side::New));
-        Interval::around(means.new - means.old, margin)
+        Interval::around(change, margin + allowance).holding(measured)
     }
 
     fn scaled(&self, costs: &Series) -> Series {
@@ -141,12 +168,13 @@ impl Noise {
     }
 
     /// The variance of the difference of the sides' means, on the hypothesis that nothing changed.
-    fn expected_variance(&self, costs: &Series, lumpiness: f64) -> f64 {
+    fn expected_variance(&self, costs: &Series, overdispersion: f64) -> f64 {
         let cost = self.pooled_mean(costs).abs();
         let beyond_counting =
             (self.relative_variation * cost).powi(2) + self.fixed_variation.powi(2);
         let of_side = |side: Side| {
-            let counting = lumpiness * cost * mean(&self.periods[side]) / sum(&self.scales[side]);
+            let counting =
+                overdispersion * cost * mean(&self.periods[side]) / sum(&self.scales[side]);
             counting + beyond_counting / costs[side].len() as f64
         };
         SIDES.map(of_side).iter().sum()
@@ -204,18 +232,22 @@ impl Noise {
     }
 }
 
-/// The change in a total, by Welch's t-test. One run a side cannot judge it. `periods` are those
-/// of a sampled total, whose runs may happen to agree more closely than counting allows.
-pub(crate) fn total_interval(
-    totals: &Series,
-    periods: Option<&Series>,
-    level: f64,
-) -> Option<Interval> {
-    let by_spread = Spread::of(totals)?.margin(level);
-    let counting =
-        periods.map_or(0.0, |it| Noise::unscaled(it.clone()).expected_variance(totals, 1.0));
-    let margin = by_spread.max(normal_quantile(level) * counting.sqrt());
-    Some(Interval::around(mean(&totals.new) - mean(&totals.old), margin))
+/// The shift between several runs of one cost, by their ranks. `periods` are those of a sampled
+/// cost, whose runs may happen to agree more closely than counting allows.
+pub(crate) fn shift_by_ranks(costs: &Series, periods: Option<&Series>, level: f64) -> Shift {
+    let shift = Shift::of(costs, level);
+    // This takes nothing from the new runs but their number, so a slower one cannot widen it.
+    let of_one_run = periods.map_or(0.0, |periods| median(&periods.old) * median(&costs.old).abs());
+    let variance: f64 = SIDES.iter().map(|&side| of_one_run / costs[side].len() as f64).sum();
+    let least = Interval::around(shift.interval.change, normal_quantile(level) * variance.sqrt());
+    Shift { interval: shift.interval.with(least), ..shift }
+}
+
+/// The change in a mean by Welch's t-test, for runs too few to be ranked. It needs more than one
+/// run on some side.
+pub(crate) fn change_by_spread(costs: &Series, level: f64) -> Option<Interval> {
+    let margin = Spread::of(costs)?.margin(level);
+    Some(Interval::around(mean(&costs.new) - mean(&costs.old), margin))
 }
 
 /// The self cost of every function in one run, or in the mean of several.
@@ -308,7 +340,7 @@ impl Spread {
 
 /// The multiple of its standard deviation that a normal value passes, either way, with the
 /// probability `level`.
-fn normal_quantile(level: f64) -> f64 {
+pub(crate) fn normal_quantile(level: f64) -> f64 {
     -Normal::standard().inverse_cdf(level / 2.0)
 }
 

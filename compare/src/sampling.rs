@@ -110,7 +110,7 @@ fn tables(profile: &Profile) -> impl Iterator<Item = &StackTable> {
 /// magnitude, and a cost that is made of a few heavy samples is less certain than the mean period
 /// suggests. Interrupts are the extreme case: they bring work that other processes left, in bursts.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Lumpiness {
+pub(crate) struct Overdispersion {
     /// The variance that the weights of the function's own samples give.
     variance: f64,
     /// The variance that samples of the mean period would give.
@@ -119,8 +119,8 @@ pub(crate) struct Lumpiness {
     burst: f64,
 }
 
-impl Lumpiness {
-    /// By row, the lumpiness of self cost or, if `is_inclusive`, of inclusive cost.
+impl Overdispersion {
+    /// By row, the overdispersion of self cost or, if `is_inclusive`, of inclusive cost.
     pub(crate) fn of_rows(
         diff: &Diff<'_>,
         event: usize,
@@ -155,16 +155,19 @@ impl Lumpiness {
 }
 
 /// Adds each stack of a run to its innermost function or, if `is_inclusive`, to all of them.
-fn add_run(rows: &mut [Lumpiness], run: &Run<'_>, event: usize, period: f64, is_inclusive: bool) {
+fn add_run(
+    rows: &mut [Overdispersion],
+    run: &Run<'_>,
+    event: usize,
+    period: f64,
+    is_inclusive: bool,
+) {
     let symbols = run.profile().symbols();
-    let mut row_of_routine = vec![0; symbols.routines().len()];
-    for (id, function) in symbols.functions() {
-        row_of_routine[function.routine.index()] = run.row_of(id);
-    }
+    let row_of_routine = run.rows_of_routines();
     let is_count = run.profile().events()[event].counts_samples();
     for table in tables(run.profile()) {
         let is_in_interrupt = within_interrupts(table, symbols);
-        let mut stacks = vec![Lumpiness::default(); table.stack_count()];
+        let mut stacks = vec![Overdispersion::default(); table.stack_count()];
         for (row, values) in table.rows() {
             let cost = values.get(event).unwrap_or(0).unsigned_abs() as f64;
             let stack = &mut stacks[row.stack.index()];

@@ -1,58 +1,55 @@
-//! Several benchmarks, each compared with its own baseline.
+//! Tells which files of a suite's folder belong to one benchmark.
 
-use callgrind_fmt::{LookupError, Presence};
+use std::path::{Path, PathBuf};
 
-use crate::comparison::Comparison;
-use crate::gate::{Gap, Gate, Rule, RuleError};
+use callgrind_fmt::Header;
 
-/// One benchmark of a suite.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Benchmark<'a> {
-    /// What the suite calls it.
-    pub name: String,
-    /// Which builds ran it.
-    pub presence: Presence,
-    /// The comparison, if both did.
-    pub comparison: Option<Comparison<'a>>,
-    /// What the rules found.
-    pub gate: Gate,
+/// Whether gungraun keeps this file as an earlier run, in `NAME.old` or `NAME.base@BASELINE`.
+pub fn is_earlier_run(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".old") || name.contains(".base@")
 }
 
-impl<'a> Benchmark<'a> {
-    /// A benchmark that both builds ran.
-    pub fn compared(name: String, comparison: Comparison<'a>) -> Self {
-        let gate = Gate::default();
-        Self { name, presence: Presence::Both, comparison: Some(comparison), gate }
-    }
+/// The name of the benchmark that the profile at `path`, which starts with `header`, is part of.
+///
+/// Valgrind and gungraun write a file for each process, thread and dump, with its numbers in the
+/// name. A number is dropped only if the header confirms it, so `sort.100.out` keeps its own.
+pub fn benchmark_name(path: &Path, header: &Header) -> PathBuf {
+    let is = |text: &str, prefix: &str, number: Option<u64>| {
+        let digits = text.strip_prefix(prefix).and_then(|digits| digits.parse::<u64>().ok());
+        digits.is_some() && digits == number
+    };
+    let mut follows_pid = false;
+    let mut is_number_of_file = |word: &str| {
+        // Valgrind's own names end in `PID.DUMP-THREAD`, of which the last two are optional.
+        let with_thread = word.rsplit_once('-').filter(|(_, thread)| is(thread, "", header.thread));
+        let word = with_thread.map_or(word, |(before, _)| before);
+        let is_dump = follows_pid && is(word, "", header.part);
+        follows_pid = is(word, "", header.pid);
+        follows_pid || is_dump || is(word, "t", header.thread) || is(word, "p", header.part)
+    };
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let words: Vec<&str> = name.split('.').filter(|word| !is_number_of_file(word)).collect();
+    path.with_file_name(if words.is_empty() { "callgrind.out".into() } else { words.join(".") })
+}
 
-    /// A benchmark that has no baseline yet, and so passes every gate.
-    pub fn added(name: String) -> Self {
-        Self { name, presence: Presence::Added, comparison: None, gate: Gate::default() }
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// A benchmark that the new build did not run, which fails every gate.
-    pub fn missing(name: String) -> Self {
-        let mut gate = Gate::default();
-        gate.add_gap(Gap::BenchmarkMissing);
-        Self { name, presence: Presence::Removed, comparison: None, gate }
-    }
-
-    /// Applies a rule to each benchmark that has its event and its function. If none has them, the
-    /// rule is probably misspelled, and that is an error.
-    pub fn apply_to_all(benchmarks: &mut [Self], rule: &Rule) -> Result<(), RuleError> {
-        let mut not_applicable = None;
-        let mut was_applied = false;
-        for Self { comparison, gate, .. } in benchmarks {
-            let Some(comparison) = comparison else { continue };
-            match gate.apply(rule, comparison) {
-                Ok(()) => was_applied = true,
-                Err(
-                    error @ (RuleError::Event(_) | RuleError::Function(LookupError::NotFound(_))),
-                ) => not_applicable = Some(error),
-                Err(error) => return Err(error),
-            }
+    #[test]
+    fn only_numbers_that_the_header_confirms_are_dropped() {
+        let mut header = Header::default();
+        (header.pid, header.thread, header.part) = (Some(4101), Some(2), Some(1));
+        for (file, benchmark) in [
+            ("sum/callgrind.sum.t2.p1.out", "sum/callgrind.sum.out"),
+            ("callgrind.run.4101.t02.p1.out", "callgrind.run.out"),
+            ("callgrind.out.4101.1-02", "callgrind.out"),
+            ("sort.100.out", "sort.100.out"),
+            ("sort.1.out", "sort.1.out"),
+            ("sort-2.t3.out", "sort-2.t3.out"),
+        ] {
+            assert_eq!(benchmark_name(Path::new(file), &header), Path::new(benchmark));
         }
-        not_applicable.filter(|_| !was_applied).map_or(Ok(()), Err)
     }
 }

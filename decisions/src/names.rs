@@ -93,9 +93,8 @@ pub(super) fn stem(name: &str) -> String {
 
 /// Returns a symbol without the suffix that marks a clone, a cold part or a local copy.
 pub(super) fn without_clone_suffix(symbol: &str) -> &str {
-    const CLONES: [&str; 4] = [".cold", ".constprop", ".isra", ".part"];
-    let suffixes = CLONES.iter().chain(&inlinegrind_text::names::UNSTABLE_SUFFIXES);
-    suffixes.fold(symbol, |symbol, suffix| before(symbol, suffix))
+    // Without all of its suffixes, a name is one that it starts with.
+    &symbol[..inlinegrind_text::names::without_clone_suffixes(symbol).len()]
 }
 
 /// Whether a person who types `typed` can mean the function `name` of a profile or a log.

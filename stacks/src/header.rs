@@ -15,6 +15,11 @@ pub fn describe_mode(header: &mut Header, mode: InlineMode) {
     describe(header, MODE, &mode.to_string());
 }
 
+/// How `header` says that inlined code is shown. Other profilers' files do not say.
+pub fn mode_of(header: &Header) -> Option<InlineMode> {
+    header.descriptions.iter().find_map(|line| line.to_str().strip_prefix(MODE)?.parse().ok())
+}
+
 /// Gives a part the title under which KCachegrind lists it.
 pub(crate) fn set_title(header: &mut Header, title: &str) {
     describe(header, TRIGGER, title);

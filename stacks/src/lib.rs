@@ -17,6 +17,7 @@ pub use callgrind_fmt::stack_table::Labels;
 
 pub use self::brief::brief_name;
 pub use self::frame::{Frame, Function, Index, Location, Object, ProbeDescriptor, Scope};
+pub use self::header::mode_of;
 pub use self::mode::{InlineMode, Inlining, ModeError};
 pub use self::names::{demangle, demangle_whole, tidy_name};
 pub use self::rows::{DEFAULT_TIME_SLICES, LabelsId, Slicer, StackId, combine};

@@ -99,6 +99,12 @@ pub struct Inlining {
     libraries: GlobSet,
 }
 
+impl From<InlineMode> for Inlining {
+    fn from(mode: InlineMode) -> Self {
+        Self { mode, ..Self::default() }
+    }
+}
+
 impl Inlining {
     /// `libraries` are globs that [`InlineMode::Own`] folds besides the system's own. One that
     /// does not start with `/` may match from any folder down, and one that matches a folder

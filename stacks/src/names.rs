@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use inlinegrind_text::names::UNSTABLE_SUFFIXES;
+use inlinegrind_text::names::CloneKind;
 
 /// The default limits of the C++ demangler refuse names that template libraries produce.
 const MAX_NESTING: u32 = 256;
@@ -56,9 +56,10 @@ fn without_version(symbol: &str) -> &str {
 
 fn without_unstable_suffix(symbol: &str) -> &str {
     let starts_suffix = |&dot: &usize| {
-        let mut rests = UNSTABLE_SUFFIXES.iter().filter_map(|it| symbol[dot..].strip_prefix(it));
+        let Some((word, rest)) = symbol[dot + 1..].split_once('.') else { return false };
+        let is_unique = CloneKind::of_word(word) == Some(CloneKind::Unique);
         // Without the number, this may be a Java package such as `org.bytedeco.llvm.global`.
-        dot > 0 && rests.any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        dot > 0 && is_unique && rest.starts_with(|c: char| c.is_ascii_digit())
     };
     let mut dots = symbol.match_indices('.').map(|(dot, _)| dot);
     dots.find(starts_suffix).map_or(symbol, |end| &symbol[..end])

@@ -5,16 +5,14 @@
 //! by some of those.
 
 mod brackets;
+mod clones;
 mod components;
 mod short;
 
 pub use self::brackets::{Piece, outside_brackets, pieces};
+pub use self::clones::{CloneKind, without_clone_suffixes, without_suffixes};
 pub use self::components::{Component, compact, components, fingerprint, split_callers, words};
 pub use self::short::{Fit, ShortName};
-
-/// The suffixes that compilers add, each followed by a number, to keep local symbols unique. The
-/// number changes from build to build.
-pub const UNSTABLE_SUFFIXES: [&str; 3] = [".llvm.", ".__uniq.", ".lto_priv."];
 
 /// The primitive type that a letter stands for in one of the JVM's type descriptors.
 pub fn java_primitive(letter: &str) -> Option<&'static str> {

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
-use inlinegrind_text::names::{UNSTABLE_SUFFIXES, components};
+use inlinegrind_text::names::{CloneKind, components, without_suffixes};
 use regex::bytes::Regex;
 use rustc_hash::FxBuildHasher;
 
@@ -20,13 +20,15 @@ pub fn stable_name(name: &Name) -> Cow<'_, Name> {
             r"17h[0-9a-f]{16}(?<end>E)",      // the same, mangled
             r"\[[0-9a-f]{8,16}\](?<path>::)", // a Rust crate's disambiguator
             r"(?<lambda>\$\$Lambda)\$\d+",    // the number of a Java lambda's class
-            &suffix_pattern(&UNSTABLE_SUFFIXES),
         ];
         constant_regex(&parts.join("|"))
     });
-    match UNSTABLE.replace_all(name.as_bytes(), b"${end}${path}${lambda}") {
-        Cow::Borrowed(_) => Cow::Borrowed(name),
-        changed => Cow::Owned(Name::from(&*changed)),
+    let without_hashes = UNSTABLE.replace_all(name.as_bytes(), b"${end}${path}${lambda}");
+    let text = String::from_utf8_lossy(&without_hashes);
+    match without_suffixes(&text, |kind| kind == CloneKind::Unique) {
+        stable if stable.len() < text.len() => Cow::Owned(Name::from(&*stable)),
+        _ if matches!(without_hashes, Cow::Borrowed(_)) => Cow::Borrowed(name),
+        _ => Cow::Owned(Name::from(&*without_hashes)),
     }
 }
 
@@ -38,8 +40,8 @@ pub fn stable_name(name: &Name) -> Cow<'_, Name> {
 pub fn bare_name(name: &Name) -> String {
     let name = stable_name(name);
     let name = without_clone_suffix(&name);
-    let name = String::from_utf8_lossy(name.strip_suffix(b"@plt").unwrap_or(&name));
-    let identifiers: Vec<_> = components(&name).into_iter().map(|part| part.identifier).collect();
+    let name = name.strip_suffix("@plt").unwrap_or(&name);
+    let identifiers: Vec<_> = components(name).into_iter().map(|part| part.identifier).collect();
     identifiers.join("::")
 }
 
@@ -47,7 +49,6 @@ pub fn bare_name(name: &Name) -> String {
 /// return type and white space.
 fn signature(name: &Name) -> String {
     let name = without_clone_suffix(name);
-    let name = String::from_utf8_lossy(&name);
     let parts = components(&name);
     let texts =
         parts.iter().flat_map(|it| [it.separator, &it.identifier, it.arguments, it.parameters]);
@@ -55,10 +56,8 @@ fn signature(name: &Name) -> String {
 }
 
 /// Drops what GCC adds to a function whose parameters it has specialised.
-fn without_clone_suffix(name: &Name) -> Cow<'_, [u8]> {
-    static CLONE: LazyLock<Regex> =
-        LazyLock::new(|| constant_regex(&suffix_pattern(&[".isra.", ".constprop."])));
-    CLONE.replace_all(name.as_bytes(), b"")
+fn without_clone_suffix(name: &Name) -> String {
+    without_suffixes(&name.to_str(), |kind| kind == CloneKind::Specialised).into_owned()
 }
 
 /// Whether a function has an address in place of a name, as Valgrind gives to a stub.
@@ -66,13 +65,6 @@ fn is_unnamed(entry: &Entry) -> bool {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| constant_regex(r"^(?:\[unknown .*)?0x[0-9a-f]+(?:\]| in .*\])?$"));
     ADDRESS.is_match(entry.name.as_bytes())
-}
-
-/// Matches any of `suffixes` and its number, bare or in the brackets that demanglers put around it.
-fn suffix_pattern(suffixes: &[&str]) -> String {
-    let escaped: Vec<_> = suffixes.iter().map(|suffix| regex::escape(suffix)).collect();
-    let suffix = format!(r"(?:{})\d+", escaped.join("|"));
-    format!(r" ?[\[(](?:clone )?(?:{suffix})+[\])]|{suffix}")
 }
 
 fn constant_regex(pattern: &str) -> Regex {

@@ -1,20 +1,20 @@
 //! Compares two profiles, function by function.
 
-mod limit;
+mod manglings;
 mod matching;
 mod profile;
 mod run;
 
-use std::slice;
+use std::borrow::Cow;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
-pub use self::limit::{Limit, LimitError};
 pub use self::matching::{bare_name, stable_name};
 pub use self::run::{Run, Side};
-use crate::summary::lookup;
 use crate::{
-    CallCounts, Entry, Error, EventError, Events, Grouping, LookupError, Profile, Summary,
+    CallCounts, Entry, Error, EventError, Events, Grouping, LookupError, Name, Profile, Query,
+    Summary,
 };
 
 /// The costs of two profiles by function, matched across builds.
@@ -85,33 +85,36 @@ impl Change {
 }
 
 impl<'a> Diff<'a> {
-    /// Compares the events that both profiles have, which must be defined alike.
-    pub fn new(old: &'a Profile, new: &'a Profile) -> Result<Self, Error> {
-        Self::of_runs(slice::from_ref(old), slice::from_ref(new))
-    }
-
-    /// Compares several runs of each build, by the events that all of them have. The values of a
+    /// Compares one or several runs of each build, by the events that all of them have. The values of a
     /// side are those of its runs combined, and [`Diff::runs`] gives each run's own.
     pub fn of_runs(old: &'a [Profile], new: &'a [Profile]) -> Result<Self, Error> {
         let events = shared_events(old, new)?;
         let totals = Pair::empty(&events);
         let mut diff = Self { old: Vec::new(), new: Vec::new(), events, totals, rows: Vec::new() };
+        let common_names = manglings::common_names(old, new);
         // The new side goes first, so that each row has the function's current name and place.
         for profile in new {
-            let run = diff.add_run(profile, Side::New)?;
+            let run = diff.add_run(profile, Side::New, &common_names)?;
             diff.new.push(run);
         }
         for profile in old {
-            let run = diff.add_run(profile, Side::Old)?;
+            let run = diff.add_run(profile, Side::Old, &common_names)?;
             diff.old.push(run);
         }
         Ok(diff)
     }
 
     /// Adds the costs of a profile to one side, with new rows for functions that match none yet.
-    fn add_run(&mut self, profile: &'a Profile, side: Side) -> Result<Run<'a>, Error> {
-        let summary =
-            Summary::with_names(profile, Grouping::Function, usize::MAX, matching::stable_name)?;
+    fn add_run(
+        &mut self,
+        profile: &'a Profile,
+        side: Side,
+        common_names: &FxHashMap<Name, Name>,
+    ) -> Result<Run<'a>, Error> {
+        let summary = Summary::with_names(profile, Grouping::Function, usize::MAX, |name| {
+            let stable = stable_name(name);
+            common_names.get(&*stable).cloned().map_or(stable, Cow::Owned)
+        })?;
         let is_exact = profile.call_counts() == CallCounts::Calls;
         let known: Vec<&Entry> = self.rows.iter().map(|row| &row.function).collect();
         let matches = matching::match_entries(&known, summary.entries(), is_exact);
@@ -173,21 +176,12 @@ impl<'a> Diff<'a> {
         &self.rows
     }
 
-    /// The functions whose costs differ.
-    pub fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.rows.iter().filter(|row| row.is_changed())
-    }
-
-    /// The function that a user means by `query`, changed or not. See [`Summary::could_name`].
-    pub fn find(&self, query: &str) -> Result<&Change, LookupError> {
-        self.find_row(query).map(|row| &self.rows[row])
-    }
-
-    /// Like [`Diff::find`], but gives the function's index in [`Diff::functions`].
+    /// The index in [`Diff::functions`] of the function that a user means by `query`, which
+    /// [`Query`] describes.
     pub fn find_row(&self, query: &str) -> Result<usize, LookupError> {
         let entries: Vec<&Entry> = self.rows.iter().map(|row| &row.function).collect();
         let query = matching::stable_name(&query.into()).into_owned();
-        lookup::find(&entries, &query.to_str())
+        Query::new(&query.to_str()).find(&entries)
     }
 }
 

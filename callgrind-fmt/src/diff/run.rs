@@ -1,5 +1,7 @@
 //! One of the profiles that a diff compares.
 
+use std::fmt;
+
 use crate::{Entry, Error, Events, FunctionId, Profile, Summary};
 
 /// Which of the two builds something belongs to.
@@ -9,6 +11,22 @@ pub enum Side {
     Old,
     /// The build that is judged.
     New,
+}
+
+impl Side {
+    /// The opposite side.
+    pub fn other(self) -> Self {
+        match self {
+            Self::Old => Self::New,
+            Self::New => Self::Old,
+        }
+    }
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Old { "old" } else { "new" })
+    }
 }
 
 /// One profile of a [`Diff`](super::Diff), and the way from its functions and events to the diff's.
@@ -59,6 +77,16 @@ impl<'a> Run<'a> {
     /// The row that a node of this profile counts towards.
     pub fn row_of(&self, function: FunctionId) -> usize {
         self.rows[function.index()]
+    }
+
+    /// By routine id, the row that it counts towards.
+    pub fn rows_of_routines(&self) -> Vec<usize> {
+        let symbols = self.profile().symbols();
+        let mut rows = vec![0; symbols.routines().len()];
+        for (id, function) in symbols.functions() {
+            rows[function.routine.index()] = self.row_of(id);
+        }
+        rows
     }
 
     /// The function of a row, if this profile has it.

@@ -1,5 +1,7 @@
 //! Finds the cycles of a call graph, by Kosaraju's algorithm and without recursion.
 
+use crate::Profile;
+
 /// One search gives up after this many edges, and all the searches of a graph after that many.
 const EDGES_PER_SEARCH: usize = 20_000;
 const EDGES_PER_GRAPH: usize = 50_000_000;
@@ -19,6 +21,18 @@ pub(super) struct Cycles {
 }
 
 impl Cycles {
+    /// The graph whose nodes are the function ids of `profile`.
+    pub(super) fn of_nodes(profile: &Profile) -> Self {
+        let calls = profile.parts().iter().flat_map(|part| part.calls());
+        let edges = calls.map(|(call, _)| (call.site.function.index(), call.callee.index()));
+        Self::new(profile.symbols().functions().len(), &edges.collect::<Vec<_>>())
+    }
+
+    /// The nodes that `node` leads to directly.
+    pub(super) fn successors(&self, node: usize) -> &[usize] {
+        self.graph.successors(node)
+    }
+
     pub(super) fn new(nodes: usize, edges: &[(usize, usize)]) -> Self {
         let forward = Graph::new(nodes, edges.iter().copied());
         let backward = Graph::new(nodes, edges.iter().map(|&(from, to)| (to, from)));

@@ -16,6 +16,8 @@ pub(super) struct Graph<'a> {
     pub(super) entry_of: &'a [usize],
     /// Whether each stack holds the first level of an entry at most once.
     pub(super) has_levels: bool,
+    /// By function id, whether its level is only that of its host.
+    pub(super) borrows_level: &'a [bool],
     /// A function whose calls are no part of its entry's cost.
     pub(super) skipped_caller: Option<FunctionId>,
 }
@@ -37,16 +39,21 @@ pub(super) fn fill_costs(
     };
 
     // The outer nodes are those that are entered from outside their entry. In a function, they are
-    // the nodes of its lowest level.
+    // the nodes of its lowest level, and all copies whose level is not their own.
     let level = |function: FunctionId| profile.symbols()[function].level;
+    let borrows_level = |function: FunctionId| graph.borrows_level[function.index()];
     let mut lowest_level: Vec<Option<u32>> = vec![None; entries.len()];
     let callers = calls().map(|(call, _)| call.site.function);
     for function in costs().map(|(site, _)| site.function).chain(callers) {
         let lowest = lowest_level[entry(function)].get_or_insert(u32::MAX);
-        *lowest = level(function).min(*lowest);
+        if !borrows_level(function) {
+            *lowest = level(function).min(*lowest);
+        }
     }
     let is_outer = |function| {
-        grouping != Grouping::Function || lowest_level[entry(function)] == Some(level(function))
+        grouping != Grouping::Function
+            || borrows_level(function)
+            || lowest_level[entry(function)] == Some(level(function))
     };
 
     let edges: Vec<_> =
@@ -90,6 +97,7 @@ pub(super) fn fill_costs(
         }
     }
 
+    let mut node_cycles = None;
     for (index, entry) in entries.iter_mut().enumerate() {
         let cycle_cost = cycle_costs.row(cycles.component(index));
         let mut was_lowered = false;
@@ -100,10 +108,24 @@ pub(super) fn fill_costs(
                 *value = (*value).min(bound).max(entry.self_cost[event]);
             }
         }
-        let may_count_twice = cycles.is_in_cycle(index) && (was_lowered || !graph.has_levels);
+        let may_count_twice = cycles.is_in_cycle(index)
+            && match entry.functions.iter().copied().any(borrows_level) {
+                true => {
+                    may_return(entry, node_cycles.get_or_insert_with(|| Cycles::of_nodes(profile)))
+                }
+                false => was_lowered || !graph.has_levels,
+            };
         entry.is_bound = may_count_twice && entry.inclusive != entry.self_cost;
     }
     Ok(ceiling)
+}
+
+/// Whether a call that leaves `entry` may lead back into it. `nodes` is the graph of function ids.
+fn may_return(entry: &Entry, nodes: &mut Cycles) -> bool {
+    let own: Vec<usize> = entry.functions.iter().map(|function| function.index()).collect();
+    let callees = own.iter().flat_map(|&node| nodes.successors(node)).copied();
+    let others: Vec<usize> = callees.filter(|callee| own.binary_search(callee).is_err()).collect();
+    nodes.may_reach(&others, &own)
 }
 
 /// Minima and maxima are always taken in, since it does them no harm to be counted twice.

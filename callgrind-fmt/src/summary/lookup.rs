@@ -55,6 +55,7 @@ pub struct Query<'a> {
     text: &'a str,
     /// The ways to read the text, since a colon may also be part of a name.
     readings: Vec<Reading<'a>>,
+    accepts_substring: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -80,7 +81,25 @@ impl<'a> Query<'a> {
                 readings.push(Reading { place: Some(&rest[..at]), name, line });
             }
         }
-        Self { text, readings }
+        Self { text, readings, accepts_substring: true }
+    }
+
+    /// Parses `text` as a query that a mere part of a name does not answer.
+    pub fn whole_name(text: &'a str) -> Self {
+        Self { accepts_substring: false, ..Self::new(text) }
+    }
+
+    /// The index of the one entry that this means.
+    pub fn find(&self, entries: &[&Entry]) -> Result<usize, LookupError> {
+        let query = || self.text.to_owned();
+        match self.best(entries.iter().copied())[..] {
+            [] => Err(LookupError::NotFound(query())),
+            [only] => Ok(only),
+            ref several => {
+                let found = several.iter().map(|&index| entries[index]).collect();
+                Err(LookupError::Ambiguous { query: query(), candidates: candidates(found) })
+            }
+        }
     }
 
     /// Whether this might turn out to mean a function with this name, wherever that is declared.
@@ -114,19 +133,8 @@ impl<'a> Query<'a> {
                 && reading.line.is_none_or(|line| entry.line == Some(line));
             is_there.then_some(Match::Short(fit))
         });
-        fits.min().or_else(|| name.contains(self.text).then_some(Match::Substring))
-    }
-}
-
-/// The index of the one entry that `query` means.
-pub(crate) fn find(entries: &[&Entry], query: &str) -> Result<usize, LookupError> {
-    match Query::new(query).best(entries.iter().copied())[..] {
-        [] => Err(LookupError::NotFound(query.to_owned())),
-        [only] => Ok(only),
-        ref several => {
-            let found = several.iter().map(|&index| entries[index]).collect();
-            Err(LookupError::Ambiguous { query: query.to_owned(), candidates: candidates(found) })
-        }
+        let is_substring = || self.accepts_substring && name.contains(self.text);
+        fits.min().or_else(|| is_substring().then_some(Match::Substring))
     }
 }
 
@@ -147,16 +155,16 @@ pub fn distinguishing_places(entries: &[&Entry]) -> Vec<Option<String>> {
     let mut order: Vec<usize> = (0..entries.len()).collect();
     order.sort_by_key(|&index| &entries[index].name);
     let mut chosen = vec![None; entries.len()];
-    for namesakes in order.chunk_by(|&a, &b| entries[a].name == entries[b].name) {
-        if namesakes.len() == 1 {
+    for same_named in order.chunk_by(|&a, &b| entries[a].name == entries[b].name) {
+        if same_named.len() == 1 {
             continue;
         }
-        let all: Vec<_> = namesakes.iter().map(|&index| places(entries[index])).collect();
+        let all: Vec<_> = same_named.iter().map(|&index| places(entries[index])).collect();
         let tells_apart = |&kind: &usize| {
             all.iter().map(|places| &places[kind]).collect::<FxHashSet<_>>().len() == all.len()
         };
         let kind = (0..2).find(tells_apart).unwrap_or(2);
-        for (&index, places) in namesakes.iter().zip(&all) {
+        for (&index, places) in same_named.iter().zip(&all) {
             chosen[index] = Some(places[kind].clone());
         }
     }

@@ -2,8 +2,9 @@
 
 mod cycles;
 mod inclusive;
-pub(crate) mod lookup;
+mod lookup;
 mod tally;
+mod through;
 
 use std::borrow::Cow;
 
@@ -137,6 +138,8 @@ pub struct Summary<'a> {
     entry_of: Vec<usize>,
     /// Whether the entries are functions, and no stack holds the first level of one twice.
     has_levels: bool,
+    /// By function id, whether its level is only that of the function that it is inlined into.
+    borrows_level: Vec<bool>,
     /// No inclusive cost is higher than this.
     ceiling: Vec<Option<i64>>,
 }
@@ -183,10 +186,21 @@ impl<'a> Summary<'a> {
             _ => symbols.functions().map(|(id, _)| id).find(is_root),
         };
         let has_levels = grouping == Grouping::Function && has_levels(profile);
-        let graph =
-            inclusive::Graph { profile, grouping, entry_of: &entry_of, has_levels, skipped_caller };
+        let borrows_level = match grouping {
+            Grouping::Function => borrowed_levels(symbols, &entry_of),
+            _ => vec![false; entry_of.len()],
+        };
+        let graph = inclusive::Graph {
+            profile,
+            grouping,
+            entry_of: &entry_of,
+            has_levels,
+            borrows_level: &borrows_level,
+            skipped_caller,
+        };
         let ceiling = inclusive::fill_costs(&graph, events, &mut entries)?;
-        let mut summary = Self { profile, grouping, entries, entry_of, has_levels, ceiling };
+        let mut summary =
+            Self { profile, grouping, entries, entry_of, has_levels, borrows_level, ceiling };
         if profile.has_stacks() {
             summary.count_stacks(skipped_caller)?;
         }
@@ -242,7 +256,7 @@ impl<'a> Summary<'a> {
     /// The entry that a user means by `query`, which [`Query`] describes.
     pub fn find(&self, query: &str) -> Result<&Entry, LookupError> {
         let entries: Vec<&Entry> = self.entries.iter().collect();
-        lookup::find(&entries, query).map(|index| entries[index])
+        Query::new(query).find(&entries).map(|index| entries[index])
     }
 
     /// All the entries that `query` fits best.
@@ -361,4 +375,27 @@ fn has_levels(profile: &Profile) -> bool {
         function.level > 1 || tally::is_root(symbols, id)
     };
     !are_joined && symbols.functions().any(shows_levels)
+}
+
+/// By function id, whether it is an inlined copy whose level says nothing about its own recursion.
+///
+/// Levels that were derived from stacks, which hang from a root, hold for every function. A copy
+/// that was added to Valgrind's graph just has the level of its host.
+fn borrowed_levels(symbols: &Symbols, entry_of: &[usize]) -> Vec<bool> {
+    if symbols.functions().any(|(id, _)| tally::is_root(symbols, id)) {
+        return vec![false; entry_of.len()];
+    }
+    let mut entry_of_routine = vec![None; symbols.routines().len()];
+    for (id, function) in symbols.functions() {
+        entry_of_routine[function.routine.index()] = Some(entry_of[id.index()]);
+    }
+    // A copy's id is above its parent's, so the parent already has its host.
+    let mut entry_of_host = entry_of_routine.clone();
+    for (id, routine) in symbols.routines() {
+        if let Some(inlined) = routine.inlined {
+            entry_of_host[id.index()] = entry_of_host[inlined.parent.index()];
+        }
+    }
+    let routines = symbols.functions().map(|(_, function)| function.routine.index());
+    routines.map(|routine| entry_of_host[routine] != entry_of_routine[routine]).collect()
 }

@@ -166,11 +166,7 @@ impl Summary<'_> {
         {
             return false;
         }
-        let cycles = cycles.get_or_insert_with(|| {
-            let calls = self.profile.parts().iter().flat_map(|part| part.calls());
-            let edges = calls.map(|(call, _)| (call.site.function.index(), call.callee.index()));
-            Cycles::new(self.entry_of.len(), &edges.collect::<Vec<_>>())
-        });
+        let cycles = cycles.get_or_insert_with(|| Cycles::of_nodes(self.profile));
         let sources: Vec<usize> = callees.map(FunctionId::index).collect();
         let targets: Vec<usize> = callers.map(FunctionId::index).collect();
         cycles.may_reach(&sources, &targets)
@@ -178,10 +174,12 @@ impl Summary<'_> {
 
     /// Whether these are all the first level of one function, which a stack holds at most once.
     fn appear_once(&self, mut functions: impl Iterator<Item = FunctionId> + Clone) -> bool {
-        let first = functions.clone().next().map(|first| self.entry_of[first.index()]);
+        let Some(first) = functions.clone().next() else { return true };
         let is_first_level = |function: FunctionId| {
+            let borrows_level = |function: FunctionId| self.borrows_level[function.index()];
             self.profile.symbols()[function].level == 1
-                && Some(self.entry_of[function.index()]) == first
+                && self.entry_of[function.index()] == self.entry_of[first.index()]
+                && (function == first || !(borrows_level(function) || borrows_level(first)))
         };
         self.has_levels && functions.all(is_first_level)
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use std::slice;
+
 use callgrind_fmt::{Diff, Filter, Grouping, Merger, Profile, Reader, Summary};
 use proptest::prelude::*;
 
@@ -54,8 +56,8 @@ proptest! {
 
     #[test]
     fn a_profile_does_not_differ_from_itself(profile in profile()) {
-        let diff = Diff::new(&profile, &profile).unwrap();
-        prop_assert_eq!(diff.changes().count(), 0);
+        let diff = Diff::of_runs(slice::from_ref(&profile), slice::from_ref(&profile)).unwrap();
+        prop_assert!(!diff.functions().iter().any(|row| row.is_changed()));
         prop_assert_eq!(&diff.totals().old, &diff.totals().new);
     }
 
@@ -110,7 +112,7 @@ proptest! {
         if let Ok((damaged, _)) = Reader::new().read(&text[..]) {
             prop_assert_eq!(&read(written(&damaged)), &damaged);
             Summary::new(&damaged, Grouping::Function).ok();
-            Diff::new(&profile, &damaged).and_then(|diff| diff.to_profile()).ok();
+            Diff::of_runs(slice::from_ref(&profile), slice::from_ref(&damaged)).and_then(|diff| diff.to_profile()).ok();
             damaged.to_stock().ok();
         }
     }

@@ -1,8 +1,7 @@
 //! Merging, filtering and comparing.
 
 use callgrind_fmt::{
-    Diff, Error, Filter, Limit, MergeWarning, Merger, Name, PathMap, Presence, Profile, Rename,
-    Value,
+    Diff, Error, Filter, MergeWarning, Merger, Name, PathMap, Presence, Profile, Rename,
 };
 
 use crate::{costs, lines_starting, read, row};
@@ -129,10 +128,11 @@ fn functions_are_matched_across_builds() {
         "events: Ir\nob=/new/app-22\nfl=/new/a.rs\nfn=run::hfedcba9876543210\n9 12\nfn=same.llvm.2\n1 5\n\
          fn=new\n1 1\nfl=/new/b.rs\nfn=new\n1 2\nfn=fresh\n1 4\n",
     );
-    let diff = Diff::new(&old, &new).unwrap();
-    let changes = diff
-        .changes()
-        .map(|c| (c.function.name.to_string(), c.presence, c.self_cost.old[0], c.self_cost.new[0]));
+    let diff = Diff::of_runs(std::slice::from_ref(&old), std::slice::from_ref(&new)).unwrap();
+    let changes =
+        diff.functions().iter().filter(|row| row.is_changed()).map(|c| {
+            (c.function.name.to_string(), c.presence, c.self_cost.old[0], c.self_cost.new[0])
+        });
     let expected = [
         ("run".into(), Presence::Both, Some(10), Some(12)),
         ("fresh".into(), Presence::Added, Some(0), Some(4)),
@@ -140,16 +140,4 @@ fn functions_are_matched_across_builds() {
     ];
     assert_eq!(changes.collect::<Vec<_>>(), expected);
     assert_eq!(costs(&diff.to_profile().unwrap(), "run")[0], row([10, 12]));
-}
-
-#[test]
-fn a_limit_is_exceeded_only_above_it() {
-    let exceeds = |limit: &str, old, new| {
-        limit.parse::<Limit>().unwrap().is_exceeded(Value::Integer(old), Value::Integer(new))
-    };
-    assert!(!exceeds("2.3%", 1000, 1023) && exceeds("2.3%", 1000, 1024));
-    assert!(!exceeds("0%", 5, 5) && exceeds("0%", 1 << 60, (1 << 60) + 1) && exceeds("500%", 0, 1));
-    assert!(!exceeds("10", 5, 15) && exceeds("10", 5, 16) && !exceeds("0", 5, 4));
-    assert_eq!("operator===1%".parse::<Limit>().unwrap().function.as_deref(), Some("operator=="));
-    assert!(["", "-1%", "NaN", "=2%", "f="].iter().all(|bad| bad.parse::<Limit>().is_err()));
 }

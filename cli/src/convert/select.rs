@@ -1,7 +1,8 @@
 //! The flags that select from stacks, which are the same in every command that has some.
 
 use anyhow::{Context, anyhow};
-use callgrind_fmt::Profile;
+use callgrind_fmt::{Profile, Side};
+use compare::BySide;
 use stacks::graph::LoadError;
 use stacks::select::{FunctionPattern, LabelPattern, Remark, Selection, TimeSpans, Wildcard};
 use stacks::{InlineMode, Inlining, Stacks};
@@ -110,6 +111,27 @@ impl SelectionFlags {
     /// Returns the part of `profile` that the flags select. It must have been read with its stacks.
     pub(crate) fn apply(&self, profile: Profile, messages: &Messages) -> anyhow::Result<Profile> {
         select_profile(profile, &self.selection(), &Inlining::default(), messages)
+    }
+
+    /// Selects from the runs of two builds, which messages call by their `names`. A span of time
+    /// takes the same slices of each, although a longer run has wider ones.
+    pub(crate) fn apply_to_sides(
+        &self,
+        profiles: BySide<Vec<Profile>>,
+        names: &BySide<Vec<String>>,
+        messages: &Messages,
+    ) -> anyhow::Result<BySide<Vec<Profile>>> {
+        let mut selection = self.selection();
+        let parts = profiles.old.iter().chain(&profiles.new).flat_map(Profile::parts);
+        selection.slice_width = parts.filter_map(|part| part.stacks()?.slice_width()).max();
+        let select = |side: Side, profiles: Vec<Profile>| -> anyhow::Result<Vec<Profile>> {
+            let selected = profiles.into_iter().zip(&names[side]).map(|(profile, name)| {
+                select_profile(profile, &selection, &Inlining::default(), messages)
+                    .context(name.clone())
+            });
+            selected.collect()
+        };
+        Ok(BySide { old: select(Side::Old, profiles.old)?, new: select(Side::New, profiles.new)? })
     }
 }
 

@@ -40,8 +40,12 @@ impl Input {
     }
 
     /// Whether `path` is a regular file that holds a callgrind profile.
-    pub(crate) fn is_callgrind(path: &Path) -> bool {
-        format_of(path) == Some(Format::Callgrind)
+    pub(crate) fn is_callgrind(path: &Path) -> anyhow::Result<bool> {
+        if !path.is_file() {
+            return Ok(false);
+        }
+        let (_, mut reader) = open(Some(path))?;
+        Ok(Format::recognise(head(&mut reader)) == Some(Format::Callgrind))
     }
 
     /// Whether `path` is a regular file that can be read as it is, with no gzip to undo.

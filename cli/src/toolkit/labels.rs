@@ -31,3 +31,8 @@ pub(crate) fn place(file: &Name, line: u32) -> String {
         _ => format!("{file}:{line}"),
     }
 }
+
+/// What goes before a value that is only an upper bound, and the line that explains it.
+pub(crate) const BOUND_MARK: &str = "≤";
+pub(crate) const BOUND_FOOTNOTE: &str =
+    "≤ is an upper bound: without stacks, calls that come back may count twice.";

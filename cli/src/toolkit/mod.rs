@@ -14,7 +14,7 @@ use callgrind_fmt::Profile;
 
 pub(crate) use self::costs::heat;
 pub(crate) use self::json::write_json;
-pub(crate) use self::labels::{grouped, inlining_mark, place};
+pub(crate) use self::labels::{BOUND_FOOTNOTE, BOUND_MARK, grouped, inlining_mark, place};
 pub(crate) use self::load::{Load, report_warnings};
 pub(crate) use self::sources::SourceFlags;
 pub(crate) use self::style::{TableFlags, TerminalStyle, wrap};

@@ -39,6 +39,9 @@ pub struct Selection {
     pub labels: Vec<LabelPattern>,
     /// Spans of the run.
     pub time: Option<TimeSpans>,
+    /// Spans from the start take slices of at least this width, so that they are the same in runs
+    /// of different lengths.
+    pub slice_width: Option<u64>,
 }
 
 /// Why a selection cannot be made.
@@ -160,6 +163,9 @@ impl Stacks {
         let mut remarks = Vec::new();
         if self.rows().len() == 0 {
             return Ok(remarks);
+        }
+        if selection.time.as_ref().is_some_and(TimeSpans::is_from_start) {
+            self.widen_slices(selection.slice_width.unwrap_or(1))?;
         }
         // Time goes first, since a share of the run is a share of all threads' time.
         let slices = selection.time.as_ref().map(|spans| self.slices_in(spans)).transpose()?;

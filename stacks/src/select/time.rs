@@ -73,6 +73,10 @@ fn percent_span(text: &str) -> Option<Range<f64>> {
 }
 
 impl TimeSpans {
+    pub(super) fn is_from_start(&self) -> bool {
+        self.0.iter().all(|span| matches!(span, Span::Nanoseconds(_)))
+    }
+
     /// Chooses among `count` slices of this `width`.
     ///
     /// A slice is taken if its middle is in a span, so that neighbouring spans share no slice. A

@@ -103,7 +103,7 @@ fn several_runs_fail_only_on_a_significant_excess() {
     let (code, messages) = verdict([9_000, 10_000, 11_000], [9_500, 10_500, 11_500]);
     assert!(code == 0 && messages.contains("not significantly above"), "{messages}");
 
-    // The standard error is 100 × √(2/3), and t at 4 degrees of freedom is 2.776: 2,000 ± 227.
+    // Three runs a side give the whole range of their differences.
     let (code, messages) = verdict([9_900, 10_000, 10_100], [11_900, 12_000, 12_100]);
     assert!(code == 1 && messages.contains("interval +18% to +22%"), "{messages}");
 }
@@ -112,4 +112,94 @@ fn several_runs_fail_only_on_a_significant_excess() {
 fn two_sampled_files_are_held_to_the_limit_as_they_are() {
     let folder = Folder::with_stacks("main;work 100\n", "main;work 103\n");
     assert_eq!(folder.outcome("diff old.out new.out --fail-above 2%").0, 1);
+}
+
+#[test]
+fn a_great_fall_does_not_pass_unless_it_is_allowed() {
+    let profile = |cost| format!("events: Ir\nfn=work\n1 {cost}\n");
+    assert_unmeasured(&profile(1000), &profile(99), "--fail-above 2%", "fell by 90.10%");
+    let folder = Folder::with(&profile(1000), &profile(20));
+    folder.write("tenth.out", profile(100));
+    let code = |flags: &str| folder.outcome(&format!("diff {flags}")).0;
+    assert_eq!(code("old.out tenth.out --fail-above 2%"), 0);
+    assert_eq!(code("old.out new.out --fail-above 2% --fail-below 99%"), 0);
+    assert_eq!(code("old.out tenth.out --fail-below 50%"), 1);
+    assert_eq!(code("--old old.out old.out --new old.out new.out old.out --fail-above 2%"), 1);
+}
+
+#[test]
+fn what_a_profile_says_against_itself_decides() {
+    let code = |old: &str, new: &str| {
+        let profile = |caveat: &str| match caveat {
+            "" => BASELINE.to_owned(),
+            _ => format!("desc: Caveat: {caveat}\n{BASELINE}"),
+        };
+        Folder::with(&profile(old), &profile(new)).outcome("diff old.out new.out --fail-above 2%").0
+    };
+    for grave in ["the program failed: it exited with status 3", "5.0% of the samples were lost"] {
+        assert_eq!([code("", grave), code(grave, "")], [1, 1], "{grave}");
+    }
+    assert_eq!(code("", "0.2% of the samples were lost"), 0);
+    let unsampled = "61.0% of the CPU time has no samples";
+    assert_eq!([code("", unsampled), code(unsampled, "")], [1, 0]);
+    let selected = "only a part was kept: some functions";
+    assert_eq!([code("", selected), code(selected, selected)], [1, 0]);
+}
+
+#[test]
+fn a_guard_covers_the_clones_of_its_function() {
+    let profile = |cost| {
+        format!(
+            "events: Ir\nfn=main\ncfn=sum\ncalls=1 1\n1 100\ncfn=sum.constprop.0\ncalls=1 1\n2 {cost}\n\
+             fn=sum\n1 100\nfn=sum.constprop.0\n1 {cost}\n"
+        )
+    };
+    let gate = &Folder::with(&profile(100), &profile(300))
+        .json("diff old.out new.out --fail-above sum=5%");
+    assert_eq!(
+        gate["gate"]["checks"][0]["cost"],
+        serde_json::json!({"old": 200, "new": 400, "change": 200})
+    );
+}
+
+#[test]
+fn a_bound_passes_only_if_it_settles_the_limit() {
+    // `main` enters the cycle at `even`, so the graph cannot say how much of it is below `odd`.
+    let profile = |even: u32, odd: u32| {
+        let all = even + odd;
+        format!(
+            "events: Ir\nfn=main\ncfn=even\ncalls=1 1\n1 {all}\n\
+             fn=even\n1 {even}\ncfn=odd\ncalls=9 1\n2 {}\nfn=odd\n1 {odd}\ncfn=even\ncalls=9 1\n2 {}\n",
+            4 * all,
+            3 * all
+        )
+    };
+    let (old, new) = (profile(500, 500), profile(400, 600));
+    assert_unmeasured(&old, &new, "--fail-above odd=5%", "the bounds do not settle the limit");
+    let folder = Folder::with(&old, &new);
+    let code = |flags: &str| folder.outcome(&format!("diff {flags}")).0;
+    assert_eq!(code("old.out new.out --fail-above odd=100%"), 0);
+    assert_eq!(code("old.out new.out --fail-above even=0%"), 0);
+    assert_eq!(code("old.out old.out --fail-above odd=0%"), 0);
+}
+
+#[test]
+fn a_span_of_time_takes_the_same_slices_of_runs_of_different_lengths() {
+    let folder = Folder::new();
+    for (name, samples) in [("old", 4_200), ("new", 8_700)] {
+        let sample = |at: u32| {
+            format!(
+                "app 7 {}.{:03}000: 1 cpu-clock:\n\t10 work (app)\n\n",
+                9 + at / 1000,
+                at % 1000
+            )
+        };
+        folder.write("script.txt", (0..samples).map(sample).collect::<String>());
+        let mut convert = inlinegrind_tests::command("perf-callgrind");
+        convert.arg(folder.path("script.txt")).arg("-o").arg(folder.path(&format!("{name}.out")));
+        inlinegrind_tests::stdout_of(&mut convert);
+    }
+    let total =
+        &folder.json("diff old.out new.out --time 1s,2s --sort Samples")["totals"]["Samples"];
+    assert!(total["old"].as_u64() > Some(800) && total["change"] == 0, "{total}");
 }

@@ -124,3 +124,11 @@ fn valgrinds_own_files_get_advice() {
     }
     assert_eq!(messages("inlined.out inlined.out"), (0, String::new()));
 }
+
+#[test]
+fn copies_that_moved_to_another_host_have_not_lost_their_inlining() {
+    let old = "top;wrap;tax_[i] 170\ntop;wrap;tax 100\n";
+    let new = "top;wrap_[i];tax_[i] 220\ntop;wrap;tax 50\n";
+    let document = Folder::with_stacks(old, new).json("diff old.out new.out");
+    assert!(document["inlining"].as_array().unwrap().iter().all(|it| it["callee"] != "tax"));
+}

@@ -2,11 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod builds;
 mod gate;
 mod inlining;
 mod lines;
 mod noise;
 mod output;
+mod planted;
 mod suites;
 
 use std::fs;

@@ -178,6 +178,9 @@ fn a_few_long_waits_are_judged_by_their_length() {
     let run = |lock: i64, sleep: i64| [("lock", lock), ("lock", lock), ("sleep", sleep)];
     let (old, new) = (run(500_000_000, 300_000_000), run(1_500_000_000, 304_000_000));
     assert_eq!(listed("off_cpu", &old, &new), ["lock"]);
+    // A wait that is all there is has no others to be measured against.
+    let naps = |length| [("nap", length); 20];
+    assert_eq!(listed("slept : slept (nanoseconds)", &naps(30_000), &naps(90_000)), ["nap"]);
     // Nothing is known of the noise in a maximum, so no difference is hidden.
     assert_eq!(listed("longest_wait(max)", &old, &new), ["lock", "sleep"]);
 }
@@ -192,4 +195,13 @@ fn a_burst_of_interrupts_in_one_run_is_no_change() {
     assert_eq!(flagged("asm_sysvec_apic_timer_interrupt;handle_softirqs"), 0);
     // The same work is the program's own when a system call does it.
     assert_eq!(flagged("do_syscall_64;handle_softirqs"), 2);
+}
+
+#[test]
+fn a_function_that_stayed_has_not_fallen_because_the_others_grew() {
+    let run = |others: u32| {
+        format!("a {others}\nb {others}\nc {others}\nsteady {}\n", 1_000 - others / 500)
+    };
+    let document = Folder::with_stacks(&run(1_000), &run(2_000)).json("diff old.out new.out");
+    assert_eq!(significant(&document), [""; 0]);
 }

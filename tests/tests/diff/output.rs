@@ -111,3 +111,16 @@ fn errors() {
         "diff --old old.out old.out --new old.out --profile",
     ]));
 }
+
+#[test]
+fn an_event_that_is_gone_stays_visible() {
+    let folder = Folder::with("events: Ir Dr Dw\nfn=f\n1 9 5 7\n", "events: Ir Dr\nfn=f\n1 9 0\n");
+    for flags in ["", " --markdown"] {
+        let text = folder.stdout(&format!("diff old.out new.out{flags}"));
+        assert!(
+            text.contains("Total Dr: 5 to 0") && text.contains("Total Dw: 7 to not recorded"),
+            "{text}"
+        );
+    }
+    assert_eq!(folder.json("diff old.out new.out")["unshared_events"][0]["old"], 7);
+}

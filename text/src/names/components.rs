@@ -3,10 +3,7 @@
 use std::borrow::Cow;
 
 use super::brackets::{Piece, pieces};
-
-/// What follows a dot in the name of a compiler's clone of a function, as in `parse.isra.0`.
-const CLONE_WORDS: [&str; 8] =
-    ["isra", "part", "cold", "constprop", "localalias", "lto_priv", "llvm", "__uniq"];
+use super::clones::CloneKind;
 
 /// A namespace, package, type or function within a qualified name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -166,7 +163,7 @@ fn split(name: &str) -> Vec<(&str, &str)> {
 /// Whether what follows a dot is a name, and not the suffix of a clone or an operator's parameters.
 fn starts_component(rest: &str) -> bool {
     let word = rest.split(|c| !is_word_character(c)).next().unwrap_or_default();
-    let is_clone = CLONE_WORDS.contains(&word) && !rest[word.len()..].starts_with('(');
+    let is_clone = CloneKind::of_word(word).is_some() && !rest[word.len()..].starts_with('(');
     let starts_name = rest.starts_with(|c: char| c.is_alphabetic() || "_$<".contains(c));
     (starts_name && !is_clone) || rest.starts_with("(*")
 }

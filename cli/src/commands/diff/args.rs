@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use callgrind_fmt::Limit;
-use compare::{BySide, CostKind, Rule};
+use compare::{BySide, Comparison, CostKind, Document, Gate, Limit, Rule};
 
 use crate::convert::SelectionFlags;
 use crate::shell::Common;
@@ -50,6 +49,11 @@ pub struct Args {
     /// The same for a named event, as in Ir=2% or Ir=parse=0% (repeatable)
     #[arg(long, value_name = "EVENT=LIMIT")]
     fail_event: Vec<Rule>,
+
+    /// Exit with 1 if the total of a limited event falls by more than LIMIT, as it does when a
+    /// program dies early [default: 90% with any other limit]
+    #[arg(long, value_name = "LIMIT", value_parser = parse_fall_limit)]
+    pub(super) fail_below: Option<Limit>,
 
     /// The event to show, rank by and limit [default: the first that is not 0]
     #[arg(long, value_name = "EVENT")]
@@ -117,16 +121,30 @@ impl Args {
     }
 
     pub(super) fn rules(&self) -> Vec<Rule> {
-        let plain = self.fail_above.iter().map(|limit| Rule { event: None, limit: limit.clone() });
+        let plain = self.fail_above.iter().cloned().map(Rule::from);
         plain.chain(self.fail_event.iter().cloned()).collect()
     }
 
     /// Whether any limit is set, so that there is a verdict.
     pub(super) fn is_gated(&self) -> bool {
-        !self.fail_above.is_empty() || !self.fail_event.is_empty()
+        !self.fail_above.is_empty() || !self.fail_event.is_empty() || self.fail_below.is_some()
+    }
+
+    pub(super) fn document<'c>(
+        &self,
+        comparison: &'c Comparison<'c>,
+        gate: &'c Gate,
+    ) -> Document<'c> {
+        let document = comparison.document(self.ranked_by(), self.top.unwrap_or(0));
+        if self.is_gated() { document.with_gate(gate) } else { document }
     }
 
     pub(super) fn ranked_by(&self) -> CostKind {
         if self.inclusive { CostKind::Inclusive } else { CostKind::SelfCost }
     }
+}
+
+fn parse_fall_limit(text: &str) -> Result<Limit, &'static str> {
+    let limit = text.parse::<Limit>().ok().filter(|limit| limit.function.is_none());
+    limit.ok_or("write a percentage such as 99%, or an amount such as 1500")
 }

@@ -6,24 +6,59 @@
 
 use std::io::{self, Write};
 
-use compare::{Benchmark, Comparison, CostKind, Findings, Gate, Judged, Method};
+use callgrind_fmt::Side;
+use compare::{Cause, Causes, Comparison, CostKind, Gap, Gate, Judged, Method};
 use stacks::shorten::Shortener;
 use views::Notation;
 
 use super::args::Args;
-use super::table::result;
+use super::suite::Benchmark;
 use super::words::{NAME_WIDTH, Words, left_out, percentage};
 use crate::shell::Printable;
-use crate::toolkit::first_rows;
+use crate::toolkit::{BOUND_FOOTNOTE, first_rows};
 
+/// The most characters that GitHub takes in a comment.
+const MAX_LENGTH: usize = 65_536;
 const DEFAULT_ROWS: usize = 10;
 /// How many of each the list at the top names.
 const MAX_INLINING_CHANGES: usize = 3;
 const MAX_FUNCTIONS: usize = 2;
+const MAX_LISTED: usize = 20;
 
 pub(super) struct Markdown<'a> {
     pub(super) args: &'a Args,
     pub(super) notation: Notation,
+}
+
+/// What the report of a suite says of one benchmark.
+#[derive(Default)]
+pub(super) struct Entry {
+    /// The sentences about it, of which there are none if nothing notable changed.
+    points: Vec<String>,
+    /// The event, and the figures of its total.
+    cells: Vec<String>,
+    notes: [Option<String>; 2],
+}
+
+impl Entry {
+    pub(super) fn new(
+        comparison: Option<&Comparison<'_>>,
+        gate: &Gate,
+        notation: Notation,
+    ) -> Self {
+        let Some(comparison) = comparison else {
+            return Self { points: gaps(gate), ..Self::default() };
+        };
+        let words = Words::new(comparison, notation).quoting(code);
+        let causes = comparison.causes(gate);
+        let mut points = points(words, &causes, gate);
+        if points.is_empty() && causes.has_total_changed {
+            points.push(sentence(&words.total()));
+        }
+        let costs = cost_cells(words, &comparison.total(comparison.event()));
+        let cells = [words.event()].into_iter().chain(costs).collect();
+        Self { points, cells, notes: [words.method(!gate.checks.is_empty()), words.blindness()] }
+    }
 }
 
 impl Markdown<'_> {
@@ -33,77 +68,77 @@ impl Markdown<'_> {
         gate: &Gate,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let words = self.words(comparison);
-        let findings = comparison.findings(gate);
-        let summary = if !gate.gaps.is_empty() {
+        let words = Words::new(comparison, self.notation).quoting(code);
+        let causes = comparison.causes(gate);
+        let has_only_fallen = gate.gaps.iter().all(|gap| matches!(gap, Gap::Fall { .. }));
+        let summary = if !has_only_fallen {
             "Not everything was measured".to_owned()
-        } else if !gate.passes() && !findings.has_total_changed {
+        } else if gate.gaps.is_empty() && !gate.passes() && !causes.has_total_changed {
             "A cost is above its limit".to_owned()
         } else {
-            summary(words, &findings)
+            summary(words, &causes)
         };
-        writeln!(out, "### {}{summary}\n", self.verdict(gate.passes()))?;
-        write_list(&points(Some((words, &findings)), gate), out)?;
-        let method = words.method().map(|method| format!(" {method}")).unwrap_or_default();
-        writeln!(out, "{}.{method}", words.total())?;
-        self.write_details(words, out)
+        let mut notes = vec![sentence(&words.total())];
+        notes.extend(words.method(self.args.is_gated()).into_iter().chain(words.blindness()));
+        let longest = comparison.diff().functions().len().max(comparison.inlining().len());
+        write_fitting(self.rows(DEFAULT_ROWS, longest), out, |rows, out| {
+            writeln!(out, "### {}{summary}\n", self.verdict(gate.passes()))?;
+            write_list(&points(words, &causes, gate), out)?;
+            writeln!(out, "{}", notes.join(" "))?;
+            self.write_details(words, rows, out)
+        })
     }
 
     pub(super) fn write_suite(
         &self,
-        benchmarks: &[Benchmark<'_>],
+        benchmarks: &[Benchmark],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let mut sections = Vec::new();
-        let mut rows = Vec::new();
-        let mut method = None;
-        for benchmark in benchmarks {
-            let words = benchmark.comparison.as_ref().map(|comparison| self.words(comparison));
-            let findings = words.map(|words| words.comparison.findings(&benchmark.gate));
-            let points = points(words.zip(findings.as_ref()), &benchmark.gate);
-            if !points.is_empty() || findings.is_some_and(|it| it.has_total_changed) {
-                sections.push((benchmark, points));
-            }
-            let result = result(benchmark, self.args.is_gated());
-            let mut row = vec![code(&benchmark.name), result.to_owned()];
-            if let Some(words) = words {
-                row.push(words.event());
-                row.extend(cost_cells(words, &words.comparison.total(words.comparison.event())));
-                method = method.or_else(|| words.method());
-            }
-            rows.push(row);
-        }
-
-        let failed = benchmarks.iter().filter(|benchmark| !benchmark.gate.passes()).count();
-        let all = format!(
-            "{} benchmark{}",
-            benchmarks.len(),
-            if benchmarks.len() == 1 { "" } else { "s" }
-        );
-        let summary = match sections.len() {
+        let mut worst_first: Vec<&Benchmark> = benchmarks.iter().collect();
+        worst_first.sort_by(|a, b| {
+            let rank = |it: &Benchmark| (it.passes, it.markdown.points.is_empty());
+            rank(a).cmp(&rank(b)).then(b.growth.total_cmp(&a.growth))
+        });
+        let changed: Vec<&Benchmark> =
+            worst_first.iter().copied().filter(|it| !it.markdown.points.is_empty()).collect();
+        let failed = benchmarks.iter().filter(|benchmark| !benchmark.passes).count();
+        let all = match benchmarks.len() {
+            1 => "1 benchmark".to_owned(),
+            count => format!("{count} benchmarks"),
+        };
+        let summary = match changed.len() {
             _ if failed > 0 && self.args.is_gated() => format!("{failed} of {all} did not pass"),
             0 => format!("No notable change in {all}"),
             changed => format!("{changed} of {all} changed"),
         };
-        writeln!(out, "### {}{summary}\n", self.verdict(failed == 0))?;
+        let row = |benchmark: &&Benchmark| {
+            let labels = [code(&benchmark.name), benchmark.result(self.args.is_gated()).to_owned()];
+            labels.into_iter().chain(benchmark.markdown.cells.iter().cloned()).collect()
+        };
+        let note = |kind: usize| benchmarks.iter().find_map(|it| it.markdown.notes[kind].as_ref());
 
-        // Failures come first, since a long suite shows only so many benchmarks at length.
-        sections.sort_by_key(|(benchmark, _)| benchmark.gate.passes());
-        for (benchmark, points) in first_rows(&sections, self.args.top.unwrap_or(DEFAULT_ROWS)) {
-            writeln!(out, "{}\n", code(&benchmark.name))?;
-            write_list(points, out)?;
-        }
-        write_table(
-            &["Benchmark", "Result", "Event", "Old", "New", "Change", "Interval"],
-            3,
-            &rows,
-            out,
-        )?;
-        method.map_or(Ok(()), |method| writeln!(out, "\n{method}"))
+        write_fitting(self.rows(benchmarks.len(), benchmarks.len()), out, |rows, out| {
+            writeln!(out, "### {}{summary}\n", self.verdict(failed == 0))?;
+            for benchmark in first_rows(&changed, rows.min(self.rows(DEFAULT_ROWS, rows))) {
+                writeln!(out, "{}\n", code(&benchmark.name))?;
+                write_list(&benchmark.markdown.points, out)?;
+            }
+            let shown: Vec<Vec<String>> = first_rows(&worst_first, rows).iter().map(row).collect();
+            let titles = ["Benchmark", "Result", "Event", "Old", "New", "Change", "Interval"];
+            write_table(&titles, 3, &shown, out)?;
+            if let more @ 1.. = benchmarks.len() - shown.len() {
+                writeln!(out, "\nAnd {more} more, none of them worse.")?;
+            }
+            (0..2).filter_map(note).try_for_each(|note| writeln!(out, "\n{note}"))
+        })
     }
 
-    fn words<'c>(&self, comparison: &'c Comparison<'c>) -> Words<'c> {
-        Words::new(comparison, self.notation).quoting(code)
+    /// How many rows are asked for, of `all` that there are.
+    fn rows(&self, default: usize, all: usize) -> usize {
+        match self.args.top.unwrap_or(default) {
+            0 => all.max(1),
+            top => top,
+        }
     }
 
     fn verdict(&self, passes: bool) -> &'static str {
@@ -115,14 +150,13 @@ impl Markdown<'_> {
     }
 
     /// Writes the inlining changes and the functions, however small their changes, folded away.
-    fn write_details(&self, words: Words<'_>, out: &mut dyn Write) -> io::Result<()> {
+    fn write_details(&self, words: Words<'_>, top: usize, out: &mut dyn Write) -> io::Result<()> {
         let comparison = words.comparison;
         let kind = self.args.ranked_by();
         let listing = comparison.listing(kind);
         if listing.functions.is_empty() && comparison.inlining().is_empty() {
             return Ok(());
         }
-        let top = self.args.top.unwrap_or(DEFAULT_ROWS);
         let write_rest = |hidden: usize, out: &mut dyn Write| match hidden {
             0 => Ok(()),
             _ => writeln!(out, "And {hidden} more.\n"),
@@ -151,6 +185,9 @@ impl Markdown<'_> {
             writeln!(out)?;
         }
         write_rest(listing.functions.len() - shown.len(), out)?;
+        if shown.iter().any(|change| change.cost(kind).delta.has_bound()) {
+            writeln!(out, "{BOUND_FOOTNOTE}\n")?;
+        }
         if let Some(left_out) = left_out(&listing) {
             writeln!(out, "{left_out}\n")?;
         }
@@ -158,11 +195,28 @@ impl Markdown<'_> {
     }
 }
 
+/// Writes the report that `render` makes with `rows` rows, or with fewer if that is too long.
+fn write_fitting(
+    mut rows: usize,
+    out: &mut dyn Write,
+    render: impl Fn(usize, &mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    loop {
+        let mut report = Vec::new();
+        render(rows, &mut report)?;
+        // No character is shorter than a byte.
+        if report.len() <= MAX_LENGTH || rows == 1 {
+            return out.write_all(&report);
+        }
+        rows = (rows * MAX_LENGTH / report.len()).clamp(1, rows - 1);
+    }
+}
+
 /// What happened, in a few words.
-fn summary(words: Words<'_>, findings: &Findings<'_>) -> String {
+fn summary(words: Words<'_>, causes: &Causes<'_>) -> String {
     let event = words.event();
     let total = words.comparison.total(words.comparison.event()).delta;
-    if findings.has_total_changed {
+    if causes.has_total_changed {
         return match total.relative_change() {
             Some(change) if change > 0.0 => format!("{event} rose by {:.2}%", 100.0 * change),
             Some(change) => format!("{event} fell by {:.2}%", -100.0 * change),
@@ -171,10 +225,8 @@ fn summary(words: Words<'_>, findings: &Findings<'_>) -> String {
     }
     match words.comparison.method() {
         Method::Unjudged => format!("One run a side cannot judge {event}"),
-        _ if !findings.inlining.is_empty() => "Inlining changed".to_owned(),
-        _ if !findings.functions.is_empty() || !findings.cause.is_empty() => {
-            format!("Some functions changed in {event}")
-        }
+        _ if matches!(causes.list[..], [Cause::Inlining(_), ..]) => "Inlining changed".to_owned(),
+        _ if !causes.list.is_empty() => format!("Some functions changed in {event}"),
         Method::Exact if total.is_changed() => format!("No notable change in {event}"),
         Method::Exact => format!("No change in total {event}"),
         _ => format!("No significant change in {event}"),
@@ -183,55 +235,38 @@ fn summary(words: Words<'_>, findings: &Findings<'_>) -> String {
 
 /// The sentences at the top of a report: what was not measured, what happened, and which limits
 /// it broke.
-fn points(found: Option<(Words<'_>, &Findings<'_>)>, gate: &Gate) -> Vec<String> {
-    let mut points: Vec<_> = gate.gaps.iter().map(|gap| sentence(&gap.describe(&code))).collect();
-    let Some((words, findings)) = found else { return points };
+fn points(words: Words<'_>, causes: &Causes<'_>, gate: &Gate) -> Vec<String> {
+    let mut points = gaps(gate);
     // The functions of a run that was cut short have all "improved".
     if points.is_empty() {
-        points.extend(what_happened(words, findings));
+        points.extend(what_happened(words, causes));
     }
     points.extend(words.checks(gate).iter().map(|check| sentence(check)));
+    points.extend(words.lost_events().iter().take(MAX_LISTED).map(|total| sentence(total)));
     points
 }
 
-fn what_happened(words: Words<'_>, findings: &Findings<'_>) -> Vec<String> {
-    let inlining = first_rows(&findings.inlining, MAX_INLINING_CHANGES);
-    let mut points: Vec<_> = inlining.iter().map(|change| words.inlining(change)).collect();
-    if let more @ 1.. = findings.inlining.len() - inlining.len() {
+fn gaps(gate: &Gate) -> Vec<String> {
+    let describe = |gap: &Gap| sentence(&format!("{}{}", gap.describe(&code), super::remedy(gap)));
+    gate.gaps.iter().take(MAX_LISTED).map(describe).collect()
+}
+
+fn what_happened(words: Words<'_>, causes: &Causes<'_>) -> Vec<String> {
+    let (mut inlining, mut parts) = (0_usize, 0);
+    let is_listed = |cause: &&Cause<'_>| {
+        let (count, most) = match cause {
+            Cause::Most { .. } => return true,
+            Cause::Inlining(_) => (&mut inlining, MAX_INLINING_CHANGES),
+            Cause::Part(..) => (&mut parts, MAX_FUNCTIONS),
+        };
+        *count += 1;
+        *count <= most
+    };
+    let mut points: Vec<_> =
+        causes.list.iter().filter(is_listed).map(|&it| words.cause(it)).collect();
+    if let more @ 1.. = inlining.saturating_sub(MAX_INLINING_CHANGES) {
         let sites = if more == 1 { "site" } else { "sites" };
         points.push(format!("Inlining also changed at {more} other call {sites}."));
-    }
-
-    let cause = findings.cause.first();
-    if let Some(cause) = cause {
-        let caller = findings.cause.get(1).map(|caller| {
-            let name = words.comparison.function(caller).0.name.to_str();
-            format!(", under {}", words.name(&name))
-        });
-        let calls = words.calls(cause.calls);
-        let calls = if calls.is_empty() { calls } else { format!("; calls {calls}") };
-        points.push(format!(
-            "Most of the change is in {}{}: inclusive cost {}{calls}.",
-            words.function(cause),
-            caller.unwrap_or_default(),
-            words.movement(&cause.inclusive),
-        ));
-    }
-
-    // A change in inlining moves cost about, which is no news beside its cause.
-    if !inlining.is_empty() && cause.is_some() {
-        return points;
-    }
-    for change in findings.parts.iter().take(MAX_FUNCTIONS) {
-        let movement = words.movement(&change.inclusive);
-        points.push(format!("{}: inclusive cost {movement}.", words.function(change)));
-    }
-    // All that changed is library code, or code whose source files are not known.
-    if cause.is_none() && findings.parts.is_empty() {
-        for change in findings.functions.iter().take(MAX_FUNCTIONS) {
-            let movement = words.movement(&change.self_cost);
-            points.push(format!("{}: self cost {movement}.", words.function(change)));
-        }
     }
     points
 }
@@ -241,7 +276,8 @@ fn cost_cells(words: Words<'_>, cost: &Judged) -> [String; 4] {
         percentage if percentage.is_empty() => words.change(cost.delta),
         percentage => format!("{} ({percentage})", words.change(cost.delta)),
     };
-    [words.value(cost.delta.old), words.value(cost.delta.new), change, words.interval(cost)]
+    let [old, new] = [Side::Old, Side::New].map(|side| words.side(cost.delta, side));
+    [old, new, change, words.interval(cost)]
 }
 
 fn write_list(items: &[String], out: &mut dyn Write) -> io::Result<()> {

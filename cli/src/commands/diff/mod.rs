@@ -4,24 +4,28 @@ mod args;
 mod inputs;
 mod markdown;
 mod source;
+mod suite;
 mod table;
 mod words;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use callgrind_fmt::Side;
-use compare::{Benchmark, Comparison, Gate, SuiteDocument};
+use anyhow::ensure;
+use callgrind_fmt::{Profile, Side};
+use compare::{Blindness, BySide, Comparison, Gap, Gate};
+use decisions::Decisions;
 use symbols::binary::Finder;
 
 pub use self::args::Args;
-use self::inputs::{Inputs, Runs};
+use self::inputs::{Found, Inputs};
 use self::markdown::Markdown;
 use self::source::Listing;
 use self::words::Words;
 use crate::commands::why::read_logs;
 use crate::shell::{Command, Common, Messages, Outcome};
-use crate::toolkit::{write_json, write_profile};
+use crate::toolkit::{TerminalStyle, write_json, write_profile};
 
 impl Command for Args {
     fn common(&self) -> &Common {
@@ -30,34 +34,28 @@ impl Command for Args {
 
     fn implied_inputs(&self) -> Vec<PathBuf> {
         // An error here comes again, and is reported, when the command runs.
-        let inputs = Inputs::find(self.paths()).unwrap_or_default();
-        inputs
-            .into_iter()
-            .flat_map(|inputs| [inputs.paths.old, inputs.paths.new])
-            .flatten()
-            .collect()
+        let found = Found::among(&self.paths()).unwrap_or_default();
+        found.benchmarks.iter().flat_map(Inputs::files).cloned().collect()
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let inputs = Inputs::find(self.paths())?;
-        self.check_flags(&inputs[0])?;
-        let runs = inputs.iter().map(|inputs| inputs.read(self, messages));
-        let runs = runs.collect::<anyhow::Result<Vec<_>>>()?;
-        let benchmarks = inputs.iter().zip(&runs).map(|(inputs, runs)| self.compare(inputs, runs));
-        let mut benchmarks = benchmarks.collect::<anyhow::Result<Vec<_>>>()?;
-
-        self.explain(&mut benchmarks, messages)?;
-        self.warn_of_limits(&benchmarks, messages);
-        for rule in self.rules() {
-            Benchmark::apply_to_all(&mut benchmarks, &rule)?;
-        }
-        match &benchmarks[..] {
-            [Benchmark { comparison: Some(comparison), gate, .. }] if inputs[0].name.is_none() => {
-                self.write_comparison(comparison, gate, &inputs[0], messages)?;
-            }
-            suite => self.write_suite(suite, messages)?,
-        }
-        Ok(self.conclude(&benchmarks, messages))
+        let found = Found::among(&self.paths())?;
+        self.check_flags(&found.benchmarks[0])?;
+        found.note_passed_over(messages);
+        let logs = (!self.decisions.is_empty()).then(|| read_logs(&self.decisions, messages));
+        let session = Session {
+            args: self,
+            messages,
+            style: self.table.style(&self.common.output),
+            decisions: logs.transpose()?,
+            finder: Finder::default(),
+            said: RefCell::default(),
+        };
+        let passes = match &found.benchmarks[..] {
+            [only] if only.name.is_none() => session.run_one(only)?,
+            suite => session.run_suite(suite)?,
+        };
+        Ok(if passes || !self.is_gated() { Outcome::Success } else { Outcome::CheckFailed })
     }
 }
 
@@ -68,154 +66,172 @@ impl Args {
             !is_suite || self.source.is_none(),
             "--source compares files: name those of one benchmark"
         );
-        let is_one_pair = !is_suite && inputs.paths.old.len() == 1 && inputs.paths.new.len() == 1;
+        let is_one_pair = !is_suite && inputs.runs.old.len() == 1 && inputs.runs.new.len() == 1;
         ensure!(
             is_one_pair || !self.profile,
             "--profile takes one file a side: add up each side with callgrind-merge first"
         );
         Ok(())
     }
+}
 
-    fn compare<'a>(&self, inputs: &Inputs, runs: &'a Runs) -> anyhow::Result<Benchmark<'a>> {
-        let name = inputs.name.clone().unwrap_or_default();
-        if inputs.paths.old.is_empty() {
-            return Ok(Benchmark::added(name));
+/// What the comparisons of one command share.
+struct Session<'a> {
+    args: &'a Args,
+    messages: &'a Messages,
+    style: TerminalStyle,
+    decisions: Option<Decisions>,
+    finder: Finder,
+    /// The messages so far, which every benchmark of a suite would repeat.
+    said: RefCell<BTreeSet<String>>,
+}
+
+impl Session<'_> {
+    /// Compares files, and returns whether the gate passes.
+    fn run_one(&self, inputs: &Inputs) -> anyhow::Result<bool> {
+        let profiles = inputs.read(self.args, self.messages)?;
+        let comparison = self.compare(&profiles)?;
+        let mut gate = self.open_gate(inputs, &comparison)?;
+        for rule in self.args.rules() {
+            gate.apply(&rule, &comparison)?;
         }
-        if inputs.paths.new.is_empty() {
-            return Ok(Benchmark::missing(name));
-        }
-        let comparison =
-            Comparison::new(&runs.profiles.old, &runs.profiles.new, self.sort.as_deref());
-        let comparison = match &inputs.name {
-            Some(name) => comparison.with_context(|| name.clone())?,
-            None => comparison?,
-        };
-        let mut benchmark = Benchmark::compared(name, comparison);
-        for gap in &runs.gaps {
-            benchmark.gate.add_gap(gap.clone());
-        }
-        Ok(benchmark)
+        self.write(&comparison, &gate, inputs)?;
+        self.verdicts(Some(&comparison), &gate).iter().for_each(|it| self.messages.note(it));
+        Ok(gate.passes())
     }
 
-    fn explain(&self, benchmarks: &mut [Benchmark<'_>], messages: &Messages) -> anyhow::Result<()> {
-        if self.decisions.is_empty() {
-            return Ok(());
-        }
-        let decisions = read_logs(&self.decisions, messages)?;
-        let finder = Finder::default();
-        let mut warnings = Vec::new();
-        let comparisons = benchmarks.iter_mut().filter_map(|it| it.comparison.as_mut());
-        for comparison in comparisons.filter(|comparison| !comparison.inlining().is_empty()) {
-            for warning in comparison.explain(&decisions, &finder).warnings() {
-                if !warnings.contains(&warning) {
-                    warnings.push(warning);
-                }
+    /// Compares folders, and returns whether the gate passes.
+    fn run_suite(&self, inputs: &[Inputs]) -> anyhow::Result<bool> {
+        let Self { args, messages, style, .. } = *self;
+        let benchmarks = suite::compare(self, inputs)?;
+        let passes = benchmarks.iter().all(|benchmark| benchmark.passes);
+        args.common.output.write(messages, |out| {
+            if args.json {
+                let passed = args.is_gated().then_some(passes);
+                write_json(out, &suite::Document { benchmarks: &benchmarks, passed })?;
+            } else if args.markdown {
+                Markdown { args, notation: style.notation }.write_suite(&benchmarks, out)?;
+            } else {
+                table::write_suite(&benchmarks, args, style, out)?;
+            }
+            Ok(())
+        })?;
+        for benchmark in &benchmarks {
+            for verdict in &benchmark.verdicts {
+                messages.note(format_args!("{}: {verdict}", benchmark.name));
             }
         }
-        messages.warn_all(warnings);
-        Ok(())
+        Ok(passes)
     }
 
-    /// Says, once each, what the profiles keep the comparison from showing.
-    fn warn_of_limits(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) {
-        let comparisons = || benchmarks.iter().filter_map(|it| it.comparison.as_ref());
-        let mut unshared: Vec<_> =
-            comparisons().flat_map(|it| it.diff().unshared_events()).collect();
-        unshared.sort_unstable();
-        unshared.dedup();
+    fn compare<'p>(&'p self, profiles: &'p BySide<Vec<Profile>>) -> anyhow::Result<Comparison<'p>> {
+        let mut comparison =
+            Comparison::new(&profiles.old, &profiles.new, self.args.sort.as_deref())?;
+        if let Some(decisions) =
+            self.decisions.as_ref().filter(|_| !comparison.inlining().is_empty())
+        {
+            for warning in comparison.explain(decisions, &self.finder).warnings() {
+                self.once(warning.to_string(), |text| self.messages.warn(text));
+            }
+        }
+        self.say_limits(&comparison);
+        Ok(comparison)
+    }
+
+    /// A gate to which no rule has been applied yet.
+    fn open_gate(&self, inputs: &Inputs, comparison: &Comparison<'_>) -> anyhow::Result<Gate> {
+        let mut gate = Gate::default();
+        gate.run_names = inputs.run_names();
+        if let Some(limit) = &self.args.fail_below {
+            gate.fall_limit = limit.clone();
+        }
+        if self.args.is_gated() && self.args.rules().is_empty() {
+            gate.require(None, comparison)?;
+        }
+        Ok(gate)
+    }
+
+    /// Says what the profiles keep the comparison from showing.
+    fn say_limits(&self, comparison: &Comparison<'_>) {
+        let unshared: Vec<_> = comparison.diff().unshared_events().collect();
         if !unshared.is_empty() {
-            let unshared = unshared.join(", ");
-            messages
-                .warn(format_args!("left out the events that only one profile has: {unshared}"));
+            let text = format!("only one side has these events: {}", unshared.join(", "));
+            self.once(text, |text| self.messages.warn(text));
         }
 
-        let remedy = "record with --dump-instr=yes, and run callgrind-inline on";
-        let mut raw_sides = comparisons().map(Comparison::sides_without_inlined_calls);
-        match raw_sides.find(|sides| !sides.is_empty()).as_deref() {
-            None => {}
-            Some([side]) => messages.note(format_args!(
-                "only one side shows inlined calls, so costs seem to move: {remedy} the {} profile too",
-                if *side == Side::Old { "old" } else { "new" }
-            )),
-            Some(_) if self.profile => {}
-            Some(_) => messages.note(format_args!(
-                "Valgrind's files show no inlining; to see what changed in it, {remedy} each"
-            )),
+        let is_raw = |side| comparison.blindness().contains(&Blindness::RawValgrind(side));
+        let which = match (is_raw(Side::Old), is_raw(Side::New)) {
+            (true, true) if !self.args.profile => "each",
+            (true, false) => "the old profile too",
+            (false, true) => "the new profile too",
+            _ => return,
+        };
+        let advice = format!(
+            "to see what changed in inlining, record with --dump-instr=yes, and run \
+             callgrind-inline on {which}"
+        );
+        self.once(advice, |text| self.messages.note(text));
+    }
+
+    fn once(&self, text: String, say: impl FnOnce(&str)) {
+        if !self.said.borrow().contains(&text) {
+            say(&text);
+            self.said.borrow_mut().insert(text);
         }
     }
 
-    fn write_comparison(
+    fn write(
         &self,
         comparison: &Comparison<'_>,
         gate: &Gate,
         inputs: &Inputs,
-        messages: &Messages,
     ) -> anyhow::Result<()> {
-        let output = &self.common.output;
-        if self.profile {
+        let Self { args, messages, style, .. } = *self;
+        let output = &args.common.output;
+        if args.profile {
             return write_profile(&comparison.diff().to_profile()?, false, output, messages);
         }
-        let find = |query| {
-            Listing::find(comparison, query, self.source_folders(), &inputs.paths, messages)
-        };
-        let listing = self.source.as_deref().map(find).transpose()?;
-        let style = self.table.style(output);
+        let paths = BySide::from_fn(|side| inputs.runs[side][0].clone());
+        let find =
+            |query| Listing::find(comparison, query, args.source_folders(), &paths, messages);
+        let listing = args.source.as_deref().map(find).transpose()?;
         output.write(messages, |out| {
-            if self.json {
-                let mut document = comparison.document(self.ranked_by(), self.top.unwrap_or(0));
+            if args.json {
+                let mut document = args.document(comparison, gate);
                 if let Some(listing) = &listing {
                     document = document.with_source(&listing.files);
                 }
-                if self.is_gated() {
-                    document = document.with_gate(gate);
-                }
                 write_json(out, &document)?;
-            } else if self.markdown {
-                Markdown { args: self, notation: style.notation }.write(comparison, gate, out)?;
+            } else if args.markdown {
+                Markdown { args, notation: style.notation }.write(comparison, gate, out)?;
             } else if let Some(listing) = &listing {
                 listing.write(comparison, style, out)?;
             } else {
-                table::write(comparison, self, style, out)?;
+                table::write(comparison, gate, args, style, out)?;
             }
             Ok(())
         })
     }
 
-    fn write_suite(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) -> anyhow::Result<()> {
-        let output = &self.common.output;
-        let style = self.table.style(output);
-        output.write(messages, |out| {
-            if self.json {
-                let top = self.top.unwrap_or(0);
-                write_json(
-                    out,
-                    &SuiteDocument::new(benchmarks, self.ranked_by(), top, self.is_gated()),
-                )?;
-            } else if self.markdown {
-                Markdown { args: self, notation: style.notation }.write_suite(benchmarks, out)?;
-            } else {
-                table::write_suite(benchmarks, self, style, out)?;
-            }
-            Ok(())
-        })
+    /// Why the gate does not pass, or passes only because of noise.
+    fn verdicts(&self, comparison: Option<&Comparison<'_>>, gate: &Gate) -> Vec<String> {
+        if !self.args.is_gated() {
+            return Vec::new();
+        }
+        let gaps =
+            gate.gaps.iter().map(|gap| format!("the gate cannot pass: {gap}{}", remedy(gap)));
+        let checks = comparison.map(|it| Words::new(it, self.style.notation).checks(gate));
+        gaps.chain(checks.into_iter().flatten()).collect()
     }
+}
 
-    /// Says why the gate does not pass, if there is one.
-    fn conclude(&self, benchmarks: &[Benchmark<'_>], messages: &Messages) -> Outcome {
-        if !self.is_gated() {
-            return Outcome::Success;
+/// What closes a gap, if a flag does.
+fn remedy(gap: &Gap) -> &'static str {
+    match gap {
+        Gap::Fall { .. } => "; if it really is that much faster, raise --fail-below",
+        Gap::OnlyBounds(_) => {
+            "; run Valgrind with --separate-callers=100, and callgrind-inline on its file"
         }
-        let notation = self.table.style(&self.common.output).notation;
-        for Benchmark { name, comparison, gate, .. } in benchmarks {
-            let prefix = if name.is_empty() { String::new() } else { format!("{name}: ") };
-            for gap in &gate.gaps {
-                messages.note(format_args!("{prefix}the gate cannot pass: {gap}"));
-            }
-            for check in comparison.iter().flat_map(|it| Words::new(it, notation).checks(gate)) {
-                messages.note(format_args!("{prefix}{check}"));
-            }
-        }
-        let passes = benchmarks.iter().all(|benchmark| benchmark.gate.passes());
-        if passes { Outcome::Success } else { Outcome::CheckFailed }
+        _ => "",
     }
 }

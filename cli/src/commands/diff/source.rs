@@ -12,9 +12,9 @@ use views::{Files, SourcePaths};
 
 use super::words::{Words, colour};
 use crate::shell::Messages;
-use crate::toolkit::{Cell, Column, Table, TerminalStyle};
+use crate::toolkit::{BOUND_FOOTNOTE, Cell, Column, Table, TerminalStyle};
 
-/// A stretch of lines without cost is shown if it is no longer than this.
+/// A run of lines without cost is shown if it is no longer than this.
 const MAX_CONTEXT: u32 = 3;
 
 /// A function and its aligned lines.
@@ -77,6 +77,9 @@ impl Listing {
             style.line(out, Style::new().dimmed(), &file.file)?;
             line_table(words, file).write(out, style)?;
         }
+        if self.files.iter().flat_map(|file| &file.lines).any(|line| line.inclusive.has_bound()) {
+            style.line(out, Style::new().dimmed(), BOUND_FOOTNOTE)?;
+        }
         Ok(())
     }
 }
@@ -111,8 +114,8 @@ fn line_cells(words: Words<'_>, line: &LineChange, has_calls: bool) -> [Cell; 8]
         Some(number) => Cell::dim(number),
     };
     [
-        words.value(line.inclusive.old).into(),
-        words.value(line.inclusive.new).into(),
+        words.side(line.inclusive, Side::Old).into(),
+        words.side(line.inclusive, Side::New).into(),
         change(line.inclusive),
         if has_calls { change(line.self_cost) } else { Cell::default() },
         words.calls(line.calls).into(),

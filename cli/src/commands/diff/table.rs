@@ -3,13 +3,17 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use callgrind_fmt::Presence;
-use compare::{Benchmark, Comparison, CostKind, FunctionChange, Judged, Method};
+use callgrind_fmt::{Name, Side};
+use compare::{Cause, Comparison, CostKind, FunctionChange, Gate, Judged};
 use stacks::shorten::Shortener;
 
 use super::args::Args;
-use super::words::{Words, colour, left_out, percentage};
-use crate::toolkit::{Cell, Column, DEFAULT_ROWS, Table, TerminalStyle, first_rows, place};
+use super::suite::Benchmark;
+use super::words::{Words, colour, known_change, left_out, percentage};
+use crate::toolkit::{
+    BOUND_FOOTNOTE, Cell, Column, DEFAULT_ROWS, Table, TerminalStyle, first_rows, place,
+};
+use views::Notation;
 
 /// How many inlining changes are shown unless the user says otherwise.
 const DEFAULT_INLINING_CHANGES: usize = 10;
@@ -17,12 +21,18 @@ const DEFAULT_INLINING_CHANGES: usize = 10;
 /// Writes the inlining changes, the totals and the functions that changed.
 pub(super) fn write(
     comparison: &Comparison<'_>,
+    gate: &Gate,
     args: &Args,
     style: TerminalStyle,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let words = Words::new(comparison, style.notation);
-    let inlining: Vec<_> = comparison.inlining().iter().map(|it| words.inlining(it)).collect();
+    let mut inlining: Vec<_> = comparison.inlining().iter().map(|it| words.inlining(it)).collect();
+    // A change of inlining must not lead the report of a change that it does not explain.
+    if !inlining.is_empty() {
+        let first = comparison.causes(gate).list.into_iter().next();
+        inlining.splice(..0, first.filter(|it| it.function().is_some()).map(|it| words.cause(it)));
+    }
     write_inlining(&inlining, args, style, out)?;
 
     for event in 0..comparison.diff().events().len() {
@@ -34,8 +44,11 @@ pub(super) fn write(
         };
         style.line(out, emphasis, words.of_event(event).total())?;
     }
-    if let Some(method) = words.method() {
-        style.line(out, Style::new().dimmed(), method)?;
+    for total in words.unshared_events() {
+        style.line(out, Style::new(), total)?;
+    }
+    for note in words.method(args.is_gated()).into_iter().chain(words.blindness()) {
+        style.line(out, Style::new().dimmed(), note)?;
     }
     writeln!(out)?;
 
@@ -50,6 +63,9 @@ pub(super) fn write(
         let names = Shortener::new(names.iter().map(|name| &**name));
         function_table(words, shown, args.ranked_by()).write_with(out, style, &names)?;
         style.more(out, listing.functions.len() - shown.len())?;
+        if shown.iter().any(|change| change.inclusive.delta.has_bound()) {
+            style.line(out, Style::new().dimmed(), BOUND_FOOTNOTE)?;
+        }
     }
     left_out(&listing).map_or(Ok(()), |text| style.line(out, Style::new().dimmed(), text))
 }
@@ -91,11 +107,11 @@ fn function_table(words: Words<'_>, changes: &[&FunctionChange], kind: CostKind)
         let (cost, other) = (change.cost(kind), change.cost(other_kind));
         let mut cells = Vec::from(cost_cells(words, cost));
         // The other cost has one column: its change or, where it has none, its two values.
-        cells.extend(match other.delta.change() {
+        cells.extend(match known_change(other.delta) {
             Some(_) => [Cell::default(), Cell::default(), styled(words.change(other.delta), other)],
             None => [
-                words.value(other.delta.old).into(),
-                words.value(other.delta.new).into(),
+                words.side(other.delta, Side::Old).into(),
+                words.side(other.delta, Side::New).into(),
                 Cell::default(),
             ],
         });
@@ -120,8 +136,8 @@ fn function_table(words: Words<'_>, changes: &[&FunctionChange], kind: CostKind)
 fn cost_cells(words: Words<'_>, cost: &Judged) -> [Cell; 5] {
     let percentage = if cost.interval.is_some() { String::new() } else { percentage(cost.delta) };
     [
-        words.value(cost.delta.old).into(),
-        words.value(cost.delta.new).into(),
+        words.side(cost.delta, Side::Old).into(),
+        words.side(cost.delta, Side::New).into(),
         styled(words.change(cost.delta), cost),
         styled(percentage, cost),
         styled(words.interval(cost), cost),
@@ -132,9 +148,37 @@ fn styled(text: String, cost: &Judged) -> Cell {
     Cell::styled(text, if cost.is_significant { colour(cost.delta) } else { Style::new() })
 }
 
+/// What the table of a suite says of one benchmark.
+#[derive(Default)]
+pub(super) struct Entry {
+    /// The figures of its total, and their event.
+    cells: Vec<Cell>,
+    /// The function that explains most of the change.
+    cause: Option<Name>,
+    /// Its notable changes of inlining, and its events that are gone.
+    sentences: Vec<String>,
+    notes: [Option<String>; 2],
+}
+
+impl Entry {
+    pub(super) fn new(comparison: &Comparison<'_>, gate: &Gate, notation: Notation) -> Self {
+        let words = Words::new(comparison, notation);
+        let causes = comparison.causes(gate).list;
+        let function = causes.iter().find_map(|cause| cause.function());
+        let inlining = causes.iter().filter(|cause| matches!(cause, Cause::Inlining(_)));
+        let costs = cost_cells(words, &comparison.total(comparison.event()));
+        Self {
+            cells: costs.into_iter().chain([words.event().into()]).collect(),
+            cause: function.map(|(change, _)| comparison.function(change).0.name.clone()),
+            sentences: inlining.map(|&it| words.cause(it)).chain(words.lost_events()).collect(),
+            notes: [words.method(!gate.checks.is_empty()), words.blindness()],
+        }
+    }
+}
+
 /// Writes the inlining changes of all benchmarks, and one row for each benchmark.
 pub(super) fn write_suite(
-    benchmarks: &[Benchmark<'_>],
+    benchmarks: &[Benchmark],
     args: &Args,
     style: TerminalStyle,
     out: &mut dyn Write,
@@ -146,39 +190,21 @@ pub(super) fn write_suite(
     table.column("Event", Column::Label).column("Result", Column::Label);
     table.column("Benchmark", Column::Path).column("Most of the change", Column::Name);
 
-    let mut inlining = Vec::new();
-    for benchmark in benchmarks {
-        let labels = [result(benchmark, args.is_gated()), &benchmark.name].map(Cell::from);
-        let Some(comparison) = &benchmark.comparison else {
-            table.row(std::iter::repeat_n(Cell::default(), 6).chain(labels));
-            continue;
-        };
-        let words = Words::new(comparison, style.notation);
-        let findings = comparison.findings(&benchmark.gate);
-        let sentence = |change| format!("{}: {}", benchmark.name, words.inlining(change));
-        inlining.extend(findings.inlining.iter().copied().map(sentence));
-
-        let cause = findings.cause.iter().chain(&findings.parts).chain(&findings.functions).next();
-        let cause = cause.map(|change| Cell::from(&comparison.function(change).0.name));
-        let costs = cost_cells(words, &comparison.total(comparison.event()));
-        table.row(costs.into_iter().chain([words.event().into()]).chain(labels).chain(cause));
+    let mut sentences = Vec::new();
+    for benchmark @ Benchmark { name, table: entry, .. } in benchmarks {
+        let mut cells = entry.cells.clone();
+        cells.resize(6, Cell::default());
+        cells.extend([benchmark.result(args.is_gated()), name].map(Cell::from));
+        cells.extend(entry.cause.as_ref().map(Cell::from));
+        table.row(cells);
+        sentences.extend(entry.sentences.iter().map(|sentence| format!("{name}: {sentence}")));
     }
-    write_inlining(&inlining, args, style, out)?;
+    write_inlining(&sentences, args, style, out)?;
     table.write(out, style)?;
-
-    let comparisons = benchmarks.iter().filter_map(|benchmark| benchmark.comparison.as_ref());
-    let mut noisy = comparisons.filter(|comparison| comparison.method() != Method::Exact);
-    let method = noisy.next().and_then(|it| Words::new(it, style.notation).method());
-    method.map_or(Ok(()), |method| style.line(out, Style::new().dimmed(), method))
-}
-
-/// One word for what became of a benchmark. Without a gate, one that was compared needs none.
-pub(super) fn result(benchmark: &Benchmark<'_>, is_gated: bool) -> &'static str {
-    match benchmark.presence {
-        Presence::Added => "new",
-        Presence::Removed => "missing",
-        Presence::Both if !is_gated => "",
-        Presence::Both if benchmark.gate.passes() => "passed",
-        Presence::Both => "failed",
+    for kind in 0..2 {
+        if let Some(note) = benchmarks.iter().find_map(|it| it.table.notes[kind].as_ref()) {
+            style.line(out, Style::new().dimmed(), note)?;
+        }
     }
+    Ok(())
 }

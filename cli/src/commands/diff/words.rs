@@ -3,13 +3,13 @@
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Name, Presence, Side, Unit, Value};
 use compare::{
-    BySide, CallState, Check, Comparison, Delta, FunctionChange, Gate, InliningChange, Judged,
-    Listing, Method, Standing,
+    Blindness, BySide, CallState, Cause, Check, Comparison, CostKind, Delta, FunctionChange, Gate,
+    InliningChange, Judged, Listing, Method, Standing,
 };
 use stacks::brief_name;
 use views::Notation;
 
-use crate::toolkit::{inlining_mark, place};
+use crate::toolkit::{BOUND_MARK, inlining_mark, place};
 
 /// A name in a sentence is shortened to this many columns.
 pub(super) const NAME_WIDTH: usize = 60;
@@ -39,7 +39,10 @@ impl<'a> Words<'a> {
 
     /// The name of the event. The usual ones need no quoting.
     pub(super) fn event(self) -> String {
-        let name = self.comparison.diff().events()[self.event].shown_name();
+        self.event_name(self.comparison.diff().events()[self.event].shown_name())
+    }
+
+    fn event_name(self, name: &str) -> String {
         let is_word = |word: &str| !word.is_empty() && word.chars().all(char::is_alphanumeric);
         let is_plain = name.split(['-', '_', ':']).all(is_word) && name.matches(':').count() < 2;
         if is_plain { name.to_owned() } else { (self.quote)(name) }
@@ -49,34 +52,48 @@ impl<'a> Words<'a> {
         self.notation.value(value, self.unit())
     }
 
-    /// `+1,200`, or nothing for an event whose values have no difference.
+    /// The value of one side, marked if it is only an upper bound.
+    pub(super) fn side(self, delta: Delta, side: Side) -> String {
+        let mark = if delta.has_bound() && delta.is_bound[side] { BOUND_MARK } else { "" };
+        format!("{mark}{}", self.value(delta.value(side)))
+    }
+
+    /// `+1,200`, or nothing for values that have no difference or are only bounds.
     pub(super) fn change(self, delta: Delta) -> String {
-        delta.change().map(|change| self.signed(change)).unwrap_or_default()
+        known_change(delta).map(|change| self.signed(change)).unwrap_or_default()
     }
 
     /// `+12% to +31%`, or nothing for an exact count. Growth from nothing has amounts instead.
     pub(super) fn interval(self, cost: &Judged) -> String {
-        let Some(interval) = cost.interval.filter(|_| cost.delta.change().is_some()) else {
+        let Some(interval) = cost.interval.filter(|_| known_change(cost.delta).is_some()) else {
             return String::new();
         };
         let old = cost.delta.old.map_or(0.0, Value::as_f64).abs();
-        let [low, high] = [interval.low, interval.high].map(|end| {
+        // Each end is rounded outwards, so that the change as it is printed stays between them.
+        let text = |end: f64, outwards: fn(f64) -> f64| {
+            if old == 0.0 {
+                return self.signed(outwards(end) as i128);
+            }
             // No cost falls by more than all of it.
             let percentage = (100.0 * end / old).max(-100.0);
-            match percentage.abs() {
-                _ if old == 0.0 => self.signed(end.round() as i128),
-                10.0.. => format!("{percentage:+.0}%"),
-                1.0.. => format!("{percentage:+.1}%"),
-                _ => format!("{percentage:+.2}%"),
-            }
-        });
+            let decimals = match percentage.abs() {
+                10.0.. => 0,
+                1.0.. => 1,
+                _ => 2,
+            };
+            let scale = 10_f64.powi(decimals as i32);
+            // The first rounding keeps 18.000000001 from becoming 19.
+            let scaled = (percentage * scale * 1e6).round() / 1e6;
+            format!("{:+.decimals$}%", outwards(scaled) / scale)
+        };
+        let (low, high) = (text(interval.low, f64::floor), text(interval.high, f64::ceil));
         format!("{low} to {high}")
     }
 
     /// `100 to 120`, or `none to 24`.
     pub(super) fn old_to_new(self, delta: Delta) -> String {
-        let text = |value: Option<Value>| value.map_or("none".to_owned(), |_| self.value(value));
-        format!("{} to {}", text(delta.old), text(delta.new))
+        let text = |side| delta.value(side).map_or("none".to_owned(), |_| self.side(delta, side));
+        format!("{} to {}", text(Side::Old), text(Side::New))
     }
 
     /// `100 to 120 (+20, +20.00%)`, with the interval if there is one.
@@ -85,6 +102,7 @@ impl<'a> Words<'a> {
         let interval = self.interval(cost);
         let interval = if interval.is_empty() { interval } else { format!("interval {interval}") };
         let mut details = vec![self.change(cost.delta), percentage(cost.delta), interval];
+        details.extend(cost.is_median.then(|| "medians, since a run is an outlier".to_owned()));
         details.retain(|detail| !detail.is_empty());
         match details.is_empty() || !cost.delta.is_changed() {
             true => values,
@@ -100,14 +118,83 @@ impl<'a> Words<'a> {
         format!("Total {}: {}{verdict}", self.event(), self.movement(&total))
     }
 
+    /// A sentence for each event that only one side has.
+    pub(super) fn unshared_events(self) -> Vec<String> {
+        let sentences = self.comparison.unshared_events().into_iter().map(|event| {
+            let text = |side: Side| match event.total[side] {
+                None => "not recorded".to_owned(),
+                total => self.notation.value(total, event.unit),
+            };
+            let name = self.event_name(event.name);
+            format!("Total {name}: {} to {}", text(Side::Old), text(Side::New))
+        });
+        sentences.collect()
+    }
+
+    /// The totals of the other events that have dropped to 0, and of those that one side lacks.
+    pub(super) fn lost_events(self) -> Vec<String> {
+        let has_vanished = |&event: &usize| {
+            let total = self.comparison.total(event).delta;
+            event != self.event && total.is_changed() && total.new == Some(Value::Integer(0))
+        };
+        let vanished = (0..self.comparison.diff().events().len()).filter(has_vanished);
+        vanished.map(|event| self.of_event(event).total()).chain(self.unshared_events()).collect()
+    }
+
+    /// Says so if a lack of inlining changes is no all-clear.
+    pub(super) fn blindness(self) -> Option<String> {
+        let all = self.comparison.blindness();
+        // Nobody expects inlining of a profiler that never records it, such as PHP's.
+        let is_expected = |side| !all.contains(&Blindness::Profiler(side));
+        let first = all.first().filter(|_| is_expected(Side::Old) || is_expected(Side::New))?;
+        let reason = match first {
+            Blindness::RawValgrind(Side::Old)
+                if all.contains(&Blindness::RawValgrind(Side::New)) =>
+            {
+                "both profiles are as Valgrind wrote them".to_owned()
+            }
+            _ => first.describe(&self.quote),
+        };
+        Some(format!("Whether inlining changed cannot be told, since {reason}."))
+    }
+
+    /// One of the causes of the change, as a sentence.
+    pub(super) fn cause(self, cause: Cause<'_>) -> String {
+        let cost = |change: &FunctionChange, kind: CostKind| {
+            let label = if kind == CostKind::Inclusive { "inclusive" } else { "self" };
+            format!("{label} cost {}", self.movement(change.cost(kind)))
+        };
+        match cause {
+            Cause::Inlining(change) => self.inlining(change),
+            Cause::Part(change, kind) => {
+                format!("{}: {}.", self.function(change), cost(change, kind))
+            }
+            Cause::Most { function, kind, caller } => {
+                let name_of = |it| self.name(&self.comparison.function(it).0.name.to_str());
+                let under = caller.map(|it| format!(", under {}", name_of(it))).unwrap_or_default();
+                let calls = self.calls(function.calls);
+                let calls = if calls.is_empty() { calls } else { format!("; calls {calls}") };
+                let (name, cost) = (self.function(function), cost(function, kind));
+                format!("Most of the change is in {name}{under}: {cost}{calls}.")
+            }
+        }
+    }
+
     /// What a reader must know of how change was told from noise.
-    pub(super) fn method(self) -> Option<String> {
+    pub(super) fn method(self, is_gated: bool) -> Option<String> {
         let runs = BySide::from_fn(|side: Side| self.comparison.diff().runs(side).len());
         let rest = match self.comparison.method() {
             Method::Exact => return None,
             Method::Runs => {
                 let BySide { old, new } = runs;
-                return Some(format!("Sums are means over {old} old and {new} new runs."));
+                let few = match self.comparison.has_enough_runs() {
+                    true => "",
+                    false => {
+                        " With so few, a limit fails if each new run exceeds it against each old one."
+                    }
+                };
+                let few = if is_gated { few } else { "" };
+                return Some(format!("Sums are means over {old} old and {new} new runs.{few}"));
             }
             Method::Shares => {
                 "Each function is judged by its share, against those that did not change."
@@ -130,15 +217,21 @@ impl<'a> Words<'a> {
             let fewer = if calls.new < calls.old { " fewer" } else { "" };
             format!("{}{fewer} {}, ", Unit::exact(count), if count == 1 { "call" } else { "calls" })
         });
-        let cost = match change.cost.change() {
-            Some(amount) => format!("{} {}", self.signed(amount), self.event()),
-            None => format!("{} {}", self.event(), self.old_to_new(change.cost)),
+        let cost = match change.cost.map(|cost| (cost, cost.change())) {
+            Some((_, Some(amount))) => format!("{} {}", self.signed(amount), self.event()),
+            Some((cost, None)) => format!("{} {}", self.event(), self.old_to_new(cost)),
+            None => "too few to explain the change in its cost".to_owned(),
         };
+        let runs = change.inlined_runs.map(|runs| {
+            let times =
+                if runs == 1 { "once".to_owned() } else { format!("{} times", Unit::exact(runs)) };
+            format!(" The inlined code ran only {times}.")
+        });
         let reason = change.compiler.as_ref().zip(change.reason.as_ref());
         let reason =
             reason.map(|(compiler, reason)| format!(" {compiler}: {}", (self.quote)(reason)));
-        let (calls, reason) = (calls.unwrap_or_default(), reason.unwrap_or_default());
-        format!("{callee} is {verb} inlined into {caller}{place}: {calls}{cost}.{reason}")
+        let [calls, runs, reason] = [calls, runs, reason].map(Option::unwrap_or_default);
+        format!("{callee} is {verb} inlined into {caller}{place}: {calls}{cost}.{runs}{reason}")
     }
 
     /// `parse (json.h:12)`.
@@ -217,15 +310,20 @@ impl<'a> Words<'a> {
     }
 }
 
+/// New minus old, unless the difference means nothing.
+pub(super) fn known_change(delta: Delta) -> Option<i128> {
+    delta.change().filter(|_| !delta.has_bound())
+}
+
 /// `+2.50%` of the old value, or nothing.
 pub(super) fn percentage(delta: Delta) -> String {
-    let change = delta.relative_change().filter(|&change| change != 0.0);
+    let change = delta.relative_change().filter(|&change| change != 0.0 && !delta.has_bound());
     change.map(|change| format!("{:+.2}%", change * 100.0)).unwrap_or_default()
 }
 
 /// Red for more and green for less.
 pub(super) fn colour(delta: Delta) -> Style {
-    match delta.change() {
+    match known_change(delta) {
         Some(1..) => AnsiColor::Red.on_default(),
         Some(..=-1) => AnsiColor::Green.on_default(),
         _ => Style::new(),

@@ -14,13 +14,15 @@ use unicode_width::UnicodeWidthStr;
 use views::json::JsonContent;
 use views::{Metric, Ranking};
 
-use crate::toolkit::{Cell, Column, Table, TerminalStyle, grouped, heat, inlining_mark, place};
+use crate::toolkit::{
+    BOUND_FOOTNOTE, BOUND_MARK, Cell, Column, Table, TerminalStyle, grouped, heat, inlining_mark,
+    place,
+};
 
 /// The most functions that the message about an ambiguous name lists.
 const MAX_CANDIDATES: usize = 8;
 /// That message fits this width where the output has none.
 const CANDIDATES_WIDTH: usize = 120;
-const BOUND_MARK: &str = "≤";
 /// The event of perf's waits. Its self cost is all in the kernel's scheduler, which tells nothing.
 pub(super) const OFF_CPU: &str = "off_cpu";
 /// The flags that charge such cost to the user's own code.
@@ -273,8 +275,7 @@ impl<'a> Report<'a> {
     /// Explains the mark of an upper bound, if one was written.
     pub(super) fn footnote(&self, out: &mut dyn Write) -> anyhow::Result<()> {
         if self.shows_bound.get() {
-            let text = "is an upper bound: without stacks, calls that come back may count twice.";
-            self.style.line(out, Style::new().dimmed(), format!("{BOUND_MARK} {text}"))?;
+            self.style.line(out, Style::new().dimmed(), BOUND_FOOTNOTE)?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Says what went into a page and what did not, on the terminal and in the page itself.
 
-use callgrind_fmt::Side;
+use compare::Blindness;
 use page::{Options, Page, SourceReport};
 use views::Files;
 
@@ -25,11 +25,11 @@ pub(super) fn report(
     for warning in options.explanation.iter().flat_map(|explanation| explanation.warnings()) {
         warn(warning.to_string());
     }
-    for side in options.baseline.iter().flat_map(|it| it.comparison.sides_without_inlined_calls()) {
-        let profile = if side == Side::Old { "the baseline" } else { "the new profile" };
+    let mut blindness = options.baseline.iter().flat_map(|it| it.comparison.blindness());
+    if let Some(blindness) = blindness.find(|it| matches!(it, Blindness::RawValgrind(_))) {
         warn(format!(
-            "{profile} names no inlined calls, so changes in inlining cannot be found; \
-             pass both through callgrind-inline"
+            "changes in inlining cannot be found, since {}; pass both through callgrind-inline",
+            blindness.describe(&str::to_owned)
         ));
     }
 

@@ -151,7 +151,9 @@ impl Args {
     /// `--decisions` takes all the paths that follow it, of which the last may be the profile.
     fn paths(&self) -> Paths<'_> {
         match (&self.profile, &self.decisions[..]) {
-            (None, [logs @ .., last]) if !logs.is_empty() && Input::is_callgrind(last) => {
+            (None, [logs @ .., last])
+                if !logs.is_empty() && Input::is_callgrind(last).unwrap_or(false) =>
+            {
                 Paths { profile: Some(last), logs }
             }
             (profile, logs) => Paths { profile: profile.as_deref(), logs },

@@ -1,18 +1,24 @@
 //! Finds the calls that one build inlines and the other does not.
 
+mod charge;
+mod sight;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use callgrind_fmt::{
-    Call, Diff, FunctionId, Name, Overflow, Pair, RoutineId, Run, Side, Value, Values, bare_name,
+    Aggregate, Call, Diff, FunctionId, Name, Overflow, Pair, RoutineId, Run, Side, Value, Values,
+    bare_name,
 };
 use decisions::Explanation;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use self::charge::{ChangedSite, Charge};
+pub(crate) use self::sight::Sight;
+pub use self::sight::{Blindness, level_inlining};
 use crate::align::{EDIT_PENALTY, align, declaration_shift};
 use crate::delta::{BySide, Delta, SIDES, mean_per_run};
-use crate::judge::Judge;
 
 /// A JIT runs one site both ways, first as a call and later inlined. The site has changed if the
 /// share of its samples that are in calls moves by more than this,
@@ -54,8 +60,16 @@ pub struct InliningChange {
     pub remedy: Option<String>,
     /// The real calls that are made there in a run. Sampling cannot count them.
     pub calls: Option<BySide<i64>>,
+    /// What the change cost: the callee's own code there and the caller's overhead, for the same
+    /// work. There is none if the calls are too few to explain how that code's cost changed.
+    pub cost: Option<Delta>,
     /// The cost of the call, with all that it calls.
-    pub cost: Delta,
+    pub inclusive: Delta,
+    /// How often the inlined code ran, if that is far less often than the other build calls it.
+    pub inlined_runs: Option<i64>,
+    /// The rows of the caller, and of the callee on each side.
+    #[serde(skip)]
+    pub(crate) rows: [usize; 3],
     /// The callers and callees of the changed calls in the first new run.
     #[serde(skip)]
     routines: BTreeSet<(RoutineId, RoutineId)>,
@@ -78,23 +92,45 @@ type Line<'a> = BTreeMap<usize, Vec<Edge<'a>>>;
 /// A row, and the name of a file that holds lines of it, unless that is the file which declares it.
 type Caller<'a> = (usize, Option<&'a [u8]>);
 
-/// The changes, the one whose cost changed most first.
+impl InliningChange {
+    /// How far the change moved the cost, for ranking.
+    pub fn size(&self) -> f64 {
+        self.cost.map_or(0.0, Delta::size)
+    }
+}
+
+/// The changes, the one that cost most first.
 pub(crate) fn find(
     diff: &Diff<'_>,
-    judge: &Judge,
+    event: usize,
+    sight: &Sight,
     counts_calls: bool,
 ) -> Result<Vec<InliningChange>, Overflow> {
-    let finder = Finder { diff, judge, counts_calls };
-    let mut changes = Vec::new();
-    if SIDES.iter().flat_map(|&side| diff.runs(side)).any(has_inlined_copies) {
-        for ((caller, _), lines) in finder.lines_by_caller() {
-            finder.compare_caller(caller, &lines, &mut changes)?;
-        }
+    if !SIDES.iter().flat_map(|&side| diff.runs(side)).any(|run| sight::has_copies(run.profile())) {
+        return Ok(Vec::new());
     }
+    let finder = Finder { diff, event, counts_calls };
+    let lines_by_caller = finder.lines_by_caller();
+    let mut sites = Vec::new();
+    for (&(caller, _), lines) in
+        lines_by_caller.iter().filter(|((row, _), _)| sight.sees_into(*row))
+    {
+        finder.compare_caller(caller, lines, &mut sites);
+    }
+    if sites.is_empty() {
+        return Ok(Vec::new());
+    }
+    let charges = match diff.events()[event].aggregate {
+        Aggregate::Sum => charge::charge(diff, event, &sites),
+        _ => sites.iter().map(|site| finder.aggregate(site)).collect::<Result<_, _>>()?,
+    };
+    let changes = sites.iter().zip(charges).map(|(site, charge)| finder.describe(site, charge));
+
     // A call may have had all its samples in other events than the one that is compared.
     let has_cost = |value: Option<Value>| value.is_some_and(|value| value.as_f64() != 0.0);
-    changes.retain(|change| has_cost(change.cost.old) || has_cost(change.cost.new));
-    changes.sort_by(|a, b| b.cost.size().total_cmp(&a.cost.size()));
+    let mut changes: Vec<_> =
+        changes.filter(|it| has_cost(it.inclusive.old) || has_cost(it.inclusive.new)).collect();
+    changes.sort_by(|a, b| b.size().total_cmp(&a.size()));
     Ok(changes)
 }
 
@@ -122,13 +158,9 @@ pub(crate) fn explain(changes: &mut [InliningChange], explanation: &Explanation<
     }
 }
 
-fn has_inlined_copies(run: &Run<'_>) -> bool {
-    run.profile().symbols().routines().any(|(_, routine)| routine.inlined.is_some())
-}
-
 struct Finder<'a> {
     diff: &'a Diff<'a>,
-    judge: &'a Judge,
+    event: usize,
     counts_calls: bool,
 }
 
@@ -175,14 +207,14 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn compare_caller(
+    fn compare_caller<'e>(
         &self,
         caller: usize,
-        lines: &BySide<BTreeMap<u32, Line<'a>>>,
-        changes: &mut Vec<InliningChange>,
-    ) -> Result<(), Overflow> {
+        lines: &'e BySide<BTreeMap<u32, Line<'a>>>,
+        sites: &mut Vec<ChangedSite<'e, 'a>>,
+    ) {
         if !may_have_changed(lines) {
-            return Ok(());
+            return;
         }
         let numbers = BySide::from_fn(|side| lines[side].keys().copied().collect::<Vec<_>>());
         let lines = BySide::from_fn(|side| lines[side].values().collect::<Vec<_>>());
@@ -191,28 +223,28 @@ impl<'a> Finder<'a> {
         for (i, j) in align(&numbers.old, &numbers.new, shift, similarity) {
             for (callee, old) in lines.old[i] {
                 if let Some(new) = lines.new[j].get(callee) {
-                    changes.extend(self.compare_site(caller, BySide { old, new })?);
+                    let changed = self.changed_edges(BySide { old, new });
+                    sites.extend(changed.map(|(called, edges)| self.site(caller, called, edges)));
                 }
             }
         }
-        Ok(())
     }
 
-    /// Compares the calls from one line to one function.
+    /// Compares the calls from one line to one function. If they differ, returns the side that makes
+    /// real calls and the calls that changed.
     ///
     /// A caller that is itself inlined has a copy of the site in each of its hosts. Where the site
     /// has not changed as a whole, it may have in some of them.
-    fn compare_site(
+    fn changed_edges<'e>(
         &self,
-        caller: usize,
-        edges: BySide<&[Edge<'a>]>,
-    ) -> Result<Option<InliningChange>, Overflow> {
+        edges: BySide<&'e [Edge<'a>]>,
+    ) -> Option<(Side, BySide<Vec<&'e Edge<'a>>>)> {
         let all = BySide::from_fn(|side| edges[side].iter().collect::<Vec<_>>());
         if is_same_binary(&all) {
-            return Ok(None);
+            return None;
         }
-        if let Some(state) = self.new_state(&all) {
-            return self.describe(caller, state, &all).map(Some);
+        if let Some(called) = self.side_that_calls(&all) {
+            return Some((called, all));
         }
 
         let mut by_host = BTreeMap::<usize, BySide<Vec<&Edge<'a>>>>::new();
@@ -221,41 +253,59 @@ impl<'a> Finder<'a> {
                 by_host.entry(edge.host).or_default()[side].push(edge);
             }
         }
-        for state in [CallState::Called, CallState::Inlined] {
-            let changed = || by_host.values().filter(|it| self.new_state(it) == Some(state));
-            let edges: BySide<Vec<_>> =
-                BySide::from_fn(|side| changed().flat_map(|it| &it[side]).copied().collect());
-            if !edges.new.is_empty() {
-                return self.describe(caller, state, &edges).map(Some);
-            }
-        }
-        Ok(None)
+        // Copies that seem to have left a host may be in one that the other build lacks, because
+        // the host itself was inlined there. So a change must hold with those hosts added too.
+        let (shared, one_sided): (Vec<_>, Vec<_>) =
+            by_host.values().partition(|it| !it.old.is_empty() && !it.new.is_empty());
+        let joined = |hosts: &[&BySide<Vec<&'e Edge<'a>>>]| {
+            BySide::from_fn(|side| hosts.iter().flat_map(|it| &it[side]).copied().collect())
+        };
+        [Side::New, Side::Old].into_iter().find_map(|called| {
+            let mut changed = shared.clone();
+            changed.retain(|host| self.side_that_calls(host) == Some(called));
+            let with_moved = joined(&[&changed[..], &one_sided].concat());
+            let holds = !changed.is_empty() && self.side_that_calls(&with_moved) == Some(called);
+            holds.then(|| (called, joined(&changed)))
+        })
     }
 
-    /// What the new build does with a call, if that is not what the old one did.
-    fn new_state(&self, edges: &BySide<Vec<&Edge<'_>>>) -> Option<CallState> {
-        let [old, new] = SIDES.map(|side| Split::of(&edges[side]));
+    /// The side that makes real calls where the other has inlined code, if they differ so.
+    fn side_that_calls(&self, edges: &BySide<Vec<&Edge<'_>>>) -> Option<Side> {
+        let split = BySide::from_fn(|side| Split::of(&edges[side]));
         let lost_inlining =
             if self.counts_calls { Split::exactly_lost } else { Split::clearly_lost };
-        if lost_inlining(old, new) {
-            Some(CallState::Called)
-        } else {
-            lost_inlining(new, old).then_some(CallState::Inlined)
-        }
+        [Side::New, Side::Old]
+            .into_iter()
+            .find(|&side| lost_inlining(split[side.other()], split[side]))
     }
 
-    fn describe(
+    fn site<'e>(
         &self,
         caller: usize,
-        new: CallState,
-        edges: &BySide<Vec<&Edge<'_>>>,
-    ) -> Result<InliningChange, Overflow> {
+        called: Side,
+        edges: BySide<Vec<&'e Edge<'a>>>,
+    ) -> ChangedSite<'e, 'a> {
+        let callee = BySide::from_fn(|side| {
+            let changed = edges[side].iter().find(|edge| edge.is_inlined == (side != called));
+            let edge = changed.unwrap_or(&edges[side][0]);
+            edge.run.row_of(edge.call.callee)
+        });
+        let calls = self.real_calls(&edges).map(|it| it[called].saturating_sub(it[called.other()]));
+        ChangedSite { caller, callee, edges, called, calls: calls.map(|calls| calls.max(1) as f64) }
+    }
+
+    fn real_calls(&self, edges: &BySide<Vec<&Edge<'_>>>) -> Option<BySide<i64>> {
         let calls = BySide::from_fn(|side| {
             let real = edges[side].iter().filter(|edge| !edge.is_inlined);
             mean_per_run(self.diff, side, real.map(|edge| i128::from(edge.call.count)).sum())
         });
-        let cost = Pair { old: self.cost(&edges.old)?, new: self.cost(&edges.new)? };
+        self.counts_calls.then_some(calls)
+    }
 
+    fn describe(&self, site: &ChangedSite<'_, '_>, charge: Charge) -> InliningChange {
+        let ChangedSite { caller, callee, ref edges, called, .. } = *site;
+        let state = |side| if side == called { CallState::Called } else { CallState::Inlined };
+        let new = state(Side::New);
         let is_changed = |edge: &&&Edge<'_>| edge.is_inlined == (new == CallState::Inlined);
         let changed = || edges.new.iter().filter(is_changed);
         let heaviest = changed().max_by(|a, b| a.weight.total_cmp(&b.weight));
@@ -268,32 +318,38 @@ impl<'a> Finder<'a> {
         let routines = changed()
             .filter(|edge| std::ptr::eq(edge.run, first_run))
             .map(|edge| (routine(edge.call.site.function), routine(edge.call.callee)));
-        Ok(InliningChange {
+        InliningChange {
             caller: name(caller),
             callee: name(run.row_of(call.callee)),
             file: Name::to_string(&symbols[call.site.file]),
             line: call.site.position.line,
-            old: if new == CallState::Called { CallState::Inlined } else { CallState::Called },
+            old: state(Side::Old),
             new,
             reason: None,
             compiler: None,
             remedy: None,
-            calls: self.counts_calls.then_some(calls),
-            cost: Delta::new(self.diff, self.judge.event, &cost),
+            calls: self.real_calls(edges),
+            cost: charge.cost,
+            inclusive: charge.inclusive,
+            inlined_runs: charge.inlined_runs,
+            rows: [caller, callee.old, callee.new],
             routines: routines.collect(),
-        })
+        }
     }
 
-    /// The cost of some calls, by the diff's events.
-    fn cost(&self, edges: &[&Edge<'_>]) -> Result<Vec<Option<i64>>, Overflow> {
-        // The deeper levels of a recursion lie within the first, and must not be added to it.
-        let level = |edge: &Edge<'_>| edge.run.profile().symbols()[edge.call.callee].level;
-        let outermost = edges.iter().map(|edge| level(edge)).min();
-        let mut cost = self.diff.events().empty_row();
-        for edge in edges.iter().filter(|edge| Some(level(edge)) == outermost) {
-            self.diff.events().combine(&mut cost, edge.run.select(&edge.values.to_vec()))?;
-        }
-        Ok(cost)
+    /// The values of a site in a minimum, maximum or ratio, of which no part can be singled out.
+    fn aggregate(&self, site: &ChangedSite<'_, '_>) -> Result<Charge, Overflow> {
+        let events = self.diff.events();
+        let combined = |edges: &[&Edge<'_>]| {
+            let mut row = events.empty_row();
+            for edge in edges {
+                events.combine(&mut row, edge.run.select(&edge.values.to_vec()))?;
+            }
+            Ok(row)
+        };
+        let pair = Pair { old: combined(&site.edges.old)?, new: combined(&site.edges.new)? };
+        let inclusive = Delta::new(self.diff, self.event, &pair);
+        Ok(Charge { inclusive, cost: Some(inclusive), inlined_runs: None })
     }
 }
 
@@ -341,10 +397,7 @@ impl Split {
 /// By routine id, the row of the real function that holds the routine's code.
 fn host_rows(run: &Run<'_>) -> Vec<usize> {
     let symbols = run.profile().symbols();
-    let mut rows = vec![0; symbols.routines().len()];
-    for (id, function) in symbols.functions() {
-        rows[function.routine.index()] = run.row_of(id);
-    }
+    let mut rows = run.rows_of_routines();
     // A copy's id is above its parent's, so the parent already has its host.
     for (id, routine) in symbols.routines() {
         if let Some(inlined) = routine.inlined {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Value;
+use callgrind_fmt::Value;
 
 /// How much a cost may grow. It parses from `2%`, `1500`, or either after `FUNCTION=`.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,10 @@ pub struct Limit {
 pub struct LimitError;
 
 impl Limit {
+    pub(super) const fn percent(amount: f64) -> Self {
+        Self { function: None, amount, is_percentage: true }
+    }
+
     /// Whether a cost grew by more than the limit. Any growth from 0 is above every percentage.
     pub fn is_exceeded(&self, old: Value, new: Value) -> bool {
         let growth = match (old, new) {
@@ -58,5 +62,30 @@ impl fmt::Display for Limit {
     /// The amount alone.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.amount, if self.is_percentage { "%" } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_is_exceeded_only_above_it() {
+        let exceeds = |limit: &str, old, new| {
+            limit
+                .parse::<Limit>()
+                .expect("it is valid")
+                .is_exceeded(Value::Integer(old), Value::Integer(new))
+        };
+        assert!(!exceeds("2.3%", 1000, 1023) && exceeds("2.3%", 1000, 1024));
+        assert!(
+            !exceeds("0%", 5, 5) && exceeds("0%", 1 << 60, (1 << 60) + 1) && exceeds("500%", 0, 1)
+        );
+        assert!(!exceeds("10", 5, 15) && exceeds("10", 5, 16) && !exceeds("0", 5, 4));
+        assert_eq!(
+            "operator===1%".parse::<Limit>().expect("it is valid").function.as_deref(),
+            Some("operator==")
+        );
+        assert!(["", "-1%", "NaN", "=2%", "f="].iter().all(|bad| bad.parse::<Limit>().is_err()));
     }
 }
