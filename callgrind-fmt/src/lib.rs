@@ -62,7 +62,7 @@ pub use merge::{MergeWarning, Merger};
 pub use model::{
     Builder, Call, CallCounts, CallSite, Caveat, FileId, Function, FunctionId, Header, Inlined,
     Jump, Name, Object, ObjectId, Part, Position, Positions, Probe, Profile, Routine, RoutineId,
-    Site, Symbols,
+    Site, SourceVersion, SourceVersions, Symbols,
 };
 pub use paths::{PathMap, PathMapError};
 pub use read::{MAX_LINE_LENGTH, Malformed, ReadError, Reader, Sink, Warning};

@@ -35,8 +35,7 @@ impl SearchFlags {
         }
         let mut paths = SearchPaths::default();
         paths.folders = self.binaries.clone();
-        paths.beside =
-            input.filter(|path| path.exists()).and_then(Path::parent).map(Path::to_owned);
+        input.inspect(|input| paths.set_input(input));
         paths.sysroot = self.sysroot.clone();
         paths.debuginfod = (self.debuginfod.then(|| which::which("debuginfod-find")).transpose())
             .context("--debuginfod needs debuginfod-find, from elfutils")?;
@@ -64,6 +63,9 @@ pub(crate) fn with_remedy(warning: &Warning) -> String {
         }
         WarningKind::SourceNotFound => {
             "name its folder with --source-dir DIR, or move it with --remap FROM=TO"
+        }
+        WarningKind::StaleSource => {
+            "name the folder of the profiled version with --source-dir DIR, or pass --stale-source"
         }
         WarningKind::NoAddresses => "give Valgrind --dump-instr=yes",
         _ => return warning.to_string(),

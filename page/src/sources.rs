@@ -44,13 +44,6 @@ pub struct SourceReport {
     pub missing: Vec<String>,
 }
 
-/// What the profile says about one file.
-#[derive(Default)]
-struct Use {
-    last_line: u32,
-    objects: BTreeSet<ObjectId>,
-}
-
 /// Adds to `data` the files with lines of the routines for which `is_listed` holds.
 pub(crate) fn gather(
     build: &Build<'_>,
@@ -66,20 +59,20 @@ pub(crate) fn gather(
     }
     let symbols = build.profile().symbols();
     let mut uses = uses(build, is_listed);
-    // A library's file is often newer than a binary without having changed, so only the user's own
-    // are compared with theirs. They also come first, since a message has room for only a few.
-    for (&file, Use { objects, .. }) in &mut uses {
-        objects.retain(|&object| is_own_code(&symbols[file], &symbols[object].path, libraries));
-    }
-    uses.sort_by_cached_key(|&file, Use { objects, .. }| (objects.is_empty(), &symbols[file]));
-    for (file, Use { last_line, objects }) in uses {
+    // The user's own come first, since a message has room for only a few.
+    uses.sort_by_cached_key(|&file, objects| {
+        let is_own =
+            |&object: &ObjectId| is_own_code(&symbols[file], &symbols[object].path, libraries);
+        (!objects.iter().any(is_own), &symbols[file])
+    });
+    for file in uses.into_keys() {
         let (path, file) = (&symbols[file], build.file(file));
         let mut is_refused = false;
         let is_allowed = |real: &Path| {
             is_refused = embedding != Embedding::AnyFile && !is_source_code(real);
             !is_refused
         };
-        match files.text_if_allowed(path, last_line, &Vec::from_iter(objects), is_allowed) {
+        match files.text_if_allowed(path, is_allowed) {
             Some((found_at, lines)) => {
                 report.embedded.push(found_at.clone());
                 data.sources.push(Source { file, found_at, text: lines.join("\n") });
@@ -97,15 +90,14 @@ pub(crate) fn gather(
     report
 }
 
-fn uses(build: &Build<'_>, is_listed: &[bool]) -> IndexMap<FileId, Use> {
+/// The files with lines of the listed routines, each with the objects that hold its code.
+fn uses(build: &Build<'_>, is_listed: &[bool]) -> IndexMap<FileId, BTreeSet<ObjectId>> {
     let profile = build.profile();
     let symbols = profile.symbols();
-    let mut uses = IndexMap::<FileId, Use>::new();
+    let mut uses = IndexMap::<FileId, BTreeSet<ObjectId>>::new();
     let mut note = |routine: RoutineId, file: FileId, line: u32| {
         if line > 0 && !symbols[file].is_unknown() {
-            let known = uses.entry(file).or_default();
-            known.last_line = known.last_line.max(line);
-            known.objects.insert(symbols[routine].object);
+            uses.entry(file).or_default().insert(symbols[routine].object);
         }
     };
     for (node, function) in symbols.functions().filter(|(_, it)| is_listed[it.routine.index()]) {

@@ -4,6 +4,7 @@ pub mod binary;
 mod bytes;
 mod cache;
 mod dwarf;
+pub mod identity;
 pub mod jit;
 mod kallsyms;
 pub mod probes;

@@ -1,5 +1,6 @@
 //! Answers every question that the other crates ask about the code of one binary.
 
+use std::collections::HashMap;
 use std::iter;
 use std::ops::Range;
 use std::path::Path;
@@ -12,6 +13,7 @@ use stacks::{Function, Object, Scope};
 use crate::ElfAddress;
 use crate::binary::{Binary, Finder, NotFound, SearchPaths, Wanted};
 use crate::dwarf::DwarfSource;
+use crate::identity;
 use crate::probes::{self, ProbeTable, Probes};
 use crate::source::{Chains, InlineSource};
 use crate::warning::Cause;
@@ -106,7 +108,19 @@ impl Symbolizer {
     ) -> Option<Result<Self, NotFound>> {
         let build_id = Some(&object.build_id[..]).filter(|id| !id.is_empty());
         let wanted = Wanted::new(&object.path.to_path(), build_id);
-        (!object.path.is_unknown() && wanted.is_file()).then(|| Self::find(finder, &wanted))
+        (!object.path.is_unknown() && wanted.is_file()).then(|| {
+            let found = Self::find(finder, &wanted)?;
+            let path = found.binary.path();
+            // A copy that the user has named is taken at their word, and so only this one is dated.
+            let is_in_place = path.is_absolute() && path == wanted.path;
+            let is_named = finder.paths().folders.iter().any(|folder| path.starts_with(folder));
+            let times = identity::modified(path).zip(finder.paths().input_time);
+            let is_newer = times.is_some_and(|(built, run)| identity::is_after(built, run));
+            if build_id.is_none() && is_in_place && !is_named && is_newer {
+                return Err(NotFound::Newer(path.to_owned()));
+            }
+            Ok(found)
+        })
     }
 
     /// Chooses whether pseudo probes go before DWARF in a binary that has both.
@@ -282,6 +296,12 @@ impl Symbolizer {
             }
         }
         misplaced * 100 <= places.len() && moved * 2 <= places.len()
+    }
+
+    /// The checksums that DWARF 5 gives for the source files of the code at the sorted `addresses`.
+    pub(crate) fn source_checksums(&self, addresses: &[ElfAddress]) -> HashMap<Arc<str>, [u8; 16]> {
+        let read = self.binary.has_dwarf().then(|| self.dwarf().checksums(addresses));
+        read.flatten().unwrap_or_default()
     }
 
     fn dwarf(&self) -> DwarfSource<'_> {

@@ -30,7 +30,7 @@ pub enum WarningKind {
     Unmapped,
     /// A source file is missing.
     SourceNotFound,
-    /// A source file may have changed since it was compiled.
+    /// A source file is not the one that was compiled, so its text is left out.
     StaleSource,
     /// The profile has no instruction addresses.
     NoAddresses,

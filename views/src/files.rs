@@ -1,38 +1,45 @@
 //! The sources and binaries that a profile names, and what is wrong with them.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::cell::OnceCell;
+use std::path::Path;
 
 use callgrind_fmt::{Name, ObjectId, Profile};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use symbols::{Finder, NotFound, Symbolizer, Warning, WarningKind};
 
 use crate::layout::{Layout, Marks};
-use crate::sources::{Location, SourcePaths, SourceText, Sources};
+use crate::source_check::SourceCheck;
+use crate::sources::{Candidate, Lead, Location, SourcePaths, SourceText, Sources, lines_of};
 use crate::{FileLines, rust_src};
 
-/// A checkout or an unpacked archive gives a source and its binary times that are this close.
-const SAME_TIME: Duration = Duration::from_millis(50);
-
-/// The files of one profile on this machine.
+/// The files of one profile on this machine. It gives no text and no instruction that is known not
+/// to be the one that was profiled.
 #[derive(Debug)]
 pub struct Files<'a> {
     profile: &'a Profile,
     finder: Finder,
     sources: Sources,
-    /// Each source that has been compared with a binary.
-    compared: FxHashSet<(PathBuf, ObjectId)>,
+    check: OnceCell<SourceCheck<'a>>,
+    searched: FxHashMap<Name, Search>,
     warnings: Vec<Warning>,
     warning_texts: FxHashSet<String>,
+}
+
+/// What came of looking for one source.
+#[derive(Clone, Debug)]
+enum Search {
+    Found(Location, SourceText),
+    /// There is a file, but it cannot be read or is not the right one. A warning has said so.
+    Unusable,
+    Missing,
 }
 
 impl<'a> Files<'a> {
     /// Nothing is read until a view needs it.
     pub fn new(profile: &'a Profile, finder: Finder, paths: SourcePaths) -> Self {
-        let (compared, warnings, warning_texts) = Default::default();
-        Self { profile, finder, sources: Sources::new(paths), compared, warnings, warning_texts }
+        let (check, searched, warnings, warning_texts) = Default::default();
+        let sources = Sources::new(paths);
+        Self { profile, finder, sources, check, searched, warnings, warning_texts }
     }
 
     /// What was missing or out of date, each thing once.
@@ -50,91 +57,97 @@ impl<'a> Files<'a> {
         self.text_if_present(path).to_vec()
     }
 
-    /// The text of a listing's file, with a warning if it may not be the one that was compiled.
-    /// It is empty, with a warning, if the file cannot be read.
+    /// The text of a listing's file. It is empty, with a warning, if that is not at hand.
     pub fn listing_text(&mut self, listing: &FileLines<'_>) -> SourceText {
-        let Some(location) = self.locate(listing.path) else {
+        if let Search::Missing = self.search(listing.path) {
             self.warn_of_missing(listing.path);
-            return SourceText::default();
-        };
-        let last_line = listing.lines.last_key_value().map_or(0, |(&line, _)| line);
-        let Some(text) = self.read_checked(listing.path, &location, last_line) else {
-            return SourceText::default();
-        };
-        if let Location::File(path) = location {
-            self.compare_with_binaries(&path, self.marks_by_object(listing));
         }
-        text
+        self.text_if_present(listing.path)
     }
 
     /// Where a source file was found and its text, if `is_allowed` accepts its real path, or for a
-    /// file in an archive the path that the profile gives.
-    ///
-    /// It warns if the file is shorter than `last_line`, or newer than the binary of one of
-    /// `objects`. A file that is missing gets no warning.
+    /// file in an archive the path that the profile gives. A file that is missing gets no warning.
     pub fn text_if_allowed(
         &mut self,
         path: &Name,
-        last_line: u32,
-        objects: &[ObjectId],
         is_allowed: impl FnOnce(&Path) -> bool,
     ) -> Option<(String, SourceText)> {
-        let location = self.locate(path)?;
+        let Search::Found(location, text) = self.search(path) else { return None };
         let real_path = match &location {
             Location::File(found) => found.canonicalize().ok()?,
             Location::Archived { .. } => path.to_path().into_owned(),
         };
-        if !is_allowed(&real_path) {
-            return None;
-        }
-        let text = self.read_checked(path, &location, last_line)?;
-        if let Location::File(found) = &location {
-            let without_marks = objects.iter().map(|&object| (object, Marks::default()));
-            self.compare_with_binaries(found, without_marks.collect());
-        }
-        Some((self.sources.describe(path, &location), text))
+        is_allowed(&real_path).then(|| (self.sources.describe(path, &location), text))
     }
 
-    /// Reads a source, and warns if that fails or if it does not reach `last_line`.
-    fn read_checked(
-        &mut self,
-        path: &Name,
-        location: &Location,
-        last_line: u32,
-    ) -> Option<SourceText> {
-        let file = self.sources.describe(path, location);
-        match self.read(path, location) {
-            Ok(text) => {
-                if last_line as usize > text.len() {
-                    let text = format!("{file}: it is shorter than the source that was profiled");
-                    self.warn(WarningKind::StaleSource, text);
-                }
-                Some(text)
-            }
-            Err(error) => {
-                let text = format!("{file}: the source cannot be read: {error}");
-                self.warn(WarningKind::UnreadableFile, text);
-                None
-            }
-        }
-    }
-
-    /// The text of a file. It is empty, without a warning, if the file is not at hand.
+    /// The text of a file. It is empty if that is not at hand, and without a warning if it is missing.
     pub fn text_if_present(&mut self, path: &Name) -> SourceText {
-        self.locate(path).and_then(|location| self.read(path, &location).ok()).unwrap_or_default()
+        match self.search(path) {
+            Search::Found(_, text) => text,
+            Search::Unusable | Search::Missing => SourceText::default(),
+        }
     }
 
-    /// Where the source file `path` is on this machine.
+    /// Where some version of the source file `path` is on this machine.
     pub(crate) fn locate(&mut self, path: &Name) -> Option<Location> {
-        let location = if path.is_unknown() { None } else { self.sources.locate(path) };
-        self.take_source_warnings();
-        location
+        Some(self.candidates(path).into_iter().next()?.location)
     }
 
-    fn read(&mut self, path: &Name, location: &Location) -> std::io::Result<SourceText> {
-        let text = self.sources.read(path, location);
+    fn candidates(&mut self, path: &Name) -> Vec<Candidate> {
+        let found = if path.is_unknown() { Vec::new() } else { self.sources.candidates(path) };
         self.take_source_warnings();
-        text
+        found
+    }
+
+    fn search(&mut self, path: &Name) -> Search {
+        if let Some(known) = self.searched.get(path) {
+            return known.clone();
+        }
+        let outcome = self.first_that_fits(path);
+        self.searched.insert(path.clone(), outcome.clone());
+        outcome
+    }
+
+    /// Tries each file that may be the source `path`. If none will do, it says why of the first.
+    fn first_that_fits(&mut self, path: &Name) -> Search {
+        let mut first_problem = None;
+        for candidate in self.candidates(path) {
+            let file = self.sources.describe(path, &candidate.location);
+            match self.read_checked(path, &candidate) {
+                Ok(text) => {
+                    if candidate.lead == Lead::InstalledJdk {
+                        let doubt = "its lines have moved if the program ran on another";
+                        self.warn(
+                            WarningKind::Other,
+                            format!("{file} is of the installed JDK: {doubt}"),
+                        );
+                    }
+                    return Search::Found(candidate.location, text);
+                }
+                Err((kind, cause)) => first_problem = first_problem.or(Some((kind, file, cause))),
+            }
+        }
+        let Some((kind, file, cause)) = first_problem else { return Search::Missing };
+        self.warn(kind, format!("{file}: {cause}"));
+        Search::Unusable
+    }
+
+    fn read_checked(
+        &self,
+        path: &Name,
+        candidate: &Candidate,
+    ) -> Result<SourceText, (WarningKind, String)> {
+        let unreadable =
+            |error| (WarningKind::UnreadableFile, format!("the source cannot be read: {error}"));
+        let bytes = self.sources.read(&candidate.location).map_err(unreadable)?;
+        let lines = lines_of(&bytes).map_err(unreadable)?;
+        if !self.sources.paths.shows_stale {
+            let check = self.check.get_or_init(|| SourceCheck::new(self.profile));
+            check.check(path, candidate, (&bytes, &lines), &self.finder).map_err(|mismatch| {
+                (WarningKind::StaleSource, format!("its text is left out, since {mismatch}"))
+            })?;
+        }
+        Ok(lines)
     }
 
     fn take_source_warnings(&mut self) {
@@ -190,46 +203,4 @@ impl<'a> Files<'a> {
             Ok(layout)
         }))
     }
-
-    /// The objects that hold a listing's code, each with what shows whether a binary is its build.
-    fn marks_by_object(&self, listing: &FileLines<'_>) -> BTreeMap<ObjectId, Marks> {
-        let symbols = self.profile.symbols();
-        let mut objects = BTreeMap::<ObjectId, Marks>::new();
-        for &function in &listing.functions {
-            let object = symbols.routine_of(function).object;
-            let marks = objects.entry(object).or_default();
-            // Without a build id, only the addresses and lines show that it is the same build.
-            if symbols[object].build_id.is_empty() {
-                marks.add_function(self.profile, function);
-            }
-        }
-        objects
-    }
-
-    /// Warns if the source, or a binary that was built from it, has changed since it was profiled.
-    fn compare_with_binaries(&mut self, source: &Path, objects: BTreeMap<ObjectId, Marks>) {
-        for (object, marks) in objects {
-            if !self.compared.insert((source.to_owned(), object)) {
-                continue;
-            }
-            let text = match self.try_layout(object, &marks) {
-                Some(Err(why @ NotFound::Rebuilt(_))) => {
-                    format!("{why}, so the sources may have changed too")
-                }
-                Some(Ok(layout)) if is_newer(source, layout.symbolizer.binary().path()) => {
-                    let (source, binary) =
-                        (source.display(), layout.symbolizer.binary().path().display());
-                    format!("{source} is newer than {binary}, so its lines may have moved")
-                }
-                _ => continue,
-            };
-            self.warn(WarningKind::StaleSource, text);
-        }
-    }
-}
-
-fn is_newer(source: &Path, binary: &Path) -> bool {
-    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    let lead = modified(source).zip(modified(binary)).and_then(|(a, b)| a.duration_since(b).ok());
-    lead.is_some_and(|lead| lead > SAME_TIME)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use callgrind_fmt::{FunctionId, Profile, RoutineId, Site, Symbols};
+use callgrind_fmt::{RoutineId, Site, Symbols};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -24,14 +24,6 @@ impl Marks {
         if site.position.instr != 0 {
             self.lines.insert(site.position.instr, site.position.line);
             self.has_probes |= symbols.routine_of(site.function).probe.is_some();
-        }
-    }
-
-    pub(super) fn add_function(&mut self, profile: &Profile, function: FunctionId) {
-        for part in profile.parts() {
-            let calls = part.calls_of(function).map(|(call, _)| &call.site);
-            let sites = part.costs_of(function).map(|(site, _)| site).chain(calls);
-            sites.for_each(|site| self.add(profile.symbols(), site));
         }
     }
 

@@ -30,6 +30,7 @@ mod metric;
 mod own_code;
 mod ranking;
 mod rust_src;
+mod source_check;
 mod sources;
 mod tally;
 mod tree;

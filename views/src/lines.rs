@@ -1,8 +1,8 @@
 //! Costs by source line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use callgrind_fmt::{Entry, FileId, FunctionId, Name, Overflow, Step, Summary, Symbols, Tally};
+use callgrind_fmt::{Entry, FileId, Name, Overflow, Step, Summary, Symbols, Tally};
 use rustc_hash::FxHashMap;
 
 use crate::{Cost, Ranking};
@@ -15,8 +15,6 @@ pub struct FileLines<'a> {
     pub path: &'a Name,
     /// By line number. Line 0 holds the cost whose line is not known.
     pub lines: BTreeMap<u32, Cost<'a>>,
-    /// The nodes that the costs come from.
-    pub(super) functions: BTreeSet<FunctionId>,
 }
 
 impl<'a> FileLines<'a> {
@@ -51,8 +49,7 @@ impl<'a> FileLines<'a> {
         for ((index, file, line), cost) in costs {
             let (path, files) = (&symbols[file], &mut listings[index]);
             if files.last().is_none_or(|last| last.path != path) {
-                let functions = functions[index].functions.iter().copied().collect();
-                files.push(Self { path, lines: BTreeMap::new(), functions });
+                files.push(Self { path, lines: BTreeMap::new() });
             }
             if let Some(listing) = files.last_mut() {
                 listing.lines.insert(line, cost);
@@ -66,15 +63,13 @@ impl<'a> FileLines<'a> {
 
     /// The lines of a file, over all functions. There are none if it has no costs.
     pub fn of_file(summary: &'a Summary<'_>, file: FileId) -> Result<Vec<Self>, Overflow> {
-        let mut functions = BTreeSet::new();
         let lines = Cost::by_place(summary, |step, lines| {
             if step.site.file == file {
-                functions.insert(step.site.function);
                 lines.push(step.site.position.line);
             }
         })?;
         let path = &summary.profile().symbols()[file];
-        Ok(if lines.is_empty() { Vec::new() } else { vec![Self { path, lines, functions }] })
+        Ok(if lines.is_empty() { Vec::new() } else { vec![Self { path, lines }] })
     }
 
     /// Whether `query` is this path or its last components.

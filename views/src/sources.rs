@@ -7,13 +7,12 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use callgrind_fmt::{Name, PathMap};
 use rustc_hash::FxHashMap;
-use symbols::{Warning, WarningKind};
+use symbols::Warning;
+use symbols::identity::{MAX_SOURCE_SIZE, check_source_size, read_source};
 
 use crate::archives::{self, Archive};
 use crate::rust_src::{self, RustSrc};
 
-/// The largest source file that is shown, in bytes.
-const MAX_SOURCE_SIZE: u64 = 256 << 20;
 /// Archives are looked for this deep beside the profile, which takes in a folder such as `lib`.
 const DEPTH_BESIDE_PROFILE: usize = 2;
 
@@ -28,6 +27,8 @@ pub struct SourcePaths {
     pub folders: Vec<PathBuf>,
     /// The folder of the profile, which is tried last in the same way.
     pub beside: Option<PathBuf>,
+    /// Whether to show the first file that is found, even if it is not the one that was profiled.
+    pub shows_stale: bool,
 }
 
 /// The lines of a source file. Cloning is cheap.
@@ -51,9 +52,7 @@ pub(crate) enum Location {
 
 #[derive(Debug)]
 pub(crate) struct Sources {
-    paths: SourcePaths,
-    locations: FxHashMap<Name, Option<Location>>,
-    texts: FxHashMap<Name, SourceText>,
+    pub(crate) paths: SourcePaths,
     /// By commit of the compiler.
     rust_sources: FxHashMap<String, Option<RustSrc>>,
     /// Searched for when the first Java source is not in any folder.
@@ -62,49 +61,61 @@ pub(crate) struct Sources {
     pub(crate) warnings: Vec<Warning>,
 }
 
+/// A file that may be the source that a profile names.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    pub(crate) location: Location,
+    pub(crate) lead: Lead,
+}
+
+/// What led to a [`Candidate`], and so how far its name can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lead {
+    /// It has the recorded path, as the user's maps give it.
+    WholePath,
+    /// Its path ends as the recorded one does.
+    EndOfPath,
+    /// It is in the sources of the toolchain that built the program.
+    Toolchain,
+    /// It is in the sources of an installed Rust that did not build the program.
+    OtherRust,
+    /// It is in the sources of the installed JDK, on which the program may not have run.
+    InstalledJdk,
+}
+
 impl Sources {
     pub(crate) fn new(paths: SourcePaths) -> Self {
-        let (locations, texts, rust_sources, archives, warnings) = Default::default();
-        Self { paths, locations, texts, rust_sources, archives, warnings }
+        let (rust_sources, archives, warnings) = Default::default();
+        Self { paths, rust_sources, archives, warnings }
     }
 
-    /// Where the file that the profile calls `recorded` is.
-    pub(crate) fn locate(&mut self, recorded: &Name) -> Option<Location> {
-        if let Some(known) = self.locations.get(recorded) {
-            return known.clone();
-        }
+    /// The files that may be the one that the profile calls `recorded`, the likeliest first.
+    pub(crate) fn candidates(&mut self, recorded: &Name) -> Vec<Candidate> {
         let path = PathMap::apply(&self.paths.maps, recorded).to_path().into_owned();
-        let file = self.paths.folders.iter().find_map(|folder| find_end(folder, &path));
-        let file = file
-            .or_else(|| path.is_file().then(|| path.clone()))
-            .or_else(|| self.in_rust_src(&path));
-        let location = file
-            .map(Location::File)
-            .or_else(|| self.in_archives(&path))
-            .or_else(|| find_end(self.paths.beside.as_ref()?, &path).map(Location::File));
-        self.locations.insert(recorded.clone(), location.clone());
-        location
+        let file = |lead| move |path| Candidate { location: Location::File(path), lead };
+        let named = self.paths.folders.iter().flat_map(|folder| find_ends(folder, &path));
+        let mut found = Vec::from_iter(named.map(file(Lead::EndOfPath)));
+        found.extend(path.is_file().then(|| path.clone()).map(file(Lead::WholePath)));
+        found.extend(self.in_rust_src(&path));
+        // The search for archives is slow.
+        if found.is_empty() {
+            found.extend(self.in_archives(&path));
+        }
+        let beside = self.paths.beside.iter().flat_map(|folder| find_ends(folder, &path));
+        found.extend(beside.map(file(Lead::EndOfPath)));
+        found
     }
 
-    /// The lines of the file `recorded`, which is at `location`.
-    pub(crate) fn read(&mut self, recorded: &Name, location: &Location) -> io::Result<SourceText> {
-        if let Some(text) = self.texts.get(recorded) {
-            return Ok(Arc::clone(text));
-        }
-        let bytes = match location {
-            Location::File(path) => read_file(path)?,
+    /// The bytes of the file at `location`.
+    pub(crate) fn read(&self, location: &Location) -> io::Result<Vec<u8>> {
+        match location {
+            Location::File(path) => read_source(path),
             Location::Archived { archive, entry } => {
-                self.archive(*archive).read(*entry, MAX_SOURCE_SIZE + 1)?
+                let bytes = self.archive(*archive).read(*entry, MAX_SOURCE_SIZE + 1)?;
+                check_source_size(bytes.len() as u64)?;
+                Ok(bytes)
             }
-        };
-        check_size(bytes.len() as u64)?;
-        let mut decoded = Vec::new();
-        inlinegrind_text::decode(&bytes[..]).read_to_end(&mut decoded)?;
-        let text: SourceText =
-            decoded.lines().map(|line| line.to_str_lossy().into_owned()).collect();
-        self.texts.insert(recorded.clone(), Arc::clone(&text));
-        self.warn_of_other_version(recorded, location);
-        Ok(text)
+        }
     }
 
     /// The file at `location`, as a message names it.
@@ -121,48 +132,28 @@ impl Sources {
         &self.archives.as_deref().unwrap_or_default()[index]
     }
 
-    /// Says so if the text comes from an installed toolchain that may not be the program's.
-    fn warn_of_other_version(&mut self, recorded: &Name, location: &Location) {
-        let text = match location {
-            Location::Archived { archive, .. } if self.archive(*archive).is_installed_jdk => {
-                format!(
-                    "{} is of the installed JDK, so its lines have moved if the program ran on another",
-                    self.archive(*archive).path.display()
-                )
-            }
-            Location::Archived { .. } => return,
-            Location::File(path) => {
-                let recorded = recorded.to_path();
-                let sources =
-                    rust_src::split(&recorded).and_then(|(it, _)| self.rust_sources.get(it));
-                let Some(Some(RustSrc { root, is_exact: false })) = sources else { return };
-                if !path.starts_with(root) {
-                    return;
-                }
-                let root = root.display();
-                format!(
-                    "{root} is not of the Rust that built the program, so its lines may have moved"
-                )
-            }
-        };
-        self.warnings.push(Warning::new(WarningKind::StaleSource, text));
-    }
-
-    fn in_rust_src(&mut self, path: &Path) -> Option<PathBuf> {
+    fn in_rust_src(&mut self, path: &Path) -> Option<Candidate> {
         let (commit, rest) = rust_src::split(path)?;
         let known = self.rust_sources.entry(commit.to_owned());
         let sources = known.or_insert_with(|| rust_src::find(commit)).as_ref()?;
-        Some(sources.root.join(rest)).filter(|found| found.is_file())
+        let found = Some(sources.root.join(rest)).filter(|found| found.is_file())?;
+        let lead = if sources.is_exact { Lead::Toolchain } else { Lead::OtherRust };
+        Some(Candidate { location: Location::File(found), lead })
     }
 
-    fn in_archives(&mut self, path: &Path) -> Option<Location> {
+    fn in_archives(&mut self, path: &Path) -> Option<Candidate> {
         if !archives::is_jvm_source(path) {
             return None;
         }
         let archives = self.archives.get_or_insert_with(|| find_archives(&self.paths));
         for (index, archive) in archives.iter_mut().enumerate() {
             match archive.find(&path.to_string_lossy()) {
-                Ok(Some(entry)) => return Some(Location::Archived { archive: index, entry }),
+                Ok(Some(entry)) => {
+                    let location = Location::Archived { archive: index, entry };
+                    let lead =
+                        if archive.is_installed_jdk { Lead::InstalledJdk } else { Lead::WholePath };
+                    return Some(Candidate { location, lead });
+                }
                 Ok(None) => {}
                 Err(error) => self.warnings.push(Warning::about(&archive.path, error)),
             }
@@ -188,32 +179,20 @@ fn find_archives(paths: &SourcePaths) -> Vec<Archive> {
     found
 }
 
-/// The regular file in `folder` that has the longest end of `path`.
-fn find_end(folder: &Path, path: &Path) -> Option<PathBuf> {
+/// The regular files in `folder` that have some end of `path`, the longest first.
+fn find_ends(folder: &Path, path: &Path) -> Vec<PathBuf> {
     let mut components = path.strip_prefix("/").unwrap_or(path).components();
+    let mut found = Vec::new();
     while components.clone().next().is_some() {
-        let candidate = folder.join(components.as_path());
-        if candidate.is_file() {
-            return Some(candidate);
-        }
+        found.extend(Some(folder.join(components.as_path())).filter(|file| file.is_file()));
         components.next();
     }
-    None
+    found
 }
 
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let file = inlinegrind_text::files::open(path)?;
-    let size = file.metadata()?.len();
-    check_size(size)?;
-    // Files under /proc call themselves regular and empty, and some never end.
-    let mut bytes = Vec::new();
-    file.take(size).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn check_size(size: u64) -> io::Result<()> {
-    if size > MAX_SOURCE_SIZE {
-        return Err(io::Error::other(format!("it is larger than {MAX_SOURCE_SIZE} bytes")));
-    }
-    Ok(())
+/// Splits the bytes of a source file into lines.
+pub(crate) fn lines_of(bytes: &[u8]) -> io::Result<SourceText> {
+    let mut decoded = Vec::new();
+    inlinegrind_text::decode(bytes).read_to_end(&mut decoded)?;
+    Ok(decoded.lines().map(|line| line.to_str_lossy().into_owned()).collect())
 }

@@ -5,6 +5,7 @@ mod pattern;
 use rustc_hash::FxHashSet;
 
 pub use self::pattern::{Pattern, PatternError, Rename};
+use crate::model::sources::add_version;
 use crate::rewrite::{Copier, Edit};
 use crate::{
     Aggregate, Builder, Call, Caveat, Error, Event, EventError, Events, Header, Name, Object,
@@ -76,6 +77,9 @@ impl Filter {
             header.positions.instr &= !self.drop_addresses;
             header.positions.bb &= !self.drop_addresses;
             header.positions.line &= !self.drop_lines;
+            for (path, version) in std::mem::take(&mut header.sources) {
+                add_version(&mut header.sources, edit.file(&path), version);
+            }
             for caveat in &caveats {
                 header.add_caveat(caveat);
             }

@@ -158,6 +158,7 @@ impl Builder {
             }
             canonical::combine(part)?;
             canonical::total(part)?;
+            super::sources::forget_unused(&mut part.header.sources, &symbols);
             part.header.call_counts.take_if(|counts| *counts == CallCounts::implied_by(&events));
             if let Some(table) = &mut part.stacks {
                 table.combine_rows()?;

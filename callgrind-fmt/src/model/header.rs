@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::caveat::Caveat;
 use super::name::Name;
 use super::record::Positions;
+use super::sources::{SourceVersions, add_version};
 use crate::Event;
 
 /// The description of a part whose functions were joined without its stacks. A stack may then hold
@@ -35,6 +36,8 @@ pub struct Header {
     ///
     /// [`Part::call_counts`]: crate::Part::call_counts
     pub call_counts: Option<CallCounts>,
+    /// Which text of each source file the lines count in, where that is known.
+    pub sources: SourceVersions,
 }
 
 /// What the number on a `calls=` line counts.
@@ -103,6 +106,9 @@ impl Header {
         self.positions = self.positions.union(other.positions);
         self.call_counts =
             self.call_counts.into_iter().chain(other.call_counts).reduce(CallCounts::merge);
+        for (path, &version) in &other.sources {
+            add_version(&mut self.sources, path.clone(), version);
+        }
         if self.descriptions != other.descriptions {
             let [ours, theirs] = [&self.descriptions, &other.descriptions].map(BTreeSet::from_iter);
             // What casts doubt on one input's figures does so on the sum's too.

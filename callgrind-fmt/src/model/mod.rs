@@ -11,6 +11,7 @@ mod part;
 mod record;
 mod renumber;
 mod rows;
+pub(crate) mod sources;
 mod stack_order;
 mod stack_table;
 mod symbols;
@@ -24,6 +25,7 @@ pub use labels::{Labels, Task};
 pub use name::Name;
 pub use part::Part;
 pub use record::{Call, Jump, Position, Positions, Site};
+pub use sources::{SourceVersion, SourceVersions};
 pub use stack_table::{Frame, FrameId, LabelsId, Row, StackId, StackTable};
 pub use symbols::{
     CallSite, FileId, Function, FunctionId, Inlined, Object, ObjectId, Probe, Routine, RoutineId,

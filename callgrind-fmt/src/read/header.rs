@@ -6,7 +6,9 @@ use super::cursor::Cursor;
 use super::diagnostics::{Fault, Malformed, Parsed, excerpt};
 use super::{ReadError, Reader};
 use crate::event::NO_VALUE;
-use crate::{Aggregate, CallCounts, Event, EventError, Events, Header, Name, Positions};
+use crate::{
+    Aggregate, CallCounts, Event, EventError, Events, Header, Name, Positions, SourceVersion,
+};
 
 /// The header of a part, as far as it has been read.
 #[derive(Default)]
@@ -75,6 +77,15 @@ impl HeaderLines {
             b"samples" => CallCounts::Samples,
             _ => CallCounts::Unknown,
         });
+    }
+
+    /// Takes in what follows the keyword `source`.
+    pub(super) fn source(&mut self, text: &[u8]) {
+        if let Some((words, path)) = text.split_once_str(" name=")
+            && let Some(version) = words.split_str(" ").find_map(SourceVersion::parse)
+        {
+            self.header.sources.insert(path.into(), version);
+        }
     }
 
     /// Takes in what follows the keyword `stacks`.

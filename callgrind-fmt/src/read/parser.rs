@@ -180,6 +180,7 @@ impl<'a, S: Sink> Parser<'a, S> {
         let here = at(self.context.line);
         match keyword {
             b"calls" if is_active && self.body.is_none() => self.header.call_counts(rest),
+            b"source" if is_active && self.body.is_none() => self.header.source(rest),
             b"stacks" if is_active && self.body.is_none() => {
                 self.header.stacks(rest).map_err(here)?;
             }

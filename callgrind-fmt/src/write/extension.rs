@@ -67,7 +67,8 @@ impl<'a> Extension<'a> {
         undeclared.into_iter().rev().for_each(|routine| self.routine(text, routine));
     }
 
-    /// Says in a part's header what its `calls=` lines count, and that it has stacks.
+    /// Says in a part's header what its `calls=` lines count, which sources it is of, and that it
+    /// has stacks.
     pub(super) fn header(&mut self, text: &mut Text, part: &Part) {
         if part.header().call_counts.is_some() || part.stacks().is_some() {
             let counts = match part.call_counts() {
@@ -76,6 +77,10 @@ impl<'a> Extension<'a> {
                 CallCounts::Unknown => "unknown",
             };
             self.start(text, "calls ").put(counts).end_line();
+        }
+        for (path, version) in &part.header().sources {
+            let line = self.start(text, "source ").put(version.to_string());
+            line.put(" name=").put(path.as_bytes()).end_line();
         }
         if let Some(table) = part.stacks() {
             self.start(text, "stacks");

@@ -197,7 +197,9 @@ impl Conversion {
             Target::BoltFdata => for_compiler(Format::BoltFdata),
             Target::LlvmProfile => for_compiler(Format::LlvmProfile),
             Target::Callgrind => {
-                write_profile(&self.saving.apply(stacks.to_profile()?), output, messages)
+                let mut profile = stacks.to_profile()?;
+                symbols::identity::identify(&mut profile, &origin.finder);
+                write_profile(&self.saving.apply(profile), output, messages)
             }
             Target::Folded => {
                 let event = self.event(stacks)?;

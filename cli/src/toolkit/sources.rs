@@ -20,6 +20,10 @@ pub(crate) struct SourceFlags {
     #[arg(long, value_name = "FROM=TO", help_heading = "Finding sources")]
     remap: Vec<PathMap>,
 
+    /// Show a source file even if it is not the version that was profiled
+    #[arg(long, help_heading = "Finding sources")]
+    stale_source: bool,
+
     #[command(flatten)]
     search: SearchFlags,
 }
@@ -53,6 +57,7 @@ impl SourceFlags {
         let mut sources = SourcePaths::default();
         sources.maps.clone_from(&self.remap);
         sources.folders.clone_from(&self.source_dir);
+        sources.shows_stale = self.stale_source;
         sources.beside = self.search.paths(input)?.beside;
         Ok(Files::new(profile, self.finder(input)?, sources))
     }

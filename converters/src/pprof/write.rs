@@ -247,7 +247,9 @@ fn unit_name(unit: Unit) -> &'static str {
 /// Addresses are the object's own, so its mapping is the identity. The flags keep pprof from
 /// looking the names up again.
 fn mapping(id: u64, object: &Object, strings: &mut Strings) -> proto::Mapping {
-    let build_id = hex::encode(object.build_id.as_deref().unwrap_or_default());
+    // pprof would refuse the binary, in which it cannot find a checksum of our own.
+    let build_id = object.build_id.as_deref().filter(|id| symbols::binary::is_gnu_build_id(id));
+    let build_id = hex::encode(build_id.unwrap_or_default());
     proto::Mapping {
         id,
         start: 0,

@@ -35,6 +35,7 @@ use std::path::Path;
 
 use perf_ingest::{Options, Recording, Source};
 use stacks::Stacks;
+use symbols::Finder;
 
 pub use self::attribution::Attribution;
 pub use self::gaps::MINOR_SHARE;
@@ -65,9 +66,13 @@ pub struct Attributed {
 /// Converts the recording at `path` to callgrind text, in which each inlined call is a callee.
 pub fn convert(path: impl AsRef<Path>, out: impl Write) -> Result<Warnings, Error> {
     let path = path.as_ref();
+    let settings = Settings::for_recording(path);
+    let finder = Finder::new(settings.search.clone());
     let Attributed { stacks, recording, warnings } =
-        read(Source::Path(path), Settings::for_recording(path), Options::default())?;
-    stacks.to_profile()?.write(out).map_err(Error::Write)?;
+        read(Source::Path(path), settings, Options::default())?;
+    let mut profile = stacks.to_profile()?;
+    symbols::identity::identify(&mut profile, &finder);
+    profile.write(out).map_err(Error::Write)?;
     Ok(Warnings { of_reading: recording.warnings, of_symbols: warnings })
 }
 

@@ -43,7 +43,7 @@ impl Settings {
     pub fn for_recording(path: &Path) -> Self {
         let mut settings = Self::default();
         let Ok(file) = fs::metadata(path) else { return settings };
-        settings.search.beside = path.parent().map(Path::to_owned);
+        settings.search.set_input(path);
         settings.recorded_at = file.modified().ok().filter(|_| file.is_file());
         // Such a recording is a folder, which can also be named by the file `data` in it.
         let folder = path.parent().filter(|_| file.is_file() && path.ends_with("data"));

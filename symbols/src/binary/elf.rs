@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use md5::{Digest, Md5};
 use object::{CompressionFormat, Object, ObjectSection};
 
 use crate::bytes::Bytes;
@@ -37,6 +38,14 @@ pub enum OpenError {
 pub struct DamagedSection {
     name: String,
     cause: String,
+}
+
+/// How a build id starts that is a checksum of our own.
+const CODE_CHECKSUM: &[u8] = b"text-md5";
+
+/// Whether other tools would find `build_id` in the binary, unlike a checksum of our own.
+pub fn is_gnu_build_id(build_id: &[u8]) -> bool {
+    !build_id.starts_with(CODE_CHECKSUM)
 }
 
 /// A file whose ELF headers are known to parse.
@@ -97,9 +106,20 @@ impl Elf {
     /// Whether this is the build `wanted`. Older perf pads ids to 20 bytes with zeros, and every
     /// perf cuts longer ones to 20.
     pub(crate) fn is_build(&self, wanted: &[u8]) -> bool {
+        if !is_gnu_build_id(wanted) {
+            return self.identifier().is_some_and(|own| own == wanted);
+        }
         self.build_id().is_some_and(|own| match wanted.strip_prefix(own) {
             Some(padding) => padding.iter().all(|&byte| byte == 0),
             None => wanted.len() == 20 && own.starts_with(wanted),
+        })
+    }
+
+    /// The build id or, for a file that was linked without one, a checksum of its code.
+    pub(crate) fn identifier(&self) -> Option<Vec<u8>> {
+        self.build_id.clone().or_else(|| {
+            let code = self.section(".text").ok().filter(|code| !code.is_empty())?;
+            Some([CODE_CHECKSUM, &Md5::digest(code)].concat())
         })
     }
 

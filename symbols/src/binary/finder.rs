@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 use std::{env, fs, io};
 
 use object::Object;
@@ -27,6 +28,8 @@ pub struct SearchPaths {
     pub folders: Vec<PathBuf>,
     /// The folder of the recording or profile, whose files are recognised by name.
     pub beside: Option<PathBuf>,
+    /// When the recording or profile was written. What has changed since then is not what ran.
+    pub input_time: Option<SystemTime>,
     /// The root of the recorded machine's or container's file system.
     pub sysroot: Option<PathBuf>,
     /// The program `debuginfod-find`, if it is to fetch what is not here.
@@ -37,6 +40,12 @@ pub struct SearchPaths {
 }
 
 impl SearchPaths {
+    /// Says which recording or profile the files are wanted for.
+    pub fn set_input(&mut self, input: &Path) {
+        self.beside = input.parent().filter(|_| input.exists()).map(Path::to_owned);
+        self.input_time = crate::identity::modified(input).filter(|_| input.is_file());
+    }
+
     pub(crate) fn cache(&self) -> Option<Cache> {
         self.cache.as_deref().map(Cache::new)
     }
@@ -50,7 +59,7 @@ impl SearchPaths {
     }
 
     /// `path` as the recorded machine saw it.
-    fn in_sysroot(&self, path: &Path) -> PathBuf {
+    pub(crate) fn in_sysroot(&self, path: &Path) -> PathBuf {
         self.sysroot.as_ref().map_or_else(|| path.to_owned(), |root| under(root, path))
     }
 
@@ -73,6 +82,9 @@ pub enum NotFound {
     /// The file is there, but it is not the build that ran.
     #[error("{} is not the build that was recorded", .0.display())]
     Rebuilt(PathBuf),
+    /// The profile does not say which build ran, and the file is newer than the profile.
+    #[error("{} was built after the profile was made", .0.display())]
+    Newer(PathBuf),
     /// The file is there, but is no use.
     #[error("{} cannot be read: {cause}", path.display())]
     Unreadable {

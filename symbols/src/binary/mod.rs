@@ -20,7 +20,7 @@ use machine::InstructionSet;
 use object::Object;
 
 pub(crate) use self::elf::Elf;
-pub use self::elf::{DamagedSection, OpenError};
+pub use self::elf::{DamagedSection, OpenError, is_gnu_build_id};
 pub(crate) use self::finder::cached_kallsyms;
 pub use self::finder::{Finder, NotFound, SearchPaths, Wanted, find_file};
 use self::segments::Segments;

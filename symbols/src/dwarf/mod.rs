@@ -16,7 +16,7 @@ mod units;
 mod walk;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
@@ -69,6 +69,23 @@ impl DwarfSource<'_> {
     /// Decompresses the sections ahead of their use. Any damage is reported then.
     pub(crate) fn preload(&self) {
         drop(Sections::load(self.binary.holder_of(".debug_info")));
+    }
+
+    /// The MD5 of each source file of the units that hold `addresses`, where the compiler gave one.
+    /// Damage is reported when chains are asked for.
+    pub(crate) fn checksums(
+        &self,
+        addresses: &[ElfAddress],
+    ) -> Option<HashMap<Arc<str>, [u8; 16]>> {
+        let sections = Sections::load(self.binary.holder_of(".debug_info")).ok()?;
+        let supplement = self.binary.supplement().map(Sections::load).transpose().ok()?;
+        let mut dwarf = sections.dwarf().ok()?;
+        if let Some(supplement) = &supplement {
+            dwarf.set_sup(supplement.dwarf().ok()?);
+        }
+        let units = Units::new(&dwarf, None).ok()?;
+        let holders = self.assign(&units, addresses, &mut Vec::new()).into_keys();
+        Some(holders.filter_map(|index| units.get(index).ok()).flat_map(Unit::checksums).collect())
     }
 
     /// Fills in what can be read. Damage to one unit spares the others.

@@ -12,3 +12,4 @@ mod moved;
 mod oracles;
 mod support;
 mod tasks;
+mod versions;

@@ -101,7 +101,9 @@ impl Command for Args {
             let mismatch = sum.add(stacks).with_context(|| name.clone())?;
             messages.warn_all(mismatch.map(|warning| format!("{name}: {warning}")));
         }
-        self.conversion.write(sum.finish(), &Origin::default(), &self.common.output, messages)?;
+        let finder = Finder::new(self.search.paths(self.files.first().map(PathBuf::as_path))?);
+        let origin = Origin { finder, ..Origin::default() };
+        self.conversion.write(sum.finish(), &origin, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }
 }

@@ -54,7 +54,8 @@ impl Command for Args {
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let first = self.files.first().map(PathBuf::as_path);
         let (inlining, finder) = (self.inline.inlining()?, Finder::new(self.search.paths(first)?));
-        let profile = self.load.merged(&self.files, messages)?;
+        let mut profile = self.load.merged(&self.files, messages)?;
+        symbols::identity::identify(&mut profile, &finder);
         let has_copies = profile.symbols().routines().any(|(_, routine)| routine.inlined.is_some());
         if !profile.positions().instr && !has_copies {
             messages.warn(

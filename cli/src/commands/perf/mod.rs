@@ -68,7 +68,7 @@ impl Command for Args {
             [path] => self.read(path, Role::Alone, messages)?,
             _ => self.add_up(&paths, messages)?,
         };
-        self.write(sum, messages)
+        self.write(sum, paths.first().copied(), messages)
     }
 }
 
@@ -97,7 +97,7 @@ impl Args {
     ) -> anyhow::Result<Outcome> {
         let (stacks, warnings) = attribution.finish(recording).map_err(explain_attribution)?;
         warnings::say("", &recording.warnings, &warnings, messages);
-        self.write(stacks, messages)
+        self.write(stacks, None, messages)
     }
 
     fn settings(&self, recording: Option<&Path>) -> anyhow::Result<Settings> {
@@ -203,8 +203,13 @@ impl Args {
         }
     }
 
-    fn write(&self, mut stacks: Stacks, messages: &Messages) -> anyhow::Result<Outcome> {
-        let finder = Finder::new(self.search.paths(None)?);
+    fn write(
+        &self,
+        mut stacks: Stacks,
+        recording: Option<&Path>,
+        messages: &Messages,
+    ) -> anyhow::Result<Outcome> {
+        let finder = Finder::new(self.search.paths(recording)?);
         self.source_maps.follow(&mut stacks, &finder, messages);
         let origin = Origin { finder, pseudo_probes: self.pseudo_probes };
         self.convert.write(stacks, &origin, &self.common.output, messages)?;
