@@ -37,6 +37,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod contexts;
 mod diff;
 mod error;
 mod event;
@@ -52,6 +53,7 @@ mod summary;
 mod syntax;
 mod write;
 
+pub use contexts::Contexts;
 pub use diff::{Change, Diff, Pair, Presence, Run, Side, bare_name, stable_name};
 pub use error::Error;
 pub use event::{

@@ -5,14 +5,13 @@ use callgrind_fmt::{CallCounts, Header, Name};
 use crate::mode::InlineMode;
 use crate::stacks::Stacks;
 
-const MODE: &str = "Inlined code: ";
 const FOLDED: &str = "Frames: some are folded into their callers";
 /// KCachegrind shows a part's trigger in its list of parts, and no other description.
 const TRIGGER: &str = "Trigger: ";
 
 /// Says in `header` how inlined code is shown, in place of what it said before.
 pub fn describe_mode(header: &mut Header, mode: InlineMode) {
-    describe(header, MODE, &mode.to_string());
+    describe(header, Header::INLINING, &mode.to_string());
 }
 
 /// How `header` says that inlined code is shown. Other profilers' files do not say.

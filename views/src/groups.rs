@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use callgrind_fmt::stack_table::{Labels, Task};
-use callgrind_fmt::{Header, Name, Overflow, Part, Profile};
+use callgrind_fmt::{Name, Overflow, Part, Profile};
 
 use crate::Metric;
 
@@ -129,7 +129,7 @@ type LabelledCost = (Labels, Vec<Option<i64>>);
 
 fn costs_by_labels(profile: &Profile, part: &Part) -> Result<Vec<LabelledCost>, Overflow> {
     let Some(table) = part.stacks() else {
-        return Ok(vec![(labels_of(part.header()), part.totals().to_vec())]);
+        return Ok(vec![(part.header().labels(), part.totals().to_vec())]);
     };
     let events = profile.events();
     let mut costs: Vec<_> =
@@ -138,13 +138,4 @@ fn costs_by_labels(profile: &Profile, part: &Part) -> Result<Vec<LabelledCost>, 
         events.combine(&mut costs[row.labels.index()].1, values.iter())?;
     }
     Ok(costs)
-}
-
-fn labels_of(header: &Header) -> Labels {
-    let task = |id: Option<u64>, name: String| Some(Task { id: id?.try_into().ok(), name });
-    let command = header.command.as_ref().map(Name::to_string).unwrap_or_default();
-    let mut labels = Labels::default();
-    labels.process = task(header.pid, command);
-    labels.thread = task(header.thread, String::new());
-    labels
 }

@@ -12,6 +12,8 @@ const FAILED: &str = "the program failed: ";
 const NO_EXIT: &str = "the program never reached exit";
 const LOST: &str = "% of the samples were lost";
 const UNSAMPLED: &str = "% of the CPU time has no samples";
+const SHARED: &str =
+    "% of the cost was shared out between call sites, so stacks below them are estimates";
 const SELECTION: &str = "only a part was kept: ";
 
 /// A reason why a profile's figures may not be those of a whole, successful run.
@@ -31,6 +33,9 @@ pub enum Caveat {
     SamplesLost(f64),
     /// The profiler could not sample this share of the CPU time, from 0 to 1.
     Unsampled(f64),
+    /// This share of the cost, from 0 to 1, has [estimated stacks](super::Labels::is_shared). The
+    /// totals of functions and of call sites are exact all the same.
+    Shared(f64),
     /// Some of the cost was left out on purpose. The text says what was kept.
     Selection(String),
     /// A caveat that only a later version knows.
@@ -58,6 +63,8 @@ impl Caveat {
             Self::SamplesLost(share)
         } else if let Some(share) = share(UNSAMPLED) {
             Self::Unsampled(share)
+        } else if let Some(share) = share(SHARED) {
+            Self::Shared(share)
         } else {
             Self::Other(text.to_owned())
         })
@@ -72,6 +79,7 @@ impl fmt::Display for Caveat {
             Self::NoExit => f.write_str(NO_EXIT),
             Self::SamplesLost(share) => write!(f, "{:.1}{LOST}", 100.0 * share),
             Self::Unsampled(share) => write!(f, "{:.1}{UNSAMPLED}", 100.0 * share),
+            Self::Shared(share) => write!(f, "{:.1}{SHARED}", 100.0 * share),
             Self::Selection(kept) => write!(f, "{SELECTION}{kept}"),
             Self::Other(text) => f.write_str(text),
         }
@@ -90,6 +98,7 @@ mod tests {
             Caveat::NoExit,
             Caveat::SamplesLost(0.125),
             Caveat::Unsampled(0.5),
+            Caveat::Shared(0.25),
             Caveat::Selection("--focus parse".into()),
             Caveat::Other("the clock ran backwards".into()),
         ] {

@@ -11,7 +11,7 @@ use super::part::Part;
 use super::record::{Call, Position, Site};
 use super::stack_table::{Frame, StackId, StackTable};
 use super::symbols::{CallSite, FileId, FunctionId, Object, ObjectId, Routine, RoutineId, Symbols};
-use crate::{Error, Events, Overflow};
+use crate::{CallCounts, Error, Events, Overflow};
 
 /// The name of the function that every stack hangs from.
 ///
@@ -41,15 +41,16 @@ pub(super) fn derive(
 ) -> Result<(), Error> {
     let events = part.events.clone();
     let (own, inclusive) = costs_by_stack(table, &events)?;
+    let counts_calls = part.call_counts() == CallCounts::Calls;
     let mut walk = Walk::new(symbols, &events, max_calls);
     let mut costs = vec![(walk.current.site, &own[StackId::EMPTY.index()])];
     for (stack, parent, frame) in table.stacks() {
         walk.return_to(parent);
-        walk.enter(stack, table.frame(frame), &inclusive[stack.index()])?;
+        walk.enter(stack, table.frame(frame), &inclusive[stack.index()], own[stack.index()].calls)?;
         costs.push((walk.current.site, &own[stack.index()]));
     }
 
-    let Walk { calls, unknown_file, .. } = walk;
+    let Walk { calls, unknown_file, symbols, .. } = walk;
     costs.retain(|(_, cost)| cost.samples > 0);
     let sites = costs.iter().map(|(site, _)| site);
     let files_with_lines: FxHashSet<FileId> =
@@ -62,8 +63,14 @@ pub(super) fn derive(
         part.costs.push((site, part.rows.push(events.trim(&cost.values))?));
     }
     for (CallKey { site, column, callee, target }, Edge { cost, .. }) in calls {
-        // Sampling cannot count calls, so the number of samples stands in for that.
-        let call = Call { site, column, callee, target, count: cost.samples };
+        let count = match symbols.routine_of(callee).inlined {
+            // Sampling cannot count calls, so the number of samples stands in for that.
+            _ if !counts_calls => cost.samples,
+            // Nothing counts inlined calls, and viewers misread a count of 0.
+            Some(_) => 1,
+            None => cost.calls,
+        };
+        let call = Call { site, column, callee, target, count };
         part.calls.push((call, part.rows.push(events.trim(&cost.values))?));
     }
     Ok(())
@@ -74,6 +81,8 @@ pub(super) fn derive(
 struct Cost {
     samples: u64,
     values: Vec<i64>,
+    /// Those of the samples that stand for a call. They do not count towards a caller's.
+    calls: u64,
 }
 
 impl Cost {
@@ -87,7 +96,11 @@ impl Cost {
 fn costs_by_stack(table: &StackTable, events: &Events) -> Result<(Vec<Cost>, Vec<Cost>), Overflow> {
     let mut own = vec![Cost::default(); table.stack_count()];
     for (row, values) in table.rows() {
-        own[row.stack.index()].add(events, row.samples, values.stored)?;
+        let cost = &mut own[row.stack.index()];
+        cost.add(events, row.samples, values.stored)?;
+        if table.labels(row.labels).counts_calls() {
+            cost.calls += row.samples;
+        }
     }
     let mut inclusive = own.clone();
     for (stack, parent, _) in table.stacks().rev() {
@@ -182,8 +195,15 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Calls the real function of `frame` and then each inlined one, with `cost` below them.
-    fn enter(&mut self, stack: StackId, frame: &Frame, cost: &Cost) -> Result<(), Error> {
+    /// Calls the real function of `frame` and then each inlined one, with `cost` below them. The
+    /// real function was called this many `times`, as far as rows say.
+    fn enter(
+        &mut self,
+        stack: StackId,
+        frame: &Frame,
+        cost: &Cost,
+        times: u64,
+    ) -> Result<(), Error> {
         let mut at = frame.at;
         for routine in self.symbols.inline_chain(frame.routine) {
             self.chain.push((routine, at));
@@ -198,7 +218,7 @@ impl<'a> Walk<'a> {
                 Some(bytecode) if frame.address == 0 && routine.probe.is_none() => bytecode.into(),
                 _ => frame.address,
             };
-            let callee = self.call(stack, id, target, cost)?;
+            let callee = self.call(stack, id, target, cost, times)?;
             let position = Position::new(instr, at.line);
             let site = Site { function: callee, file: at.file, position };
             self.current = Place { site, column: at.column };
@@ -213,6 +233,7 @@ impl<'a> Walk<'a> {
         routine: RoutineId,
         target: Position,
         cost: &Cost,
+        times: u64,
     ) -> Result<FunctionId, Error> {
         // As in Valgrind, the first appearance of a function is `f` and all deeper ones are `f'2`.
         let identity = self.identity(routine);
@@ -229,6 +250,7 @@ impl<'a> Walk<'a> {
         if edge.appearances == 0 {
             edge.cost.add(self.events, cost.samples, &cost.values)?;
         }
+        edge.cost.calls = edge.cost.calls.checked_add(times).ok_or(Overflow)?;
         edge.appearances += 1;
         Ok(callee)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::caveat::Caveat;
+use super::labels::{Labels, Task};
 use super::name::Name;
 use super::record::Positions;
 use super::sources::{SourceVersions, add_version};
@@ -65,6 +66,25 @@ impl CallCounts {
 }
 
 impl Header {
+    /// Starts the description that says how inlined code is shown.
+    pub const INLINING: &str = "Inlined code: ";
+
+    /// The description of a part whose jumps were left out when it was made into stacks.
+    pub const JUMPS_DROPPED: &str = "Jumps: dropped";
+
+    /// The process and the thread of the part, as far as it names them.
+    pub fn labels(&self) -> Labels {
+        let task = |id: Option<u64>, name: String| Some(Task { id: id?.try_into().ok(), name });
+        let command = self.command.as_ref().map(Name::to_string).unwrap_or_default();
+        let (process, thread) = (task(self.pid, command), task(self.thread, String::new()));
+        Labels { process, thread, ..Labels::default() }
+    }
+
+    /// Whether inlined code has been attributed, in whichever mode.
+    pub(crate) fn describes_inlining(&self) -> bool {
+        self.descriptions.iter().any(|line| line.as_bytes().starts_with(Self::INLINING.as_bytes()))
+    }
+
     /// What is known against the part.
     pub fn caveats(&self) -> impl Iterator<Item = Caveat> {
         self.descriptions.iter().filter_map(Caveat::from_description)

@@ -3,6 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+/// What triggers the samples of a row that counts calls.
+const CALLS: &str = "call";
+/// The label of cost that was shared out.
+const SHARED: (&str, &str) = ("shared", "yes");
+
 /// A process or a thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Task {
@@ -56,6 +61,30 @@ impl Labels {
     pub fn with_pair(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.pairs.insert((key.into(), value.into()));
         self
+    }
+
+    /// These labels, for a row whose samples are calls of the stack's innermost real function. Such
+    /// a row has no cost.
+    #[must_use]
+    pub fn counting_calls(self) -> Self {
+        Self { sampled: Some(CALLS.to_owned()), ..self }
+    }
+
+    /// Whether these are labels that [`Labels::counting_calls`] gives.
+    pub fn counts_calls(&self) -> bool {
+        self.sampled.as_deref() == Some(CALLS)
+    }
+
+    /// These labels, for cost that was shared out.
+    #[must_use]
+    pub fn into_shared(self) -> Self {
+        self.with_pair(SHARED.0, SHARED.1)
+    }
+
+    /// Whether the cost was measured for several call sites together, and then shared out by their
+    /// totals. Its instruction is certain, and the stack that leads there is an estimate.
+    pub fn is_shared(&self) -> bool {
+        self.values(SHARED.0).any(|value| value == SHARED.1)
     }
 
     /// The values of `key`, in sorted order.

@@ -328,6 +328,6 @@ impl Body {
     }
 }
 
-pub(super) fn is_by_valgrind(header: &Header) -> bool {
+pub(crate) fn is_by_valgrind(header: &Header) -> bool {
     header.creator.as_ref().is_some_and(|creator| creator.as_bytes().starts_with(b"callgrind-"))
 }

@@ -2,11 +2,12 @@
 
 use super::diagnostics::{ReadError, Warning};
 use super::sink::Sink;
+use crate::contexts::may_have_contexts;
 use crate::event::Columns;
 use crate::stack_table::StackTable;
 use crate::{
-    Builder, Call, Error, Events, FileId, FunctionId, Header, Jump, Name, Profile, RoutineId, Site,
-    Symbols, Values,
+    Builder, Call, Contexts, Error, Events, FileId, FunctionId, Header, Jump, Name, Profile,
+    RoutineId, Site, Symbols, Values,
 };
 
 type Predicate<'a> = &'a dyn Fn(&Name) -> bool;
@@ -42,13 +43,22 @@ impl<'a> Outline<'a> {
         while routines.len() <= routine.index() {
             let next = &symbols[RoutineId(routines.len() as u32)];
             let is_within = next.inlined.is_some_and(|copy| routines[copy.parent.index()]);
-            routines.push(is_within || wants_lines(&next.name));
+            routines.push(is_within || is_wanted(&next.name, wants_lines));
         }
         while files.len() <= file.index() {
             files.push(wants_lines(&symbols[FileId(files.len() as u32)]));
         }
         routines[routine.index()] || files[file.index()]
     }
+}
+
+/// Whether the lines of a function are wanted. If its name is a context, that depends on what comes
+/// before one of the first apostrophes.
+fn is_wanted(name: &Name, wants_lines: Predicate<'_>) -> bool {
+    const MAX_APOSTROPHES_IN_NAME: usize = 8;
+    let bytes = name.as_bytes();
+    let mut ends = memchr::memchr_iter(b'\'', bytes).take(MAX_APOSTROPHES_IN_NAME);
+    wants_lines(name) || ends.any(|end| wants_lines(&bytes[..end].into()))
 }
 
 pub(super) struct Collector<'a> {
@@ -59,13 +69,24 @@ pub(super) struct Collector<'a> {
     adds_up_parts: bool,
     /// Whether the part that is being read comes with stacks.
     has_stacks: bool,
+    contexts: Contexts,
+    /// Whether stacks may be made of that part, which needs all its lines, apart from other parts.
+    may_unfold: bool,
     /// The index of each part that came with stacks, and the line on which its table ended.
     tables: Vec<(usize, u64)>,
 }
 
 impl<'a> Collector<'a> {
-    pub(super) fn new(detail: Detail<'a>, adds_up_parts: bool) -> Self {
-        Self { output: None, detail, adds_up_parts, has_stacks: false, tables: Vec::new() }
+    pub(super) fn new(detail: Detail<'a>, adds_up_parts: bool, contexts: Contexts) -> Self {
+        Self {
+            output: None,
+            detail,
+            adds_up_parts,
+            has_stacks: false,
+            contexts,
+            may_unfold: false,
+            tables: Vec::new(),
+        }
     }
 
     /// Returns the profile, and a warning for each part whose body does not fit its stacks.
@@ -98,6 +119,7 @@ impl Sink for Collector<'_> {
         let mut builder =
             self.output.take().map_or_else(|| Builder::new(events.clone()), |(b, _)| b);
         builder.set_events(builder.events().union(events)?)?;
+        self.may_unfold = self.contexts == Contexts::Unfold && may_have_contexts(header);
         let mut header = header.clone();
         header.call_counts = Some(header.resolve_call_counts(events));
         builder.start_part(header);
@@ -109,7 +131,9 @@ impl Sink for Collector<'_> {
     fn wants_lines(&mut self, symbols: &Symbols, function: FunctionId, file: FileId) -> bool {
         match &mut self.detail {
             Detail::Whole => true,
-            Detail::Outline(outline) => self.has_stacks || outline.keeps(symbols, function, file),
+            Detail::Outline(outline) => {
+                self.has_stacks || self.may_unfold || outline.keeps(symbols, function, file)
+            }
             Detail::PartsWithStacks => self.has_stacks,
         }
     }
@@ -147,7 +171,7 @@ impl Sink for Collector<'_> {
         self.has_stacks = false;
         let Some((builder, columns)) = &mut self.output else { return Ok(()) };
         builder.header_mut().summary = header.summary.as_ref().map(|row| columns.select(row));
-        if self.adds_up_parts {
+        if self.adds_up_parts && !self.may_unfold {
             builder.join_last_parts()?;
         }
         Ok(())

@@ -18,11 +18,12 @@ mod stretch;
 
 use std::io::BufRead;
 
+pub(crate) use self::body::is_by_valgrind;
 use self::collect::{Collector, Detail, Outline};
 pub use self::diagnostics::{MAX_LINE_LENGTH, Malformed, ReadError, Warning};
 use self::parser::Parser;
 pub use self::sink::Sink;
-use crate::{Caveat, Event, Name, Profile, Symbols};
+use crate::{Caveat, Contexts, Event, Name, Profile, Symbols};
 
 /// Reads callgrind text.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +32,7 @@ pub struct Reader {
     skips_inapplicable: bool,
     keeps_stacks: bool,
     adds_up_parts: bool,
+    contexts: Contexts,
 }
 
 impl Reader {
@@ -61,6 +63,13 @@ impl Reader {
     /// the result of a merge, however many parts a file has.
     pub fn add_up_parts(mut self) -> Self {
         self.adds_up_parts = true;
+        self
+    }
+
+    /// Chooses what becomes of Valgrind's calling contexts. [`Reader::stream`] always keeps them.
+    /// Unfolding needs every line, so an outline of Valgrind's profile is then the whole of it.
+    pub fn contexts(mut self, contexts: Contexts) -> Self {
+        self.contexts = contexts;
         self
     }
 
@@ -106,7 +115,7 @@ impl Reader {
         input: impl BufRead,
         detail: Detail<'_>,
     ) -> Result<(Profile, Vec<Warning>), ReadError> {
-        let mut collector = Collector::new(detail, self.adds_up_parts);
+        let mut collector = Collector::new(detail, self.adds_up_parts, self.contexts);
         let (symbols, mut warnings) = self.stream(input, &mut collector)?;
         let (mut profile, about_stacks) = collector.finish(symbols)?;
         warnings.extend(about_stacks);
@@ -115,6 +124,6 @@ impl Reader {
         } else if let Some(caveat) = ending::of_run(&profile) {
             profile.add_caveat(&caveat);
         }
-        Ok((profile, warnings))
+        Ok((profile.with_contexts(self.contexts)?, warnings))
     }
 }

@@ -13,7 +13,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Summary;
 use super::cycles::Cycles;
 use crate::stack_table::{Frame, ROOT, StackId, StackTable};
-use crate::{CallSite, Events, FunctionId, Overflow, Position, RoutineId, Site, Symbols, Values};
+use crate::{
+    CallCounts, CallSite, Events, FunctionId, Overflow, Position, RoutineId, Site, Symbols, Values,
+};
 
 /// One step of a stack: a call, or at its end the self cost of a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,8 +97,9 @@ impl Summary<'_> {
             Places { events, tallies: IndexMap::default(), places_of, buffer: Vec::new() };
         let nodes = Nodes::new(self.profile.symbols());
         if self.profile.has_stacks() {
-            for table in self.profile.parts().iter().filter_map(|part| part.stacks()) {
-                count_stacks(table, &nodes, &mut places)?;
+            for part in self.profile.parts() {
+                let Some(table) = part.stacks() else { continue };
+                count_stacks(table, part.call_counts(), &nodes, &mut places)?;
             }
         } else {
             self.add_up_graph(&nodes, &mut places)?;
@@ -267,6 +270,8 @@ pub(super) fn is_root(symbols: &Symbols, function: FunctionId) -> bool {
 struct Samples {
     count: u64,
     values: Vec<Option<i64>>,
+    /// Those of the samples that stand for a call. They do not count towards a caller's.
+    calls: u64,
 }
 
 impl Samples {
@@ -290,6 +295,7 @@ struct Entered {
 /// that no call further up has.
 fn count_stacks<P: Hash + Eq>(
     table: &StackTable,
+    call_counts: CallCounts,
     nodes: &Nodes<'_>,
     places: &mut Places<'_, P, impl FnMut(&Step, &mut Vec<P>)>,
 ) -> Result<(), Overflow> {
@@ -318,10 +324,19 @@ fn count_stacks<P: Hash + Eq>(
                 let is_recursive = !open_functions.insert(identities[routine.index()]);
                 let Some(callee) = nodes.node(routine, is_recursive) else { continue };
                 places.find(&Step { site, callee: Some(callee) }, &mut found);
-                for index in found.drain(..).filter(|&index| open_places.insert(index)) {
+                let is_real = nodes.symbols[routine].inlined.is_none();
+                for index in found.drain(..) {
                     let (tally, below) = (&mut places.tallies[index], &below[stack.index()]);
-                    events.combine(&mut tally.inclusive, below.values.iter().copied())?;
-                    tally.calls = tally.calls.checked_add(below.count).ok_or(Overflow)?;
+                    let is_outermost = open_places.insert(index);
+                    if is_outermost {
+                        events.combine(&mut tally.inclusive, below.values.iter().copied())?;
+                    }
+                    let count = match call_counts {
+                        CallCounts::Calls if is_real => own[stack.index()].calls,
+                        CallCounts::Samples | CallCounts::Unknown if is_outermost => below.count,
+                        _ => 0,
+                    };
+                    tally.calls = tally.calls.checked_add(count).ok_or(Overflow)?;
                 }
                 let position = position_in(nodes.symbols, frame, routine, at);
                 site = Site { function: callee, file: at.file, position };
@@ -349,10 +364,14 @@ fn samples_by_stack(
     table: &StackTable,
     events: &Events,
 ) -> Result<(Vec<Samples>, Vec<Samples>), Overflow> {
-    let mut own = vec![Samples { count: 0, values: events.empty_row() }; table.stack_count()];
+    let mut own =
+        vec![Samples { count: 0, values: events.empty_row(), calls: 0 }; table.stack_count()];
     for (row, values) in table.rows() {
-        own[row.stack.index()]
-            .add(events, &Samples { count: row.samples, values: values.to_vec() })?;
+        let own = &mut own[row.stack.index()];
+        own.add(events, &Samples { count: row.samples, values: values.to_vec(), calls: 0 })?;
+        if table.labels(row.labels).counts_calls() {
+            own.calls += row.samples;
+        }
     }
     let mut below = own.clone();
     for (stack, parent, _) in table.stacks().rev() {

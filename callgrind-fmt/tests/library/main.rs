@@ -5,6 +5,7 @@
 mod aggregates;
 mod bad_input;
 mod blocks;
+mod contexts;
 mod dialects;
 mod generate;
 mod laws;

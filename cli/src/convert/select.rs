@@ -159,8 +159,8 @@ pub(crate) fn select_profile(
 pub(crate) fn stacks_of(profile: &Profile) -> anyhow::Result<Stacks> {
     Stacks::from_profile(profile).map_err(|error| match error {
         LoadError::NoStacks => anyhow!(
-            "{error}; Valgrind and Xdebug record none, and perf-callgrind and callgrind-import \
-             keep them unless --no-stacks is given"
+            "{error}; Valgrind records them with --separate-callers=100, and perf-callgrind and \
+             callgrind-import keep them unless --no-stacks is given"
         ),
         error => error.into(),
     })

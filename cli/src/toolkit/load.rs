@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use callgrind_fmt::{
-    Caveat, Error, Event, EventError, MergeWarning, Merger, Name, Profile, ReadError, Reader,
-    Warning,
+    Caveat, Contexts, Error, Event, EventError, MergeWarning, Merger, Name, Profile, ReadError,
+    Reader, Warning,
 };
 
 use crate::shell::{Expected, Input, Messages};
@@ -20,17 +20,27 @@ pub(crate) struct Load {
     /// Whether an outline comes with the stacks of the parts that have some.
     #[arg(skip)]
     keeps_stacks: bool,
+
+    /// What becomes of Valgrind's calling contexts, which are never to be shown as names.
+    #[arg(skip = Contexts::Join)]
+    contexts: Contexts,
 }
 
 impl Load {
     pub(crate) fn reader(&self) -> Reader {
-        let reader = Reader::new().define(self.definitions.iter().cloned());
+        let reader = Reader::new().define(self.definitions.iter().cloned()).contexts(self.contexts);
         if self.keeps_stacks { reader.keep_stacks() } else { reader }
     }
 
     /// These flags, for a command whose outlines need the stacks if `wanted`.
     pub(crate) fn with_stacks(&self, wanted: bool) -> Self {
-        Self { keeps_stacks: wanted, ..self.clone() }
+        let contexts = if wanted { Contexts::Unfold } else { Contexts::Join };
+        Self { keeps_stacks: wanted, contexts, ..self.clone() }
+    }
+
+    /// These flags, with another treatment of Valgrind's calling contexts.
+    pub(crate) fn with_contexts(&self, contexts: Contexts) -> Self {
+        Self { contexts, ..self.clone() }
     }
 
     /// Reads all of a file, or of standard input.
@@ -145,7 +155,7 @@ fn report_profile(
             Caveat::CutOff if is_cut_here => {}
             // Both are often meant, and a gate looks at them when only one side has them.
             Caveat::Selection(_) | Caveat::NoExit => {}
-            Caveat::SamplesLost(_) | Caveat::Unsampled(_) => {
+            Caveat::SamplesLost(_) | Caveat::Unsampled(_) | Caveat::Shared(_) => {
                 messages.note(format_args!("{name}: {caveat}"));
             }
             _ => messages.warn(format_args!("{name}: {caveat}")),

@@ -67,6 +67,13 @@ pub(super) fn is_placeholder(name: &[u8]) -> bool {
         || (name.starts_with(b"0x") && inlinegrind_text::parse_hex(name).is_some())
 }
 
+/// Whether what the binary has at `place` is to replace the placeholder `name`.
+///
+/// Valgrind writes addresses for stubs too. It has seen their symbols, so only debug info says more.
+pub(super) fn names_better(place: &Located, name: &[u8]) -> bool {
+    place.has_debug_info() || (!name.starts_with(b"0x") && !place.scopes.is_empty())
+}
+
 /// Whether `routine` is a real function without a name.
 pub(super) fn is_unnamed(routine: &Routine) -> bool {
     // A function that pseudo probes know only by its GUID has a name that looks like an address.

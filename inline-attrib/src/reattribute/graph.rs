@@ -15,6 +15,7 @@ use stacks::{Index, Scope};
 
 use super::chains::SiteChains;
 use super::levels::Levels;
+use super::names::RealNames;
 
 /// Where the records of the new profile go.
 pub(super) trait Records {
@@ -160,11 +161,7 @@ impl<'a, R: Records> Rewriter<'a, R> {
             }
         }
 
-        // Valgrind leaves a symbol mangled if it cannot read it, as with C++20's constraints. If it
-        // has left them all, that is what the user asked for.
-        let has_parameters = |name: &[u8]| name.ends_with(b")") && !name.starts_with(b"(");
-        let is_demangled = symbols.routines().any(|(_, it)| has_parameters(it.name.as_bytes()));
-
+        let names = RealNames::of(symbols);
         let new = self.records.symbols_mut();
         for (id, routine) in symbols.routines() {
             if let Some(inlined) = routine.inlined {
@@ -173,8 +170,8 @@ impl<'a, R: Records> Rewriter<'a, R> {
                 continue;
             }
             let mut host = routine.clone();
-            if is_demangled && host.name.as_bytes().starts_with(b"_Z") {
-                host.name = demangle_context(&routine.name.to_str()).into();
+            if let Some(name) = names.replacement(&routine.name.to_str()) {
+                host.name = name.into();
             }
             host.object = self.objects[routine.object.index()];
             host.file = self.files[routine.file.index()];
@@ -326,11 +323,6 @@ impl Path<'_> {
         self.steps.truncate(depth);
         self.sites.truncate(depth);
     }
-}
-
-/// Demangles a name of Valgrind's, which may be followed by those of its callers: `f'caller`.
-fn demangle_context(name: &str) -> String {
-    Vec::from_iter(name.split('\'').map(stacks::demangle)).join("'")
 }
 
 fn is_real(symbols: &Symbols, function: FunctionId) -> bool {

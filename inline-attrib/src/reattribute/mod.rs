@@ -9,6 +9,7 @@ mod chains;
 mod frames;
 mod graph;
 mod levels;
+mod names;
 mod outline;
 mod unknown;
 
@@ -35,6 +36,8 @@ const RECORDS_IN_PIECE: usize = 2000;
 /// Inline chains come from the binaries, and from the profile itself where those are not at hand.
 /// Every total and the count of every real call stay as they are. Real functions keep their names,
 /// and those that had none get the names that the binaries have for them.
+///
+/// To get stacks from Valgrind's `--separate-callers`, pass the result of [`Profile::unfold_contexts`].
 pub fn reattribute(
     profile: &Profile,
     finder: &Finder,

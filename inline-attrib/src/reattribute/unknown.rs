@@ -7,7 +7,7 @@ use stacks::Function;
 use stacks::graph::steps::routine_of;
 use symbols::{ElfAddress, Located};
 
-use super::binaries::{AddressChains, is_unnamed, sites};
+use super::binaries::{AddressChains, is_unnamed, names_better, sites};
 
 /// Returns `profile` with the records of unnamed code moved to the functions that hold them.
 pub(super) fn name_functions<'a>(
@@ -59,9 +59,7 @@ impl Namer<'_> {
         }
         let routine = self.symbols.routine_of(function);
         let place = self.found.places.get(&(routine.object, address))?;
-        // Valgrind writes addresses for stubs too. It has seen their symbols, so they stay.
-        let is_valgrinds = routine.name.as_bytes().starts_with(b"0x");
-        Some(place).filter(|it| if is_valgrinds { it.has_debug_info() } else { it.is_named })
+        (place.is_named && names_better(place, routine.name.as_bytes())).then_some(place)
     }
 
     fn site(&self, site: &Site, new: &mut Symbols) -> Site {

@@ -15,7 +15,7 @@ import { CALL_TREE, INLINE_TREE, TreeView } from "./tree-tables.js";
 const NO_STACKS =
   "A call graph says who calls whom, but not along which path, so any tree drawn from it would be " +
   "a guess. For the same reason there are no threads over time, and no focus, ignore or fold. " +
-  "`perf-callgrind` and `callgrind-import` keep the stacks; Valgrind and Xdebug record none.";
+  "`perf-callgrind` and `callgrind-import` keep the stacks, and Valgrind with `--separate-callers=100`.";
 
 const NO_INLINING =
   "To find the inlined calls in a Valgrind run, record it with `--dump-instr=yes` and pass it " +

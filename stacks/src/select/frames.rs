@@ -124,6 +124,8 @@ impl Stacks {
             });
         }
 
+        self.drop_calls_of(|frame| matches!(remainders[frame.index()], Remainder::Orphans(_)))?;
+
         let mut folder = Folder {
             frames: std::mem::take(&mut self.frames),
             remainders,
@@ -137,6 +139,20 @@ impl Stacks {
         });
         self.frames = folder.frames;
         folded
+    }
+
+    /// Drops the rows that count calls of a folded frame, which would pass for calls of its caller.
+    fn drop_calls_of(&mut self, is_folded: impl Fn(FrameId) -> bool) -> Result<(), Overflow> {
+        let counts_calls = Vec::from_iter(self.labels.iter().map(|labels| labels.counts_calls()));
+        if !counts_calls.contains(&true) {
+            return Ok(());
+        }
+        let innermost = self.iter().map(|(stack, _)| stack.last().copied());
+        let ends_folded = Vec::from_iter(innermost.map(|frame| frame.is_some_and(&is_folded)));
+        self.rewrite_rows(|row| {
+            Some(row)
+                .filter(|_| !(counts_calls[row.labels.index()] && ends_folded[row.stack.index()]))
+        })
     }
 }
 

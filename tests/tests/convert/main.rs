@@ -4,6 +4,7 @@
 
 mod behaviour;
 mod chain;
+mod contexts;
 mod finding;
 mod kernel;
 mod labels;

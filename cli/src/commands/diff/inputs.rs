@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use callgrind_fmt::{Error, Events, Header, Name, Profile, Reader, Side, Sink, Summary};
+use callgrind_fmt::{Contexts, Error, Events, Header, Name, Profile, Reader, Side, Sink, Summary};
 use compare::{BySide, level_inlining, suite};
 use walkdir::WalkDir;
 
@@ -154,7 +154,9 @@ impl Inputs {
         };
         let wants_lines = (!args.profile).then_some(&wants_lines as &dyn Fn(&Name) -> bool);
         // The stacks count the samples of each event, which the test of significance needs.
-        let load = args.load.with_stacks(true);
+        // Valgrind's counts need no such test, so its contexts become stacks only for a selection.
+        let contexts = if args.selection.is_empty() { Contexts::Join } else { Contexts::Unfold };
+        let load = args.load.with_stacks(true).with_contexts(contexts);
         let read = |files: &RunFiles| match &files[..] {
             [only] => load.read(Some(only), wants_lines, messages),
             several => load.merge(several, wants_lines, messages),

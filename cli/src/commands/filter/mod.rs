@@ -99,7 +99,8 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let profile = self.load.profile(self.input.as_deref(), messages)?;
+        let load = self.load.with_stacks(!self.selection.is_empty());
+        let profile = load.profile(self.input.as_deref(), messages)?;
         let before = totals(&profile);
         let had_stacks = profile.has_stacks();
         let mut filter = self.filter();

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use callgrind_fmt::ReadError;
 
+use callgrind_fmt::Contexts;
+
 use crate::convert::SaveFlags;
 use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
 use crate::toolkit::{Load, report_warnings, write_profile};
@@ -57,7 +59,8 @@ impl Command for Args {
         if self.check {
             return self.check(messages);
         }
-        let mut profile = self.load.profile(self.input.as_deref(), messages)?;
+        let mut profile =
+            self.load.with_contexts(Contexts::Keep).profile(self.input.as_deref(), messages)?;
         if self.stock {
             let changes;
             (profile, changes) = profile.to_stock()?;
@@ -71,7 +74,12 @@ impl Command for Args {
 impl Args {
     fn check(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let Input { name, reader } = Input::open_as(Expected::Callgrind, self.input.as_deref())?;
-        let read = self.load.reader().check(reader).map(|warnings| ((), warnings));
+        let read = self
+            .load
+            .with_contexts(Contexts::Keep)
+            .reader()
+            .check(reader)
+            .map(|warnings| ((), warnings));
         let is_clean = read.as_ref().is_ok_and(|(_, warnings)| warnings.is_empty());
         let is_about_the_text = matches!(read, Err(ReadError::Line { .. } | ReadError::NoEvents));
         match report_warnings(&name, read, messages) {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use callgrind_fmt::{Header, Part};
 use symbols::Finder;
 
 use crate::convert::{InlineFlags, SaveFlags, write_profile};
@@ -11,14 +12,16 @@ use crate::toolkit::Load;
 
 const EXAMPLES: &str = "\
 Examples:
-  valgrind --tool=callgrind --dump-instr=yes --callgrind-out-file=raw.out ./app
+  valgrind --tool=callgrind --dump-instr=yes --separate-callers=100 --callgrind-out-file=raw.out ./app
   callgrind-inline raw.out | callgrind-report --inlines
+  callgrind-inline raw.out | callgrind-export -o flame.svg
   callgrind-inline frames.out --inline caller -o caller.out";
 
 /// Charge inlined code to its call site in a callgrind profile that has addresses
 ///
 /// Takes a Valgrind profile made with --dump-instr=yes and attributes it from the binaries' DWARF,
-/// or changes the mode of a profile that has inlined functions already.
+/// or changes the mode of a profile that has inlined functions already. If Valgrind also had
+/// --separate-callers=100, the result has stacks.
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-inline", version, after_help = EXAMPLES)]
 pub struct Args {
@@ -54,7 +57,13 @@ impl Command for Args {
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let first = self.files.first().map(PathBuf::as_path);
         let (inlining, finder) = (self.inline.inlining()?, Finder::new(self.search.paths(first)?));
-        let mut profile = self.load.merged(&self.files, messages)?;
+        let mut profile =
+            self.load.with_stacks(!self.saving.no_stacks).merged(&self.files, messages)?;
+        let had_jumps =
+            |part: &Part| part.header().descriptions.contains(&Header::JUMPS_DROPPED.into());
+        if profile.parts().iter().any(had_jumps) {
+            messages.note("left out the jumps, which belong to no stack; --no-stacks keeps them");
+        }
         symbols::identity::identify(&mut profile, &finder);
         let has_copies = profile.symbols().routines().any(|(_, routine)| routine.inlined.is_some());
         if !profile.positions().instr && !has_copies {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use callgrind_fmt::Contexts;
+
 use crate::convert::SaveFlags;
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::{Load, write_profile};
@@ -42,7 +44,9 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let profile = self.load.merge(&self.inputs, None, messages)?;
+        // Contexts add up like any functions, and the sum can still be made into stacks.
+        let profile =
+            self.load.with_contexts(Contexts::Keep).merge(&self.inputs, None, messages)?;
         write_profile(&self.saving.apply(profile), false, &self.common.output, messages)?;
         Ok(Outcome::Success)
     }

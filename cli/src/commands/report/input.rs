@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use callgrind_fmt::{Name, Profile, Query, Reader};
+use callgrind_fmt::{Contexts, Name, Profile, Query, Reader};
 use views::FileLines;
 
 use crate::shell::{Input, Messages};
@@ -19,6 +19,8 @@ pub(super) struct Request<'a> {
     pub(super) query: Option<&'a str>,
     pub(super) needs_all_lines: bool,
     pub(super) needs_stacks: bool,
+    /// Valgrind's contexts are joined unless nothing but stacks will do, since that estimates nothing.
+    pub(super) contexts: Contexts,
 }
 
 impl<'a> Request<'a> {
@@ -29,7 +31,13 @@ impl<'a> Request<'a> {
         if let Some(path) = optional.take_if(|word| *word == "-" || is_profile(Path::new(word))) {
             inputs.insert(0, path.into());
         }
-        Self { inputs, query: optional, needs_all_lines: false, needs_stacks: false }
+        Self {
+            inputs,
+            query: optional,
+            needs_all_lines: false,
+            needs_stacks: false,
+            contexts: Contexts::Join,
+        }
     }
 
     pub(super) fn read(&self, load: &Load, messages: &Messages) -> anyhow::Result<Profile> {
@@ -41,7 +49,7 @@ impl<'a> Request<'a> {
             query.as_ref().is_some_and(names_it)
         };
         let wants_lines = |name: &Name| self.needs_all_lines || is_asked_for(name);
-        let load = load.with_stacks(self.needs_stacks);
+        let load = load.with_stacks(self.needs_stacks).with_contexts(self.contexts);
         match &self.inputs[..] {
             [] | [_] => {
                 load.outline(self.inputs.first().map(PathBuf::as_path), &wants_lines, messages)

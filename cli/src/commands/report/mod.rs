@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::ensure;
-use callgrind_fmt::{Grouping, Summary};
+use callgrind_fmt::{Contexts, Grouping, Summary};
 use stacks::{InlineMode, Inlining};
 use views::json::JsonReport;
 use views::{Dot, Files, GroupBy, Ranking};
@@ -230,6 +230,9 @@ impl Args {
         let rewrites_stacks = !self.selection.is_empty() || inlining.mode() != InlineMode::Frames;
         request.needs_stacks =
             has_view || rewrites_stacks || self.by != By::Entry(Grouping::Function);
+        if rewrites_stacks || matches!(self.by, By::Group(_)) {
+            request.contexts = Contexts::Unfold;
+        }
         Ok(request)
     }
 

@@ -177,7 +177,8 @@ impl Args {
         if is_optional && start.is_empty() {
             return Ok(None);
         }
-        report_warnings(&name, self.load.reader().read(reader), messages).map(Some)
+        report_warnings(&name, self.load.with_stacks(true).reader().read(reader), messages)
+            .map(Some)
     }
 
     fn explain(
