@@ -111,6 +111,8 @@ pub enum Warning {
          the last is the first event, and the other is the event that ends in `Before`"
     )]
     TwoCounts,
+    #[error("`{event}` is a difference, so its two sides are the events `{plus}` and `{minus}`")]
+    Subtracted { event: String, plus: String, minus: String },
     #[error("cut off or damaged at offset {offset} ({cause}); what follows is not in the profile")]
     CutOff { offset: u64, cause: &'static str },
     #[error("{count} of {total} samples have no stack, and are charged to [unknown]")]
@@ -159,6 +161,11 @@ pub enum Warning {
     UnverifiedBinary(PathBuf),
     #[error("{script} is shown without its source map: {cause}")]
     SourceMap { script: String, cause: String },
+    #[error(
+        "{0} is shown without lines: its functions started elsewhere when it ran, \
+         so it was compiled in memory or has been edited"
+    )]
+    OtherScript(String),
     #[error("it has no event `{0}`, so it adds nothing to the first event of the inputs before it")]
     MissingEvent(String),
     #[error("{0}")]
@@ -172,6 +179,7 @@ impl Warning {
         matches!(
             self,
             Self::TwoCounts
+                | Self::Subtracted { .. }
                 | Self::ScaledCounts { .. }
                 | Self::UnreadEvents(_)
                 | Self::GeneratedCode(jit::Warning::TicksWithoutAddress { .. })

@@ -67,20 +67,19 @@ fn read(head: Vec<u8>, rest: impl Read, options: &Options) -> Result<Import, Err
         return Err(Error::NeedsNoBinary(format));
     }
     let reader = BufReader::new(Cursor::new(head).chain(rest));
-    let Options { time_slices, ref finder, .. } = *options;
     let mut import = match format {
         Format::Folded => folded::read(reader),
-        Format::Pprof => pprof::read_and_symbolize(reader, finder, options.binary.as_deref()),
-        Format::CpuProfile => cpuprofile::read_in_slices(reader, time_slices),
-        Format::DevToolsTrace => cpuprofile::read_trace(reader, time_slices),
+        Format::Pprof => pprof::read(reader, options),
+        Format::CpuProfile => cpuprofile::read(reader, options),
+        Format::DevToolsTrace => cpuprofile::read_trace(reader, options.time_slices),
         Format::HeapProfile => cpuprofile::read_heap_profile(reader),
-        Format::V8Log => v8_log::read_in_slices(reader, finder, time_slices),
-        Format::Jfr => jfr::read_in_slices(reader, time_slices),
+        Format::V8Log => v8_log::read(reader, options),
+        Format::Jfr => jfr::read(reader, options),
         Format::BoltYaml => read_bolt_yaml(reader, options),
     }?;
     import.stacks.caveats.extend(import.warnings.iter().filter_map(Warning::caveat));
     if options.follow_source_maps {
-        let folders = &options.source_map_folders;
+        let (finder, folders) = (&options.finder, &options.source_map_folders);
         import.warnings.extend(source_map::follow(&mut import.stacks, finder, folders));
     }
     Ok(import)
@@ -114,8 +113,8 @@ impl Sum {
         };
         folded::align_scales(sum, &mut stacks)?;
         for event in stacks.events() {
-            let namesake = sum.events().iter().find(|known| known.name == event.name);
-            if namesake.is_some_and(|known| known.unit() != event.unit()) {
+            let earlier = sum.events().iter().find(|known| known.name == event.name);
+            if earlier.is_some_and(|known| known.unit() != event.unit()) {
                 return Err(Error::DifferentUnits(event.name.clone()));
             }
         }
@@ -128,8 +127,8 @@ impl Sum {
     /// The sum of all that was added.
     pub fn finish(self) -> Stacks {
         let mut stacks = self.stacks.unwrap_or_default();
-        // Two inputs may each hold one of a pair of namesakes.
-        cpuprofile::separate_namesakes(&mut stacks);
+        // Two inputs may each hold one of two same-named functions.
+        cpuprofile::separate_same_named(&mut stacks);
         jfr::separate_overloads(&mut stacks);
         stacks
     }

@@ -1,7 +1,7 @@
 //! What the readers share in making stacks, and in changing them once all input has been seen.
 
 use callgrind_fmt::{Event, Overflow};
-use stacks::{Frame, Object, Scope, Stacks};
+use stacks::{Frame, Object, Row, Scope, Stacks};
 
 /// The event that counts samples, from which a call graph takes its call counts.
 pub(crate) const SAMPLES: &str = "Samples";
@@ -23,7 +23,18 @@ pub(crate) fn with_events(
     time_slices: u32,
     convert: impl Fn(&[Option<i64>]) -> Result<Vec<Option<i64>>, Overflow>,
 ) -> Result<Stacks, Overflow> {
+    with_rows(old, events, time_slices, |row| convert(row.values))
+}
+
+/// As [`with_events`], for new values that depend on more of a row than its old ones.
+pub(crate) fn with_rows(
+    old: &Stacks,
+    events: Vec<Event>,
+    time_slices: u32,
+    convert: impl Fn(&Row<'_>) -> Result<Vec<Option<i64>>, Overflow>,
+) -> Result<Stacks, Overflow> {
     let mut new = Stacks::new(events);
+    new.descriptions.clone_from(&old.descriptions);
     new.caveats.clone_from(&old.caveats);
     let slice_width = old.slice_width().unwrap_or(1);
     new.set_time_slices(time_slices)?;
@@ -40,7 +51,7 @@ pub(crate) fn with_events(
         let labels = *new_labels[index].get_or_insert_with(|| new.add_labels(row.labels.clone()));
         let time = row.slice.map(|slice| u64::from(slice) * slice_width);
         let stack = stacks[row.stack_id.index()];
-        new.add_samples(stack, labels, time, row.samples, &convert(row.values)?)?;
+        new.add_samples(stack, labels, time, row.samples, &convert(&row)?)?;
     }
     Ok(new)
 }

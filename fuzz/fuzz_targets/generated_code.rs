@@ -6,7 +6,7 @@ use symbols::binary::Finder;
 use symbols::jit::{GeneratedCode, read_v8_ticks};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    if let Ok((stacks, _)) = read_v8_ticks(data, &Finder::default()) {
+    if let Ok((stacks, _)) = read_v8_ticks(data, &Finder::default(), 64) {
         let _ = stacks.to_profile();
     }
     let read = [

@@ -5,13 +5,13 @@
 use std::io;
 
 use callgrind_fmt::Reader;
-use converters::{Format, Import, flame_graph, folded, pprof};
+use converters::{Format, Import, Options, flame_graph, folded, pprof};
 use stacks::Stacks;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let import = match Format::recognise(data) {
         Ok(Format::Folded) => folded::read(data),
-        _ => pprof::read(data),
+        _ => pprof::read(data, &Options::default()),
     };
     let Ok(Import { stacks, .. }) = import else { return };
     let _ = folded::write(&stacks, 0, io::sink());

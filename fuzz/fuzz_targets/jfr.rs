@@ -3,7 +3,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    if let Ok(import) = converters::jfr::read(data) {
+    if let Ok(import) = converters::jfr::read(data, &converters::Options::default()) {
         let _ = import.stacks.to_profile();
     }
 });

@@ -66,6 +66,7 @@ impl Function {
         let mut function = Self::new(crate::names::tidy_name(name));
         let is_mangled = name.starts_with('_') && function.name != name;
         function.linkage_name = is_mangled.then(|| name.to_owned());
+        function.file = python_file(name).map(Arc::from);
         function
     }
 
@@ -88,6 +89,14 @@ impl Function {
             None => Self::new("[unknown]"),
         }
     }
+}
+
+/// The path in `py::NAME:PATH`, which is what CPython calls its functions for perf. Code that has no
+/// file has a name in angle brackets there.
+fn python_file(name: &str) -> Option<&str> {
+    let (_, path) = name.strip_prefix("py::")?.split_once(':')?;
+    // In C++, `py` is what programs call the namespace of pybind11.
+    (!path.is_empty() && !path.starts_with(['<', ':']) && !path.contains("::")).then_some(path)
 }
 
 /// The identity of a function among LLVM's pseudo probes.

@@ -39,6 +39,18 @@ fn describe(header: &mut Header, key: &str, value: &str) {
 }
 
 impl Stacks {
+    /// Saves a fact in the header, as a description that starts with `key`.
+    pub fn describe(&mut self, key: &str, value: &str) {
+        self.descriptions.push(format!("{key}{value}").replace(['\r', '\n'], " "));
+    }
+
+    /// The values that were saved under `key`, here or in the file that the stacks were read from.
+    pub fn described(&self, key: &str) -> impl Iterator<Item = String> {
+        let saved = self.parts.iter().flat_map(|part| &part.descriptions).map(Name::to_str);
+        let lines = saved.chain(self.descriptions.iter().map(Into::into));
+        lines.filter_map(move |line| Some(line.strip_prefix(key)?.to_owned()))
+    }
+
     /// The header of the part with this index, but for its kinds of position.
     pub(crate) fn header(&self, part: usize) -> Header {
         let mut header = self.parts.get(part).cloned().unwrap_or_else(|| self.new_header());
@@ -47,6 +59,11 @@ impl Stacks {
         }
         if self.is_folded && !says_folded(&header) {
             header.descriptions.push(FOLDED.into());
+        }
+        for line in self.descriptions.iter().map(|line| Name::from(line.as_str())) {
+            if !header.descriptions.contains(&line) {
+                header.descriptions.push(line);
+            }
         }
         for caveat in &self.caveats {
             header.add_caveat(caveat);

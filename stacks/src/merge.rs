@@ -15,6 +15,7 @@ impl Stacks {
         merged.mode = self.mode.filter(|_| self.mode == other.mode);
         merged.is_folded = self.is_folded || other.is_folded;
         merged.caveats = [&self.caveats[..], &other.caveats].concat();
+        merged.descriptions = [&self.descriptions[..], &other.descriptions].concat();
         merged.rows = self.rows.emptied();
         merged.rows.widen(&merged.events, other.rows.slicer.width())?;
 
@@ -23,6 +24,7 @@ impl Stacks {
             (self.derived, self.command) = (merged.derived, merged.command);
             (self.mode, self.is_folded) = (merged.mode, merged.is_folded);
             self.caveats = merged.caveats;
+            self.descriptions = merged.descriptions;
             self.rows.widen(&self.events, other.rows.slicer.width())?;
         } else {
             merged.absorb(self)?;

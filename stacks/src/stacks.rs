@@ -59,6 +59,8 @@ pub struct Stacks {
     pub derived: Vec<Event>,
     /// What is known against the profile.
     pub caveats: Vec<Caveat>,
+    /// Lines for the header's `desc:`, besides those that the parts have.
+    pub descriptions: Vec<String>,
     /// The outermost frames that stand for a task rather than for code.
     pub(crate) tasks: FxHashSet<FrameId>,
     pub(crate) events: Vec<Event>,
@@ -92,6 +94,7 @@ impl Stacks {
             command: None,
             derived: Vec::new(),
             caveats: Vec::new(),
+            descriptions: Vec::new(),
             tasks: FxHashSet::default(),
             counter: events.iter().position(Event::counts_samples),
             events,

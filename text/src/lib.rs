@@ -14,12 +14,14 @@
 //! ```
 
 pub mod files;
+mod line_feeds;
 mod lines;
 pub mod names;
 
 use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use line_feeds::LineFeeds;
 pub use lines::{Line, LineError, Lines};
 
 /// Drops a byte-order mark and, if it announces UTF-16, turns what follows into UTF-8. All other

@@ -43,11 +43,13 @@ pub enum Caveat {
 }
 
 impl Caveat {
-    pub(super) fn to_description(&self) -> Name {
+    /// The line that stands for this caveat among the descriptions of a profile.
+    pub fn to_description(&self) -> Name {
         Name::from(format!("{KEY}{self}").replace(['\r', '\n'], " "))
     }
 
-    pub(super) fn from_description(line: &Name) -> Option<Self> {
+    /// The caveat that a description stands for, if it is one.
+    pub fn from_description(line: &Name) -> Option<Self> {
         let line = line.to_str();
         let text = line.strip_prefix(KEY)?;
         let share = |end| Some(text.strip_suffix(end)?.parse::<f64>().ok()? / 100.0);

@@ -6,12 +6,13 @@ use machine::blocks::Block;
 use machine::{Control, Instruction};
 use symbols::binary::{Binary, ElfAddress, Symbol};
 
-use super::flow::{self, Edge, Evidence};
+use super::agreement;
+use super::flow::{self, Edge, Evidence, Hint};
 use super::samples::{Loss, Losses, Samples};
 
 /// The count of a block that drew one sample for each of its instructions. Counts are relative,
 /// and this keeps those of long blocks from rounding to nothing.
-const SCALE: f64 = 1000.0;
+pub(super) const SCALE: f64 = 1000.0;
 
 /// A function that was seen running.
 #[derive(Debug)]
@@ -70,16 +71,17 @@ pub(super) fn estimate<'a>(
     let mut functions = Vec::new();
     for (symbol, count) in seen.into_values() {
         match binary.blocks(symbol.start..symbol.end) {
-            Some(blocks) => functions.push(count_blocks(symbol, blocks, samples)),
+            Some(blocks) => functions.push(count_blocks(symbol, blocks, samples, &[])),
             None => losses.add(Loss::NoCode, count),
         }
     }
     let callees = Callees::new(binary, samples, &functions);
-    for function in &mut functions {
-        for block in function.blocks.iter_mut().filter(|block| block.runs > 0) {
-            block.calls = callees.of(block, function.symbol);
-        }
-    }
+    functions.iter_mut().for_each(|function| callees.add_calls(function));
+    agreement::reconcile(&mut functions, samples, |function, hints| {
+        let code = function.blocks.drain(..).map(|block| block.code).collect();
+        *function = count_blocks(function.symbol, code, samples, hints);
+        callees.add_calls(function);
+    });
     functions
 }
 
@@ -87,10 +89,11 @@ fn count_blocks<'a>(
     symbol: Symbol<'a>,
     code: Vec<Block>,
     samples: &Samples,
+    hints: &[Hint],
 ) -> CountedFunction<'a> {
     let evidence: Vec<_> = code.iter().map(|block| evidence_of(block, samples)).collect();
     let edges = edges_of(&code);
-    let flow = flow::estimate(&evidence, &edges);
+    let flow = flow::estimate(&evidence, &edges, hints);
     let count = |runs: f64| (runs * SCALE).round() as u64;
     let edge_count = |from, to| {
         edges.binary_search(&Edge { from, to: Some(to) }).map_or(0, |at| count(flow.edges[at]))
@@ -145,15 +148,18 @@ struct Callees<'a, 's> {
 
 impl<'a, 's> Callees<'a, 's> {
     fn new(binary: &'a Binary, samples: &'s Samples, functions: &[CountedFunction<'a>]) -> Self {
-        let mut inclusive: BTreeMap<ElfAddress, u64> = BTreeMap::new();
-        for (&callee, count) in samples.under.values().flatten() {
-            *inclusive.entry(callee).or_default() += count;
-        }
+        let inclusive = samples.under_each_function();
         let rate = |function: &CountedFunction<'_>| {
             let start = function.symbol.start;
             Some((start, function.entries as f64 / *inclusive.get(&start)? as f64))
         };
         Self { binary, samples, entries_per_sample: functions.iter().filter_map(rate).collect() }
+    }
+
+    fn add_calls(&self, function: &mut CountedFunction<'a>) {
+        for block in function.blocks.iter_mut().filter(|block| block.runs > 0) {
+            block.calls = self.of(block, function.symbol);
+        }
     }
 
     fn of(&self, block: &CountedBlock<'_>, caller: Symbol<'_>) -> Vec<Call<'a>> {

@@ -25,6 +25,16 @@ pub(super) struct Edge {
     pub(super) to: Option<usize>,
 }
 
+/// What other functions say about how often a block ran.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hint {
+    pub(super) block: usize,
+    /// In samples per instruction.
+    pub(super) runs: f64,
+    /// How many instructions' worth of evidence that rests on.
+    pub(super) instructions: f64,
+}
+
 /// Runs, in samples per instruction, indexed like the blocks and the edges that were given.
 #[derive(Debug)]
 pub(super) struct Flow {
@@ -32,14 +42,19 @@ pub(super) struct Flow {
     pub(super) edges: Vec<f64>,
 }
 
-pub(super) fn estimate(blocks: &[Evidence], edges: &[Edge]) -> Flow {
+pub(super) fn estimate(blocks: &[Evidence], edges: &[Edge], hints: &[Hint]) -> Flow {
     let fit = |expected: &dyn Fn(usize) -> f64| {
         let trimmed = |(index, block): (usize, &Evidence)| {
             let believable = 2.0 * expected(index) + 2.0;
             let samples = block.iter().map(|&samples| believable.min(samples as f64)).sum();
             Weight { samples, instructions: block.len() as f64 }
         };
-        Flow::fit(&Vec::from_iter(blocks.iter().enumerate().map(trimmed)), edges)
+        let mut weights = Vec::from_iter(blocks.iter().enumerate().map(trimmed));
+        for hint in hints {
+            weights[hint.block].samples += hint.runs * hint.instructions;
+            weights[hint.block].instructions += hint.instructions;
+        }
+        Flow::fit(&weights, edges)
     };
     (0..TRIMS).fold(fit(&|_| f64::INFINITY), |flow, _| fit(&|block| flow.blocks[block]))
 }
@@ -100,7 +115,7 @@ mod tests {
             ways.iter().map(|&(from, to)| Edge { from: Some(from), to: Some(to) }).collect();
         edges.push(Edge { from: None, to: Some(0) });
         edges.push(Edge { from: Some(blocks.len() - 1), to: None });
-        estimate(blocks, &edges).blocks
+        estimate(blocks, &edges, &[]).blocks
     }
 
     #[track_caller]

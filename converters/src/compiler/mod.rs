@@ -3,6 +3,7 @@
 //! Each describes one binary. Its sampled functions are split into blocks, and how often each
 //! block ran is estimated from where the samples fell.
 
+mod agreement;
 mod bolt;
 mod counts;
 mod flow;

@@ -25,6 +25,8 @@ pub(super) struct Samples {
     /// For each call instruction that was on a stack, the samples under each of its callees in
     /// this binary, by their first byte.
     pub(super) under: BTreeMap<ElfAddress, BTreeMap<ElfAddress, u64>>,
+    /// The samples in or under each function whose caller is in another binary or not on the stack.
+    pub(super) from_outside: BTreeMap<ElfAddress, u64>,
     pub(super) elsewhere: u64,
 }
 
@@ -40,10 +42,17 @@ impl Samples {
         };
         let (mut at, mut elsewhere) = (BTreeMap::new(), 0);
         let mut under: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+        let mut from_outside = BTreeMap::new();
         for (stack, samples) in weighed {
             match stack.last().and_then(place) {
                 Some((address, _)) => *at.entry(address).or_default() += samples,
                 None => elsewhere += samples,
+            }
+            let callers = [None].into_iter().chain(stack.iter().map(place));
+            for (caller, frame) in callers.zip(stack) {
+                if let (None, Some((_, Some(entry)))) = (caller, place(frame)) {
+                    *from_outside.entry(entry).or_default() += samples;
+                }
             }
             for pair in stack.windows(2) {
                 let Some((call, _)) = place(&pair[0]) else { continue };
@@ -53,7 +62,16 @@ impl Samples {
                 }
             }
         }
-        Ok(Self { object, event, at, under, elsewhere })
+        Ok(Self { object, event, at, under, from_outside, elsewhere })
+    }
+
+    /// The samples in or under each function that were taken while this binary had called it.
+    pub(super) fn under_each_function(&self) -> BTreeMap<ElfAddress, u64> {
+        let mut inclusive = BTreeMap::new();
+        for (&callee, count) in self.under.values().flatten() {
+            *inclusive.entry(callee).or_default() += count;
+        }
+        inclusive
     }
 
     pub(super) fn total(&self) -> u64 {

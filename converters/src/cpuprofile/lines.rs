@@ -44,14 +44,13 @@ impl LineDealer {
 }
 
 /// The lines of a node with their ticks, of which there is at least one in all. Ticks that have no
-/// line go to the first line of the function.
+/// line are under 0.
 fn ticks_by_line(node: &Node) -> Vec<(u32, u64)> {
-    let first_line = node.call_frame.line();
     let placed = node.position_ticks.iter();
     let mut lines: Vec<(u32, u64)> =
-        placed.map(|at| (at.line.try_into().unwrap_or(first_line), at.ticks.into())).collect();
+        placed.map(|at| (at.line.try_into().unwrap_or(0), at.ticks.into())).collect();
     let placed_ticks = lines.iter().map(|&(_, ticks)| ticks).sum();
-    lines.push((first_line, u64::from(node.hit_count.max(1)).saturating_sub(placed_ticks)));
+    lines.push((0, u64::from(node.hit_count.max(1)).saturating_sub(placed_ticks)));
     lines
 }
 

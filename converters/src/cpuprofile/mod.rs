@@ -12,6 +12,5 @@ mod tree;
 
 pub(crate) use heap::read_heap_profile;
 pub use profile::read;
-pub(crate) use profile::read_in_slices;
 pub(crate) use trace::read_trace;
-pub(crate) use tree::separate_namesakes;
+pub(crate) use tree::separate_same_named;

@@ -5,14 +5,14 @@ use std::io::Read;
 use callgrind_fmt::Event;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use stacks::{DEFAULT_TIME_SLICES, LabelsId};
+use stacks::LabelsId;
 
 use super::json::{parse, read_json};
 use super::lines::LineDealer;
 use super::tree::{Builder, CallFrame, LineTicks, Node, Position, Tree};
 use crate::limits::check;
 use crate::rewrite::{SAMPLES, described_event};
-use crate::{Error, Format, Import};
+use crate::{Error, Format, Import, Options};
 
 /// The name of the event for the time that samples lasted.
 const TIME: &str = "time";
@@ -67,11 +67,8 @@ struct Timed {
 }
 
 /// Reads a profile as the events `time`, if its samples have times, and `Samples`.
-pub fn read(reader: impl Read) -> Result<Import, Error> {
-    read_in_slices(reader, DEFAULT_TIME_SLICES)
-}
-
-pub(crate) fn read_in_slices(reader: impl Read, time_slices: u32) -> Result<Import, Error> {
+pub fn read(reader: impl Read, options: &Options) -> Result<Import, Error> {
+    let time_slices = options.time_slices;
     let (profile, was_nested) = parse(&read_json(reader)?, Format::CpuProfile, Profile::flatten)?;
     if profile.nodes.is_empty() {
         return Err(Format::CpuProfile.invalid("it has neither `nodes` nor `head`"));

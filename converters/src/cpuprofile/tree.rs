@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
 use stacks::{Frame, FrameId, Function, Location, Object, Scope, StackId, Stacks};
-use symbols::jit::{Namesakes, script_function};
+use symbols::jit::{SameNamed, script_function};
 
 use super::json::MAX_TREE_DEPTH;
 use crate::limits::Budget;
@@ -113,7 +113,7 @@ impl Builder {
         if self.stacks.iter().len() == 0 {
             return Err(Error::NoSamples { advice });
         }
-        separate_namesakes(&mut self.stacks);
+        separate_same_named(&mut self.stacks);
         let total = self.stacks.rows().map(|row| row.samples).sum();
         let count = self.without_stack;
         let warnings =
@@ -129,10 +129,10 @@ impl Builder {
         Ok(index)
     }
 
-    /// The frame at `position` in a function. Without one, it is on the function's first line.
+    /// The frame at `position` in a function. Without one, it has no line.
     fn frame(&mut self, function: usize, position: Option<Position>) -> Result<FrameId, Error> {
         let declared = &self.functions[function];
-        let position = position.unwrap_or(Position { line: declared.line, column: 0 });
+        let position = position.unwrap_or(Position { line: 0, column: 0 });
         if let Some(&known) = self.frames.get(&(function, position)) {
             return Ok(known);
         }
@@ -206,10 +206,10 @@ impl<'n> Tree<'n> {
 }
 
 /// Gives distinct names to the functions of one script that share a name.
-pub(crate) fn separate_namesakes(stacks: &mut Stacks) {
-    let mut namesakes = Namesakes::default();
+pub(crate) fn separate_same_named(stacks: &mut Stacks) {
+    let mut same_named = SameNamed::default();
     for scope in scopes_of(stacks, is_javascript) {
-        namesakes.add(&scope.function);
+        same_named.add(&scope.function);
     }
-    edit_scopes_of(stacks, is_javascript, |scope| namesakes.rename(&mut scope.function));
+    edit_scopes_of(stacks, is_javascript, |scope| same_named.rename(&mut scope.function));
 }

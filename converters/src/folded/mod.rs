@@ -4,6 +4,7 @@
 //! a semicolon in a name is written as a fullwidth one, which reading turns back.
 
 mod count;
+mod names;
 mod read;
 mod write;
 
@@ -13,4 +14,8 @@ pub(crate) use read::starts;
 pub use write::write;
 
 const INLINED: &str = "_[i]";
+const KERNEL: &str = "_[k]";
+/// A space without width. It ends a name that would otherwise be taken to end in a mark, a
+/// position or a count.
+const VERBATIM: char = '\u{200b}';
 const SEMICOLON_IN_NAME: &str = "\u{ff1b}";

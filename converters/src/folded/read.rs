@@ -8,10 +8,10 @@ use callgrind_fmt::Overflow;
 use indexmap::IndexMap;
 use inlinegrind_text::{Lines, decode};
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use stacks::{Frame, FrameId, Function, Labels, Object, Scope, Stacks};
+use stacks::{Frame, FrameId, Labels, Object, Stacks};
 
 use super::count::{Count, Scale};
-use super::{INLINED, SEMICOLON_IN_NAME};
+use super::{INLINED, KERNEL, names};
 use crate::limits::check_depth;
 use crate::rewrite::KERNEL_OBJECT;
 use crate::{Error, Format, Import, Warning};
@@ -20,10 +20,6 @@ const MAX_LINE_LENGTH: usize = 16 << 20;
 
 /// A file is differential if every stack in this many bytes at its start has two counts.
 const DIFFERENTIAL_EVIDENCE: usize = 1 << 20;
-
-const KERNEL: &str = "_[k]";
-/// The marks after the first two give a function's tier. All its tiers are one function here.
-const MARKS: [&str; 6] = [INLINED, KERNEL, "_[j]", "_[w]", "_[0]", "_[1]"];
 
 /// Reads folded stacks as the event `Samples`.
 ///
@@ -65,6 +61,11 @@ pub(crate) fn starts(head: &[u8], is_partial: bool) -> bool {
 fn is_blank_or_comment(line: &str) -> bool {
     let line = line.trim_ascii();
     line.is_empty() || line == "#" || line.starts_with("# ")
+}
+
+/// Whether the end of `name` would be read as a count.
+pub(super) fn ends_in_count(name: &str) -> bool {
+    split_count(name).is_some()
 }
 
 /// Splits a line into its stack and its last count.
@@ -193,7 +194,7 @@ impl Reader {
         }
         let is_kernel = text.split(';').any(|name| name.ends_with(KERNEL));
         let object = is_kernel.then(|| Arc::new(Object::new(KERNEL_OBJECT)));
-        let scopes = text.split(';').map(|name| Scope::of(function(name))).collect();
+        let scopes = text.split(';').map(names::scope).collect();
         let index = self.frames.len() as u32;
         self.frames.push(Frame::new(object, None, scopes));
         self.frame_indexes.insert(text.into(), index);
@@ -254,13 +255,6 @@ fn machine_frames(stack: &str) -> impl Iterator<Item = &str> {
         rest = text.get(length + 1..);
         Some(&text[..length])
     })
-}
-
-fn function(marked: &str) -> Function {
-    match MARKS.iter().find_map(|mark| marked.strip_suffix(mark)).unwrap_or(marked).trim_ascii() {
-        "" => Function::unknown(None),
-        name => Function::from_name(&name.replace(SEMICOLON_IN_NAME, ";")),
-    }
 }
 
 /// Reads `[NAME tid=ID]`, with which async-profiler starts a stack to say which thread it is from.

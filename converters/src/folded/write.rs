@@ -7,12 +7,20 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{Frame, Stacks};
 
-use super::{INLINED, SEMICOLON_IN_NAME};
+use super::names::is_ambiguous;
+use super::read::ends_in_count;
+use super::{INLINED, SEMICOLON_IN_NAME, VERBATIM};
 use crate::Error;
 
 /// Writes the values of the event with this index, one sorted line for each stack of names.
 pub fn write(stacks: &Stacks, event: usize, mut out: impl Write) -> Result<(), Error> {
-    let folded = fold(stacks, event)?;
+    let mut folded = fold(stacks, event)?;
+    // A file is differential if all its lines end in two numbers, so the first line must not.
+    if let Some(&leaf) = folded.stacks.first().and_then(|(stack, _)| stack.last())
+        && ends_in_count(&folded.names[leaf])
+    {
+        folded.names[leaf].push(VERBATIM);
+    }
     for (stack, value) in &folded.stacks {
         let names: Vec<&str> = stack.iter().map(|&name| folded.names[name].as_str()).collect();
         writeln!(out, "{} {value}", names.join(";"))?;
@@ -73,5 +81,6 @@ fn escape(name: &str) -> String {
             c => escaped.push(c),
         }
     }
+    escaped.extend(is_ambiguous(name).then_some(VERBATIM));
     escaped
 }

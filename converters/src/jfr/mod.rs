@@ -23,21 +23,16 @@ use header::{HEADER_SIZE, Header};
 pub(crate) use names::separate_overloads;
 use rustc_hash::FxHashMap;
 use samples::Samples;
-use stacks::DEFAULT_TIME_SLICES;
 
-use crate::{Error, Format, Import, Warning};
+use crate::{Error, Format, Import, Options, Warning};
 
 /// The JVM starts a new chunk after 12 MiB and async-profiler after 100 MiB, unless told otherwise.
 const MAX_CHUNK_MIB: u64 = 256;
 
 /// Reads the samples, allocations and waits of a recording. A damaged one gives those before the
 /// damage.
-pub fn read(reader: impl Read) -> Result<Import, Error> {
-    read_in_slices(reader, DEFAULT_TIME_SLICES)
-}
-
-pub(crate) fn read_in_slices(mut reader: impl Read, time_slices: u32) -> Result<Import, Error> {
-    let mut samples = Samples::new(time_slices);
+pub fn read(mut reader: impl Read, options: &Options) -> Result<Import, Error> {
+    let mut samples = Samples::new(options.time_slices);
     let mut bytes = Vec::new();
     let mut offset = 0;
     // Each dump of a running recording repeats the chunks of the dumps before it.

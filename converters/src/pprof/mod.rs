@@ -1,17 +1,18 @@
 //! pprof's protocol buffer, in which inlined functions are extra lines of one location.
 
 mod addresses;
+mod header;
 mod labels;
 mod proto;
 mod prune;
 mod read;
+mod sides;
 mod symbolize;
 mod tables;
 mod wire;
 mod write;
 
 pub use read::read;
-pub(crate) use read::read_and_symbolize;
 pub use write::write;
 
 /// pprof's name for the event that is `Samples` here.

@@ -14,6 +14,9 @@ pub(super) mod tag {
     pub(crate) const STRING: u64 = 6;
     pub(crate) const DROP_FRAMES: u64 = 7;
     pub(crate) const KEEP_FRAMES: u64 = 8;
+    pub(crate) const PERIOD_TYPE: u64 = 11;
+    pub(crate) const PERIOD: u64 = 12;
+    pub(crate) const COMMENT: u64 = 13;
     pub(crate) const DEFAULT_SAMPLE_TYPE: u64 = 14;
 }
 
@@ -32,6 +35,12 @@ pub(super) struct Profile {
     /// Bytes, since profilers do not check that names are UTF-8.
     #[prost(bytes = "vec", repeated, tag = "6")]
     pub(super) strings: Vec<Vec<u8>>,
+    #[prost(message, optional, tag = "11")]
+    pub(super) period_type: Option<ValueType>,
+    #[prost(int64, tag = "12")]
+    pub(super) period: i64,
+    #[prost(uint64, repeated, tag = "13")]
+    pub(super) comments: Vec<u64>,
     #[prost(uint64, tag = "14")]
     pub(super) default_sample_type: u64,
 }

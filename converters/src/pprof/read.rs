@@ -15,31 +15,16 @@ use super::prune::Pruner;
 use super::symbolize::Mapped;
 use super::tables::{Tables, find, messages};
 use super::wire::decode;
+use super::{header, sides};
 use crate::limits::{Budget, check_depth, read_document};
-use crate::{Error, Format, Import, Warning};
+use crate::{Error, Format, Import, Options, Warning};
 
 /// Reads a profile that has been decompressed. Its default sample type becomes the first event.
 ///
-/// This opens no other file. [`import`](crate::import) also looks up the names that it lacks.
-pub fn read(reader: impl Read) -> Result<Import, Error> {
-    read_profile(&read_document(reader)?, None, None)
-}
-
-/// Reads a profile, and takes the names that it lacks from the binaries. `main_binary` stands in
-/// for the file of the first mapping.
-pub(crate) fn read_and_symbolize(
-    reader: impl Read,
-    finder: &Finder,
-    main_binary: Option<&Path>,
-) -> Result<Import, Error> {
-    read_profile(&read_document(reader)?, Some(finder), main_binary)
-}
-
-fn read_profile(
-    profile: &[u8],
-    finder: Option<&Finder>,
-    main_binary: Option<&Path>,
-) -> Result<Import, Error> {
+/// The names that it lacks are taken from the binaries. [`Options::binary`] stands in for the file
+/// of the first mapping.
+pub fn read(reader: impl Read, options: &Options) -> Result<Import, Error> {
+    let profile = &read_document(reader)?;
     let mut budget = Budget::default();
     let tables = Tables::read(profile, &mut budget)?;
     if tables.sample_count == 0 {
@@ -49,12 +34,18 @@ fn read_profile(
     for message in messages(profile, tag::LOCATION) {
         reader.add_location(&decode(message, "a location")?)?;
     }
-    let mut warnings = reader.symbolize(finder, main_binary);
+    let mut warnings = reader.symbolize(&options.finder, options.binary.as_deref());
     for message in messages(profile, tag::SAMPLE) {
         reader.add_sample(&decode(message, "a sample")?)?;
     }
 
     let mut stacks = reader.stacks;
+    header::save_order(&mut stacks, &reader.columns);
+    warnings.extend(sides::add(&mut stacks)?);
+    if let Some(period) = tables.period() {
+        period.save(&mut stacks);
+    }
+    stacks.caveats.extend(tables.caveats());
     stacks.command = tables.program().map(str::to_owned);
     match Pruner::new(tables.string(tables.drop_frames)?, tables.string(tables.keep_frames)?) {
         Ok(Some(pruner)) => pruner.prune(&mut stacks)?,
@@ -121,7 +112,7 @@ impl<'p> Reader<'p> {
         Ok(())
     }
 
-    fn symbolize(&mut self, finder: Option<&Finder>, main_binary: Option<&Path>) -> Vec<Warning> {
+    fn symbolize(&mut self, finder: &Finder, main_binary: Option<&Path>) -> Vec<Warning> {
         let mut warnings = Vec::new();
         let mut without_binary = 0;
         for (Batch { mapping: index, has_names }, frames) in std::mem::take(&mut self.mapped) {
@@ -130,9 +121,9 @@ impl<'p> Reader<'p> {
                 let (mapping, object) = &self.tables.mappings[index];
                 Mapped { mapping, object, frames, binary: main_binary.filter(|_| index == 0) }
             });
-            match (mapped.filter(Mapped::can_be_found).zip(finder), has_names) {
-                (Some((mapped, finder)), true) => mapped.relocate(finder, &mut self.stacks),
-                (Some((mapped, finder)), false) => {
+            match (mapped.filter(Mapped::can_be_found), has_names) {
+                (Some(mapped), true) => mapped.relocate(finder, &mut self.stacks),
+                (Some(mapped), false) => {
                     warnings.extend(mapped.symbolize(finder, &mut self.stacks));
                 }
                 (None, true) => {}

@@ -1,13 +1,15 @@
 //! Everything in a profile that its samples refer to.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use callgrind_fmt::{Event, Events};
+use callgrind_fmt::{Caveat, Event, Events};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{Frame, Function, Location, Object, Scope};
 
+use super::header::Period;
 use super::proto::{self, tag};
 use super::wire::{Fields, Value, decode};
 use super::{COUNT, PPROF_SAMPLES};
@@ -18,6 +20,7 @@ use crate::{Error, Format};
 /// The limit for the number of samples, and for that of strings.
 const MAX_ENTRIES: usize = 1 << 23;
 const MAX_MAPPINGS: usize = 1 << 16;
+const MAX_COMMENTS: usize = 1 << 16;
 
 /// The strings, types, mappings and functions of a profile.
 #[derive(Default)]
@@ -28,6 +31,10 @@ pub(super) struct Tables<'p> {
     pub(super) mappings: IndexMap<u64, (proto::Mapping, Arc<Object>), FxBuildHasher>,
     functions: FxHashMap<u64, Arc<Function>>,
     pub(super) sample_count: usize,
+    period_type: Option<proto::ValueType>,
+    period: i64,
+    /// Indexes among the strings.
+    comments: BTreeSet<u64>,
     /// These three are indexes among the strings.
     pub(super) default_sample_type: u64,
     pub(super) drop_frames: u64,
@@ -69,6 +76,16 @@ impl<'p> Tables<'p> {
                     tables.strings.push(String::from_utf8_lossy(text));
                     check(tables.strings.len(), "the profile", MAX_ENTRIES, "strings")?;
                 }
+                (tag::PERIOD_TYPE, Value::Bytes(message)) => {
+                    tables.period_type = Some(decode(message, "the period's type")?);
+                }
+                (tag::PERIOD, Value::Number(period)) => tables.period = period.cast_signed(),
+                (tag::COMMENT, Value::Number(index)) => tables.add_comment(index)?,
+                (tag::COMMENT, Value::Bytes(mut packed)) => {
+                    while let Ok(index) = prost::decode_length_delimiter(&mut packed) {
+                        tables.add_comment(index as u64)?;
+                    }
+                }
                 (tag::DROP_FRAMES, Value::Number(index)) => tables.drop_frames = index,
                 (tag::KEEP_FRAMES, Value::Number(index)) => tables.keep_frames = index,
                 (tag::DEFAULT_SAMPLE_TYPE, Value::Number(index)) => {
@@ -92,6 +109,24 @@ impl<'p> Tables<'p> {
             tables.functions.insert(stored.id, function.into());
         }
         Ok(tables)
+    }
+
+    fn add_comment(&mut self, index: u64) -> Result<(), Error> {
+        self.comments.insert(index);
+        check(self.comments.len(), "the profile", MAX_COMMENTS, "comments")
+    }
+
+    /// The caveats that an earlier conversion left in the comments.
+    pub(super) fn caveats(&self) -> impl Iterator<Item = Caveat> {
+        let comments = self.comments.iter().filter_map(|&index| self.string(index).ok());
+        comments.filter_map(|comment| Caveat::from_description(&comment.into()))
+    }
+
+    pub(super) fn period(&self) -> Option<Period> {
+        let kind = self.period_type.as_ref()?;
+        let [name, unit] = [kind.name, kind.unit].map(|index| self.string(index).ok());
+        let name = name.filter(|name| !name.is_empty())?;
+        Some(Period { amount: self.period, name: name.into(), unit: unit?.into() })
     }
 
     pub(super) fn string(&self, index: u64) -> Result<&str, Error> {

@@ -11,8 +11,9 @@ use prost::Message;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{Frame, FrameId, Function, Labels, Object, Scope, Stacks};
 
+use super::header::{self, Period};
 use super::labels::{self, LabelValue};
-use super::{COUNT, PPROF_SAMPLES, proto};
+use super::{COUNT, PPROF_SAMPLES, proto, sides};
 use crate::rewrite::SAMPLES;
 use crate::{Error, Warning};
 
@@ -22,25 +23,32 @@ use crate::{Error, Warning};
 /// Processes and threads become the labels `process`, `pid`, `thread` and `tid`. Time is not kept.
 pub fn write(stacks: &Stacks, out: impl Write) -> Result<Vec<Warning>, Error> {
     let events = stacks.events();
-    let (columns, left_out): (Vec<usize>, Vec<usize>) =
-        (0..events.len()).partition(|&column| events[column].aggregate == Aggregate::Sum);
     let totals = stacks.totals()?;
+    let (mut columns, left_out): (Vec<usize>, Vec<usize>) = (0..events.len())
+        .filter(|&column| !sides::is_side(events, &totals, &events[column]))
+        .partition(|&column| events[column].aggregate == Aggregate::Sum);
     let shown = Event::default_index(columns.iter().map(|&column| totals[column]));
+    let shown = columns.get(shown).copied();
+    header::restore_order(stacks, &mut columns);
 
     let mut tables = Tables::default();
     tables.strings.add("");
     let sample_types: Vec<_> =
         columns.iter().map(|&column| tables.sample_type(&events[column])).collect();
     // pprof takes the first mapping for the program.
-    if let Some(program) = columns.get(shown).and_then(|&column| program(stacks, column)) {
+    if let Some(program) = shown.and_then(|column| program(stacks, column)) {
         tables.objects.id(program);
     }
     let mut used_frames = Table::<FrameId>::default();
     let samples = tables.samples(stacks, &columns, &mut used_frames)?;
     let locations =
         used_frames.iter().map(|(id, frame)| tables.location(id, stacks.frame(frame))).collect();
+    let period = Period::of(stacks);
     let profile = proto::Profile {
-        default_sample_type: sample_types.get(shown).map_or(0, |kind| kind.name),
+        default_sample_type: shown.map_or(0, |column| tables.sample_type(&events[column]).name),
+        period: period.as_ref().map_or(0, |period| period.amount),
+        period_type: period.map(|Period { name, unit, .. }| tables.value_type(&name, &unit)),
+        comments: header::comments(stacks).iter().map(|text| tables.strings.add(text)).collect(),
         sample_types,
         samples,
         locations,
@@ -147,6 +155,10 @@ impl<'s> Tables<'s> {
             None if event.name == SAMPLES => (PPROF_SAMPLES, COUNT),
             None => (event.name.as_str(), unit_name(event.unit())),
         };
+        self.value_type(name, unit)
+    }
+
+    fn value_type(&mut self, name: &str, unit: &str) -> proto::ValueType {
         proto::ValueType { name: self.strings.add(name), unit: self.strings.add(unit) }
     }
 

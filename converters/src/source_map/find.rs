@@ -4,16 +4,24 @@ use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::{self, Path, PathBuf};
 
+use data_url::DataUrl;
 use inlinegrind_text::decode;
 use percent_encoding::percent_decode_str;
 use sourcemap::DecodedMap;
 use symbols::{Finder, find_file};
 
+use super::reference::map_url;
 use super::script::{Position, Script};
 use super::translate::Map;
 
 /// The limit for a script and for a map. A decoded map can take fourteen times its size.
 const MAX_FILE_MIB: u64 = 64;
+
+/// V8 has a few rare kinds of function that start at unexpected places. If a greater share than
+/// this does, the map is not trusted.
+const RARELY: f64 = 0.1;
+/// It takes this share to doubt a script that has no map, which is seldom another than what ran.
+const MOSTLY: f64 = 0.5;
 
 /// Why a script's map is not used.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +36,9 @@ pub(super) enum Unusable {
     OtherBuild(PathBuf),
     #[error("{0} is not a file on this machine")]
     NotHere(String),
+    /// A loader compiled the file in memory, and kept the map to itself.
+    #[error("it has none, and is not the code that ran")]
+    OtherScript,
 }
 
 /// Where maps are looked for.
@@ -58,16 +69,19 @@ impl<'a> Search<'a> {
         let on_disk = || find_file(self.finder, &path).filter(|_| url.starts_with('/'));
         let script_path = self.in_folders(&path, Path::to_owned).or_else(on_disk);
         let text = script_path.as_deref().map(read).transpose()?;
-        let reference = text.as_deref().and_then(map_reference);
+        let script = text.as_deref().map(Script::new);
+        let misplaced = script.as_ref().map_or(0.0, |script| script.share_misplaced(declarations));
+        let reference = text.as_deref().and_then(map_url);
 
         let (map, map_path) = match (reference, &script_path) {
             (Some(data), Some(script_path)) if data.starts_with("data:") => {
-                (sourcemap::decode_data_url(data), script_path.clone())
+                (decode_data_url(data), script_path.clone())
             }
             _ => match (self.map_file(&path, script_path.as_deref(), reference), reference) {
                 (Some(map_path), _) => {
                     (sourcemap::decode_slice(read(&map_path)?.as_bytes()), map_path)
                 }
+                (None, _) if misplaced > MOSTLY => return Err(Unusable::OtherScript),
                 // Packages often refer to a map that they do not ship.
                 (None, Some(name)) if !is_in_package(&path) => {
                     return Err(Unusable::NotHere(name.to_owned()));
@@ -78,13 +92,8 @@ impl<'a> Search<'a> {
         let map =
             map.and_then(flatten).map_err(|error| Unusable::Invalid(map_path.clone(), error))?;
 
-        let script = text.as_deref().map(Script::new);
-        if let Some((script, script_path)) = script.as_ref().zip(script_path) {
-            let misplaced = declarations.iter().filter(|&&at| !script.has_function_at(at)).count();
-            // V8 has a few rare kinds of function that start at other places.
-            if misplaced * 10 > declarations.len() {
-                return Err(Unusable::OtherBuild(script_path));
-            }
+        if let Some(script_path) = script_path.filter(|_| misplaced > RARELY) {
+            return Err(Unusable::OtherBuild(script_path));
         }
         // The profile may be read in another folder later.
         let mut folder = path::absolute(&map_path).unwrap_or(map_path);
@@ -164,13 +173,10 @@ fn decoded_path(url_path: &str) -> PathBuf {
     percent_decode_str(without_query).decode_utf8_lossy().into_owned().into()
 }
 
-/// The URL in the comment with which a script names its map. The last one counts.
-fn map_reference(script: &str) -> Option<&str> {
-    let (before, url) = script.rsplit_once(" sourceMappingURL=")?;
-    let is_comment = before.ends_with("//#") || before.ends_with("//@");
-    // A bundler's own code holds the same words in a string.
-    let url = url.lines().next()?.trim();
-    (is_comment && !url.is_empty() && !url.contains(['"', '\'', '`', ' '])).then_some(url)
+fn decode_data_url(url: &str) -> Result<DecodedMap, sourcemap::Error> {
+    let url = DataUrl::process(url).map_err(|_| sourcemap::Error::InvalidDataUrl)?;
+    let (json, _) = url.decode_to_vec().map_err(|_| sourcemap::Error::InvalidDataUrl)?;
+    sourcemap::decode_slice(&json)
 }
 
 fn flatten(map: DecodedMap) -> Result<sourcemap::SourceMap, sourcemap::Error> {

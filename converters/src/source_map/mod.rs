@@ -1,9 +1,10 @@
 //! Shows JavaScript as it was written, before it was compiled, bundled or minified.
 //!
 //! Only local files are read. A script whose functions are not where the profile says is another
-//! build than the one that ran, and its map is not used.
+//! build than the one that ran. Its map is not used, and neither are the profile's lines.
 
 mod find;
+mod reference;
 mod script;
 mod translate;
 
@@ -11,14 +12,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use stacks::Stacks;
+use stacks::{Location, Scope, Stacks};
 use symbols::Finder;
 use symbols::jit::name_in_script;
 
-use self::find::Search;
+use self::find::{Search, Unusable};
 use self::script::Position;
 use crate::Warning;
-use crate::cpuprofile::separate_namesakes;
+use crate::cpuprofile::separate_same_named;
 use crate::rewrite::{edit_scopes, is_javascript};
 
 /// Gives V8's frames the names, files and lines that their scripts' source maps have for them.
@@ -37,19 +38,22 @@ pub fn follow(stacks: &mut Stacks, finder: &Finder, folders: &[PathBuf]) -> Vec<
             Ok(None) => {}
             Ok(Some(mut map)) => {
                 has_changed = true;
-                for &(frame, depth) in &uses.scopes {
-                    let frame = &mut stacks.frames_mut()[frame];
-                    edit_scopes(frame, |scopes| map.translate(&mut scopes[depth]));
-                }
+                uses.edit(stacks, |scope| map.translate(scope));
             }
             Err(cause) => {
-                warnings
-                    .push(Warning::SourceMap { script: url.to_string(), cause: cause.to_string() });
+                if matches!(cause, Unusable::OtherBuild(_) | Unusable::OtherScript) {
+                    uses.edit(stacks, forget_lines);
+                }
+                let script = url.to_string();
+                warnings.push(match cause {
+                    Unusable::OtherScript => Warning::OtherScript(script),
+                    cause => Warning::SourceMap { script, cause: cause.to_string() },
+                });
             }
         }
     }
     if has_changed {
-        separate_namesakes(stacks);
+        separate_same_named(stacks);
     }
     warnings
 }
@@ -61,6 +65,21 @@ struct Uses {
     declarations: BTreeSet<Position>,
     /// The scopes in those functions, each as the index of a frame and a depth in that frame.
     scopes: Vec<(usize, usize)>,
+}
+
+impl Uses {
+    fn edit(&self, stacks: &mut Stacks, mut edit: impl FnMut(&mut Scope)) {
+        for &(frame, depth) in &self.scopes {
+            edit_scopes(&mut stacks.frames_mut()[frame], |scopes| edit(&mut scopes[depth]));
+        }
+    }
+}
+
+/// Keeps positions in the code that ran from being shown against a file that holds other code.
+fn forget_lines(scope: &mut Scope) {
+    let function = Arc::make_mut(&mut scope.function);
+    (function.line, function.column) = (0, 0);
+    scope.location = Location::default();
 }
 
 /// The scripts that ran, by their URLs.

@@ -1,5 +1,7 @@
 //! The text of a generated script, as far as it is needed to check and to name its functions.
 
+use std::collections::BTreeSet;
+
 /// How far before a constructor the name of its class is looked for, in UTF-16 units.
 const NAME_SEARCH_DISTANCE: usize = 1000;
 
@@ -25,20 +27,31 @@ pub(super) struct Script {
 impl Script {
     pub(super) fn new(text: &str) -> Self {
         let units: Vec<u16> = text.encode_utf16().collect();
-        let line_ends = (1..).zip(&units).filter(|&(_, &unit)| unit == u16::from(b'\n'));
-        let line_starts = [0].into_iter().chain(line_ends.map(|(next, _)| next)).collect();
+        let ends_line = |&index: &usize| match char::from_u32(units[index].into()) {
+            Some('\r') => units.get(index + 1) != Some(&u16::from(b'\n')),
+            other => matches!(other, Some('\n' | '\u{2028}' | '\u{2029}')),
+        };
+        let line_ends = (0..units.len()).filter(ends_line);
+        let line_starts = [0].into_iter().chain(line_ends.map(|end| end as u32 + 1)).collect();
         Self { units, line_starts }
     }
 
-    /// Whether V8 could say that a function starts here. That is at its parameters or, for the
-    /// script itself, at the very start.
-    pub(super) fn has_function_at(&self, position: Position) -> bool {
+    /// The share of the functions said to start at `declarations` that do not. The script itself
+    /// starts at the same place in any text, so it proves nothing.
+    pub(super) fn share_misplaced(&self, declarations: &BTreeSet<Position>) -> f64 {
+        let functions = declarations.iter().filter(|&&at| at != Position::default());
+        let misplaced = functions.clone().filter(|&&at| !self.has_function_at(at));
+        misplaced.count() as f64 / functions.count().max(1) as f64
+    }
+
+    /// Whether V8 could say that a function starts here. That is at its parameters, or at the
+    /// type parameters that Node.js has stripped.
+    fn has_function_at(&self, position: Position) -> bool {
         let Some((_, rest)) = self.split_line(position) else { return false };
         let rest = String::from_utf16_lossy(&rest[..rest.len().min(100)]);
         let after_word = rest.trim_start_matches(is_in_identifier);
         let word = &rest[..rest.len() - after_word.len()];
-        position == Position::default()
-            || rest.starts_with('(')
+        rest.starts_with(['(', '<'])
             || matches!(word, "async" | "class")
             || (!word.is_empty() && after_word.trim_start().starts_with("=>"))
     }
@@ -66,6 +79,17 @@ impl Script {
         Some(Position { column: position.column.checked_sub(distance)?, ..position })
     }
 
+    /// Where `name` stands if it is the object whose property starts at `position`. V8 leaves
+    /// `prototype` out of the names of methods.
+    pub(super) fn owner_of_property(&self, position: Position, name: &str) -> Option<Position> {
+        let (before, _) = self.split_line(position)?;
+        [".", ".prototype."].into_iter().find_map(|link| {
+            let text = Vec::from_iter(name.encode_utf16().chain(link.encode_utf16()));
+            let column = before.strip_suffix(&text[..])?.len() as u32;
+            Some(Position { column, ..position })
+        })
+    }
+
     /// What lies on the line of `position` before it, and from it on.
     fn split_line(&self, position: Position) -> Option<(&[u16], &[u16])> {
         let line = position.line as usize;
@@ -77,7 +101,7 @@ impl Script {
 
 /// Whether an identifier names a function, given the text before it and that up to the function.
 fn names_function(earlier: &str, between: &str, is_constructor: bool) -> bool {
-    let assigned = between.trim_start().strip_prefix('=').map(str::trim_start);
+    let assigned = between.trim_start().strip_prefix(['=', ':']).map(str::trim_start);
     if is_constructor {
         let is_class = |value: &str| value.is_empty() || value.starts_with("class");
         return earlier.trim_end().ends_with("class") || assigned.is_some_and(is_class);
@@ -111,6 +135,7 @@ mod tests {
         assert_eq!(name_column("var e=class{e=1;constructor|(t){}}"), Some(4));
         assert_eq!(name_column("class e extends t{constructor|(){}}"), Some(6));
         assert_eq!(name_column("|class e{}"), Some(6));
+        assert_eq!(name_column("f({e:function|(){}})"), Some(3));
     }
 
     #[test]

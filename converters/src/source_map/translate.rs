@@ -1,6 +1,6 @@
 //! Moves a function, and a place in it, from a generated script to its source.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -8,6 +8,7 @@ use sourcemap::{SourceMap, Token};
 use stacks::{Function, Location, Scope};
 use symbols::jit::{name_in_script, script_function};
 
+use super::reference::source_path;
 use super::script::{Position, Script};
 
 /// A source map, and what is needed to apply it.
@@ -50,15 +51,14 @@ impl Map {
         let Location { line, column, .. } = scope.location;
         let place = match Position::from_one(line, column) {
             Some(position) => self.original(position),
-            None if line > scope.function.line => self.original_of_line(line - 1),
-            None => None,
+            None => line.checked_sub(1).and_then(|line| self.original_of_line(line)),
         };
         scope.location = match place {
             Some(Original { file, line, column }) => {
                 let other_file = Some(file).filter(|file| function.file.as_ref() != Some(file));
                 Location::new(other_file, line).at_column(column)
             }
-            None => Location::new(None, function.line),
+            None => Location::default(),
         };
         scope.function = function;
     }
@@ -74,29 +74,43 @@ impl Map {
             None if position == Position::default() => self.start_of_only_source()?,
             found => found?,
         };
-        let name = self.original_name(position, name).unwrap_or(name);
-        let mut function = script_function(name, "", line).declared_at(Some(file), line);
+        let name = self.original_name(position, name);
+        let mut function = script_function(&name, "", line).declared_at(Some(file), line);
         function.column = column;
         Some(function)
     }
 
-    /// The name in the source of the function at `position`, if the minifier changed it.
-    fn original_name(&self, position: Position, name: &str) -> Option<&str> {
-        let name_at = |at: Position| {
-            let token = self.token(at).filter(|token| token.get_dst_col() == at.column)?;
-            token.get_name()
-        };
-        if name.is_empty() {
-            return None;
+    /// The name in the source of the function at `position`. V8 may call it `get total` or
+    /// `cart.total`, and a minifier may have changed each of those identifiers.
+    fn original_name(&self, position: Position, name: &str) -> String {
+        let (keyword, path) = name.split_at(name.rfind(' ').map_or(0, |space| space + 1));
+        let mut identifiers = Vec::from_iter(path.split('.'));
+        let mut next = position;
+        for (index, identifier) in identifiers.iter_mut().rev().enumerate() {
+            let Some(start) = self.start_of(identifier, next, index == 0) else { break };
+            *identifier = self.name_at(start).unwrap_or(*identifier);
+            next = start;
         }
-        if let Some(script) = &self.script {
-            return name_at(script.name_of_function(position, name)?);
+        keyword.to_owned() + &identifiers.join(".")
+    }
+
+    /// Where an identifier of a function's name stands before `next`, which is the start of the
+    /// function if the identifier `is_last`, and else that of the next identifier.
+    fn start_of(&self, identifier: &str, next: Position, is_last: bool) -> Option<Position> {
+        let length = u32::try_from(identifier.encode_utf16().count()).ok().filter(|&it| it > 0)?;
+        match &self.script {
+            Some(script) if is_last => script.name_of_function(next, identifier),
+            Some(script) => script.owner_of_property(next, identifier),
+            // Without the script, only `function NAME(`, `NAME=(` and `NAME.` can be recognised.
+            None => [length, length.saturating_add(1)].into_iter().find_map(|distance| {
+                let start = Position { column: next.column.checked_sub(distance)?, ..next };
+                self.name_at(start).map(|_| start)
+            }),
         }
-        // Without the script, only `function NAME(` and `NAME=(` can be recognised.
-        let length = u32::try_from(name.encode_utf16().count()).ok()?;
-        [length, length.saturating_add(1)].into_iter().find_map(|distance| {
-            name_at(Position { column: position.column.checked_sub(distance)?, ..position })
-        })
+    }
+
+    fn name_at(&self, start: Position) -> Option<&str> {
+        self.token(start).filter(|token| token.get_dst_col() == start.column)?.get_name()
     }
 
     /// The segment of the map that covers `position`. A segment ends with its line.
@@ -143,39 +157,5 @@ impl Map {
                 .or_insert_with(|| source_path(&self.folder, url).into())
                 .clone(),
         )
-    }
-}
-
-/// The path of a source that a map in `folder` calls `url`.
-fn source_path(folder: &Path, url: &str) -> String {
-    let path = match url.split_once("://") {
-        None => folder.join(url),
-        Some(("file", _)) => script_function("", url, 0).file.as_deref().unwrap_or(url).into(),
-        // As in `webpack://app/./src/a.ts`, what follows the host is relative to the project.
-        Some(("webpack", rest)) => rest.split_once('/').map_or(rest, |(_, path)| path).into(),
-        Some(_) => return url.to_owned(),
-    };
-    let mut normal = PathBuf::new();
-    for component in path.components().filter(|&component| component != Component::CurDir) {
-        if component == Component::ParentDir && normal.file_name().is_some() {
-            normal.pop();
-        } else {
-            normal.push(component);
-        }
-    }
-    normal.to_string_lossy().into_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sources_are_relative_to_the_map() {
-        let path = |folder, url| source_path(Path::new(folder), url);
-        assert_eq!(path("/app/dist", "../src/./a.ts"), "/app/src/a.ts");
-        assert_eq!(path("dist", "../../a.ts"), "../a.ts");
-        assert_eq!(path("/app/dist", "webpack://shop/./src/a.ts"), "src/a.ts");
-        assert_eq!(path("/app/dist", "file:///my%20app/a.ts"), "/my app/a.ts");
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::LazyLock;
 
-use inlinegrind_text::LineError;
+use inlinegrind_text::{LineError, LineFeeds};
 use regex::Regex;
 
 use crate::error::Error;
@@ -17,7 +17,7 @@ static COLOUR: LazyLock<Regex> =
 
 /// Checks UTF-8 and looks for colour a block at a time, which is much faster than line by line.
 pub(super) struct TextLines<R> {
-    blocks: inlinegrind_text::Lines<R>,
+    blocks: inlinegrind_text::Lines<LineFeeds<R>>,
     /// Whole lines, of which those before `start` have been handed out.
     block: String,
     start: usize,
@@ -26,7 +26,7 @@ pub(super) struct TextLines<R> {
 
 impl<R: Read> TextLines<R> {
     pub(super) fn new(reader: R) -> Self {
-        let blocks = inlinegrind_text::Lines::new(reader, MAX_RECORD_SIZE);
+        let blocks = inlinegrind_text::Lines::new(LineFeeds::new(reader), MAX_RECORD_SIZE);
         Self { blocks, block: String::new(), start: 0, number: 0 }
     }
 

@@ -74,8 +74,10 @@ impl Code {
     /// The inline chain at an offset, outermost first.
     pub(super) fn scopes(&self, offset: u64) -> Vec<Scope> {
         let reached = self.sites.partition_point(|&(start, _)| start <= offset);
-        let first_line = Location::new(None, self.function.line);
-        let declaration = Site { location: first_line, within: None };
+        // What comes before the first site sets the function up. Without any, as in V8's baseline
+        // code, an instruction could be from any line.
+        let line = if self.has_source() { self.function.line } else { 0 };
+        let declaration = Site { location: Location::new(None, line), within: None };
         let mut site = self.sites[..reached].last().map_or(&declaration, |(_, site)| site);
         let mut scopes = Vec::new();
         while let Some(call) = site.within.map(|index| &self.calls[index]) {

@@ -88,7 +88,7 @@ pub enum Warning {
     )]
     NoSourcePositions,
     /// V8 did not log the scripts, whose text gives the lines.
-    #[error("cost is shown on the first line of each function: run node with --log-source-code")]
+    #[error("the log shows no lines: run node with --log-source-code")]
     NoScripts,
     /// V8's mid-tier compiler inlines, but does not log where.
     #[error(

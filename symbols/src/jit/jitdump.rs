@@ -125,7 +125,9 @@ impl Dump {
             Some(function) => (function, V8_LINE_SHIFT),
             None => {
                 let file = table.first().and_then(|(_, location)| location.file.clone());
-                (Function::from_name(name).declared_at(file, 0), 0)
+                let mut function = Function::from_name(name);
+                function.file = file.or(function.file);
+                (function, 0)
             }
         };
         let sites = table.into_iter().map(|(offset, location)| {

@@ -26,7 +26,7 @@ pub use error::{Error, Warning};
 pub use perf_map::scopes_of_name;
 use stacks::{Frame, Object};
 use timeline::{CodeLoad, Timeline};
-pub use v8::{Namesakes, name_in_script, read_v8_ticks, read_v8_ticks_in_slices, script_function};
+pub use v8::{SameNamed, name_in_script, read_v8_ticks, script_function};
 
 /// The code that one process generated, and where each piece lay at what time.
 #[derive(Debug)]
@@ -34,7 +34,7 @@ pub struct GeneratedCode {
     object: Arc<Object>,
     code: Vec<Code>,
     timeline: Timeline,
-    namesakes: Namesakes,
+    same_named: SameNamed,
     /// The least by which the timeline's clock is known to be ahead of the samples'.
     clock_lead: i128,
     warnings: Vec<Warning>,
@@ -59,7 +59,7 @@ impl GeneratedCode {
             object: Arc::new(Object::new(object)),
             code: Vec::new(),
             timeline: Timeline::default(),
-            namesakes: Namesakes::default(),
+            same_named: SameNamed::default(),
             clock_lead: 0,
             warnings: Vec::new(),
         }
@@ -90,7 +90,7 @@ impl GeneratedCode {
         let address = code.first_address.saturating_add(place.offset);
         let mut scopes = code.scopes(place.offset);
         for scope in &mut scopes {
-            self.namesakes.rename(&mut scope.function);
+            self.same_named.rename(&mut scope.function);
         }
         let mut frame = Frame::new(Some(self.object.clone()), Some(address), scopes);
         frame.entry = Some(code.first_address);
@@ -103,7 +103,7 @@ impl GeneratedCode {
 
     fn load(&mut self, code: Code, size: u64, time: u64) {
         self.timeline.load(self.code.len(), code.first_address, size, time);
-        self.namesakes.add(&code.function);
+        self.same_named.add(&code.function);
         self.code.push(code);
     }
 }

@@ -4,7 +4,6 @@ use converters::{Error, Import, Options, cpuprofile, flame_graph, folded, jfr, p
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use symbols::binary::Finder;
 use symbols::jit::{self, GeneratedCode};
 
 use crate::{gunzip, jitdump, refusal};
@@ -32,8 +31,8 @@ fn what_cannot_be_imported_is_told_where_to_go() {
 #[test]
 fn endless_input_is_refused() {
     let endless = || BufReader::new(io::repeat(b'x'));
-    let errors =
-        [folded::read(endless()), pprof::read(endless())].map(|r| r.unwrap_err().to_string());
+    let errors = [folded::read(endless()), pprof::read(endless(), &Options::default())]
+        .map(|r| r.unwrap_err().to_string());
     assert_eq!(
         errors,
         ["line 1 exceeds the limit of 16 MiB", "the profile exceeds the limit of 256 MiB"]
@@ -89,8 +88,10 @@ fn locates(code: Result<GeneratedCode, jit::Error>) -> bool {
 #[test]
 fn damaged_profiles_cause_no_panic() {
     mutate(crate::folded::STACKS.as_bytes(), 300, |bytes| converts(folded::read(bytes)));
-    mutate(&gunzip("cpu.pprof"), 500, |bytes| converts(pprof::read(bytes)));
-    mutate(&gunzip("chain.cpuprofile.gz"), 100, |bytes| converts(cpuprofile::read(bytes)));
+    mutate(&gunzip("cpu.pprof"), 500, |bytes| converts(pprof::read(bytes, &Options::default())));
+    mutate(&gunzip("chain.cpuprofile.gz"), 100, |bytes| {
+        converts(cpuprofile::read(bytes, &Options::default()))
+    });
 }
 
 #[test]
@@ -102,15 +103,15 @@ fn damaged_traces_and_heap_profiles_cause_no_panic() {
 
 #[test]
 fn damaged_jfr_causes_no_panic() {
-    mutate(&gunzip("async.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
-    mutate(&gunzip("inside.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
-    mutate(&gunzip("chain.jfr.gz"), 100, |bytes| converts(jfr::read(bytes)));
+    mutate(&gunzip("async.jfr.gz"), 100, |bytes| converts(jfr::read(bytes, &Options::default())));
+    mutate(&gunzip("inside.jfr.gz"), 100, |bytes| converts(jfr::read(bytes, &Options::default())));
+    mutate(&gunzip("chain.jfr.gz"), 100, |bytes| converts(jfr::read(bytes, &Options::default())));
 }
 
 #[test]
 fn damaged_logs_of_generated_code_cause_no_panic() {
     let ticks = format!("{}tick,0x2014,6000,0,0x0,0,0x5004\n", crate::v8_log::LOG);
-    mutate(ticks.as_bytes(), 500, |bytes| converts(v8_log::read(bytes, &Finder::default())));
+    mutate(ticks.as_bytes(), 500, |bytes| converts(v8_log::read(bytes, &Options::default())));
     mutate(&jitdump::dump(false), 1000, |bytes| locates(GeneratedCode::from_jitdump(bytes)));
     mutate(jitdump::PERF_MAP.as_bytes(), 300, |bytes| locates(GeneratedCode::from_perf_map(bytes)));
 }

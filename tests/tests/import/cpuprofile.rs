@@ -1,4 +1,4 @@
-use converters::{Warning, cpuprofile};
+use converters::{Options, Warning, cpuprofile};
 use serde_json::{Value, json};
 
 use crate::{
@@ -52,7 +52,8 @@ fn a_real_profile_keeps_every_sample() {
 fn without_samples_the_hit_counts_serve() {
     let mut profile = profile();
     profile["samples"] = json!([]);
-    let stacks = cpuprofile::read(profile.to_string().as_bytes()).unwrap().stacks;
+    let stacks =
+        cpuprofile::read(profile.to_string().as_bytes(), &Options::default()).unwrap().stacks;
     let expected =
         [("(anonymous:1):1 leaf:11".to_owned(), 4), ("(anonymous:1):1 leaf:12".to_owned(), 2)];
     assert_eq!(chains(&stacks, 0), expected.into());
@@ -62,7 +63,7 @@ fn without_samples_the_hit_counts_serve() {
 fn a_sample_of_no_node_is_kept_and_reported() {
     let mut profile = profile();
     profile["samples"][0] = json!(99);
-    let import = cpuprofile::read(profile.to_string().as_bytes()).unwrap();
+    let import = cpuprofile::read(profile.to_string().as_bytes(), &Options::default()).unwrap();
     assert_eq!(import.stacks.totals().unwrap(), [Some(400), Some(4)]);
     assert_eq!(import.warnings, [Warning::WithoutStack { count: 1, total: 4 }]);
 }
@@ -86,7 +87,7 @@ pub(crate) fn profile_of(functions: &[(&str, i64, i64)]) -> String {
 }
 
 #[test]
-fn namesakes_get_as_much_of_their_position_as_tells_them_apart() {
+fn same_named_functions_get_as_much_of_their_position_as_tells_them_apart() {
     let functions = [
         ("run", 2, 6),
         ("run", 5, 6),

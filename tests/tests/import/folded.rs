@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use callgrind_fmt::{Aggregate, Event, Unit};
-use converters::{Error, Warning, folded};
+use converters::{Error, Options, Warning, folded};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use stacks::{Frame, Function, Scope, Stacks};
@@ -115,7 +115,33 @@ fn fractions_give_way_to_a_total_that_would_overflow() {
 #[test]
 fn a_number_that_ends_every_name_is_no_second_count() {
     let stacks = "main - app.rb line 5 1\nmain - app.rb line 5;work - app.rb line 2 37\n";
-    assert_eq!(import(stacks, &TO_FOLDED), stacks);
+    assert_eq!(import(stacks, &TO_FOLDED), "main 1\nmain;work 37\n");
+}
+
+#[test]
+fn positions_in_names_become_places_in_one_function() {
+    let stacks = read("run (a.py:3);load (b.py:7) 1\nrun (a.py:3);load (b.py:8) 2\n").stacks;
+    let expected = [("run:3 load:7".to_owned(), 1), ("run:3 load:8".to_owned(), 2)];
+    assert_eq!(crate::chains(&stacks, 0), expected.into());
+    assert_eq!(stacks.frames()[1].scopes()[0].function.file.as_deref(), Some("b.py"));
+    assert_eq!(import("main+4;read+17_[k] 1\nmain+9;read+3_[k] 2\n", &TO_FOLDED), "main;read 3\n");
+}
+
+#[test]
+fn our_own_names_read_back_as_they_were() {
+    for name in ["stage 1", "shift+1", "load (b.py:7)", "a - b:1", "cart.total:12", "tier_[j]"] {
+        let import = read(written(&stack_of(&["main", name], 50)));
+        let expected = [(format!("main:0 {name}:0"), 50)];
+        assert_eq!((crate::chains(&import.stacks, 0), import.warnings), (expected.into(), vec![]));
+    }
+}
+
+#[test]
+fn pythons_functions_have_their_file() {
+    let stacks =
+        read("py::Cart.pay:/srv/a.py;py::load:<frozen zipimport>;py::object::ptr 1\n").stacks;
+    let files = stacks.frames().iter().map(|frame| frame.scopes()[0].function.file.as_deref());
+    assert_eq!(Vec::from_iter(files), [Some("/srv/a.py"), None, None]);
 }
 
 #[test]
@@ -184,7 +210,7 @@ proptest! {
         let text: String = lines.iter().map(|(stack, count)| format!("{stack} {count}\n")).collect();
         let mut gzipped = Vec::new();
         converters::pprof::write(&folded::read(text.as_bytes()).unwrap().stacks, &mut gzipped).unwrap();
-        let back = converters::pprof::read(&crate::decompress(&gzipped)[..]).unwrap().stacks;
+        let back = converters::pprof::read(&crate::decompress(&gzipped)[..], &Options::default()).unwrap().stacks;
         prop_assert_eq!(parse_folded(&written(&back)), sum_by_key(lines));
     }
 }

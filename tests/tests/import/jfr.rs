@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
-use converters::jfr;
+use converters::{Options, jfr};
 use inlinegrind_tests::{fixture, program, stdout_of};
 use serde_json::Value;
 use stacks::{Index, Stacks};
@@ -60,7 +60,7 @@ fn theirs(json_lines: &str) -> BTreeMap<Vec<Step>, i64> {
 
 #[test]
 fn each_stack_has_the_samples_that_jfr_prints() {
-    let import = jfr::read(&gunzip("chain.jfr.gz")[..]).unwrap();
+    let import = jfr::read(&gunzip("chain.jfr.gz")[..], &Options::default()).unwrap();
     let expected = theirs(&fs::read_to_string(fixture("import/chain.jfr.json")).unwrap());
     assert_eq!((ours(&import.stacks), import.warnings), (expected, vec![]));
 }
@@ -125,6 +125,6 @@ fn a_fresh_recording_has_the_samples_that_jfr_prints() {
     fs::write(&json, stdout_of(Command::new("jfr").args(print).arg(&recording))).unwrap();
     let expected =
         stdout_of(Command::new("jq").arg("-cf").arg(fixture("import/jfr-stacks.jq")).arg(json));
-    let stacks = jfr::read(fs::File::open(recording).unwrap()).unwrap().stacks;
+    let stacks = jfr::read(fs::File::open(recording).unwrap(), &Options::default()).unwrap().stacks;
     assert_eq!(ours(&stacks), theirs(&expected));
 }

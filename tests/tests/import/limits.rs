@@ -106,6 +106,7 @@ fn a_small_pprof_profile_cannot_expand_without_bound() {
     for id in 1..=600 {
         profile.bytes.extend(field(3, &numbers(&[(1, id), (5, name)])));
     }
-    let error = converters::pprof::read(&profile.bytes[..]).unwrap_err().to_string();
+    let error =
+        converters::pprof::read(&profile.bytes[..], &Options::default()).unwrap_err().to_string();
     assert!(error.ends_with("written out, exceeds the limit of 512 MiB"), "{error}");
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use callgrind_fmt::{Aggregate, Event};
-use converters::{Warning, pprof};
+use converters::{Options, Warning, pprof};
 use inlinegrind_tests::{command, fixture, root, stdout_of};
 use stacks::Stacks;
 
@@ -68,7 +68,7 @@ fn a_maximum_is_left_out_with_a_warning() {
     let warnings = pprof::write(&stacks, &mut gzipped);
     assert_eq!(warnings.unwrap(), [Warning::EventLeftOut("largest".to_owned())]);
     assert_eq!(
-        pprof::read(&decompress(&gzipped)[..]).unwrap().stacks.events(),
+        pprof::read(&decompress(&gzipped)[..], &Options::default()).unwrap().stacks.events(),
         [Event::new("Samples")]
     );
 }
@@ -116,6 +116,37 @@ fn pprof_reads_the_threads_that_we_write() {
     let mut printed = parse_tags(&tags, "thread");
     printed.retain(|_, samples| *samples != 0);
     assert_eq!(printed, expected);
+}
+
+#[test]
+fn caveats_survive_being_written() {
+    let original = read(gunzip("inside.jfr.gz")).stacks.caveats;
+    let back = read(run(gunzip("inside.jfr.gz"), &["--to", "pprof"]).stdout).stacks.caveats;
+    assert_eq!(Vec::from_iter(back.iter().map(ToString::to_string)), [original[0].to_string()]);
+}
+
+#[test]
+#[ignore = "needs go"]
+fn pprof_compares_what_we_write_back_with_the_original() {
+    for name in ["cpu.pprof", "heap.pprof"] {
+        let (original, ours) =
+            (fixture("import").join(name), tempfile::NamedTempFile::new().unwrap());
+        let saved = run(fs::read(&original).unwrap(), &[]).stdout;
+        let mut export = inlinegrind_tests::command("callgrind-export");
+        fs::write(&ours, inlinegrind_tests::piped(export.args(["--to", "pprof"]), saved).stdout)
+            .unwrap();
+
+        // The types, in their order, are the line that follows `Samples:`.
+        let header = |path: &Path| {
+            let raw = go_pprof(path, &["-raw"]).replace("[dflt]", "");
+            let types = raw.lines().skip_while(|line| *line != "Samples:").nth(1);
+            let period = raw.lines().filter(|line| line.starts_with("Period"));
+            Vec::from_iter(period.chain(types).map(str::to_owned))
+        };
+        assert_eq!(header(ours.path()), header(&original));
+        let change = go_pprof(ours.path(), &["-top", "-diff_base", original.to_str().unwrap()]);
+        assert!(change.contains("accounting for 0, 0% of"), "{change}");
+    }
 }
 
 pub(crate) fn go_pprof(profile: &Path, args: &[&str]) -> String {

@@ -76,6 +76,32 @@ impl Encoder {
     }
 }
 
+/// `parse` went from 10 samples to 12, and `print` from 5 to 4. The total grew by only 1.
+#[test]
+fn a_profile_with_a_base_subtracted_shows_its_sides_and_is_written_back_whole() {
+    let totals = |bytes: &[u8]| {
+        let stacks = read(bytes).stacks;
+        let totals = stacks.events().iter().zip(stacks.totals().unwrap());
+        Vec::from_iter(totals.map(|(event, total)| format!("{} {}", event.name, total.unwrap())))
+    };
+    let profile = |samples: &[(u64, i64)], is_labelled: bool| {
+        let mut profile = Encoder::new();
+        profile.location(1, &["parse"]);
+        profile.location(2, &["print"]);
+        let base = [numbers(&[(1, profile.string("pprof::base")), (2, profile.string("true"))])];
+        for &(location, value) in samples {
+            let labels: &[_] = if is_labelled && value < 0 { &base } else { &[] };
+            profile.sample(&[location], value.cast_unsigned(), labels);
+        }
+        profile.bytes
+    };
+    let diff_base = profile(&[(1, 12), (2, 4), (1, -10), (2, -5)], true);
+    assert_eq!(totals(&diff_base), ["Samples_new 16", "Samples_base 15", "Samples 1"]);
+    let base = profile(&[(1, 2), (2, -1)], false);
+    assert_eq!(totals(&base), ["Samples_gained 2", "Samples_lost 1", "Samples 1"]);
+    assert_eq!(totals(&run(&diff_base, &["--to=pprof"]).stdout), totals(&diff_base));
+}
+
 fn with_dropped_frames(drop: &str) -> Vec<u8> {
     let mut profile = Encoder::new();
     let locations: [&[&str]; 6] = [

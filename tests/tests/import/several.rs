@@ -38,7 +38,7 @@ fn the_order_of_the_inputs_does_not_matter() {
 }
 
 #[test]
-fn namesakes_from_different_inputs_stay_apart() {
+fn same_named_functions_from_different_inputs_stay_apart() {
     let inputs =
         [&[("run", 2, 6)][..], &[("run", 5, 6)], &[("run", 2, 6), ("run", 5, 6)]].map(profile_of);
     let (folded, _) = import_all(&inputs.each_ref().map(String::as_bytes), &["--to=folded"]);

@@ -9,7 +9,7 @@ use converters::{Import, Options, Warning};
 use inlinegrind_tests::recording::{Builder, Event, Sample};
 use inlinegrind_tests::{command, fixture, program, stdout_of};
 use serde_json::json;
-use stacks::Stacks;
+use stacks::{Scope, Stacks};
 
 use crate::{chains, gunzip, import, read};
 
@@ -186,6 +186,40 @@ fn a_map_that_cannot_be_trusted_is_not_used_and_is_reported() {
         );
         assert_eq!(typescript_functions(&stacks), BTreeSet::new());
     }
+}
+
+/// The first function of a profile in which `name` runs on the line and column of `|` in `script`.
+fn function_in(script: &str, file: &str, name: &str) -> (Scope, Vec<Warning>) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(file);
+    fs::write(&path, script.replace('|', "")).unwrap();
+    let before = Vec::from_iter(script.split_once('|').unwrap().0.split(['\r', '\u{2028}']));
+    let (line, column) = (before.len() - 1, before.last().unwrap().len());
+    let function =
+        json!({"functionName": name, "url": path, "lineNumber": line, "columnNumber": column});
+    let ticks = json!([{"line": line + 1, "ticks": 1}]);
+    let node = json!({"id": 1, "callFrame": function, "hitCount": 1, "positionTicks": ticks});
+    let Import { stacks, warnings, .. } = read(json!({"nodes": [node]}).to_string());
+    (stacks.frames()[0].scopes()[0].clone(), warnings)
+}
+
+#[test]
+fn a_method_that_is_assigned_to_a_property_gets_each_part_of_its_name() {
+    // Columns 0 and 12 of the third line are `Cart` and `total`.
+    let map = json!({"version": 3, "sources": ["a.ts"], "names": ["Cart", "total"], "mappings": ";;AAAAA,YAAeC"});
+    let comment = format!("/*#sourceMappingURL=data:application/json,{map} */");
+    let script = format!("a();\rb();\u{2028}c.prototype.t=function|(){{}}\n{comment}");
+    let (scope, warnings) = function_in(&script, "a.js", "c.t");
+    assert_eq!((scope.function.name.as_str(), warnings), ("Cart.total", vec![]));
+}
+
+#[test]
+fn positions_in_code_that_was_compiled_in_memory_are_not_shown() {
+    let (scope, warnings) = function_in("// A comment| that costs nothing.", "a.ts", "total");
+    assert_eq!((scope.function.line, scope.location.line), (0, 0));
+    assert!(matches!(warnings[..], [Warning::OtherScript(_)]), "{warnings:?}");
+    let (scope, warnings) = function_in("function total|(n: number) {}", "a.ts", "total");
+    assert_eq!((scope.location.line, warnings), (1, vec![]));
 }
 
 #[test]

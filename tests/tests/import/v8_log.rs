@@ -1,14 +1,14 @@
+use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Range;
+use std::path::Path;
 use std::process::Command;
 
-use converters::v8_log;
+use converters::{Options, v8_log};
 use inlinegrind_tests::{command, fixture, program, stdout_of};
-use symbols::binary::Finder;
 use symbols::jit::{GeneratedCode, Warning};
 
-use crate::{
-    assert_whole_chains, chain, chains, gunzip, import, import_file, parse_folded, refusal,
-};
+use crate::{assert_whole_chains, chain, chains, gunzip, import, parse_folded, refusal};
 
 /// `outer` with `inner` inlined from offset 0x10, which the garbage collector moves after 2 ms.
 /// At 5 ms `other` takes its first address.
@@ -45,7 +45,7 @@ fn ticks() -> String {
 #[test]
 fn real_ticks_expand_to_the_chain_with_its_lines() {
     let log = ticks();
-    let stacks = v8_log::read(log.as_bytes(), &Finder::default()).unwrap().stacks;
+    let stacks = v8_log::read(log.as_bytes(), &Options::default()).unwrap().stacks;
     let count = log.lines().filter(|line| line.starts_with("tick,")).count();
     assert_eq!(stacks.totals().unwrap(), [Some(count as i64)]);
 
@@ -73,8 +73,38 @@ fn copied_builtins_are_named_and_the_interpreter_is_its_functions_cost() {
         tick,0x5ffc0050,6000,0,0x0,0,0x5004\n";
     assert_eq!(
         import(format!("{LOG}{builtins}"), &["--to", "folded"]),
-        "inner 1\ninner;Builtin:Add 1\n"
+        "inner 1\ninner;[caller may be missing];Builtin:Add 1\n"
     );
+}
+
+#[test]
+fn the_caller_that_v8_skipped_is_the_one_that_other_ticks_show() {
+    // `outer` calls `other` from 0x2008, and `map` from 0x200c.
+    let rest = "code-creation,Builtin,2,1,0x900000,64,LoadIC\n\
+        code-creation,Builtin,2,1,0x900040,64,Map\n\
+        tick,0x1004,6000,0,0x0,0,0x2008\ntick,0x900010,6000,0,0x0,0,0x2008\n\
+        tick,0x1004,6000,0,0x0,0,0x900050,0x200c\ntick,0x900044,6000,0,0x0,0,0x200c\n";
+    assert_eq!(
+        import(format!("{LOG}{rest}"), &["--to", "folded"]),
+        "outer;Builtin:Map 1\nouter;Builtin:Map;other, too 1\n\
+         outer;other, too 1\nouter;other, too;Builtin:LoadIC 1\n"
+    );
+}
+
+#[test]
+fn ticks_keep_their_state_and_the_collector_has_a_frame() {
+    let log = format!("{LOG}tick,0x2004,6000,0,0x0,0\ntick,0x0,6000,0,0x0,1,0x2008\n");
+    let folded = |label| crate::import_with_warnings(&log, &["--to=folded", "--label", label]).0;
+    assert_eq!(folded("state=js"), "outer 1\n");
+    assert_eq!(folded("state=gc"), "outer;(garbage collector);[unknown] 1\n");
+}
+
+#[test]
+fn baseline_code_has_no_line() {
+    let baseline = "code-creation,JS,11,5000,0x7000,32,outer /a.js:4:15,0xa0,^\n\
+        tick,0x7010,6000,0,0x0,0\n";
+    let stacks = crate::read(format!("{LOG}{baseline}")).stacks;
+    assert_eq!(chains(&stacks, 0), [("outer:0".to_owned(), 1)].into());
 }
 
 #[test]
@@ -88,7 +118,7 @@ fn perf_times_are_aligned_with_the_log() {
     assert_eq!(at(0x1014, 1200).unwrap(), "outer:5+inner:2");
     assert_eq!(at(0x3000, 2010).unwrap(), "RegExp:a,b:0");
     assert_eq!(at(0x1004, 4900).unwrap(), "outer:4");
-    assert_eq!(at(0x1014, 5100).unwrap(), "other, too:9");
+    assert_eq!(at(0x1014, 5100).unwrap(), "other, too:0");
     assert_eq!(at(0x2014, 5200).unwrap(), "outer:5+inner:2");
     assert_eq!(at(0x2020, 5300), None);
 }
@@ -151,7 +181,7 @@ fn a_cut_anywhere_within_a_line_is_reported() {
 }
 
 #[test]
-fn namesakes_stay_apart() {
+fn same_named_functions_stay_apart() {
     let rest = "code-creation,JS,13,5000,0x7000,32,outer /a.js:20:3,0xd0,*\n\
         tick,0x2004,6000,0,0x0,0\ntick,0x7004,6000,0,0x0,0\n";
     assert_eq!(import(format!("{LOG}{rest}"), &["--to", "folded"]), "outer:20 1\nouter:4 1\n");
@@ -175,49 +205,71 @@ fn a_perf_recording_expands_through_the_log() {
     assert!(folded.contains(INLINED_CHAIN), "{folded}");
 }
 
+/// Runs `chain.js` in `folder`, and returns V8's log and the id of the process.
+fn run_node(folder: &Path, flag: &str) -> (String, String) {
+    let mut node = Command::new("sh");
+    node.args(["-c", "echo $$; exec \"$@\"", "-", "node", "--log-code", flag]).args(NODE_FLAGS);
+    let printed = stdout_of(node.arg(program("import/chain.js")).current_dir(folder));
+    let log = String::from_utf8_lossy(&fs::read(folder.join("v8.log")).unwrap()).into_owned();
+    (log, printed.lines().next().unwrap().to_owned())
+}
+
+/// The addresses of the last optimised code of a function.
+fn optimised_code(log: &str, function: &str) -> Range<u64> {
+    let is_wanted = |line: &&str| line.contains(&format!(",{function} /")) && line.ends_with('*');
+    let fields = Vec::from_iter(log.lines().rfind(is_wanted).unwrap().split(','));
+    let start = u64::from_str_radix(&fields[4][2..], 16).unwrap();
+    start..start + fields[5].parse::<u64>().unwrap()
+}
+
 #[test]
 #[ignore = "needs node"]
 fn fresh_ticks_have_the_counts_that_node_prints() {
     let folder = tempfile::tempdir().unwrap();
-    let node = |args: &[&str]| stdout_of(Command::new("node").args(args).current_dir(&folder));
-    node(&[&NODE_FLAGS[..], &["--prof", program("import/chain.js").to_str().unwrap()]].concat());
-    let folded = import_file(&folder.path().join("v8.log"), &["--to", "folded"]);
-    assert!(folded.contains(INLINED_CHAIN), "{folded}");
+    let (log, _) = run_node(folder.path(), "--prof");
+    // Node charges the interpreter to its handlers, and we to the function that it runs. Neither
+    // does if the log does not name them.
+    let lines = log.split_inclusive('\n');
+    let log =
+        String::from_iter(lines.filter(|it| !it.starts_with("code-creation,BytecodeHandler")));
+    fs::write(folder.path().join("v8.log"), &log).unwrap();
+    let stacks = parse_folded(&crate::import_with_warnings(&log, &["--to", "folded"]).0);
 
-    let log = fs::read(folder.path().join("v8.log")).unwrap();
-    let ticks = String::from_utf8_lossy(&log).matches("\ntick,").count();
-    let report = node(&["--prof-process", "v8.log"]);
+    let report =
+        stdout_of(Command::new("node").args(["--prof-process", "v8.log"]).current_dir(&folder));
     let flat = report.lines().take_while(|line| !line.contains("Bottom up"));
     let action =
         flat.filter(|line| line.contains("action /")).map(|line| line.split_whitespace().next());
     let action: i64 = action.map(|count| count.unwrap().parse::<i64>().unwrap()).sum();
-    let stacks = parse_folded(&folded);
     let total = |leaf| {
         stacks.iter().filter(|(stack, _)| stack.ends_with(leaf)).map(|(_, n)| n).sum::<i64>()
     };
-    assert_eq!(total(""), ticks as i64);
-    // Node charges the interpreter to its handlers, and we to the function that it runs.
-    assert!((action..=action + 5).contains(&total(";action")), "{action}\n{folded}");
+    assert_eq!([total(""), total("action")], [log.matches("\ntick,").count() as i64, action]);
 }
 
 #[test]
-#[ignore = "needs node and perf"]
-fn fresh_recordings_are_named_by_each_source() {
-    let record = |flag: &str, convert: &[&str]| {
+#[ignore = "needs node"]
+fn fresh_code_is_named_by_each_source() {
+    for flag in ["--log-code", "--perf-prof", "--perf-basic-prof"] {
         let folder = tempfile::tempdir().unwrap();
-        let mut perf = Command::new("perf");
-        perf.args(["record", "-qN", "-k", "mono", "-e", "cpu-clock:u", "-g", "-o", "perf.data"]);
-        perf.args(["sh", "-c", "echo $$; exec \"$@\"", "-", "node", flag]).args(NODE_FLAGS);
-        let printed = stdout_of(perf.arg(program("import/chain.js")).current_dir(&folder));
-        let folded = stdout_of(
-            command("perf-callgrind").args(["--to", "folded"]).args(convert).current_dir(&folder),
-        );
-        fs::remove_file(format!("/tmp/perf-{}.map", printed.lines().next().unwrap())).ok();
-        folded
-    };
-    let folded = record("--log-code", &["--v8-log", "v8.log"]);
-    let whole = folded.lines().find(|stack| stack.contains(INLINED_CHAIN)).expect(&folded);
-    assert!(whole.contains("node::Start"), "{whole}");
-    assert!(record("--perf-prof", &[]).contains(";start;action "));
-    assert!(record("--perf-basic-prof", &[]).contains(";start;action "));
+        let (log, process) = run_node(folder.path(), flag);
+        let map = format!("/tmp/perf-{process}.map");
+        let dump = folder.path().join(format!("jit-{process}.dump"));
+        let (code, innermost) = match flag {
+            "--log-code" => {
+                (GeneratedCode::from_v8_log(log.as_bytes()), "start+level1+level2+level3")
+            }
+            "--perf-prof" => (GeneratedCode::from_jitdump(&fs::read(dump).unwrap()[..]), "start"),
+            _ => (GeneratedCode::from_perf_map(&fs::read(&map).unwrap()[..]), "start"),
+        };
+        fs::remove_file(map).ok();
+        let mut code = code.unwrap();
+        let chains = BTreeSet::from_iter(optimised_code(&log, "start").filter_map(|address| {
+            let place = code.locate(address, None)?;
+            let frame = code.frame(place);
+            let names = frame.scopes().iter().map(|scope| scope.function.name.as_str());
+            Some(Vec::from_iter(names).join("+"))
+        }));
+        assert_eq!(chains.last().map(String::as_str), Some(innermost), "{flag}: {chains:?}");
+    }
 }

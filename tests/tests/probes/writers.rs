@@ -50,6 +50,29 @@ fn llvm_profile_by_lines() {
 }
 
 #[test]
+fn a_function_is_entered_as_often_as_it_is_called() {
+    for name in ["nested", "nested-lines"] {
+        let profile = stdout_of(&mut to(name, "llvm-profile"));
+        let (headers, bodies): (Vec<_>, Vec<_>) =
+            profile.lines().partition(|it| !it.starts_with(' '));
+        let mut called = 0;
+        for header in headers {
+            let [function, _, entries] = Vec::from_iter(header.split(':'))[..] else {
+                panic!("{header}")
+            };
+            // A line of a body is `PLACE: COUNT CALLEE:COUNT...`.
+            let targets = bodies.iter().flat_map(|line| line.split_whitespace().skip(2));
+            let counts =
+                targets.filter_map(|target| target.strip_prefix(function)?.strip_prefix(':'));
+            let calls: u64 = counts.map(|count| count.parse::<u64>().unwrap()).sum();
+            called += usize::from(calls > 0);
+            assert!(calls == 0 || entries == calls.to_string(), "{header}: {calls} calls");
+        }
+        assert!(called > 0, "{profile}");
+    }
+}
+
+#[test]
 fn both_bolt_formats_keep_every_sample() {
     let samples =
         sum_of_last_words(stdout_of(to("nested", "folded").args(["--by", "Samples"])).lines());

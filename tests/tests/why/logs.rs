@@ -143,6 +143,7 @@ fn the_way_a_file_was_saved_changes_nothing() {
         let log = text_of(name);
         let saved = format!("\u{feff}{}", log.trim_end().replace('\n', "  \r\n"));
         assert_eq!(read(&saved), read(&log), "{name}");
+        assert_eq!(read(log.replace('\n', "\r")), read(&log), "{name}");
         // PowerShell's `>` writes UTF-16.
         let little_endian: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(read(little_endian), read(&log), "{name}");

@@ -7,7 +7,6 @@ mod read;
 mod schema;
 mod tree;
 mod write;
-mod yaml;
 
 use std::fmt::Write;
 

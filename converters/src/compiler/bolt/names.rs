@@ -7,11 +7,11 @@ pub(super) struct Names<'a>(FxHashMap<(&'a str, bool), Vec<Symbol<'a>>>);
 
 impl<'a> Names<'a> {
     pub(super) fn new(binary: &'a Binary) -> Self {
-        let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut same_named: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for symbol in binary.symbols().iter() {
-            namesakes.entry((symbol.name, symbol.is_local)).or_default().push(symbol);
+            same_named.entry((symbol.name, symbol.is_local)).or_default().push(symbol);
         }
-        Self(namesakes)
+        Self(same_named)
     }
 
     pub(super) fn of(&self, symbol: Symbol<'a>) -> String {
@@ -24,8 +24,8 @@ impl<'a> Names<'a> {
 
     pub(super) fn find(&self, name: &'a str) -> Option<Symbol<'a>> {
         let number = without_alias_count(name).rsplit_once('/').map(|(_, n)| n.parse::<usize>());
-        let namesakes = self.0.get(&(symbol_in(name), number.is_some()))?;
-        namesakes.get(number.unwrap_or(Ok(1)).ok()?.checked_sub(1)?).copied()
+        let same_named = self.0.get(&(symbol_in(name), number.is_some()))?;
+        same_named.get(number.unwrap_or(Ok(1)).ok()?.checked_sub(1)?).copied()
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde_saphyr::UserMessageFormatter;
 use stacks::{Frame, Function, Index, Object, ProbeDescriptor, Scope, Stacks};
 use symbols::binary::{Binary, Symbol};
 use symbols::probes::{ProbeTable, guid_of};
@@ -14,17 +15,19 @@ use super::error::{Fault, ImportError};
 use super::names::{self, Names};
 use super::schema::{self, Document};
 use super::tree::{Node, Tree};
-use super::yaml;
 
 /// How large a profile may be.
 #[derive(Clone, Copy)]
 struct Limits {
     bytes: u64,
-    /// Each map becomes a struct of up to 150 bytes, however short its text.
-    maps: usize,
+    /// The maps, lists and scalars. A map becomes a struct of up to 150 bytes, however short it is.
+    nodes: usize,
 }
 
-const LIMITS: Limits = Limits { bytes: 256 << 20, maps: 1 << 22 };
+const LIMITS: Limits = Limits { bytes: 256 << 20, nodes: 1 << 24 };
+
+/// How deeply a document may nest. BOLT's profiles have seven levels.
+const MAX_DEPTH: usize = 32;
 
 /// Whether a file that starts with `head` is a BOLT YAML profile.
 pub(crate) fn is_bolt_yaml(head: &[u8]) -> bool {
@@ -72,8 +75,20 @@ fn parse(input: impl Read, limits: Limits) -> Result<Document, ImportError> {
     if input.read_to_end(&mut bytes).map_err(|error| unreadable(&error))? as u64 > limits.bytes {
         return Err(ImportError::TooLarge(limits.bytes));
     }
-    let document: Document = yaml::from_str(&String::from_utf8_lossy(&bytes), limits.maps)
-        .map_err(|error| unreadable(&error))?;
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_nodes: limits.nodes,
+            max_depth: MAX_DEPTH,
+            max_aliases: 0,
+            // The limits for the bytes and the nodes bound these.
+            max_events: usize::MAX,
+            max_total_scalar_bytes: usize::MAX,
+        },
+    };
+    let document: Document =
+        serde_saphyr::from_str_with_options(&String::from_utf8_lossy(&bytes), options)
+            .map_err(|error| unreadable(&error.render_with_formatter(&UserMessageFormatter)))?;
     match document.header.profile_version {
         1 => Ok(document),
         version => Err(ImportError::Version(version)),
@@ -234,10 +249,10 @@ mod tests {
     #[test]
     fn a_profile_may_reach_its_limits_but_not_pass_them() {
         let text = "header: { profile-version: 1, binary-name: app }\nfunctions: []";
-        let error = |bytes, maps| parse(text.as_bytes(), Limits { bytes, maps }).err();
+        let error = |bytes, nodes| parse(text.as_bytes(), Limits { bytes, nodes }).err();
         let size = text.len() as u64;
-        assert!(error(size, 2).is_none());
-        assert!(matches!(error(size - 1, 2), Some(ImportError::TooLarge(_))));
-        assert!(error(size, 1).unwrap().to_string().contains("more than the limit of 1 maps"));
+        assert!(error(size, 9).is_none());
+        assert!(matches!(error(size - 1, 9), Some(ImportError::TooLarge(_))));
+        assert!(matches!(error(size, 8), Some(ImportError::Schema(_))));
     }
 }

@@ -207,7 +207,7 @@ impl Log {
     fn location(&self, owner: &ScriptFunction, offset: Option<u32>) -> Location {
         let script = owner.script.and_then(|id| self.scripts.get(&id));
         let found = script.zip(offset).map(|(script, offset)| script.line_and_column(offset));
-        let (line, column) = found.unwrap_or((owner.function.line, 0));
+        let (line, column) = found.unwrap_or_default();
         Location::new(None, line).at_column(column)
     }
 

@@ -23,7 +23,7 @@ pub fn script_function(name: &str, url: &str, line: u32) -> Function {
 }
 
 /// The name that V8 gave a script's function, without the position that [`script_function`] or
-/// [`Namesakes`] added. It is empty for an anonymous function.
+/// [`SameNamed`] added. It is empty for an anonymous function.
 pub fn name_in_script(function: &Function) -> &str {
     let Function { name, line, column, .. } = function;
     if name == "(anonymous)" || name.starts_with("(anonymous:") {
@@ -41,14 +41,14 @@ pub fn name_in_script(function: &Function) -> &str {
 /// They become `run:LINE`, or `run:LINE:COLUMN` if they share the line too. Other functions keep
 /// their plain names, which survive edits to the script.
 #[derive(Debug, Default)]
-pub struct Namesakes {
+pub struct SameNamed {
     /// The lines and columns at which each name is declared in each script.
     declarations: FxHashMap<NameInScript, BTreeSet<(u32, u32)>>,
 }
 
 type NameInScript = (Option<Arc<str>>, String);
 
-impl Namesakes {
+impl SameNamed {
     /// Takes note of a function. One whose line is unknown cannot be told from any other.
     pub fn add(&mut self, function: &Function) {
         if function.line != 0 {

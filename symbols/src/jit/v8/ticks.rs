@@ -8,8 +8,9 @@ use callgrind_fmt::Event;
 use indexmap::IndexMap;
 use inlinegrind_text::parse_hex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use stacks::{DEFAULT_TIME_SLICES, Frame, FrameId, LabelsId, Stacks};
+use stacks::{Frame, FrameId, Function, Labels, Object, Scope, Stacks};
 
+use super::callers::restore_skipped_callers;
 use super::library::Library;
 use super::log::{Log, Record, read_log, split};
 use super::script::unescape;
@@ -21,16 +22,22 @@ use crate::jit::{CodePlace, Error, GeneratedCode, Warning};
 /// V8 keeps 255 frames of a tick.
 const MAX_TICK_DEPTH: usize = 4096;
 
-/// Reads a log written with `--prof` as one event, `Samples`. `finder` names the native code.
-pub fn read_v8_ticks(
-    reader: impl BufRead,
-    finder: &Finder,
-) -> Result<(Stacks, Vec<Warning>), Error> {
-    read_v8_ticks_in_slices(reader, finder, DEFAULT_TIME_SLICES)
-}
+/// What V8 was doing, by the number that a tick gives it. It becomes the label `state`.
+const STATES: [&str; 9] = [
+    "js",
+    "gc",
+    "parser",
+    "bytecode compiler",
+    "compiler",
+    "other",
+    "external",
+    "atomics wait",
+    "idle",
+];
 
-/// As [`read_v8_ticks`], with time kept in at most `time_slices` slices from the start of V8.
-pub fn read_v8_ticks_in_slices(
+/// Reads a log written with `--prof` as one event, `Samples`, with time in at most `time_slices`
+/// slices from the start of V8. `finder` names the native code.
+pub fn read_v8_ticks(
     reader: impl BufRead,
     finder: &Finder,
     time_slices: u32,
@@ -51,7 +58,15 @@ enum Place {
     Generated(CodePlace),
     /// An index among the libraries, and an offset in that file.
     Native(usize, u64),
+    GarbageCollector,
     Unknown,
+}
+
+struct Tick {
+    time: u64,
+    state: &'static str,
+    /// The innermost comes first.
+    places: Vec<Place>,
 }
 
 #[derive(Default)]
@@ -90,7 +105,7 @@ impl Ticks {
     }
 
     fn tick(&mut self, log: &mut Log, record: Record<'_>) -> Result<Verdict, Error> {
-        let Some((time, mut places)) = self.parse_tick(log, record.fields) else {
+        let Some(Tick { time, state, mut places }) = self.parse_tick(log, record.fields) else {
             return Ok(Verdict::Damaged);
         };
         if places.len() > MAX_TICK_DEPTH {
@@ -107,28 +122,35 @@ impl Ticks {
         if places.iter().any(|&place| is_kind(log, place, Kind::Bytecode)) {
             places.retain(|&place| !is_kind(log, place, Kind::BytecodeHandler));
         }
+        if state == "gc" {
+            // The collector is native code, which runs on behalf of whatever called into V8.
+            let collector = places.iter().take_while(|it| !matches!(it, Place::Generated(_)));
+            places.insert(collector.count(), Place::GarbageCollector);
+        }
         let stack: Vec<FrameId> = places.into_iter().rev().map(|place| self.frame(place)).collect();
         let stack = self.stacks.add_stack(&stack);
-        self.stacks.add_row(stack, LabelsId::default(), Some(time), &[Some(1)])?;
+        let labels = self.stacks.add_labels(Labels::default().with_pair("state", state));
+        self.stacks.add_row(stack, labels, Some(time), &[Some(1)])?;
         Ok(Verdict::Read)
     }
 
-    /// Returns the time and the places, innermost first, of
     /// `PC,TIME,IN_CALLBACK,CALLBACK,STATE[,overflow][,CALLER]...`
-    fn parse_tick(&mut self, log: &mut Log, fields: &str) -> Option<(u64, Vec<Place>)> {
+    fn parse_tick(&mut self, log: &mut Log, fields: &str) -> Option<Tick> {
         let [pc, time, in_callback, callback, rest] = split(fields)?;
         let time = log.time(time)?;
         let mut places = vec![self.place(log, parse_hex(pc)?, time)];
         if in_callback == "1" {
             places.push(self.place(log, parse_hex(callback)?, time));
         }
-        for caller in rest.split(',').skip(1) {
+        let mut rest = rest.split(',');
+        let state = STATES.get(rest.next()?.parse::<usize>().ok()?).unwrap_or(&"other");
+        for caller in rest {
             match caller {
                 "overflow" => self.overflows += 1,
                 caller => places.push(self.caller(log, parse_hex(caller)?, time)),
             }
         }
-        Some((time, places))
+        Some(Tick { time, state, places })
     }
 
     /// The frame for `place`. It has no name until the whole log has been read.
@@ -183,6 +205,10 @@ impl Ticks {
         for (place, id) in self.frames {
             let named = match place {
                 Place::Generated(place) => Some(generated.frame(place)),
+                Place::GarbageCollector => {
+                    let collector = Scope::of(Function::new(Function::GARBAGE_COLLECTOR));
+                    Some(Frame::new(Some(Object::new(Object::V8).into()), None, vec![collector]))
+                }
                 _ => native.remove(&place),
             };
             if let Some(named) = named {
@@ -190,6 +216,7 @@ impl Ticks {
             }
         }
         drop_repeated_entries(&mut stacks)?;
+        restore_skipped_callers(&mut stacks)?;
         Ok((stacks, warnings))
     }
 
