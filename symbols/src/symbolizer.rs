@@ -255,6 +255,11 @@ impl Symbolizer {
         Some(if self.binary.is_stripped() { Cause::Stripped } else { Cause::NoDebugInfo })
     }
 
+    /// The compiler of the code at `address`, as DWARF names it. GCC adds its flags.
+    pub fn producer(&self, address: ElfAddress) -> Option<String> {
+        self.binary.has_dwarf().then(|| self.dwarf().producer(address))?
+    }
+
     /// The code of the function around `address`, by the symbol table or else the unwind table.
     /// Where neither knows, it is the one instruction that starts at `address`.
     pub fn code_around(&self, address: ElfAddress) -> Option<Range<ElfAddress>> {

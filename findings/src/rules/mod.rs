@@ -5,6 +5,7 @@
 
 mod allocation;
 mod argument;
+mod code;
 mod copy;
 mod exception;
 mod formatting;
@@ -33,5 +34,6 @@ pub(crate) const ALL: &[Rule] = &[
     lock::find,
     system_call::find,
     page_fault::find,
+    code::find,
     not_inlined::find,
 ];

@@ -1,8 +1,12 @@
 //! Decodes AArch64 code.
 
+mod effects;
+mod operators;
+
 use yaxpeax_arch::{Decoder as _, U8Reader};
 use yaxpeax_arm::armv8::a64::{self, Opcode, Operand};
 
+pub(crate) use self::effects::operation;
 use crate::{Code, Control, Disassembly, ElfAddress, Instruction};
 
 /// The length of every instruction.

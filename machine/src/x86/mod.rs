@@ -1,11 +1,14 @@
 //! Decodes x86 code, of 32 or 64 bits.
 
+mod effects;
 mod jump_tables;
+mod operators;
 
 use std::iter;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, GasFormatter, Mnemonic, OpKind};
 
+pub(crate) use self::effects::operations;
 pub(crate) use self::jump_tables::with_switches;
 use crate::{Code, Control, Disassembly, ElfAddress, Instruction, InstructionSet};
 

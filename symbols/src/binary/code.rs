@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use machine::blocks::{self, Block};
-use machine::{Code, Control, ElfAddress, Instruction, MAX_INSTRUCTION};
+use machine::{Code, Control, ElfAddress, Function, Instruction, MAX_INSTRUCTION};
 
 use super::Binary;
 
@@ -54,7 +54,16 @@ impl Binary {
 
     /// The basic blocks of `function`, unless its code is missing or of an unknown kind.
     pub fn blocks(&self, function: Range<ElfAddress>) -> Option<Vec<Block>> {
-        let read = |at: ElfAddress, size| Some(self.code(at..at.plus(size))?.bytes);
-        Some(blocks::of(self.code(function)?, read)).filter(|blocks| !blocks.is_empty())
+        let blocks = blocks::of(self.code(function)?, |at, size| self.bytes_at(at, size));
+        Some(blocks).filter(|blocks| !blocks.is_empty())
+    }
+
+    /// `function`, decoded for analysis.
+    pub fn decode(&self, function: Range<ElfAddress>) -> Option<Function> {
+        Some(Function::decode(self.code(function)?, |at, size| self.bytes_at(at, size)))
+    }
+
+    fn bytes_at(&self, address: ElfAddress, size: u64) -> Option<&[u8]> {
+        Some(self.code(address..address.plus(size))?.bytes)
     }
 }

@@ -3,6 +3,7 @@
 mod code;
 mod elf;
 mod finder;
+mod got;
 mod plt;
 mod segments;
 mod supplement;
@@ -23,6 +24,7 @@ pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError, is_gnu_build_id};
 pub(crate) use self::finder::cached_kallsyms;
 pub use self::finder::{Finder, NotFound, SearchPaths, Wanted, find_file};
+use self::got::Got;
 use self::segments::Segments;
 pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};
 pub use self::symbols::{Symbol, Symbols, whole_of};
@@ -49,6 +51,7 @@ pub struct Binary {
     symbols: OnceLock<Symbols>,
     mini_debug_info: OnceLock<Result<Option<Elf>, String>>,
     unwind_table: OnceLock<UnwindTable>,
+    got: OnceLock<Got>,
 }
 
 impl Binary {
@@ -77,6 +80,7 @@ impl Binary {
             symbols: OnceLock::new(),
             mini_debug_info: OnceLock::new(),
             unwind_table: OnceLock::new(),
+            got: OnceLock::new(),
         }
     }
 

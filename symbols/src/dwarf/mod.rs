@@ -9,6 +9,7 @@ mod enclosing;
 mod functions;
 mod lines;
 mod parameters;
+mod producer;
 mod sections;
 mod split;
 mod tree;

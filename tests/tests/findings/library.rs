@@ -5,29 +5,8 @@ use std::fs;
 use inlinegrind_tests::built;
 use serde_json::Value;
 
+use crate::faults::{Fault, faults};
 use crate::workshop::Workshop;
-
-/// A line that ends in `//~ KIND: words of the remedy`, in the function `slow_NAME`.
-struct Fault<'a> {
-    name: &'a str,
-    line: usize,
-    kind: &'a str,
-    remedy: &'a str,
-}
-
-fn faults(source: &str) -> Vec<Fault<'_>> {
-    let mut name = None;
-    let mut faults = Vec::new();
-    for (index, text) in source.lines().enumerate().filter(|(_, text)| !text.starts_with("//")) {
-        if let Some((_, rest)) = text.split_once(" slow_") {
-            name = rest.split('(').next();
-        }
-        if let Some((kind, remedy)) = text.split_once("//~ ").and_then(|it| it.1.split_once(": ")) {
-            faults.push(Fault { name: name.unwrap(), line: index + 1, kind, remedy });
-        }
-    }
-    faults
-}
 
 /// Checks that each fault is found with its remedy, that the remedy removes the finding and lowers
 /// the cost, and that the look-alikes get no finding.

@@ -2,5 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod code;
+mod faults;
 mod library;
 mod workshop;

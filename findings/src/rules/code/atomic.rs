@@ -1,0 +1,45 @@
+//! Atomic instructions, other than those of locks and reference counts.
+
+use crate::code::{HotLoop, Listing, Program};
+use crate::{Finding, Kind};
+
+const BATCH: &str = "if it only counts or sums, add to a local variable and update the atomic once \
+    after the loop; other threads then see the total later";
+const PER_THREAD: &str = "if it only counts or sums, give each thread plain variables of its own, and add them up at the end";
+
+pub(super) fn find(
+    program: &Program<'_>,
+    listing: &Listing<'_>,
+    loops: &[HotLoop<'_>],
+) -> Vec<Finding> {
+    let atomics =
+        listing.all().filter(|&it| listing.operation(it).is_atomic && !listing.is_well_known(it));
+    let describe = |(at, charged)| {
+        let cause = "it must own its cache line, and waits for the stores before it";
+        let mut finding =
+            listing.finding(Kind::Atomic, at, &charged, "this is an atomic operation", cause)?;
+        let threads = program.threads.at(&finding.instructions).len();
+        if threads > 1 {
+            finding.reason += &format!("; {threads} threads run it");
+        }
+        // A library's own atomics are not the user's to remove. The compiler's helpers for AArch64
+        // stand for the user's, though.
+        let is_helper = listing.view.name(listing.routine).starts_with("__aarch64_");
+        Some(if loops.iter().any(|hot| has_fixed_address(hot, at)) {
+            finding.with_remedy(BATCH)
+        } else if is_helper || listing.own_place(at).is_some() {
+            finding.with_remedy(PER_THREAD)
+        } else {
+            finding
+        })
+    };
+    listing.share_out(atomics).filter_map(describe).collect()
+}
+
+/// Whether each turn of a loop of the user's does the operation on one and the same variable.
+fn has_fixed_address(hot: &HotLoop<'_>, operation: usize) -> bool {
+    let mut accesses = hot.turn.accesses().iter().filter(|access| access.operation == operation);
+    hot.is_own()
+        && hot.is_long()
+        && accesses.any(|it| hot.turn.is_invariant(it.address) && !it.is_in_frame)
+}

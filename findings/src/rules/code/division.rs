@@ -1,0 +1,69 @@
+//! Instructions that divide.
+
+use machine::{Operator, Origin};
+
+use crate::code::{HotLoop, Listing};
+use crate::{Finding, Kind};
+
+const CONSTANT: &str = "if the divisor is known beforehand, make it a constant that the compiler \
+    sees; if it can be a power of two, mask or shift";
+const RECIPROCAL: &str = "compute 1 / divisor before the loop, and multiply by that; \
+    results can change in the last bit";
+
+/// How the divisor changes while a loop runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Divisor {
+    Invariant,
+    Varying,
+    /// The division is in no loop of its function.
+    Unknown,
+}
+
+pub(super) fn find(listing: &Listing<'_>, loops: &[HotLoop<'_>]) -> Vec<Finding> {
+    let divides = |&index: &usize| {
+        let operation = listing.operation(index);
+        operation.does(Operator::Divide) || operation.does(Operator::FloatDivide)
+    };
+    let own = |&index: &usize| !listing.is_well_known(index) && listing.own_place(index).is_some();
+    let divisions = listing.all().filter(divides).filter(own);
+    listing
+        .share_out(divisions)
+        .filter_map(|(at, charged)| {
+            let operation = listing.operation(at);
+            let is_integer = operation.does(Operator::Divide);
+            let divisor =
+                loops.iter().find_map(|hot| divisor_in(hot, at)).unwrap_or(Divisor::Unknown);
+            // Vectors are the best way to do divisions that are needed.
+            if operation.is_packed && divisor != Divisor::Invariant {
+                return None;
+            }
+            let summary = if is_integer { "this divides integers" } else { "this divides floats" };
+            let mut reason =
+                "a division takes several times as long as a multiplication".to_owned();
+            reason += match divisor {
+                Divisor::Invariant => ", and the divisor is the same in each turn of the loop",
+                Divisor::Varying => ", and each turn of the loop has another divisor",
+                Divisor::Unknown => "",
+            };
+            let finding = listing.finding(Kind::Division, at, &charged, summary, reason)?;
+            Some(match (is_integer, divisor) {
+                (true, Divisor::Invariant | Divisor::Unknown) => finding.with_remedy(CONSTANT),
+                (false, Divisor::Invariant) => finding.with_remedy(RECIPROCAL),
+                _ => finding,
+            })
+        })
+        .collect()
+}
+
+fn divisor_in(hot: &HotLoop<'_>, division: usize) -> Option<Divisor> {
+    let turn = &hot.turn;
+    let quotient = turn.values().find(|&value| {
+        turn[value].operation == division
+            && matches!(
+                turn[value].origin,
+                Origin::Computed(Operator::Divide | Operator::FloatDivide)
+            )
+    })?;
+    let is_invariant = turn.is_invariant(*turn[quotient].inputs.last()?);
+    Some(if is_invariant { Divisor::Invariant } else { Divisor::Varying })
+}
