@@ -69,7 +69,7 @@ impl Decisions {
 
     fn read_folder(&mut self, folder: &Path) -> Result<Vec<FileWarning>, FileError> {
         let mut warnings = Vec::new();
-        let sites_before = self.site_count();
+        let sites_before = self.entry_count();
         for file in regular_files(folder)? {
             let cause = match self.read_file(&file) {
                 Ok(summary) if summary.sites == 0 => continue,
@@ -88,7 +88,7 @@ impl Decisions {
             };
             warnings.push(FileWarning::new(&file, Warning::Unreadable { cause }));
         }
-        if self.site_count() == sites_before {
+        if self.entry_count() == sites_before {
             warnings.push(FileWarning::new(folder, Warning::NoDecisions));
         }
         Ok(warnings)

@@ -13,6 +13,7 @@
 //! | V8 | `--trace-turbo-inlining` |
 //!
 //! [`Decisions::trees`] gives what they say, and [`Explanation`] joins that with a profile.
+//! [`Decisions::remarks`] gives what clang, GCC and rustc say about loops.
 //!
 //! ```
 //! use inlinegrind_decisions::{Decisions, Outcome};
@@ -39,7 +40,9 @@ mod names;
 mod outline;
 mod read;
 mod reason;
+mod remark;
 mod remedy;
+mod saved;
 mod tree;
 
 pub use error::{Error, Warning};
@@ -47,4 +50,5 @@ pub use files::{FileError, FileWarning};
 pub use join::{Callee, Coverage, Explanation};
 pub use model::Decisions;
 pub use read::Summary;
+pub use remark::{Obstacle, Pass, Remark, SourcePlace};
 pub use tree::{Call, Cause, Cost, Inliner, Join, Outcome, Place, Prospect, Receiver, Tree};

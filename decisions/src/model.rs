@@ -4,10 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 use crate::limits::{MAX_ENTRIES, MAX_TEXT_SIZE};
 use crate::names;
+use crate::remark::Remark;
 use crate::tree::{Inliner, Outcome, Receiver};
 
 /// An interned name, path or message.
@@ -21,7 +23,8 @@ pub(super) struct CompilationId(u32);
 pub(super) struct SiteId(u32);
 
 /// Who decided, which settles how names are spelled and what a site is joined on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Compiler {
     Clang,
     Rustc,
@@ -56,7 +59,7 @@ impl Compiler {
 }
 
 /// What tells one of HotSpot's compilations of a method from the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Task {
     pub(super) id: u32,
     /// 1 to 3 for C1, 4 for C2.
@@ -133,7 +136,7 @@ pub(super) struct Site {
     pub(super) messages: Vec<Text>,
 }
 
-/// The inlining decisions of any number of logs.
+/// The inlining decisions and the other remarks of any number of logs.
 #[derive(Debug, Default)]
 pub struct Decisions {
     texts: IndexSet<Box<str>, FxBuildHasher>,
@@ -141,8 +144,10 @@ pub struct Decisions {
     readable: Vec<OnceLock<Box<str>>>,
     compilations: Vec<Compilation>,
     sites: Vec<Site>,
+    /// Compilers repeat themselves, and each remark is kept once.
+    remarks: IndexSet<Remark, FxBuildHasher>,
     message_count: usize,
-    /// The total length of `texts`.
+    /// The total length of `texts` and of the remarks.
     text_size: usize,
     /// The receiver classes that HotSpot saw at the virtual calls that it did not inline.
     pub(super) receivers: FxHashMap<SiteId, Vec<Receiver>>,
@@ -158,15 +163,33 @@ impl Decisions {
         Self::default()
     }
 
-    /// Whether no log has held a decision.
+    /// Whether no log has held a decision or a remark.
     pub fn is_empty(&self) -> bool {
-        self.sites.is_empty()
+        self.entry_count() == 0
+    }
+
+    /// What the compilers said about loops and loads, in the order of the logs.
+    pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
+        self.remarks.iter()
+    }
+
+    pub(super) fn add_remark(&mut self, remark: Remark) {
+        let function = remark.function.as_ref().map_or(0, String::len);
+        let size = remark.message.len() + remark.place.file.len() + function;
+        if self.remarks.insert(remark) {
+            self.text_size += size;
+        }
+    }
+
+    /// The number of call sites and remarks.
+    pub(super) fn entry_count(&self) -> usize {
+        self.sites.len() + self.remarks.len()
     }
 
     /// Fails if the logs have grown past a limit. Readers call this after each line or record, with
     /// the number of entries that they are holding back. That also keeps every id within a `u32`.
     pub(super) fn check_limits(&self, pending: usize) -> Result<(), Error> {
-        let entries = [self.sites.len() + pending, self.message_count, self.texts.len()];
+        let entries = [self.entry_count() + pending, self.message_count, self.texts.len()];
         if entries.iter().any(|&count| count > MAX_ENTRIES) {
             Err(Error::TooLarge)
         } else if self.text_size > MAX_TEXT_SIZE {

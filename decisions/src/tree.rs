@@ -4,11 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use callgrind_fmt::{CallSite, RoutineId};
+use serde::{Deserialize, Serialize};
 
 use super::names;
 
 /// What became of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// The callee's code took its place.
     Inlined,
@@ -19,7 +21,8 @@ pub enum Outcome {
 }
 
 /// The compiler that made a decision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Inliner {
     /// clang, or another front end of LLVM.
@@ -53,7 +56,7 @@ impl fmt::Display for Inliner {
 }
 
 /// A class of objects on which HotSpot saw a virtual call being made.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Receiver {
     /// The name of the class.
@@ -65,7 +68,7 @@ pub struct Receiver {
 }
 
 /// Whether a call that ran is worth a person's attention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Prospect {

@@ -24,6 +24,7 @@ mod code;
 mod finding;
 mod findings;
 mod library;
+mod remarks;
 mod rules;
 pub mod view;
 
@@ -48,7 +49,7 @@ pub struct Inputs<'a> {
     pub finder: &'a Finder,
     /// Says which source files are not the user's own.
     pub libraries: &'a Inlining,
-    /// The compiler's logs, joined with the profile.
+    /// The compiler's logs, joined with the profile. Without them, those saved in it are used.
     pub explanation: Option<&'a Explanation<'a>>,
 }
 
@@ -76,7 +77,7 @@ pub fn find(inputs: &Inputs<'_>) -> Findings {
         Some(explanation) => run_rules(inputs, explanation),
         None => {
             let Inputs { profile, event, finder, .. } = *inputs;
-            let decisions = Decisions::new();
+            let decisions = Decisions::saved_in(profile);
             run_rules(inputs, &Explanation::new(profile, event, &decisions, finder))
         }
     }
@@ -84,6 +85,7 @@ pub fn find(inputs: &Inputs<'_>) -> Findings {
 
 fn run_rules<'a>(inputs: &Inputs<'a>, explanation: &'a Explanation<'a>) -> Findings {
     let view = View::new(*inputs, explanation);
-    let found = rules::ALL.iter().flat_map(|rule| rule(&view)).collect();
+    let mut found = rules::ALL.iter().flat_map(|rule| rule(&view)).collect();
+    remarks::explain(&view, &mut found);
     Findings::new(&view, found)
 }

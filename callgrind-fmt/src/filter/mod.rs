@@ -90,7 +90,18 @@ impl Filter {
             builder.start_part(header);
             copier.copy(part, &mut builder)?;
         }
-        builder.finish()
+        let mut filtered = builder.finish()?;
+        // Remarks spell out names and paths, which must not outlive their renaming or removal.
+        let keeps_remarks = !self.renames() && !self.drop_lines && !edit.is_kept.contains(&false);
+        let remarks = profile.remarks().into_iter().filter(|_| keeps_remarks);
+        filtered.set_remarks(remarks.cloned().collect());
+        Ok(filtered)
+    }
+
+    fn renames(&self) -> bool {
+        !(self.function_renames.is_empty()
+            && self.file_renames.is_empty()
+            && self.path_maps.is_empty())
     }
 
     fn keeps(&self, place: u64, header: &Header) -> bool {

@@ -29,6 +29,8 @@ pub struct Header {
     pub part: Option<u64>,
     /// The text of each `desc:` line, by convention `Type: Value`.
     pub descriptions: Vec<Name>,
+    /// The text of each `#: remark` line: what the compiler said about the code that has cost.
+    pub remarks: BTreeSet<Name>,
     /// The kinds of position that the records have.
     pub positions: Positions,
     /// The cost of the whole run by event, where that differs from the part's totals.
@@ -123,6 +125,7 @@ impl Header {
         keep_if_equal(&mut self.pid, &other.pid);
         keep_if_equal(&mut self.thread, &other.thread);
         keep_if_equal(&mut self.part, &other.part);
+        self.remarks.extend(other.remarks.iter().cloned());
         self.positions = self.positions.union(other.positions);
         self.call_counts =
             self.call_counts.into_iter().chain(other.call_counts).reduce(CallCounts::merge);

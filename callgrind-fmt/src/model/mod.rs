@@ -17,6 +17,8 @@ mod stack_table;
 mod symbols;
 mod table;
 
+use std::collections::BTreeSet;
+
 pub use builder::Builder;
 pub use caveat::Caveat;
 pub use graph::ROOT;
@@ -103,6 +105,18 @@ impl Profile {
     /// Saves `caveat` in every part, so that it stays with any choice of them.
     pub fn add_caveat(&mut self, caveat: &Caveat) {
         self.parts.iter_mut().for_each(|part| part.header.add_caveat(caveat));
+    }
+
+    /// What the compiler said about the code that has cost, as lines that another crate reads.
+    pub fn remarks(&self) -> BTreeSet<&Name> {
+        self.parts.iter().flat_map(|part| &part.header.remarks).collect()
+    }
+
+    /// Replaces the remarks, none of which may hold a line break. The first part gets them all.
+    pub fn set_remarks(&mut self, mut remarks: BTreeSet<Name>) {
+        for part in &mut self.parts {
+            part.header.remarks = std::mem::take(&mut remarks);
+        }
     }
 
     /// The kinds of position that any part has.

@@ -181,6 +181,9 @@ impl<'a, S: Sink> Parser<'a, S> {
         match keyword {
             b"calls" if is_active && self.body.is_none() => self.header.call_counts(rest),
             b"source" if is_active && self.body.is_none() => self.header.source(rest),
+            b"remark" if is_active && self.body.is_none() => {
+                self.header.header.remarks.insert(rest.into());
+            }
             b"stacks" if is_active && self.body.is_none() => {
                 self.header.stacks(rest).map_err(here)?;
             }

@@ -82,6 +82,9 @@ impl<'a> Extension<'a> {
             let line = self.start(text, "source ").put(version.to_string());
             line.put(" name=").put(path.as_bytes()).end_line();
         }
+        for remark in &part.header().remarks {
+            self.start(text, "remark ").put(remark.as_bytes()).end_line();
+        }
         if let Some(table) = part.stacks() {
             self.start(text, "stacks");
             if let Some(width) = table.slice_width() {

@@ -1,6 +1,7 @@
 //! The calls of a profile, each with its verdict.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use callgrind_fmt::{FileId, ObjectId, Profile, RoutineId, Symbols};
 use indexmap::IndexSet;
@@ -106,6 +107,16 @@ impl<'a> Explanation<'a> {
         }
         calls.sort_by_key(|call| Reverse((call.observed.cost.own, call.observed.cost.inclusive)));
         Self { symbols, decisions, calls, costs: graph.costs, libraries }
+    }
+
+    /// The logs that the profile is joined with.
+    pub fn decisions(&self) -> &'a Decisions {
+        self.decisions
+    }
+
+    /// The sites in the logs that are about a call that ran.
+    pub(crate) fn joined_sites(&self) -> BTreeSet<SiteId> {
+        self.calls.iter().flat_map(|call| &call.verdict.sites).copied().collect()
     }
 
     /// Every call, inlined or not, the one whose callee has the most own cost first.

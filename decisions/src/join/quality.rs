@@ -53,7 +53,7 @@ impl Explanation<'_> {
     pub fn warnings(&self) -> Vec<Warning> {
         let joined = || self.calls.iter().filter(|call| call.verdict.join.is_some());
         let least = match joined().count() {
-            0 if self.calls.is_empty() => return Vec::new(),
+            0 if self.calls.is_empty() || self.decisions.site_count() == 0 => return Vec::new(),
             0 => return vec![Warning::NothingInCommon],
             1..=FEW_CALLS => 1,
             _ => 2,

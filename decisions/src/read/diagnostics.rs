@@ -1,7 +1,8 @@
 //! Recognises the valid lines that compilers and build tools print between inlining decisions.
 
 /// How the lines start that lead up to a diagnostic, or that belong to one of rustc's.
-const STARTS: [&str; 12] = [
+const STARTS: [&str; 13] = [
+    "remark: ",
     "In file included from ",
     "In function ",
     "In member function ",
@@ -42,7 +43,7 @@ pub(super) fn is_diagnostic(line: &str) -> bool {
     let text = line.trim_ascii_start();
     STARTS.iter().any(|start| text.starts_with(start))
         || [": warning: ", ": In ", ": At "].iter().any(|kind| line.contains(kind))
-        || line.contains("remark: ") && line.contains(" [-Rpass") && line.ends_with(']')
+        || line.contains(" [-Rpass") && line.ends_with(']')
         || line.ends_with(" generated.")
         || line.ends_with("required from here")
         || is_cargo_progress(line)

@@ -1,14 +1,15 @@
-//! GCC's `-fopt-info-inline-all`.
+//! GCC's `-fopt-info`.
 //!
 //! ```text
 //! a.c:9:5: missed:   not inlinable: int g(int)/39 -> int f(int)/34, function not inlinable
 //! a.c:7:5: optimized:  Inlining int h(int)/35 into int g(int)/39.
 //! ```
 
-use super::native::{NativeLog, Remark, parse_position};
+use super::native::{Decision, NativeLog, parse_position};
 use super::split::split_at;
 use crate::model::{Compiler, Decisions, Position};
-use crate::tree::Outcome;
+use crate::remark::{Remark, SourcePlace};
+use crate::tree::{Inliner, Outcome};
 
 /// Reads a line if it is a whole line of GCC's.
 pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisions) -> bool {
@@ -16,11 +17,18 @@ pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisio
     if kind == "note" {
         return is_whole(text);
     }
-    let Some(sentence) = Sentence::parse(text) else { return is_from_other_pass(text) };
+    let Some(sentence) = Sentence::parse(text) else {
+        let is_valid = is_from_other_pass(text);
+        let place = SourcePlace::parse(location).filter(|_| is_valid);
+        if let Some(remark) = place.and_then(|place| Remark::new(Inliner::Gcc, place, text)) {
+            decisions.add_remark(remark);
+        }
+        return is_valid;
+    };
     let position = parse_position(location, decisions).unwrap_or(Position::Unknown);
     let caller = sentence.caller.map(|caller| decisions.intern(caller));
     let host = log.compilation(Compiler::Gcc, caller, decisions);
-    log.add(host, &sentence.remark(position, decisions), decisions);
+    log.add(host, &sentence.decision(position, decisions), decisions);
     true
 }
 
@@ -94,9 +102,9 @@ impl<'a> Sentence<'a> {
         Some(Self { caller: Some(caller), callee, outcome: Outcome::Inlined, message })
     }
 
-    pub(super) fn remark(&self, position: Position, decisions: &mut Decisions) -> Remark<'_> {
+    pub(super) fn decision(&self, position: Position, decisions: &mut Decisions) -> Decision<'_> {
         let callee = decisions.intern(self.callee);
-        Remark { position, callee, message: &self.message, outcome: self.outcome }
+        Decision { position, callee, message: &self.message, outcome: self.outcome }
     }
 }
 

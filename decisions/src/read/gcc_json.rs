@@ -12,6 +12,8 @@ use super::native::{NativeLog, position};
 use crate::error::{Error, Warning};
 use crate::limits::MAX_RECORD_SIZE;
 use crate::model::{Compiler, Decisions, Parent, Position};
+use crate::remark::{Remark, SourcePlace};
+use crate::tree::Inliner;
 
 pub(super) fn read(log: impl Read, decisions: &mut Decisions) -> Result<Vec<Warning>, Error> {
     let record_size = Cell::new(0);
@@ -39,6 +41,7 @@ pub(super) fn read(log: impl Read, decisions: &mut Decisions) -> Result<Vec<Warn
 struct Record {
     kind: String,
     location: Option<Location>,
+    function: Option<String>,
     #[serde(default)]
     message: Vec<Piece>,
     /// The function that the call is written in, then each that this one is inlined into.
@@ -88,10 +91,10 @@ struct Records<'a> {
 impl Records<'_> {
     fn add(&mut self, record: &Record) {
         let text = record.text();
-        let Some(sentence) = Sentence::parse(&text) else { return };
+        let Some(sentence) = Sentence::parse(&text) else { return self.add_remark(record, &text) };
         let position = self.position(record.location.as_ref());
         let Self { log, decisions, .. } = self;
-        let remark = sentence.remark(position, decisions);
+        let decision = sentence.decision(position, decisions);
 
         let outermost = record.inlining_chain.last().map(|link| link.fndecl.as_str());
         let function = outermost.or(sentence.caller).map(|name| decisions.intern(name));
@@ -103,7 +106,17 @@ impl Records<'_> {
             let copy = self.log.enclosing_copy(host, parent, position, callee, self.decisions);
             parent = Parent::Site(copy);
         }
-        self.log.add_under(host, parent, &remark, self.decisions);
+        self.log.add_under(host, parent, &decision, self.decisions);
+    }
+
+    fn add_remark(&mut self, record: &Record, text: &str) {
+        let Some(Location { file, line, column }) = &record.location else { return };
+        let place = SourcePlace { file: file.clone(), line: *line, column: *column };
+        if let Some(mut remark) = Remark::new(Inliner::Gcc, place, text) {
+            remark.function =
+                record.function.as_deref().map(|name| stacks::demangle(name).into_owned());
+            self.decisions.add_remark(remark);
+        }
     }
 
     fn position(&mut self, location: Option<&Location>) -> Position {

@@ -1,13 +1,14 @@
-//! LLVM's inlining remarks, as clang and rustc print them.
+//! LLVM's remarks, as clang and rustc print them.
 //!
 //! ```text
 //! a.c:9:5: remark: 'f' not inlined into 'g' because too costly to inline (...) [-Rpass-missed=inline]
 //! note: a.rs:9:5 inline (success): 'f' inlined into 'g' with (...) at callsite h:1:5 @ g:3:9;
 //! ```
 
-use super::native::{NativeLog, RelativeCall, Remark, parse_position};
+use super::native::{Decision, NativeLog, RelativeCall, parse_position};
 use super::split::split_at;
 use crate::model::{Compiler, Decisions, Position, Text};
+use crate::remark::{Remark, SourcePlace};
 use crate::tree::Outcome;
 
 /// Reads a line if it is a whole remark.
@@ -17,10 +18,30 @@ pub(super) fn read_line(line: &str, log: &mut NativeLog, decisions: &mut Decisio
     } else if let Some(parts) = split_clang(line) {
         (Compiler::Clang, parts)
     } else {
-        return false;
+        return other_remark(line).map(|remark| decisions.add_remark(remark)).is_some();
     };
     let position = parse_position(location, decisions).unwrap_or(Position::Unknown);
     read_sentence(compiler, sentence, position, log, decisions)
+}
+
+/// Reads the remark of a pass other than the inliner, in any of the three forms that it can have.
+fn other_remark(line: &str) -> Option<Remark> {
+    let (location, message) = if let Some(rest) = line.strip_prefix("note: ") {
+        let (front, message) = split_at(rest, "): ")?;
+        (front.rsplit_once(" (")?.0.rsplit_once(' ')?.0, message)
+    } else if let Some(rest) = line.strip_prefix("remark: ") {
+        split_at(rest, ": ")?
+    } else {
+        let (location, rest) = split_at(line, ": remark: ")?;
+        (location, split_at(rest, " [-Rpass").map_or(rest, |(message, _)| message))
+    };
+    let place = SourcePlace::parse(location)?;
+    Remark::new(compiler_of(&place.file).inliner(), place, message)
+}
+
+/// Which front end a remark is from, where its form does not say.
+pub(super) fn compiler_of(file: &str) -> Compiler {
+    if file.ends_with(".rs") { Compiler::Rustc } else { Compiler::Clang }
 }
 
 fn split_rustc(line: &str) -> Option<(&str, &str)> {
@@ -29,8 +50,8 @@ fn split_rustc(line: &str) -> Option<(&str, &str)> {
 }
 
 fn split_clang(line: &str) -> Option<(&str, &str)> {
-    let (remark, flag) = line.strip_suffix("inline]")?.rsplit_once(' ')?;
-    let (location, sentence) = split_at(remark, "remark: ")?;
+    let (decision, flag) = line.strip_suffix("inline]")?.rsplit_once(' ')?;
+    let (location, sentence) = split_at(decision, "remark: ")?;
     flag.starts_with("[-Rpass").then_some((location.trim_end_matches([':', ' ']), sentence))
 }
 
@@ -55,11 +76,11 @@ pub(super) fn read_sentence(
 
     let caller = decisions.intern(caller);
     let host = log.compilation(compiler, Some(caller), decisions);
-    let remark = Remark { position, callee, message: &message, outcome };
+    let decision = Decision { position, callee, message: &message, outcome };
     if path.is_empty() {
-        log.add(host, &remark, decisions);
+        log.add(host, &decision, decisions);
     } else {
-        log.add_along(host, &path, &remark, decisions);
+        log.add_along(host, &path, &decision, decisions);
     }
     true
 }

@@ -30,7 +30,7 @@ const HEAD_SIZE: u64 = 1024;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The number of call sites that it added.
+    /// The number of call sites and remarks that it added.
     pub sites: usize,
     /// What it left out.
     pub warnings: Vec<Warning>,
@@ -50,7 +50,7 @@ impl Decisions {
         let format = Format::of(&head);
         let log = Cursor::new(head).chain(log);
 
-        let sites_before = self.site_count();
+        let sites_before = self.entry_count();
         let mut skipped = Skipped::default();
         let mut warnings = match format {
             Format::Binary => vec![Warning::NotText],
@@ -59,7 +59,7 @@ impl Decisions {
         };
         self.check_limits(0)?;
         warnings.splice(..0, skipped.warning());
-        let sites = self.site_count() - sites_before;
+        let sites = self.entry_count() - sites_before;
         Ok(Summary { sites, warnings, has_torn_lines: skipped.has_torn_lines })
     }
 

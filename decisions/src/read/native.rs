@@ -6,18 +6,13 @@ use crate::limits::MAX_DEPTH;
 use crate::model::{
     CompilationId, Compiler, Decisions, Parent, Position, SiteId, SourcePoint, Text,
 };
+use crate::remark::split_position;
 use crate::tree::Outcome;
 
 /// Reads `file:line:column` or `file:line`.
 pub(super) fn parse_position(text: &str, decisions: &mut Decisions) -> Option<Position> {
-    let (rest, last) = text.rsplit_once(':')?;
-    let last = last.parse().ok()?;
-    let with_column =
-        rest.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
-    Some(match with_column {
-        Some((file, line)) => position(file, line, last, decisions),
-        None => position(rest, last, 0, decisions),
-    })
+    let (file, line, column) = split_position(text)?;
+    Some(position(file, line, column, decisions))
 }
 
 /// Compilers give line 0 to a call that has no place in the source.
@@ -29,7 +24,7 @@ pub(super) fn position(file: &str, line: u32, column: u32, decisions: &mut Decis
 }
 
 /// One message about one call.
-pub(super) struct Remark<'a> {
+pub(super) struct Decision<'a> {
     pub(super) position: Position,
     pub(super) callee: Text,
     pub(super) message: &'a str,
@@ -82,10 +77,15 @@ impl NativeLog {
     }
 
     /// Records a remark that does not say which inlined copy its call is in.
-    pub(super) fn add(&mut self, host: CompilationId, remark: &Remark, decisions: &mut Decisions) {
-        let parent = match (decisions.compilation(host).function, remark.position) {
+    pub(super) fn add(
+        &mut self,
+        host: CompilationId,
+        decision: &Decision,
+        decisions: &mut Decisions,
+    ) {
+        let parent = match (decisions.compilation(host).function, decision.position) {
             (Some(function), Position::Source(_)) => {
-                let origin = self.origin(remark, function);
+                let origin = self.origin(decision, function);
                 if origin == function {
                     Parent::Root
                 } else {
@@ -94,24 +94,24 @@ impl NativeLog {
             }
             _ => Parent::Unknown,
         };
-        self.add_under(host, parent, remark, decisions);
+        self.add_under(host, parent, decision, decisions);
     }
 
     pub(super) fn add_under(
         &mut self,
         host: CompilationId,
         parent: Parent,
-        remark: &Remark,
+        decision: &Decision,
         decisions: &mut Decisions,
     ) -> SiteId {
-        let mut site = self.site(host, parent, remark.position, remark.callee, decisions);
+        let mut site = self.site(host, parent, decision.position, decision.callee, decisions);
         // A call that is gone gets no more messages. Destructors and macros put several in one place.
         let known = decisions.site(site);
         if known.outcome != Outcome::Called && !known.messages.is_empty() {
-            site = decisions.add_site(host, parent, remark.position, remark.callee);
+            site = decisions.add_site(host, parent, decision.position, decision.callee);
         }
-        decisions.record(site, remark.message, remark.outcome);
-        if remark.outcome != Outcome::Called {
+        decisions.record(site, decision.message, decision.outcome);
+        if decision.outcome != Outcome::Called {
             self.note_copy(site, decisions);
         }
         site
@@ -122,7 +122,7 @@ impl NativeLog {
         &mut self,
         host: CompilationId,
         path: &[RelativeCall],
-        remark: &Remark,
+        decision: &Decision,
         decisions: &mut Decisions,
     ) {
         let Some((&call, enclosing)) = path.split_last() else { return };
@@ -130,10 +130,10 @@ impl NativeLog {
         for &copy in enclosing {
             parent = Parent::Site(self.relative_copy(host, parent, copy, decisions));
         }
-        let site = self.add_under(host, parent, remark, decisions);
+        let site = self.add_under(host, parent, decision, decisions);
         self.relative_sites.insert((host, parent, call), site);
-        self.positions.insert(call, remark.position);
-        self.origin(remark, call.caller);
+        self.positions.insert(call, decision.position);
+        self.origin(decision, call.caller);
     }
 
     /// An inlined copy that a remark lies within. If it came along with a caller that was itself
@@ -184,8 +184,8 @@ impl NativeLog {
         }
     }
 
-    fn origin(&mut self, remark: &Remark, seen_in: Text) -> Text {
-        *self.origins.entry((remark.position, remark.callee)).or_insert(seen_in)
+    fn origin(&mut self, decision: &Decision, seen_in: Text) -> Text {
+        *self.origins.entry((decision.position, decision.callee)).or_insert(seen_in)
     }
 
     fn note_copy(&mut self, id: SiteId, decisions: &Decisions) {

@@ -3,9 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use callgrind_fmt::Profile;
 use decisions::{Decisions, FileWarning, Warning};
 
 use crate::shell::{Expected, Input, Messages};
+
+/// Reads the logs at `paths` or, if there are none, what is saved in `profile`, which may be nothing.
+pub(crate) fn logs_or_saved(
+    paths: &[PathBuf],
+    profile: &Profile,
+    messages: &Messages,
+) -> anyhow::Result<Decisions> {
+    if paths.is_empty() { Ok(Decisions::saved_in(profile)) } else { read_logs(paths, messages) }
+}
 
 /// Reads files, folders and `-`, and says what was left out. Finding no decision is an error.
 pub(crate) fn read_logs(paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Decisions> {

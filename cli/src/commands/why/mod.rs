@@ -5,6 +5,7 @@ mod figures;
 mod findings;
 mod layout;
 mod logs;
+pub(crate) mod recompile;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -19,21 +20,22 @@ use decisions::{Call, Cause, Decisions, Explanation, Prospect, Tree};
 use serde::Serialize;
 use stacks::shorten::Shortener;
 use stacks::{InlineMode, Inlining};
+use symbols::Finder;
 use views::{Metric, is_own_code};
 
 use self::calls::CallList;
 pub(crate) use self::figures::Figures;
 pub(crate) use self::findings::FindingList;
-pub(crate) use self::logs::read_logs;
+pub(crate) use self::logs::{logs_or_saved, read_logs};
 use self::tree::Trees;
 use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
-use crate::toolkit::{Load, SourceFlags, TableFlags, report_warnings, write_json};
+use crate::toolkit::{Load, SourceFlags, TableFlags, report_warnings, write_json, write_profile};
 
 const EXAMPLES: &str = "\
 Logs, which are told apart by their content:
-  clang    -g -Rpass=inline -Rpass-missed=inline 2>LOG, or -fsave-optimization-record
-  gcc      -g -fopt-info-inline-all=LOG, or -fsave-optimization-record
-  rustc    -g -Cremark=inline 2>LOG
+  clang    -g -fsave-optimization-record, or -Rpass=.* -Rpass-missed=.* -Rpass-analysis=.* 2>LOG
+  gcc      -g -fsave-optimization-record, or -fopt-info-all=LOG
+  rustc    -g -Cremark=inline -Cllvm-args=-pass-remarks-analysis=loop-vectorize 2>LOG
   go       -gcflags=-m=2 2>LOG
   java     -XX:+UnlockDiagnosticVMOptions -XX:+LogCompilation -XX:LogFile=LOG,
            or -XX:+PrintCompilation -XX:+PrintInlining, or -Xlog:jit+inlining
@@ -41,6 +43,7 @@ Logs, which are told apart by their content:
 
 Examples:
   callgrind-why app.callgrind
+  callgrind-why app.callgrind --compile-commands build/
   callgrind-why app.callgrind --decisions remarks.txt --calls
   perf-callgrind | callgrind-why --decisions build/ --tree parse
   callgrind-why --decisions hotspot.log";
@@ -57,6 +60,14 @@ pub struct Args {
     /// The compiler's logs, or folders to search for them, which add its reasons
     #[arg(short, long, value_name = "LOG", num_args = 1..)]
     decisions: Vec<PathBuf>,
+
+    /// Get the logs by running the hot files' commands in this compile_commands.json, or the one in this folder
+    #[arg(long, value_name = "PATH")]
+    compile_commands: Option<PathBuf>,
+
+    /// Write the profile with what the logs say about its code, so that no later command needs them
+    #[arg(long, conflicts_with_all = ["quickfix", "calls", "all", "own", "tree", "json"])]
+    embed: bool,
 
     /// Print a file:line:column: line for each finding, for editors and problem matchers
     #[arg(long, conflicts_with_all = ["calls", "all", "own", "tree", "json"])]
@@ -134,14 +145,30 @@ impl Command for Args {
         self.sources.check()?;
         let paths = self.paths();
         // The profile comes first, since the program that feeds it may still be writing its log.
-        let profile = self.read_profile(&paths, messages)?;
-        let decisions = match paths.logs {
-            [] => Decisions::new(),
-            logs => read_logs(logs, messages)?,
+        let Some(mut profile) = self.read_profile(&paths, messages)? else {
+            self.show_logs(&read_logs(paths.logs, messages)?, messages)?;
+            return Ok(Outcome::Success);
         };
-        match profile {
-            Some(profile) => self.explain(&profile, &decisions, &libraries, messages)?,
-            None => self.show_logs(&decisions, messages)?,
+        let mut decisions = logs_or_saved(paths.logs, &profile, messages)?;
+        let finder = self.sources.finder(paths.profile)?;
+        if let Some(database) = &self.compile_commands {
+            let event = Metric::named(&profile, self.sort.as_deref())?.index;
+            let found = ::findings::find(&Inputs::new(&profile, event, &finder, &libraries));
+            recompile::add_remarks_of_hot_files(
+                &mut decisions,
+                database,
+                &profile,
+                event,
+                &found,
+                messages,
+            )?;
+        }
+        if self.embed {
+            ensure!(!decisions.is_empty(), "--embed needs --decisions or --compile-commands");
+            decisions.save_in(&mut profile, &finder);
+            write_profile(&profile, false, &self.common.output, messages)?;
+        } else {
+            self.explain(&profile, &decisions, &finder, &libraries, messages)?;
         }
         Ok(Outcome::Success)
     }
@@ -185,6 +212,7 @@ impl Args {
         &self,
         profile: &Profile,
         decisions: &Decisions,
+        finder: &Finder,
         libraries: &Inlining,
         messages: &Messages,
     ) -> anyhow::Result<()> {
@@ -196,12 +224,9 @@ impl Args {
             metric.name()
         );
         let figures = Figures { metric, total: profile.totals().get(metric.index).unwrap_or(0) };
-        let finder = self.sources.finder(self.paths().profile)?;
-        let explanation = Explanation::new(profile, metric.index, decisions, &finder);
-        if !decisions.is_empty() {
-            messages.warn_all(explanation.warnings());
-        }
-        let inputs = Inputs::new(profile, metric.index, &finder, libraries);
+        let explanation = Explanation::new(profile, metric.index, decisions, finder);
+        messages.warn_all(explanation.warnings());
+        let inputs = Inputs::new(profile, metric.index, finder, libraries);
         let find = || ::findings::find(&inputs.with_logs(Some(&explanation)));
 
         let symbols = profile.symbols();
@@ -283,8 +308,14 @@ impl Args {
     }
 
     fn show_logs(&self, decisions: &Decisions, messages: &Messages) -> anyhow::Result<()> {
-        ensure!(!self.own, "--own needs a profile");
-        ensure!(!self.quickfix, "--quickfix needs a profile");
+        for (is_given, flag) in [
+            (self.own, "--own"),
+            (self.quickfix, "--quickfix"),
+            (self.embed, "--embed"),
+            (self.compile_commands.is_some(), "--compile-commands"),
+        ] {
+            ensure!(!is_given, "{flag} needs a profile");
+        }
         let trees = self.select(|| decisions.trees())?;
         self.common.output.write(messages, |out| {
             if self.json {
