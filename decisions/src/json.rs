@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::join::Coverage;
-use crate::tree::{Call, Join, Outcome, Prospect, Receiver, Tree};
+use crate::tree::{Call, Inlinability, Join, Outcome, Receiver, Tree};
 
 /// A whole document.
 #[derive(Debug, Serialize)]
@@ -64,7 +64,8 @@ pub struct Site<'a> {
     reason: Option<String>,
     remedy: Option<String>,
     compiler: Option<String>,
-    prospect: Option<Prospect>,
+    #[serde(rename = "prospect")]
+    inlinability: Option<Inlinability>,
     gain: Option<f64>,
     bytecode_size: Option<u32>,
     receivers: &'a [Receiver],
@@ -99,7 +100,7 @@ impl<'a> From<&'a Call> for Site<'a> {
             reason: call.reason(),
             remedy: call.remedy(),
             compiler: call.inliner.map(|inliner| inliner.to_string()),
-            prospect: call.prospect,
+            inlinability: call.inlinability,
             gain: call.gain().map(|gain| (gain * 1000.0).round() / 1000.0),
             bytecode_size: call.bytecode_size,
             receivers: &call.receivers,

@@ -51,4 +51,4 @@ pub use join::{Callee, Coverage, Explanation};
 pub use model::Decisions;
 pub use read::Summary;
 pub use remark::{Obstacle, Pass, Remark, SourcePlace};
-pub use tree::{Call, Cause, Cost, Inliner, Join, Outcome, Place, Prospect, Receiver, Tree};
+pub use tree::{Call, Cause, Cost, Inlinability, Inliner, Join, Outcome, Place, Receiver, Tree};

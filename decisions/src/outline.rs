@@ -102,7 +102,7 @@ impl Decisions {
             inliner: Some(self.compiler(id).inliner()),
             bytecode_size: self.bytecode_size(id),
             receivers: self.receivers_at(id),
-            prospect: None,
+            inlinability: None,
             overhead_ppb: None,
             is_caller_in_library: false,
             is_callee_in_library: false,

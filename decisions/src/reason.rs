@@ -36,7 +36,7 @@ impl Call {
         // These causes put the caller in doubt, but not the reason.
         let is_reason = matches!(
             self.cause,
-            None | Some(Cause::Through(_) | Cause::CallerLost | Cause::Namesakes)
+            None | Some(Cause::Through(_) | Cause::CallerLost | Cause::DuplicateName)
         );
         let is_aside = |message: &str| {
             ["TypeProfile ", "callee changed ", "late inline"]

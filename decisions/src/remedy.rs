@@ -3,7 +3,7 @@
 use crate::reason::{
     INLINE_SMALL_CODE, JvmLimit, MAX_INLINE_LEVEL, bytecode_limit, is_over_v8_limit,
 };
-use crate::tree::{Call, Inliner, Linkage, Outcome, Prospect, is_missing_body};
+use crate::tree::{Call, Inlinability, Inliner, Linkage, Outcome, is_missing_body};
 
 /// LLVM's thresholds for calls that it takes to be cold, and for those on the way to `exit` or a
 /// panic. `-inline-threshold` raises neither.
@@ -51,7 +51,7 @@ impl Call {
         let remedy = match self.inliner? {
             // No attribute or flag gets a recursive function inlined, and some stop the build.
             Inliner::Clang | Inliner::Rustc | Inliner::Gcc
-                if self.prospect == Some(Prospect::Recursive) =>
+                if self.inlinability == Some(Inlinability::Recursive) =>
             {
                 None
             }

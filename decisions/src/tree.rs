@@ -71,7 +71,7 @@ pub struct Receiver {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Prospect {
+pub enum Inlinability {
     /// A change to the source or to the compiler's options may get it inlined.
     Changeable,
     /// It leads into or out of another executable, a library, the kernel or the runtime.
@@ -156,7 +156,7 @@ pub enum Cause {
     /// The log has only a refusal by an early pass or a lower tier, which settles nothing.
     OnlyProvisional,
     /// The profile has several functions of this name, and the log does not say which it means.
-    Namesakes,
+    DuplicateName,
     /// Go logged no refusal of the callee, whose package may have been compiled without a log.
     CalleeNotLogged,
 }
@@ -183,7 +183,7 @@ impl fmt::Display for Cause {
             Self::LaterInlinedByC2 => "later inlined by C2",
             Self::OnlyProvisional => "the log has only a provisional refusal",
             Self::CalleeNotLogged => "the logs have no refusal of the callee",
-            Self::Namesakes => "the log may mean another function of this name",
+            Self::DuplicateName => "the log may mean another function of this name",
         })
     }
 }
@@ -239,7 +239,7 @@ pub struct Call {
     /// The commonest receiver classes of a virtual call, if the log gives them.
     pub receivers: Vec<Receiver>,
     /// Whether it can be changed, if it ran as a real call.
-    pub prospect: Option<Prospect>,
+    pub inlinability: Option<Inlinability>,
     /// For a real call, the part of its own cost that is taken to be overhead, in billionths.
     pub(crate) overhead_ppb: Option<u32>,
     /// Whether each of the two functions is in a standard library or an installed package.

@@ -3,7 +3,7 @@
 //! Remarks are joined through the lines that a loop's instructions were compiled from, since a
 //! remark often names no function, and in Rust it sits in the library's iterator.
 
-use callgrind_fmt::ObjectId;
+use callgrind_fmt::{ObjectId, RoutineId};
 use decisions::{Obstacle, Pass, Remark};
 use rustc_hash::{FxHashMap, FxHashSet};
 use symbols::{ElfAddress, Symbolizer};
@@ -139,7 +139,7 @@ fn without_binary(
     if !is_mendable {
         return None;
     }
-    let is_inlined = |routine: &_| view.symbols[*routine].inlined.is_some();
+    let is_inlined = |routine: &RoutineId| view.symbols[*routine].inlined.is_some();
     let own = line.below.iter().filter(|it| it.kind.is_none() && it.path.iter().all(is_inlined));
     let (place, cost) = (line.place.clone(), sum(own.map(|descent| descent.cost)));
     let evidence = Evidence::Compiler(first.compiler);

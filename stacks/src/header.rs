@@ -16,7 +16,10 @@ pub fn describe_mode(header: &mut Header, mode: InlineMode) {
 
 /// How `header` says that inlined code is shown. Other profilers' files do not say.
 pub fn mode_of(header: &Header) -> Option<InlineMode> {
-    header.descriptions.iter().find_map(|line| line.to_str().strip_prefix(MODE)?.parse().ok())
+    header
+        .descriptions
+        .iter()
+        .find_map(|line| line.to_str().strip_prefix(Header::INLINING)?.parse().ok())
 }
 
 /// Gives a part the title under which KCachegrind lists it.

@@ -188,7 +188,7 @@ impl Events {
         i64::try_from(total).ok().filter(|&total| total != NO_VALUE).ok_or(Overflow)
     }
 
-    /// These events and then those that only `other` has. Namesakes must be defined alike.
+    /// These events and then those that only `other` has. DuplicateName must be defined alike.
     pub(crate) fn union(&self, other: &Self) -> Result<Self, EventError> {
         if self == other {
             return Ok(self.clone());

@@ -10,18 +10,18 @@ use stacks::Inlining;
 use symbols::Finder;
 
 use super::binaries::Binaries;
+use super::inlinability::Classifier;
 use super::observed::{Graph, JIT, JVM, ObservedCall, V8, is_on_jvm};
-use super::prospect::Classifier;
 use super::verdict::Verdict;
 use super::{gain, go, hotspot, native, v8};
 use crate::model::{Decisions, SiteId};
-use crate::tree::{Call, Cost, Linkage, Outcome, Place, Prospect};
+use crate::tree::{Call, Cost, Inlinability, Linkage, Outcome, Place};
 
 /// A call that ran, and all that is known about it.
 pub(super) struct JudgedCall {
     pub(super) observed: ObservedCall,
     pub(super) verdict: Verdict,
-    pub(super) prospect: Option<Prospect>,
+    pub(super) inlinability: Option<Inlinability>,
     overhead_ppb: Option<u32>,
     linkage: Linkage,
 }
@@ -59,7 +59,7 @@ impl<'a> Explanation<'a> {
             JudgedCall {
                 observed,
                 verdict,
-                prospect: None,
+                inlinability: None,
                 overhead_ppb: None,
                 linkage: Linkage::Unknown,
             }
@@ -90,7 +90,7 @@ impl<'a> Explanation<'a> {
             if verdict.join.is_some() {
                 call.linkage = binaries.linkage_of(observed.callee);
             }
-            call.prospect = Some(classifier.prospect(observed, verdict));
+            call.inlinability = Some(classifier.inlinability(observed, verdict));
             let share = if graph.counts_instructions {
                 gain::share_by_count(observed.count, observed.cost.own)
             } else if observed.cost.own <= 0 {
@@ -125,7 +125,7 @@ impl<'a> Explanation<'a> {
     }
 
     pub(super) fn call(&self, judged: &JudgedCall) -> Call {
-        let JudgedCall { observed, verdict, prospect, overhead_ppb, linkage } = judged;
+        let JudgedCall { observed, verdict, inlinability, overhead_ppb, linkage } = judged;
         let decisions = self.decisions;
         let sites = || verdict.sites.iter().copied();
         let is_late = sites().any(|site| decisions.site(site).outcome == Outcome::Late);
@@ -153,7 +153,7 @@ impl<'a> Explanation<'a> {
             inliner: sites().next().map(|site| decisions.compiler(site).inliner()),
             bytecode_size: sites().find_map(|site| decisions.bytecode_size(site)),
             receivers: sites().flat_map(|site| decisions.receivers_at(site)).collect(),
-            prospect: *prospect,
+            inlinability: *inlinability,
             overhead_ppb: *overhead_ppb,
             is_caller_in_library: is_library(observed.site.file),
             is_callee_in_library: is_library(self.symbols[observed.callee].file),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::explanation::{Explanation, JudgedCall};
 use crate::error::Warning;
-use crate::tree::{Cause, Prospect};
+use crate::tree::{Cause, Inlinability};
 
 /// Among more calls than this, a single one that differs is no sign of another build. Compilers
 /// merge calls and misplace a few.
@@ -30,7 +30,7 @@ impl Explanation<'_> {
     /// How much the logs could explain.
     pub fn coverage(&self) -> Coverage {
         let mut coverage = Coverage::default();
-        for JudgedCall { observed, verdict, prospect, .. } in &self.calls {
+        for JudgedCall { observed, verdict, inlinability, .. } in &self.calls {
             let is_within =
                 self.symbols[observed.caller].object == self.symbols[observed.callee].object;
             let share = match (&verdict.cause, verdict.join) {
@@ -38,7 +38,9 @@ impl Explanation<'_> {
                 (Some(Cause::Indirect | Cause::OtherObject), _) => continue,
                 (Some(Cause::Contradicted), _) | (None, None) => &mut coverage.unexplained,
                 // C1's refusal explains a call in C1's code, but that of GCC's early pass does not.
-                (Some(Cause::OnlyProvisional), _) if *prospect != Some(Prospect::WarmUp) => {
+                (Some(Cause::OnlyProvisional), _)
+                    if *inlinability != Some(Inlinability::WarmUp) =>
+                {
                     &mut coverage.unexplained
                 }
                 (Some(_), _) => &mut coverage.with_cause,

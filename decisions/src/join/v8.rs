@@ -54,7 +54,7 @@ impl<'a> Index<'a> {
         match found {
             Some((sites, (true, compilation))) => {
                 let is_ambiguous = compilation.is_none() && self.shared_names.contains(&callee);
-                let cause = is_ambiguous.then_some(Cause::Namesakes);
+                let cause = is_ambiguous.then_some(Cause::DuplicateName);
                 Verdict { cause, ..Verdict::found(sites, Join::Name) }
             }
             Some((sites, _)) if !call.is_inlined => {

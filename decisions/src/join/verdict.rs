@@ -26,6 +26,19 @@ impl Verdict {
         Self { sites, join: Some(join), is_from_host: true, ..Self::default() }
     }
 
+    /// A verdict from compiling another function than the host: the first that `sites` have.
+    pub(super) fn from_elsewhere(
+        mut sites: Vec<SiteId>,
+        join: Join,
+        decisions: &Decisions,
+    ) -> Self {
+        let function = |site| decisions.function(decisions.site(site).compilation);
+        let first = sites.first().and_then(|&site| function(site));
+        sites.retain(|&site| function(site) == first);
+        let source = first.map(|function| format!("decided in {function}"));
+        Self { source, is_from_host: false, ..Self::found(sites, join) }
+    }
+
     pub(super) fn none(cause: Cause) -> Self {
         Self { cause: Some(cause), ..Self::default() }
     }

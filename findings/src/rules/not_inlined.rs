@@ -1,6 +1,6 @@
 //! Calls that cost something themselves, and that a change could get inlined.
 
-use decisions::{Call, Callee, Cause, Prospect};
+use decisions::{Call, Callee, Cause, Inlinability};
 
 use crate::library::Language;
 use crate::view::{Scope, View};
@@ -14,7 +14,7 @@ const MIN_OVERHEAD_SHARE: f64 = 0.15;
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     let is_changeable = |call: &Call| {
         let has_lost_caller = matches!(call.cause, Some(Cause::Through(_) | Cause::CallerLost));
-        call.prospect == Some(Prospect::Changeable) && !has_lost_caller
+        call.inlinability == Some(Inlinability::Changeable) && !has_lost_caller
     };
     let callees = view.explanation.callees(is_changeable);
     let hot = callees.iter().filter(|callee| view.is_hot(callee.gain as i64));

@@ -12,7 +12,7 @@ use decisions::Explanation;
 use page::{Baseline, DEFAULT_LISTINGS, Embedding, Options, Page};
 use stacks::{InlineMode, Inlining};
 
-use crate::commands::why::read_logs;
+use crate::commands::why::logs_or_saved;
 use crate::convert::SelectionFlags;
 use crate::shell::{Command, Common, Messages, Outcome, Output};
 use crate::toolkit::{Load, SourceFlags};
@@ -113,8 +113,8 @@ impl Args {
         let profile = self.read(&self.inputs, messages)?;
         let old = self.baseline.as_ref().map(|path| self.read(slice::from_ref(path), messages));
         let old = old.transpose()?;
-        let logs = (!self.decisions.is_empty()).then(|| read_logs(&self.decisions, messages));
-        let logs = logs.transpose()?;
+        let logs = logs_or_saved(&self.decisions, &profile, messages)?;
+        let logs = Some(logs).filter(|logs| !logs.is_empty());
 
         let compare = |old| Comparison::new(slice::from_ref(old), slice::from_ref(&profile), None);
         let mut comparison = old.as_ref().map(compare).transpose()?;

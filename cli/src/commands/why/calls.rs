@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::Symbols;
-use decisions::{Call, Callee, Cause, Coverage, Inliner, Join, Prospect};
+use decisions::{Call, Callee, Cause, Coverage, Inlinability, Inliner, Join};
 use stacks::shorten::Shortener;
 use unicode_width::UnicodeWidthStr;
 use views::percent;
@@ -156,7 +156,7 @@ impl CallList<'_> {
         &self,
         out: &mut dyn Write,
         has_callees: bool,
-        left_out: &BTreeMap<Prospect, i64>,
+        left_out: &BTreeMap<Inlinability, i64>,
     ) -> io::Result<()> {
         writeln!(out)?;
         if has_callees {
@@ -169,7 +169,9 @@ impl CallList<'_> {
             .filter(|&(_, &cost)| {
                 cost.saturating_abs() > self.figures.total.saturating_abs() / 2000
             })
-            .map(|(&prospect, &cost)| format!("{} {}", self.figures.percent(cost), kind(prospect)))
+            .map(|(&inlinability, &cost)| {
+                format!("{} {}", self.figures.percent(cost), kind(inlinability))
+            })
             .collect();
         if kinds.is_empty() {
             return Ok(());
@@ -220,17 +222,17 @@ fn why(call: &Call) -> String {
         };
     };
     match &call.cause {
-        Some(doubt @ Cause::Namesakes) => format!("{reason} [{inliner}; {doubt}]"),
+        Some(doubt @ Cause::DuplicateName) => format!("{reason} [{inliner}; {doubt}]"),
         _ => format!("{reason} [{inliner}]"),
     }
 }
 
-fn kind(prospect: Prospect) -> &'static str {
-    match prospect {
-        Prospect::OtherObject => "across objects",
-        Prospect::Indirect => "indirect",
-        Prospect::Recursive => "recursive",
-        Prospect::WarmUp => "before the JIT had optimised them",
+fn kind(inlinability: Inlinability) -> &'static str {
+    match inlinability {
+        Inlinability::OtherObject => "across objects",
+        Inlinability::Indirect => "indirect",
+        Inlinability::Recursive => "recursive",
+        Inlinability::WarmUp => "before the JIT had optimised them",
         _ => "outside the logs",
     }
 }

@@ -16,7 +16,7 @@ use ::findings::{Finding, Findings, Inputs, KindTotal};
 use anyhow::{Context, ensure};
 use callgrind_fmt::{Profile, Symbols};
 use decisions::json::Report;
-use decisions::{Call, Cause, Decisions, Explanation, Prospect, Tree};
+use decisions::{Call, Cause, Decisions, Explanation, Inlinability, Tree};
 use serde::Serialize;
 use stacks::shorten::Shortener;
 use stacks::{InlineMode, Inlining};
@@ -138,6 +138,10 @@ struct Paths<'a> {
 impl Command for Args {
     fn common(&self) -> &Common {
         &self.common
+    }
+
+    fn writes_profile(&self) -> bool {
+        self.embed
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
@@ -291,11 +295,11 @@ impl Args {
         explanation: &Explanation,
         is_in_scope: impl Fn(&Call) -> bool,
     ) -> io::Result<()> {
-        let mut left_out: BTreeMap<Prospect, i64> = BTreeMap::new();
-        let mut callees = explanation.callees(|call| match call.prospect {
+        let mut left_out: BTreeMap<Inlinability, i64> = BTreeMap::new();
+        let mut callees = explanation.callees(|call| match call.inlinability {
             _ if !is_in_scope(call) => false,
-            Some(prospect) if prospect != Prospect::Changeable && !self.all => {
-                let cost = left_out.entry(prospect).or_default();
+            Some(inlinability) if inlinability != Inlinability::Changeable && !self.all => {
+                let cost = left_out.entry(inlinability).or_default();
                 *cost = cost.saturating_add(call.cost.map_or(0, |cost| cost.own));
                 false
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
-use callgrind_fmt::{Profile, RoutineId};
+use callgrind_fmt::{FunctionId, Profile, RoutineId};
 use decisions::Decisions;
 use findings::Findings;
 use serde::Deserialize;
@@ -88,7 +88,7 @@ fn hot_units<'u>(
     findings: &Findings,
 ) -> Vec<&'u Unit> {
     let symbols = profile.symbols();
-    let host = |function| symbols.host(symbols[function].routine);
+    let host = |function: FunctionId| symbols.host(symbols[function].routine);
     let mut costs: HashMap<RoutineId, f64> = HashMap::new();
     let mut callers: HashMap<RoutineId, Vec<RoutineId>> = HashMap::new();
     for part in profile.parts() {

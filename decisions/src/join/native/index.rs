@@ -29,17 +29,17 @@ pub(super) enum Likeness {
 #[derive(Default)]
 pub(super) struct Function {
     pub(super) stem: String,
-    namesakes: FxHashMap<Text, Likeness>,
+    same_named: FxHashMap<Text, Likeness>,
 }
 
 impl Function {
     pub(super) fn likeness(&self, name: Text) -> Likeness {
-        self.namesakes.get(&name).copied().unwrap_or(Likeness::Different)
+        self.same_named.get(&name).copied().unwrap_or(Likeness::Different)
     }
 
     /// The names in the logs that can stand for this function.
     fn names(&self) -> impl Iterator<Item = Text> {
-        let fitting = self.namesakes.iter().filter(|(_, likeness)| **likeness >= Likeness::Name);
+        let fitting = self.same_named.iter().filter(|(_, likeness)| **likeness >= Likeness::Name);
         fitting.map(|(&name, _)| name)
     }
 }
@@ -48,7 +48,7 @@ impl Function {
 struct LoggedName {
     text: Text,
     compiler: Compiler,
-    /// Only GCC's names need this, and only those that the profile has a namesake of.
+    /// Only GCC's names need this, and only those that the profile has a same-named function for.
     spelling: OnceCell<Spelling>,
 }
 
@@ -90,8 +90,8 @@ impl<'a> Index<'a> {
             }
         }
         for (text, compiler) in names {
-            let namesakes = index.names_by_stem.entry(stem(decisions.name(text, compiler)));
-            namesakes.or_default().push(LoggedName { text, compiler, spelling: OnceCell::new() });
+            let same_named = index.names_by_stem.entry(stem(decisions.name(text, compiler)));
+            same_named.or_default().push(LoggedName { text, compiler, spelling: OnceCell::new() });
         }
         index
     }
@@ -116,7 +116,7 @@ impl<'a> Index<'a> {
         self.functions[name].get_or_init(|| self.resolve(&name.to_str()))
     }
 
-    /// Compares a profile's name for a function with every namesake in the logs.
+    /// Compares a profile's name for a function with every same-named function in the logs.
     pub(super) fn resolve(&self, name: &str) -> Function {
         if self.names_by_stem.is_empty() {
             return Function::default();
@@ -124,7 +124,7 @@ impl<'a> Index<'a> {
         // Valgrind leaves a symbol as it is if its own demangler fails on it.
         let name = &*stacks::demangle(name);
         let stem = stem(name);
-        let mut namesakes = FxHashMap::default();
+        let mut same_named = FxHashMap::default();
         let demangled = OnceCell::new();
         // For each of GCC's templates, its instantiations with their distance from `name`.
         let mut templates: FxHashMap<&str, Vec<_>> = FxHashMap::default();
@@ -147,17 +147,17 @@ impl<'a> Index<'a> {
                     instantiations.push((spelling.distance(demangled), logged.text, if_nearest));
                 }
             }
-            namesakes.insert(logged.text, likeness);
+            same_named.insert(logged.text, likeness);
         }
         for instantiations in templates.into_values() {
             let least = instantiations.iter().map(|&(distance, ..)| distance).min();
             let nearest =
                 instantiations.into_iter().filter(|&(distance, ..)| Some(distance) == least);
-            namesakes.extend(nearest.map(|(_, text, likeness)| (text, likeness)));
+            same_named.extend(nearest.map(|(_, text, likeness)| (text, likeness)));
         }
         let clones = gcc_clone_stems(name).iter().filter_map(|&stem| self.names_by_stem.get(stem));
-        namesakes.extend(clones.flatten().map(|logged| (logged.text, Likeness::Name)));
-        Function { stem, namesakes }
+        same_named.extend(clones.flatten().map(|logged| (logged.text, Likeness::Name)));
+        Function { stem, same_named }
     }
 
     /// The compilations of `function`, in the order of the logs.

@@ -1,6 +1,8 @@
 //! Finds the remarks of clang, GCC and rustc about a call.
 
+mod fit;
 mod index;
+mod lost_caller;
 mod search;
 mod spelling;
 

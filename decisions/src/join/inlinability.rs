@@ -7,7 +7,7 @@ use stacks::Inlining;
 use super::observed::{JIT, JVM, ObservedCall, V8};
 use super::verdict::Verdict;
 use crate::model::Decisions;
-use crate::tree::{Cause, Inliner, Prospect};
+use crate::tree::{Cause, Inlinability, Inliner};
 
 /// The functions that a runtime calls to start a program.
 const ENTRY_POINTS: [&str; 2] = ["main", "main.main"];
@@ -26,31 +26,31 @@ pub(super) struct Classifier<'a> {
 
 impl Classifier<'_> {
     /// Classifies a call that was not inlined.
-    pub(super) fn prospect(&self, call: &ObservedCall, verdict: &Verdict) -> Prospect {
+    pub(super) fn inlinability(&self, call: &ObservedCall, verdict: &Verdict) -> Inlinability {
         let is_from_c1 = |&site| self.decisions.compiler(site).inliner() == Inliner::C1;
         match verdict.cause {
-            _ if self.crosses_objects(call, verdict) => Prospect::OtherObject,
-            Some(Cause::Indirect) => Prospect::Indirect,
-            _ if self.has_refusal(verdict, &RECURSION_REFUSALS) => Prospect::Recursive,
+            _ if self.crosses_objects(call, verdict) => Inlinability::OtherObject,
+            Some(Cause::Indirect) => Inlinability::Indirect,
+            _ if self.has_refusal(verdict, &RECURSION_REFUSALS) => Inlinability::Recursive,
             Some(Cause::Through(_) | Cause::CallerLost) if verdict.join.is_some() => {
-                Prospect::Changeable
+                Inlinability::Changeable
             }
             // No logged function calls the callee by name.
-            Some(Cause::Through(_)) => Prospect::NotLogged,
-            _ if self.symbols.host(call.caller) == call.callee => Prospect::Recursive,
+            Some(Cause::Through(_)) => Inlinability::NotLogged,
+            _ if self.symbols.host(call.caller) == call.callee => Inlinability::Recursive,
             // A JIT inlines the first levels of a recursion, so only native code is ruled out.
             _ if self.recursive.contains(&call.callee) && !self.is_in_jit(call) => {
-                Prospect::Recursive
+                Inlinability::Recursive
             }
             Some(Cause::BeforeInlining | Cause::LaterInlinedByC2 | Cause::CallerNotCompiled) => {
-                Prospect::WarmUp
+                Inlinability::WarmUp
             }
             Some(Cause::OnlyProvisional) if verdict.sites.iter().any(is_from_c1) => {
-                Prospect::WarmUp
+                Inlinability::WarmUp
             }
-            Some(Cause::CallerNotLogged) if !self.may_be_own_code(call) => Prospect::NotLogged,
-            Some(Cause::CalleeNotLogged) => Prospect::NotLogged,
-            _ => Prospect::Changeable,
+            Some(Cause::CallerNotLogged) if !self.may_be_own_code(call) => Inlinability::NotLogged,
+            Some(Cause::CalleeNotLogged) => Inlinability::NotLogged,
+            _ => Inlinability::Changeable,
         }
     }
 
