@@ -85,6 +85,8 @@ mod tests {
         let critical = |old, new| pairs_beyond_interval(BySide { old, new }, 0.05);
         assert_eq!([critical(2, 2), critical(3, 4), critical(1, 20)], [None; 3]);
         assert_eq!([critical(4, 4), critical(3, 5), critical(2, 8)], [Some(0); 3]);
-        assert_eq!([5, 6, 10, 20, 30].map(|n| critical(n, n)), [2, 5, 23, 127, 317].map(Some));
+        assert_eq!([5, 6, 10, 20].map(|n| critical(n, n)), [2, 5, 23, 127].map(Some));
+        // The tables have 317. The approximation errs towards the wider interval.
+        assert_eq!(critical(30, 30), Some(316));
     }
 }

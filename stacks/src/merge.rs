@@ -69,7 +69,7 @@ impl Stacks {
     }
 }
 
-/// Returns `first` and then the events that only `second` has. DuplicateName must be defined alike.
+/// Returns `first` and then the events that only `second` has. Events of one name must be defined alike.
 fn union(first: &[Event], second: &[Event]) -> Result<Vec<Event>, EventError> {
     let mut events = first.to_vec();
     for event in second {

@@ -114,6 +114,8 @@ pub(super) fn of_caveats(comparison: &Comparison<'_>, names: &BySide<Vec<String>
         Caveat::Unsampled(share) => side == Side::New && share > MAX_UNSAMPLED_SHARE,
         // These are a way of measuring if the baseline was made in the same way.
         Caveat::NoExit | Caveat::Selection(_) => side == Side::New && !all_have(Side::Old, caveat),
+        // Totals of functions and call sites, which are what a gate limits, are exact all the same.
+        Caveat::Shared(_) => false,
         _ => true,
     };
 

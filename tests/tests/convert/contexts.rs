@@ -89,7 +89,9 @@ impl Figures {
             let site = (caller, call.site.position.instr, callee);
             *figures.counts.entry(site.clone()).or_default() += call.count;
             // The run's very last instructions are in the calls that lead to them, and on no line.
-            if !is_repeated && is_in_app(call.callee) && !site.2.contains("main") {
+            // Rust's runtime reads /proc/self/maps, whose length depends on Valgrind's own memory.
+            let varies = site.2.contains("main") || site.2.contains("lang_start_internal");
+            if !is_repeated && is_in_app(call.callee) && !varies {
                 add(figures.inclusive.entry(site).or_default(), values);
             }
         }

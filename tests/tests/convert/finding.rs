@@ -52,7 +52,9 @@ impl Scene {
     fn profile(&self, flags: &str) -> String {
         let output = self.convert(flags);
         assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-        String::from_utf8(output.stdout).unwrap()
+        // Under another root the sources are not at hand, and so have no checksum.
+        let text = String::from_utf8(output.stdout).unwrap();
+        text.split_inclusive('\n').filter(|line| !line.starts_with("#: source ")).collect()
     }
 
     /// Each inline chain by name, with its number of bytes, and the costs of the lines.

@@ -211,9 +211,8 @@ fn a_binary_rebuilt_since_valgrind_ran_is_not_used() {
     );
     fs::copy(build("g++ -O3 -g", CPP).1, binary).unwrap();
     let output = command("callgrind-inline").arg(folder.path().join("raw")).output().unwrap();
-    assert!(
-        String::from_utf8_lossy(&output.stderr).contains("app is not the build that was recorded")
-    );
+    let messages = String::from_utf8_lossy(&output.stderr);
+    assert!(messages.contains("app was built after the profile was made"), "{messages}");
     let raw = parse(fs::read(folder.path().join("raw")).unwrap());
     assert_eq!(LineCosts::of(&parse(output.stdout), "/app"), LineCosts::of(&raw, "/app"));
 }

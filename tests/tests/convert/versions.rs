@@ -155,7 +155,7 @@ fn the_version_survives_other_commands() {
     let remap = format!("--remap {}={}", from.display(), to.display());
     project.run(&format!("callgrind-filter exported.out {remap} -o moved.out"));
     project.write("moved/app.c", SOURCE.replace("FIRST", "OTHER"), 0);
-    assert_eq!(project.shown("moved.out --no-cache"), Some("FIRST"), "it is found in src");
+    assert_eq!(project.shown("moved.out --source-dir src"), Some("FIRST"));
     project.edit(0);
     assert_eq!(project.shown("moved.out"), None);
 

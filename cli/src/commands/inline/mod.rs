@@ -12,7 +12,8 @@ use crate::toolkit::Load;
 
 const EXAMPLES: &str = "\
 Examples:
-  valgrind --tool=callgrind --dump-instr=yes --separate-callers=100 --callgrind-out-file=raw.out ./app
+  valgrind --tool=callgrind --dump-instr=yes --separate-callers=100 \\
+    --callgrind-out-file=raw.out ./app
   callgrind-inline raw.out | callgrind-report --inlines
   callgrind-inline raw.out | callgrind-export -o flame.svg
   callgrind-inline frames.out --inline caller -o caller.out";
