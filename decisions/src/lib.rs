@@ -13,7 +13,8 @@
 //! | V8 | `--trace-turbo-inlining` |
 //!
 //! [`Decisions::trees`] gives what they say, and [`Explanation`] joins that with a profile.
-//! [`Decisions::remarks`] gives what clang, GCC and rustc say about loops.
+//! [`Decisions::remarks`] gives what clang, GCC and rustc say about loops, and
+//! [`Decisions::runtime_remarks`] what Go says about the heap and HotSpot about whole methods.
 //!
 //! ```
 //! use inlinegrind_decisions::{Decisions, Outcome};
@@ -42,13 +43,15 @@ mod read;
 mod reason;
 mod remark;
 mod remedy;
+mod runtime;
 mod saved;
 mod tree;
 
 pub use error::{Error, Warning};
 pub use files::{FileError, FileWarning};
-pub use join::{Callee, Coverage, Explanation};
+pub use join::{Callee, Coverage, Explanation, measures_running};
 pub use model::Decisions;
 pub use read::Summary;
 pub use remark::{Obstacle, Pass, Remark, SourcePlace};
+pub use runtime::{Escape, EscapeStep, RuntimeRemark};
 pub use tree::{Call, Cause, Cost, Inlinability, Inliner, Join, Outcome, Place, Receiver, Tree};

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Error;
 use crate::limits::{MAX_ENTRIES, MAX_TEXT_SIZE};
 use crate::names;
+use crate::reason::jvm_option;
 use crate::remark::Remark;
+use crate::runtime::RuntimeRemark;
 use crate::tree::{Inliner, Outcome, Receiver};
 
 /// An interned name, path or message.
@@ -68,6 +70,7 @@ pub(super) struct Task {
 }
 
 impl Task {
+    pub(super) const C1: u8 = 1;
     pub(super) const C2: u8 = 4;
 
     pub(super) fn describe(self) -> String {
@@ -146,6 +149,7 @@ pub struct Decisions {
     sites: Vec<Site>,
     /// Compilers repeat themselves, and each remark is kept once.
     remarks: IndexSet<Remark, FxBuildHasher>,
+    runtime_remarks: IndexSet<RuntimeRemark, FxBuildHasher>,
     message_count: usize,
     /// The total length of `texts` and of the remarks.
     text_size: usize,
@@ -181,9 +185,31 @@ impl Decisions {
         }
     }
 
+    /// What Go said about the heap, and HotSpot about whole methods, in the order of the logs.
+    pub fn runtime_remarks(&self) -> impl Iterator<Item = &RuntimeRemark> {
+        self.runtime_remarks.iter()
+    }
+
+    pub(super) fn add_runtime_remark(&mut self, remark: RuntimeRemark) {
+        let size = remark.text_size();
+        if self.runtime_remarks.insert(remark) {
+            self.text_size += size;
+        }
+    }
+
+    /// The value that the JVM was given for the option `-XX:NAME=`, if its log says.
+    pub fn jvm_option(&self, name: &str) -> Option<&str> {
+        jvm_option(self.jvm_options.as_deref()?, name)
+    }
+
+    /// Whether the JVM was told to do without C2, so that C1 has the last word.
+    pub fn stops_before_c2(&self) -> bool {
+        self.jvm_option("TieredStopAtLevel").is_some_and(|level| ["1", "2", "3"].contains(&level))
+    }
+
     /// The number of call sites and remarks.
     pub(super) fn entry_count(&self) -> usize {
-        self.sites.len() + self.remarks.len()
+        self.sites.len() + self.remarks.len() + self.runtime_remarks.len()
     }
 
     /// Fails if the logs have grown past a limit. Readers call this after each line or record, with
@@ -316,6 +342,15 @@ impl Decisions {
             Parent::CopyOf(function) => Some(self.name(function, self.compiler(id))),
             Parent::Unknown => None,
         }
+    }
+
+    /// The number of inlined calls that a site is within, as far as the log says.
+    pub(super) fn depth(&self, site: SiteId) -> usize {
+        let parent = |&site: &SiteId| match self.site(site).parent {
+            Parent::Site(parent) => Some(parent),
+            _ => None,
+        };
+        std::iter::successors(parent(&site), parent).count()
     }
 
     pub(super) fn messages(&self, site: SiteId) -> impl Iterator<Item = &str> {

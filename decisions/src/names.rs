@@ -23,6 +23,12 @@ pub(super) fn java_method(name: &str) -> &str {
     before(name, "(").rsplit(' ').next().unwrap_or(name)
 }
 
+/// Whether `path` is where a profile puts the source of a method such as `shop.Cart$Item.price`.
+pub(super) fn is_java_source_of(path: &str, method: &str) -> bool {
+    let class = before(method.rsplit_once('.').map_or(method, |(class, _)| class), "$");
+    path.strip_suffix(".java").is_some_and(|stem| stem.split('/').eq(class.split('.')))
+}
+
 /// Appends a type of HotSpot's, such as `java/lang/String` or `[[I`, as Java source spells it.
 pub(super) fn push_java_type(list: &mut String, name: &str) {
     let element = name.trim_start_matches('[');

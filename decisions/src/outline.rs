@@ -98,6 +98,7 @@ impl Decisions {
             caller_id: None,
             callee_id: None,
             site: None,
+            logged_depth: depth,
             linkage: Linkage::Unknown,
             inliner: Some(self.compiler(id).inliner()),
             bytecode_size: self.bytecode_size(id),

@@ -67,7 +67,10 @@ impl Call {
                 Some(format!("over {} bytes", self.limit_text(INLINE_SMALL_CODE)))
             }
             (Inliner::C1 | Inliner::C2, _) => {
-                let limit = self.limit_text(bytecode_limit(message)?);
+                let mut limit = self.limit_text(bytecode_limit(message)?);
+                if self.inliner == Some(Inliner::C1) && self.logged_depth > 0 {
+                    limit += ", less a tenth for each level of inlining";
+                }
                 Some(format!("{} bytes, against {limit}", self.bytecode_size?))
             }
             _ => None,
@@ -79,10 +82,16 @@ impl Call {
         let Some(options) = &self.jvm_options else {
             return format!("the default limit of {}", limit.default);
         };
-        let prefix = format!("-XX:{}=", limit.option);
-        let set = options.rsplit(' ').find_map(|option| option.strip_prefix(&prefix));
+        let set = jvm_option(options, limit.option);
         format!("the limit of {}", set.map_or(limit.default.to_string(), str::to_owned))
     }
+}
+
+/// The value of `-XX:NAME=` on a command line. The last one counts.
+pub(crate) fn jvm_option<'a>(options: &'a str, name: &str) -> Option<&'a str> {
+    let value =
+        |option: &'a str| option.strip_prefix("-XX:")?.strip_prefix(name)?.strip_prefix('=');
+    options.rsplit(' ').find_map(value)
 }
 
 /// The option that limits the callee's bytecode, if `message` says that it is too long.

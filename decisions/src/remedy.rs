@@ -1,5 +1,7 @@
 //! What a person can change to get a call inlined.
 
+use std::str::FromStr;
+
 use crate::reason::{
     INLINE_SMALL_CODE, JvmLimit, MAX_INLINE_LEVEL, bytecode_limit, is_over_v8_limit,
 };
@@ -9,6 +11,9 @@ use crate::tree::{Call, Inlinability, Inliner, Linkage, Outcome, is_missing_body
 /// panic. `-inline-threshold` raises neither.
 const LLVM_COLD_THRESHOLD: i64 = 45;
 const LLVM_UNREACHABLE_THRESHOLD: i64 = 0;
+
+/// The cost up to which Go inlines a function that a profile shows to be hot.
+const GO_HOT_BUDGET: u32 = 2000;
 
 const ALWAYS_INLINE: &str = "mark it always_inline";
 const DEFINE_IN_HEADER: &str = "define it in a header";
@@ -59,7 +64,8 @@ impl Call {
             Inliner::Rustc => rustc(message, self),
             Inliner::Gcc => gcc(message, self),
             Inliner::Go => go(message),
-            Inliner::C1 | Inliner::C2 => hotspot(message, self.bytecode_size),
+            Inliner::C1 => c1(message, self),
+            Inliner::C2 => hotspot(message, self.bytecode_size),
             Inliner::V8 => v8(message),
         }?;
         let ways = [
@@ -163,7 +169,11 @@ fn gcc(message: &str, call: &Call) -> Option<Remedy> {
 
 fn go(message: &str) -> Option<Remedy> {
     Some(if message.starts_with("function too complex") {
-        Remedy::callee(SPLIT).or("build with -pgo")
+        let cost = number_after("cost ", message);
+        match cost.is_some_and(|cost: u32| cost <= GO_HOT_BUDGET) {
+            true => Remedy::callee(SPLIT).or("build with -pgo=FILE, where FILE is a CPU profile"),
+            false => Remedy::callee(SPLIT),
+        }
     } else if message == "marked go:noinline" {
         Remedy::callee("remove the //go:noinline line")
     } else if message.starts_with("unhandled op ") || message == "call to recover" {
@@ -171,6 +181,27 @@ fn go(message: &str) -> Option<Remedy> {
     } else {
         return None;
     })
+}
+
+/// Reads the number that follows `words` in a message.
+fn number_after<T: FromStr>(words: &str, message: &str) -> Option<T> {
+    message.split_once(words)?.1.split([' ', ',', ')']).next()?.parse().ok()
+}
+
+/// C1 has limits of its own. They count only where the JVM does without C2.
+fn c1(message: &str, call: &Call) -> Option<Remedy> {
+    match message {
+        "inlining too deep" => Some(Remedy::options("raise -XX:C1MaxInlineLevel")),
+        "recursive inlining too deep" => {
+            Some(Remedy::options("raise -XX:C1MaxRecursiveInlineLevel"))
+        }
+        _ => {
+            // At each level of inlining, C1 allows nine tenths of the size of the level above.
+            let one_level_up = |size: u32, _| size.saturating_mul(10).div_ceil(9);
+            let limit = call.bytecode_size.map(|it| (0..call.logged_depth).fold(it, one_level_up));
+            hotspot(message, limit)
+        }
+    }
 }
 
 fn hotspot(message: &str, bytecode_size: Option<u32>) -> Option<Remedy> {
@@ -210,7 +241,11 @@ fn v8(message: &str) -> Option<Remedy> {
     Some(if is_over_v8_limit(message) {
         Remedy::callee(SPLIT).or("raise --max-inlined-bytecode-size")
     } else if message.starts_with("considered, but not chosen") {
-        Remedy::options("raise --max-inlined-bytecode-size-cumulative")
+        // V8 drops a rare call before it lists the candidates with their frequencies.
+        match number_after::<f64>("(frequency ", message) {
+            Some(_) => Remedy::options("raise --max-inlined-bytecode-size-cumulative"),
+            None => Remedy::options("lower --min-inlining-frequency"),
+        }
     } else {
         return None;
     })

@@ -13,6 +13,7 @@ use crate::limits::MAX_DEPTH;
 use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId, SourcePoint};
 use crate::names;
 use crate::remark::{Remark, SourcePlace};
+use crate::runtime::{Escape, RuntimeRemark};
 use crate::tree::{Outcome, Receiver};
 
 /// A compilation with more sites than this takes several records, so that no line is too long.
@@ -23,8 +24,32 @@ const SITES_PER_RECORD: usize = 1000;
 enum Record {
     Remark(Remark),
     Compilation(SavedCompilation),
-    /// Those of the JVM's options that can be limits on inlining.
+    RuntimeRemark(RuntimeRemark),
+    /// Those of the JVM's options that can be limits on compiling or inlining.
     JvmOptions(String),
+    /// This one is not from a log. It is written when a source map is followed.
+    GeneratedName(GeneratedName),
+}
+
+/// The name under which a JavaScript function ran, which is the one that V8's trace has.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct GeneratedName {
+    /// Where the function is declared in the source.
+    pub(crate) file: String,
+    pub(crate) line: u32,
+    /// Its name there. Both names are empty for an anonymous function.
+    pub(crate) name: String,
+    pub(crate) generated: String,
+}
+
+/// The functions of `profile` that a source map has renamed.
+pub(crate) fn generated_names(profile: &Profile) -> impl Iterator<Item = GeneratedName> {
+    let lines = profile.remarks().into_iter().map(Name::as_bytes);
+    let lines = lines.filter(|line| line.starts_with(b"{\"generated_name\""));
+    lines.filter_map(|line| match serde_json::from_slice(line) {
+        Ok(Record::GeneratedName(name)) => Some(name),
+        _ => None,
+    })
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,15 +104,19 @@ impl Decisions {
     pub fn save_in(&self, profile: &mut Profile, finder: &Finder) {
         let joined = Explanation::new(profile, 0, self, finder).joined_sites();
         let options = self.jvm_options.as_deref().map(|options| {
-            let limits =
-                options.split(' ').filter(|it| it.starts_with("-XX:") && it.contains("Inline"));
+            let is_limit =
+                |option: &str| option.contains("Inline") || option.contains("TieredStop");
+            let limits = options.split(' ').filter(|it| it.starts_with("-XX:") && is_limit(it));
             Record::JvmOptions(Vec::from_iter(limits).join(" "))
         });
         let records = self.saved_compilations(profile, &joined).map(Record::Compilation);
         let remarks = self.remarks_on_code_that_ran(profile).cloned().map(Record::Remark);
+        let others = self.runtime_remarks_on_code_that_ran(profile).cloned();
+        let records = records.chain(remarks).chain(others.map(Record::RuntimeRemark));
+        let records =
+            records.chain(options).chain(generated_names(profile).map(Record::GeneratedName));
         let lines =
-            records.chain(remarks).chain(options).filter_map(|it| serde_json::to_string(&it).ok());
-        let lines = lines.map(Name::from).collect();
+            records.filter_map(|it| serde_json::to_string(&it).ok()).map(Name::from).collect();
         profile.set_remarks(lines);
     }
 
@@ -100,7 +129,8 @@ impl Decisions {
                 Ok(Record::Remark(remark)) => decisions.add_remark(remark),
                 Ok(Record::Compilation(compilation)) => compilations.push(compilation),
                 Ok(Record::JvmOptions(options)) => decisions.jvm_options = Some(options.into()),
-                Err(_) => {}
+                Ok(Record::RuntimeRemark(remark)) => decisions.add_runtime_remark(remark),
+                Ok(Record::GeneratedName(_)) | Err(_) => {}
             }
         }
         compilations.sort_by_key(|compilation| compilation.order);
@@ -126,6 +156,28 @@ impl Decisions {
         self.remarks().filter(move |remark| {
             files.contains(names::file_name(&remark.place.file).as_bytes())
                 && remark.function.as_ref().is_none_or(|name| stems.contains(&names::stem(name)))
+        })
+    }
+
+    /// The escapes on lines that are in some stack, and the remarks on methods that ran.
+    fn runtime_remarks_on_code_that_ran(
+        &self,
+        profile: &Profile,
+    ) -> impl Iterator<Item = &RuntimeRemark> {
+        let symbols = profile.symbols();
+        let tables = profile.parts().iter().filter_map(|part| part.stacks());
+        let places = tables.flat_map(|table| table.frames()).map(|frame| frame.at);
+        let inlined = symbols.routines().filter_map(|(_, routine)| Some(routine.inlined?.site));
+        let lines: FxHashSet<_> =
+            places.chain(inlined).map(|at| (symbols[at.file].basename(), at.line)).collect();
+        let names = symbols.routines().map(|(_, routine)| routine.name.to_str());
+        let methods: FxHashSet<_> = names.map(|it| names::java_method(&it).to_owned()).collect();
+        self.runtime_remarks().filter(move |remark| match remark {
+            RuntimeRemark::Escape(Escape { place, .. }) => {
+                lines.contains(&(names::file_name(&place.file).as_bytes(), place.line))
+            }
+            RuntimeRemark::NotCompilable { method, .. } => methods.contains(method),
+            RuntimeRemark::CodeCacheFull => true,
         })
     }
 

@@ -245,6 +245,8 @@ pub struct Call {
     /// Whether each of the two functions is in a standard library or an installed package.
     pub(crate) is_caller_in_library: bool,
     pub(crate) is_callee_in_library: bool,
+    /// The number of inlined calls that the log has above it.
+    pub(crate) logged_depth: usize,
     /// What the binary says of the callee's symbol.
     pub(crate) linkage: Linkage,
     /// The JVM's command line, if the log has it.

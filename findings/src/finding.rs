@@ -113,6 +113,8 @@ pub enum Evidence {
     Stacks,
     /// The instructions that ran.
     MachineCode,
+    /// The events that a runtime recorded, other than samples.
+    Runtime,
     /// What this compiler said.
     Compiler(Inliner),
 }
@@ -122,6 +124,7 @@ impl fmt::Display for Evidence {
         match self {
             Self::Stacks => f.write_str("stacks"),
             Self::MachineCode => f.write_str("machine code"),
+            Self::Runtime => f.write_str("runtime events"),
             Self::Compiler(compiler) => compiler.fmt(f),
         }
     }
@@ -159,6 +162,10 @@ pub struct Finding {
     pub cost: i64,
     /// Whether the cost is a share that the profile does not give exactly.
     pub cost_is_estimate: bool,
+    /// The event that the cost is from, if it is time that the ranking event leaves out, such as a
+    /// wait beside CPU time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_event: Option<String>,
     /// What the finding rests on.
     pub evidence: Vec<Evidence>,
     /// What is happening, in a few words: "this loop does one byte a turn".
@@ -188,6 +195,7 @@ impl Finding {
             place,
             cost,
             cost_is_estimate: false,
+            cost_event: None,
             evidence: vec![evidence],
             summary: summary.into(),
             reason: reason.into(),

@@ -78,7 +78,8 @@ fn totals_by_kind(findings: &[Finding]) -> Vec<KindTotal> {
 
 /// Adds up the findings' costs, counting each instruction once.
 fn covered(view: &View<'_>, findings: &[Finding]) -> i64 {
-    let from_stacks = findings.iter().filter(|finding| finding.instructions.is_empty());
+    let from_stacks =
+        findings.iter().filter(|it| it.instructions.is_empty() && it.cost_event.is_none());
     let addresses: FxHashSet<_> = findings.iter().flat_map(|it| &it.instructions).collect();
     let instructions = view.functions.iter().flat_map(|function| &function.instructions);
     let from_code = instructions.filter(|executed| addresses.contains(&executed.address));

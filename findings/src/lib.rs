@@ -26,6 +26,7 @@ mod findings;
 mod library;
 mod remarks;
 mod rules;
+mod runtimes;
 pub mod view;
 
 use callgrind_fmt::Profile;
@@ -87,5 +88,6 @@ fn run_rules<'a>(inputs: &Inputs<'a>, explanation: &'a Explanation<'a>) -> Findi
     let view = View::new(*inputs, explanation);
     let mut found = rules::ALL.iter().flat_map(|rule| rule(&view)).collect();
     remarks::explain(&view, &mut found);
+    runtimes::add(&view, &mut found);
     Findings::new(&view, found)
 }

@@ -53,6 +53,8 @@ pub struct Function {
 impl Function {
     /// The name of the frame for a runtime's garbage collector, which is V8's name for it.
     pub const GARBAGE_COLLECTOR: &str = "(garbage collector)";
+    /// The name of the frame above a builtin of V8 that may not have been called by the next frame.
+    pub const MAYBE_MISSING: &str = "[caller may be missing]";
     /// The name of the frame for CPU time that was measured, but that has no samples.
     pub const UNSAMPLED: &str = "[unsampled CPU time]";
 

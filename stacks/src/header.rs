@@ -68,6 +68,7 @@ impl Stacks {
                 header.descriptions.push(line);
             }
         }
+        header.remarks.extend(self.remarks.iter().map(|line| Name::from(line.as_str())));
         for caveat in &self.caveats {
             header.add_caveat(caveat);
         }

@@ -16,6 +16,7 @@ impl Stacks {
         merged.is_folded = self.is_folded || other.is_folded;
         merged.caveats = [&self.caveats[..], &other.caveats].concat();
         merged.descriptions = [&self.descriptions[..], &other.descriptions].concat();
+        merged.remarks = [&self.remarks[..], &other.remarks].concat();
         merged.rows = self.rows.emptied();
         merged.rows.widen(&merged.events, other.rows.slicer.width())?;
 
@@ -24,7 +25,7 @@ impl Stacks {
             (self.derived, self.command) = (merged.derived, merged.command);
             (self.mode, self.is_folded) = (merged.mode, merged.is_folded);
             self.caveats = merged.caveats;
-            self.descriptions = merged.descriptions;
+            (self.descriptions, self.remarks) = (merged.descriptions, merged.remarks);
             self.rows.widen(&self.events, other.rows.slicer.width())?;
         } else {
             merged.absorb(self)?;

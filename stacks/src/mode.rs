@@ -28,9 +28,16 @@ const LIBRARIES: [&str; 18] = [
     "node:*",
     "node:*/**",
     "**/node_modules/**",
-    "**/go/src/{runtime,internal,sync,syscall,sort,slices,strings,bytes,math}/**",
     "**/pkg/mod/**",
+    "**/*@v[0-9]*/**/*.go",
 ];
+
+/// The folders of Go's standard library. They are in `src` below Go's own folder, and at the start
+/// of the path in a build with `-trimpath`.
+const GO_PACKAGES: &str = "archive,bufio,bytes,cmp,compress,container,context,crypto,database,debug,\
+    encoding,errors,flag,fmt,go,hash,html,image,index,internal,io,iter,log,maps,math,mime,net,os,\
+    path,reflect,regexp,runtime,slices,sort,strconv,strings,sync,syscall,testing,text,time,unicode,\
+    unique,vendor";
 
 /// The folders of the libraries that come with the system. Their debug info often has relative
 /// paths, which say nothing about whose code it is.
@@ -39,7 +46,13 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/
 /// Matches [`LIBRARIES`]. Most runs never need it, and it takes a few milliseconds to compile.
 static LIBRARY_GLOBS: LazyLock<GlobSet> = LazyLock::new(|| {
     let glob = |glob| GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
-    let globs = LIBRARIES.into_iter().map(glob).collect::<Result<Vec<_>, _>>();
+    let go = ["", "**/go{,-[0-9]*,1.*,lang}/{,*/libexec/,*/x64/,*/arm64/}src/"]
+        .map(|root| format!("{root}{{{GO_PACKAGES}}}/**/*.{{go,s}}"));
+    let globs = LIBRARIES
+        .into_iter()
+        .chain(go.iter().map(String::as_str))
+        .map(glob)
+        .collect::<Result<Vec<_>, _>>();
     globs.and_then(GlobSet::new).expect("the built-in globs are valid")
 });
 
@@ -187,12 +200,18 @@ mod tests {
             "/usr/local/cargo/registry/src/index-1234/memchr-2.7.4/src/lib.rs",
             "node:internal/util/inspect",
             "node:fs",
+            "/opt/go/src/fmt/print.go",
+            "/opt/homebrew/Cellar/go/1.26.3/libexec/src/runtime/memmove_arm64.s",
+            "internal/runtime/maps/map.go",
+            "example.org/cache@v1.2.0/lru.go",
         ] {
             assert!(inlining.is_library(path), "{path}");
         }
         for path in [
             "/usr/src/shop/include/cart.h",
             "/usr/src/include/cart.h",
+            "/home/kim/go/src/shop/internal/cart.go",
+            "shop/log/log.go",
             "/usr/local/src/shop/include/cart.h",
             "/usr/home/kim/shop/include/cart.h",
             "/srv/lib/clang/tools/shop/include/cart.h",

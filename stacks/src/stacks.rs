@@ -61,6 +61,8 @@ pub struct Stacks {
     pub caveats: Vec<Caveat>,
     /// Lines for the header's `desc:`, besides those that the parts have.
     pub descriptions: Vec<String>,
+    /// Lines for the header's `#: remark`, besides those that the parts have.
+    pub remarks: Vec<String>,
     /// The outermost frames that stand for a task rather than for code.
     pub(crate) tasks: FxHashSet<FrameId>,
     pub(crate) events: Vec<Event>,
@@ -95,6 +97,7 @@ impl Stacks {
             derived: Vec::new(),
             caveats: Vec::new(),
             descriptions: Vec::new(),
+            remarks: Vec::new(),
             tasks: FxHashSet::default(),
             counter: events.iter().position(Event::counts_samples),
             events,

@@ -44,7 +44,9 @@ impl SourceFlags {
 
     /// Finds the binaries of a profile that was read from `input`.
     pub(crate) fn finder(&self, input: Option<&Path>) -> anyhow::Result<Finder> {
-        Ok(Finder::new(self.search.paths(input)?))
+        let mut paths = self.search.paths(input)?;
+        paths.sources.clone_from(&self.source_dir);
+        Ok(Finder::new(paths))
     }
 
     /// Finds the sources and binaries of `profile`, which was read from `input`.

@@ -156,6 +156,17 @@ impl Frames {
     }
 }
 
+/// Names what ran the innermost method of `trace`, if that was not C2's code. The JVM itself does
+/// not tell C1's code from C2's, but async-profiler does.
+pub(super) fn low_tier(trace: Option<Value<'_>>) -> Option<&'static str> {
+    let innermost = trace?.elements("frames")?.next()??;
+    match &*innermost.field("type")?.text()? {
+        "Interpreted" => Some("interpreter"),
+        "C1 compiled" => Some("C1"),
+        _ => None,
+    }
+}
+
 impl Method {
     /// Reads the method of a frame whose type is `kind`.
     fn read(stored: &Value<'_>, kind: &str) -> Option<Self> {

@@ -9,7 +9,7 @@ use stacks::{FrameId, Function, LabelsId, StackId};
 
 use super::chunk::{Chunk, Value};
 use super::events::{Column, Cost, Label, Meaning, meaning};
-use super::frames::Frames;
+use super::frames::{Frames, low_tier};
 use super::names;
 use super::run::{Derived, Run};
 use super::table::{Row, Table};
@@ -26,14 +26,18 @@ const MUCH_UNSAMPLED: f64 = 0.25;
 struct Trace {
     stack: StackId,
     is_truncated: bool,
+    /// What ran its innermost method, if that is known not to be the best compiler's code.
+    tier: Option<&'static str>,
 }
+
+/// The kind of sample, the thread, the tier, and the keys of the constants that the labels name.
+type LabelsKey = (Column, Option<ThreadId>, Option<&'static str>, Vec<u64>);
 
 /// What has been looked up in one chunk. Keys hold only within their chunk.
 #[derive(Default)]
 struct ChunkState {
     traces: FxHashMap<u64, Trace>,
-    /// By the kind of sample, the thread, and the keys of the constants that the labels name.
-    labels: FxHashMap<(Column, Option<ThreadId>, Vec<u64>), LabelsId>,
+    labels: FxHashMap<LabelsKey, LabelsId>,
     /// One more than the highest index of labels so far.
     known_labels: usize,
     budget: Budget,
@@ -125,10 +129,11 @@ impl Samples {
         let samples = if cost.kind() == Column::WallSamples { values[0].1 } else { 1 };
         let span = self.run.span_of(event, samples);
         let trace = match cost.frame {
-            Some(name) => Trace { stack: self.stack_named(name), is_truncated: false },
+            Some(name) => Trace { stack: self.stack_named(name), is_truncated: false, tier: None },
             None => self.trace(event, state)?,
         };
-        let labels = self.labels(cost, event, state)?;
+        let is_running = matches!(cost.kind(), Column::Samples | Column::CpuTime);
+        let labels = self.labels(cost, event, trace.tier.filter(|_| is_running), state)?;
         self.table.add(Row { stack: trace.stack, labels, span, samples, values: &values })?;
 
         self.run.note_cost(event, &values);
@@ -153,7 +158,7 @@ impl Samples {
             });
         }
         let is_truncated = stored.and_then(|trace| trace.field("truncated")?.number()) == Some(1);
-        let trace = Trace { stack: stacks.add_stack(&stack), is_truncated };
+        let trace = Trace { stack: stacks.add_stack(&stack), is_truncated, tier: low_tier(stored) };
         if let Some(key) = key.filter(|_| is_stored) {
             state.budget.add_row(self.table.width())?;
             state.traces.insert(key, trace);
@@ -171,6 +176,7 @@ impl Samples {
         &mut self,
         cost: Cost,
         event: &Value<'_>,
+        tier: Option<&'static str>,
         state: &mut ChunkState,
     ) -> Result<LabelsId, Error> {
         let constants = cost
@@ -178,12 +184,13 @@ impl Samples {
             .iter()
             .map(|&(Label::Class(field) | Label::Text { field, .. })| event.field(field)?.key);
         let thread = thread_of(event).map(|(id, _)| id);
-        let key = constants.collect::<Option<_>>().map(|keys| (cost.kind(), thread, keys));
+        let key = constants.collect::<Option<_>>().map(|keys| (cost.kind(), thread, tier, keys));
         if let Some(&known) = key.as_ref().and_then(|key| state.labels.get(key)) {
             return Ok(known);
         }
 
         let mut labels = self.run.labels(cost.kind(), Some(event));
+        labels.pairs.extend(tier.map(|tier| ("tier".into(), tier.into())));
         labels.pairs.extend(cost.labels.iter().filter_map(|label| match *label {
             Label::Class(field) => {
                 Some(("class".into(), names::class(&event.field(field)?.text_of("name")?)))

@@ -39,6 +39,7 @@ pub fn follow(stacks: &mut Stacks, finder: &Finder, folders: &[PathBuf]) -> Vec<
             Ok(Some(mut map)) => {
                 has_changed = true;
                 uses.edit(stacks, |scope| map.translate(scope));
+                stacks.remarks.extend(map.remarks());
             }
             Err(cause) => {
                 if matches!(cause, Unusable::OtherBuild(_) | Unusable::OtherScript) {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde_json::json;
 use sourcemap::{SourceMap, Token};
 use stacks::{Function, Location, Scope};
 use symbols::jit::{name_in_script, script_function};
@@ -61,6 +62,17 @@ impl Map {
             None => Location::default(),
         };
         scope.function = function;
+    }
+
+    /// A remark for each function that has been renamed, which keeps the name that V8's trace has.
+    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
+        self.functions.iter().filter_map(|(generated, original)| {
+            let original = original.as_ref()?;
+            let (name, generated) = (name_in_script(original), name_in_script(generated));
+            let (file, line) = (original.file.as_deref()?, original.line);
+            let names = json!({"file": file, "line": line, "name": name, "generated": generated});
+            (name != generated).then(|| json!({"generated_name": names}).to_string())
+        })
     }
 
     fn function(&mut self, generated: &Function) -> Option<Function> {

@@ -13,8 +13,9 @@ use super::binaries::Binaries;
 use super::inlinability::Classifier;
 use super::observed::{Graph, JIT, JVM, ObservedCall, V8, is_on_jvm};
 use super::verdict::Verdict;
-use super::{gain, go, hotspot, native, v8};
+use super::{gain, go, hotspot, native, own_classes, v8};
 use crate::model::{Decisions, SiteId};
+use crate::names;
 use crate::tree::{Call, Cost, Inlinability, Linkage, Outcome, Place};
 
 /// A call that ran, and all that is known about it.
@@ -37,6 +38,9 @@ pub struct Explanation<'a> {
     /// The cost of each routine, by its index.
     pub(super) costs: Vec<Cost>,
     libraries: Inlining,
+    /// The source files of the Java classes that are not the user's.
+    foreign_classes: FxHashSet<FileId>,
+    hotspot: hotspot::Index<'a>,
 }
 
 impl<'a> Explanation<'a> {
@@ -53,7 +57,7 @@ impl<'a> Explanation<'a> {
         let symbols = profile.symbols();
         let (graph, observed) = Graph::new(profile, event);
         let mut binaries = Binaries::new(symbols, &graph, finder);
-        let indexes = Indexes::new(decisions, symbols);
+        let indexes = Indexes::new(decisions, profile);
         let judge = |observed: ObservedCall| {
             let verdict = indexes.judge(&observed, &mut binaries);
             JudgedCall {
@@ -79,6 +83,7 @@ impl<'a> Explanation<'a> {
             logged_objects: &logged,
             libraries: &libraries,
         };
+        let measures_work = gain::measures_running(&profile.events()[event]);
         let mut shares_by_code = FxHashMap::default();
         for call in calls.iter_mut().filter(|call| !call.observed.is_inlined) {
             let JudgedCall { observed, verdict, .. } = call;
@@ -91,7 +96,9 @@ impl<'a> Explanation<'a> {
                 call.linkage = binaries.linkage_of(observed.callee);
             }
             call.inlinability = Some(classifier.inlinability(observed, verdict));
-            let share = if graph.counts_instructions {
+            let share = if !measures_work {
+                0.0
+            } else if graph.counts_instructions {
                 gain::share_by_count(observed.count, observed.cost.own)
             } else if observed.cost.own <= 0 {
                 0.0
@@ -106,7 +113,43 @@ impl<'a> Explanation<'a> {
             call.overhead_ppb = Some((share * 1e9).round() as u32);
         }
         calls.sort_by_key(|call| Reverse((call.observed.cost.own, call.observed.cost.inclusive)));
-        Self { symbols, decisions, calls, costs: graph.costs, libraries }
+        Self {
+            symbols,
+            decisions,
+            calls,
+            costs: graph.costs,
+            libraries,
+            foreign_classes: own_classes::foreign_classes(profile, finder),
+            hotspot: indexes.hotspot,
+        }
+    }
+
+    /// Whether a file holds a Java class that seems to come from a library on the class path.
+    pub fn is_foreign_class(&self, file: FileId) -> bool {
+        self.foreign_classes.contains(&file)
+    }
+
+    fn is_library(&self, file: FileId) -> bool {
+        self.is_foreign_class(file) || self.libraries.is_library(&self.symbols[file].to_str())
+    }
+
+    /// The calls written in a Java method that C2 did not inline, whether or not they had samples.
+    /// Each callee has its parameters, where the log gives them.
+    pub fn calls_left_in(&self, method: RoutineId) -> impl Iterator<Item = Call> {
+        let decisions = self.decisions;
+        self.hotspot.calls_left_in(method).into_iter().map(move |site| {
+            let name = decisions.callee(site);
+            let parameters = decisions.site(site).parameters.map(|it| decisions.text(it));
+            let is_own_callee = self.symbols.files().any(|(file, path)| {
+                names::is_java_source_of(&path.to_str(), name) && !self.is_library(file)
+            });
+            Call {
+                callee: parameters.map_or(name.to_owned(), |list| format!("{name}({list})")),
+                is_caller_in_library: self.is_library(self.symbols[method].file),
+                is_callee_in_library: !is_own_callee,
+                ..decisions.call(site, 0)
+            }
+        })
     }
 
     /// The logs that the profile is joined with.
@@ -114,9 +157,11 @@ impl<'a> Explanation<'a> {
         self.decisions
     }
 
-    /// The sites in the logs that are about a call that ran.
+    /// The sites in the logs that are about a call that ran, or that C2 left in a method that ran.
     pub(crate) fn joined_sites(&self) -> BTreeSet<SiteId> {
-        self.calls.iter().flat_map(|call| &call.verdict.sites).copied().collect()
+        let methods = self.symbols.routines().filter(|&(id, _)| is_on_jvm(id, self.symbols));
+        let left = methods.flat_map(|(method, _)| self.hotspot.calls_left_in(method));
+        self.calls.iter().flat_map(|call| &call.verdict.sites).copied().chain(left).collect()
     }
 
     /// Every call, inlined or not, the one whose callee has the most own cost first.
@@ -129,7 +174,6 @@ impl<'a> Explanation<'a> {
         let decisions = self.decisions;
         let sites = || verdict.sites.iter().copied();
         let is_late = sites().any(|site| decisions.site(site).outcome == Outcome::Late);
-        let is_library = |file: FileId| self.libraries.is_library(&self.symbols[file].to_str());
         Call {
             caller: Some(self.name(observed.caller)),
             host: Some(self.name(self.symbols.host(observed.caller))),
@@ -149,14 +193,15 @@ impl<'a> Explanation<'a> {
             caller_id: Some(observed.caller),
             callee_id: Some(observed.callee),
             site: Some(observed.site),
+            logged_depth: sites().next().map_or(0, |site| decisions.depth(site)),
             linkage: *linkage,
             inliner: sites().next().map(|site| decisions.compiler(site).inliner()),
             bytecode_size: sites().find_map(|site| decisions.bytecode_size(site)),
             receivers: sites().flat_map(|site| decisions.receivers_at(site)).collect(),
             inlinability: *inlinability,
             overhead_ppb: *overhead_ppb,
-            is_caller_in_library: is_library(observed.site.file),
-            is_callee_in_library: is_library(self.symbols[observed.callee].file),
+            is_caller_in_library: self.is_library(observed.site.file),
+            is_callee_in_library: self.is_library(self.symbols[observed.callee].file),
             jvm_options: decisions.jvm_options.clone(),
         }
     }
@@ -194,13 +239,14 @@ struct Indexes<'a> {
 }
 
 impl<'a> Indexes<'a> {
-    fn new(decisions: &'a Decisions, symbols: &'a Symbols) -> Self {
+    fn new(decisions: &'a Decisions, profile: &'a Profile) -> Self {
+        let symbols = profile.symbols();
         Self {
             symbols,
             native: native::Index::new(decisions, symbols),
             go: go::Index::new(decisions, symbols),
             hotspot: hotspot::Index::new(decisions, symbols),
-            v8: v8::Index::new(decisions, symbols),
+            v8: v8::Index::new(decisions, profile),
         }
     }
 

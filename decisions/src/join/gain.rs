@@ -4,6 +4,7 @@
 //! fixed amount for each call, so it matters most where a small function is called often. What the
 //! compiler could then do with the inlined code is not estimated.
 
+use callgrind_fmt::{Event, Unit};
 use machine::blocks::{self, Block};
 use machine::{ElfAddress, loops};
 
@@ -15,6 +16,36 @@ const BYTECODE_PER_INSTRUCTION: f64 = 2.0;
 const BIG_METHOD_SIZE: f64 = 600.0;
 /// The instructions in a function of which nothing is known.
 const USUAL_SIZE: f64 = 100.0;
+
+/// The events that count what a program does or waits for, however its calls are compiled.
+const UNAFFECTED: [&str; 20] = [
+    "alloc_objects",
+    "inuse_objects",
+    "contentions",
+    "delay",
+    "goroutine",
+    "lock_wait",
+    "monitor_wait",
+    "parked",
+    "slept",
+    "native_lock_wait",
+    "file_wait",
+    "socket_wait",
+    "gc_pause",
+    "Collections",
+    "Exceptions",
+    "NotOptimized",
+    "Deoptimizations",
+    "ExceptionSamples",
+    "Errors",
+    "MegamorphicSites",
+];
+
+/// Whether `event` measures the running of instructions, unlike bytes or waits. Only then does a
+/// call itself cost anything.
+pub fn measures_running(event: &Event) -> bool {
+    !matches!(event.unit(), Unit::Bytes(_)) && !UNAFFECTED.contains(&event.name.as_str())
+}
 
 /// The share of a function's own instructions that goes to calling it, where calls and instructions
 /// were both counted, as under Valgrind.

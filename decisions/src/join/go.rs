@@ -98,7 +98,11 @@ impl<'a> Index<'a> {
         let routine = &self.symbols[callee];
         let name = routine.name.to_str();
         let file = &self.symbols[routine.file];
-        let refusals = self.refusals.get(names::go(&name).1)?;
+        let (package, function) = names::go(&name);
+        // A generic function is compiled where it is used, and there it has its package's name.
+        let spellings = [function, &format!("{package}.{function}")];
+        let found = spellings.into_iter().filter_map(|spelling| self.refusals.get(spelling));
+        let refusals = Vec::from_iter(found.flatten());
         if file.is_unknown() {
             return (refusals.len() == 1).then(|| (refusals[0].0, Join::Name));
         }

@@ -1,6 +1,7 @@
 //! Finds HotSpot's messages about a call, by the compiled method and the path of bytecode indexes.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use callgrind_fmt::{RoutineId, Symbols};
 use rustc_hash::FxHashMap;
@@ -18,7 +19,7 @@ pub(super) struct Index<'a> {
     by_position: FxHashMap<(CompilationId, Parent, u32), Vec<SiteId>>,
     by_callee: FxHashMap<&'a str, Vec<SiteId>>,
     /// By the method that the call is written in, and its bytecode index there.
-    by_caller: FxHashMap<(&'a str, u32), Vec<SiteId>>,
+    by_caller: BTreeMap<(&'a str, u32), Vec<SiteId>>,
 }
 
 /// A method in a profile. Its full name may have the types of its parameters.
@@ -185,7 +186,7 @@ impl<'a> Index<'a> {
         let cause = match (call.is_inlined, agrees(site)) {
             (true, true) => None,
             (true, false) => Some(Cause::Contradicted),
-            (false, true) => (self.task(site).tier != Task::C2).then_some(Cause::OnlyProvisional),
+            (false, true) => (!self.is_final(site)).then_some(Cause::OnlyProvisional),
             (false, false) => Some(Cause::BeforeInlining),
         };
         Some(Verdict { cause, ..Verdict::found(vec![site], join) })
@@ -213,6 +214,37 @@ impl<'a> Index<'a> {
         let mut verdict = self.best_fit(in_host, call, Join::Name)?;
         verdict.has_moved = caller.is_caller_of(verdict.sites[0], decisions);
         Some(verdict)
+    }
+
+    /// The calls written in `routine` that C2 left as calls, whether or not they had samples.
+    ///
+    /// They are from the last compilation of the real function that holds `routine` or, without
+    /// one, from the last that the method became a part of.
+    pub(super) fn calls_left_in(&self, routine: RoutineId) -> Vec<SiteId> {
+        let decisions = self.decisions;
+        let (caller, host) = (self.method(routine), self.method(self.symbols.host(routine)));
+        let in_caller = self.by_caller.range((caller.name(), 0)..=(caller.name(), u32::MAX));
+        let mut sites = Vec::from_iter(in_caller.flat_map(|(_, sites)| sites).copied());
+        sites.retain(|&it| self.task(it).tier == Task::C2 && caller.is_caller_of(it, decisions));
+
+        let compilation = |site| decisions.site(site).compilation;
+        let rank =
+            |&&it: &&SiteId| (host.is_compiled_in(compilation(it), decisions), self.task(it).id);
+        let Some(&last) = sites.iter().max_by_key(rank) else { return sites };
+        sites.retain(|&site| compilation(site) == compilation(last));
+        // Where C2 inlines the usual receiver, the call that stays is only for the rare ones.
+        let is_called = |site: &SiteId| decisions.site(*site).outcome == Outcome::Called;
+        sites.retain(|&id| {
+            let site = decisions.site(id);
+            let Position::Bytecode(at) = site.position else { return false };
+            self.by_position[&(site.compilation, site.parent, at)].iter().all(is_called)
+        });
+        sites
+    }
+
+    /// Whether no better compiler comes after the one that judged `site`.
+    fn is_final(&self, site: SiteId) -> bool {
+        self.task(site).tier == Task::C2 || self.decisions.stops_before_c2()
     }
 
     fn method(&self, routine: RoutineId) -> Method<'a> {

@@ -12,6 +12,7 @@ mod hotspot;
 mod inlinability;
 mod native;
 mod observed;
+mod own_classes;
 mod quality;
 mod trees;
 mod v8;
@@ -19,4 +20,5 @@ mod verdict;
 
 pub use callees::Callee;
 pub use explanation::Explanation;
+pub use gain::measures_running;
 pub use quality::Coverage;

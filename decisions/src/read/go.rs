@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::go_escapes;
 use super::native::parse_position;
 use super::split::split_at;
 use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SourcePoint, Text};
@@ -38,6 +39,7 @@ pub(super) struct Reader {
     /// These wait for the end of the log, when all declarations are known.
     calls: Vec<CallMessage>,
     compilations: FxHashMap<Option<(Text, Text)>, CompilationId>,
+    escapes: go_escapes::Reader,
 }
 
 impl Reader {
@@ -60,6 +62,7 @@ impl Reader {
         let Some(Position::Source(point)) = parse_position(location, decisions) else {
             return false;
         };
+        self.escapes.read(point, text, decisions);
         self.read_message(point, text, decisions).is_some()
     }
 
@@ -70,6 +73,7 @@ impl Reader {
 
     /// Files each call under the function that holds it.
     pub(super) fn finish(mut self, decisions: &mut Decisions) {
+        self.escapes.finish(decisions);
         for CallMessage { point, callee, refusal } in std::mem::take(&mut self.calls) {
             let functions = self.declarations.get(&point.file);
             let host = functions.and_then(|functions| functions.range(..=point.line).next_back());

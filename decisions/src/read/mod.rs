@@ -4,6 +4,7 @@ mod diagnostics;
 mod gcc;
 mod gcc_json;
 mod go;
+mod go_escapes;
 mod hotspot;
 mod lines;
 mod llvm;

@@ -14,7 +14,9 @@ const MIN_OVERHEAD_SHARE: f64 = 0.15;
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     let is_changeable = |call: &Call| {
         let has_lost_caller = matches!(call.cause, Some(Cause::Through(_) | Cause::CallerLost));
-        call.inlinability == Some(Inlinability::Changeable) && !has_lost_caller
+        // A virtual call that HotSpot could not bind has a finding of its own.
+        let is_virtual = call.messages.iter().any(|message| message == "virtual call");
+        call.inlinability == Some(Inlinability::Changeable) && !has_lost_caller && !is_virtual
     };
     let callees = view.explanation.callees(is_changeable);
     let hot = callees.iter().filter(|callee| view.is_hot(callee.gain as i64));

@@ -67,9 +67,11 @@ impl<'a> View<'a> {
         let samples = profile.events().iter().position(Event::counts_samples);
         let samples = samples.and_then(|samples| profile.totals().get(samples));
         let least_share = samples.map_or(0.0, |samples| MIN_SAMPLES / samples.max(1) as f64);
-        let files = symbols.files().map(|(_, path)| path);
-        let library_files: Vec<_> =
-            files.map(|path| path.is_unknown() || libraries.is_library(&path.to_str())).collect();
+        let library_files = Vec::from_iter(symbols.files().map(|(file, path)| {
+            path.is_unknown()
+                || libraries.is_library(&path.to_str())
+                || explanation.is_foreign_class(file)
+        }));
         let routines = symbols.routines().map(|(_, routine)| {
             !library_files[routine.file.index()]
                 && !Inlining::is_system_object(&symbols[routine.object].path.to_str())

@@ -26,6 +26,8 @@ pub struct SearchPaths {
     /// Folders that the user named. Their files are recognised by name, and by build id whatever
     /// their name.
     pub folders: Vec<PathBuf>,
+    /// Folders of source files that the user named.
+    pub sources: Vec<PathBuf>,
     /// The folder of the recording or profile, whose files are recognised by name.
     pub beside: Option<PathBuf>,
     /// When the recording or profile was written. What has changed since then is not what ran.
@@ -141,6 +143,13 @@ impl Finder {
     /// A finder that also looks in `paths`.
     pub fn new(paths: SearchPaths) -> Self {
         Self { paths: Arc::new(paths), ..Self::default() }
+    }
+
+    /// Whether a source file is at the relative `path`: from here, from the profile's folder or
+    /// from one of [`SearchPaths::sources`].
+    pub fn has_source(&self, path: &Path) -> bool {
+        let mut folders = self.paths.sources.iter().chain(&self.paths.beside);
+        path.is_file() || folders.any(|folder| folder.join(path).is_file())
     }
 
     /// The binary that ran as `path`. Without a build id, its name has to do.

@@ -21,6 +21,8 @@ pub(super) enum Kind {
     Machine,
     /// Machine code from V8's mid-tier compiler.
     Maglev,
+    /// Machine code that V8 made of bytecode without optimising it.
+    Baseline,
     Bytecode,
     /// The part of an interpreter that carries out one kind of bytecode.
     BytecodeHandler,
@@ -78,7 +80,19 @@ impl Code {
         // code, an instruction could be from any line.
         let line = if self.has_source() { self.function.line } else { 0 };
         let declaration = Site { location: Location::new(None, line), within: None };
-        let mut site = self.sites[..reached].last().map_or(&declaration, |(_, site)| site);
+        self.chain_to(self.sites[..reached].last().map_or(&declaration, |(_, site)| site))
+    }
+
+    /// The inline chain at `location` in the inlined call with the index `within`, or else in the
+    /// compiled function. Where the log has no such call, the place is not known.
+    pub(super) fn scopes_at(&self, location: Location, within: Option<usize>) -> Vec<Scope> {
+        match within {
+            Some(index) if index >= self.calls.len() => vec![Scope::of(self.function.clone())],
+            _ => self.chain_to(&Site { location, within }),
+        }
+    }
+
+    fn chain_to<'a>(&'a self, mut site: &'a Site) -> Vec<Scope> {
         let mut scopes = Vec::new();
         while let Some(call) = site.within.map(|index| &self.calls[index]) {
             scopes.push(Scope { function: call.callee.clone(), location: site.location.clone() });

@@ -44,6 +44,9 @@ pub enum Error {
     /// There are more ticks than can be counted.
     #[error(transparent)]
     Overflow(#[from] Overflow),
+    /// The ticks cannot be joined with the log's other events.
+    #[error(transparent)]
+    Merge(#[from] callgrind_fmt::Error),
 }
 
 impl Error {

@@ -24,7 +24,7 @@ use code::Code;
 use error::MAX_INLINE_DEPTH;
 pub use error::{Error, Warning};
 pub use perf_map::scopes_of_name;
-use stacks::{Frame, Object};
+use stacks::{Frame, Object, Scope};
 use timeline::{CodeLoad, Timeline};
 pub use v8::{SameNamed, name_in_script, read_v8_ticks, script_function};
 
@@ -88,13 +88,16 @@ impl GeneratedCode {
     pub fn frame(&self, place: CodePlace) -> Frame {
         let code = &self.code[place.code];
         let address = code.first_address.saturating_add(place.offset);
-        let mut scopes = code.scopes(place.offset);
+        let mut frame = self.frame_of(Some(address), code.scopes(place.offset));
+        frame.entry = Some(code.first_address);
+        frame
+    }
+
+    fn frame_of(&self, address: Option<u64>, mut scopes: Vec<Scope>) -> Frame {
         for scope in &mut scopes {
             self.same_named.rename(&mut scope.function);
         }
-        let mut frame = Frame::new(Some(self.object.clone()), Some(address), scopes);
-        frame.entry = Some(code.first_address);
-        frame
+        Frame::new(Some(self.object.clone()), address, scopes)
     }
 
     fn place_at(&self, address: u64, own_time: u64) -> Option<CodePlace> {

@@ -5,4 +5,5 @@
 mod code;
 mod faults;
 mod library;
+mod runtimes;
 mod workshop;

@@ -100,6 +100,33 @@ fn ticks_keep_their_state_and_the_collector_has_a_frame() {
 }
 
 #[test]
+fn setbacks_are_counted_at_their_inlined_positions() {
+    let records =
+        "code-deopt,1500,32,0x1000,0,21,deopt-eager,</a.js:2:3> inlined at </a.js:5:3>,wrong map
+LoadIC,0x5004,1600,2,10,P,N,0x77,price,,
+LoadIC,0x5004,1700,2,10,1,P,0x77,price,,
+KeyedLoadIC,0x5004,1800,2,12,1,N,0x77,secret,,
+tick,0x5004,1900,0,0x0,0
+";
+    let log = LOG.replace("code-creation,RegExp", &format!("{records}code-creation,RegExp"));
+    let stacks = v8_log::read(log.as_bytes(), &Options::default()).unwrap().stacks;
+    let rows = stacks.rows().map(|row| {
+        let event = &stacks.events()[row.values.iter().position(Option::is_some).unwrap()].name;
+        let scopes = stacks.frame(row.stack[0]).scopes().iter();
+        let places = scopes.map(|it| format!("{}:{}", it.function.name, it.location.line));
+        let labels = row.labels.pairs.iter().map(|(key, value)| format!("{key}={value}"));
+        format!("{event} {}", Vec::from_iter(places.chain(labels)).join(" "))
+    });
+    let expected = [
+        "Samples inner:2 state=js tier=interpreter",
+        "Deoptimizations outer:5 inner:2 action=deopt-eager reason=wrong map",
+        "MegamorphicSites inner:2 cache=LoadIC property=price",
+        "MegamorphicSites inner:2 cache=KeyedLoadIC",
+    ];
+    assert_eq!(Vec::from_iter(rows), expected);
+}
+
+#[test]
 fn baseline_code_has_no_line() {
     let baseline = "code-creation,JS,11,5000,0x7000,32,outer /a.js:4:15,0xa0,^\n\
         tick,0x7010,6000,0,0x0,0\n";

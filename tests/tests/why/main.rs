@@ -9,6 +9,7 @@ mod joined;
 mod limits;
 mod live;
 mod logs;
+mod runtimes;
 mod torn;
 
 use std::ffi::OsStr;

@@ -18,6 +18,7 @@ use crate::model::{CompilationId, Compiler, Decisions, Parent, Position, SiteId,
 use crate::names;
 use crate::read::lines::TextLines;
 use crate::read::skipped::Skipped;
+use crate::runtime::RuntimeRemark;
 use crate::tree::{Outcome, Receiver};
 
 pub(crate) fn read(
@@ -27,14 +28,29 @@ pub(crate) fn read(
 ) -> Result<(), Error> {
     let mut task: Option<TaskLog> = None;
     let mut is_in_options = false;
+    // A task states its tier only if that is not the highest one that the JVM may use.
+    let mut top_tier = Task::C2;
     while let Some((number, line)) = lines.next()? {
         let line = line.trim_ascii_start();
         if std::mem::replace(&mut is_in_options, line == "<args>") {
             decisions.jvm_options = Some(line.into());
         }
         let understood = match (line.split([' ', '>']).next().unwrap_or_default(), &mut task) {
+            ("<start_compile_thread", _) => {
+                top_tier = if line.contains("name='C1 ") { Task::C1 } else { Task::C2 };
+                true
+            }
+            ("<code_cache_full", _) => {
+                decisions.add_runtime_remark(RuntimeRemark::CodeCacheFull);
+                true
+            }
+            ("<make_not_compilable", _) => {
+                let remark = Tag::parse(line).and_then(|tag| not_compilable(&tag));
+                remark.into_iter().for_each(|remark| decisions.add_runtime_remark(remark));
+                true
+            }
             ("<task", _) => {
-                task = Tag::parse(line).and_then(|tag| TaskLog::new(&tag, decisions));
+                task = Tag::parse(line).and_then(|tag| TaskLog::new(&tag, top_tier, decisions));
                 task.is_some()
             }
             ("</task", _) => task.take().is_some(),
@@ -54,6 +70,17 @@ pub(crate) fn read(
     }
     note_overloads(decisions);
     Ok(())
+}
+
+/// Reads that a method will never get to C2. Neither C1's refusal nor that of a loop means that.
+fn not_compilable(tag: &Tag) -> Option<RuntimeRemark> {
+    let is_for_c1 =
+        tag.number::<u8>("level").is_some_and(|tier| (Task::C1..Task::C2).contains(&tier));
+    if is_for_c1 || tag.number("osr") == Some(1) {
+        return None;
+    }
+    let method = names::java(&tag.method()?);
+    Some(RuntimeRemark::NotCompilable { method, reason: tag.text("reason")?.into_owned() })
 }
 
 /// Notes the methods that the logs have with several lists of parameters.
@@ -84,6 +111,13 @@ impl<'a> Tag<'a> {
 
     fn text(&self, name: &str) -> Option<Cow<'_, str>> {
         self.0.try_get_attribute(name).ok()??.normalized_value(XmlVersion::Implicit1_0).ok()
+    }
+
+    /// Spells the attribute `method='Class name (I)V'` as the other logs do.
+    fn method(&self) -> Option<String> {
+        let signature = self.text("method")?;
+        let mut words = signature.split(' ');
+        Some(format!("{}::{}", words.next()?, words.next()?))
     }
 
     fn number<T: FromStr>(&self, name: &str) -> Option<T> {
@@ -143,13 +177,11 @@ struct TaskLog {
 }
 
 impl TaskLog {
-    fn new(tag: &Tag, decisions: &mut Decisions) -> Option<Self> {
-        let signature = tag.text("method")?;
-        let mut words = signature.split(' ');
-        let function = decisions.intern(&format!("{}::{}", words.next()?, words.next()?));
+    fn new(tag: &Tag, top_tier: u8, decisions: &mut Decisions) -> Option<Self> {
+        let function = decisions.intern(&tag.method()?);
         let task = Task {
             id: tag.number("compile_id")?,
-            tier: tag.number("level").unwrap_or(Task::C2),
+            tier: tag.number("level").unwrap_or(top_tier),
             on_stack_replacement: tag.text("osr_bci").is_some(),
         };
         Some(Self {

@@ -17,6 +17,10 @@ pub(super) fn against_vectors(hot: &HotLoop<'_>) -> Option<Finding> {
     let elementwise =
         Elementwise::of(hot).filter(|it| it.early_exits.is_empty() && hot.is_own())?;
     let &check = elementwise.checks.first()?;
+    // Go's compiler would not use vectors without the checks either.
+    if hot.listing.own_place(check)?.file.ends_with(".go") {
+        return None;
+    }
     let reason = "any turn may fail the check, so the loop does one element at a time";
     let finding =
         hot.finding(Kind::BoundsCheck, check, "this loop checks an index in each turn", reason)?;

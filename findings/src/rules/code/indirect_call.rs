@@ -48,8 +48,9 @@ fn is_indirect(listing: &Listing<'_>, operation: usize) -> bool {
 fn targets(listing: &Listing<'_>, call: usize) -> Vec<Callee> {
     let records = listing.executed(call).iter();
     let mut targets = Vec::from_iter(records.flat_map(|it| it.callees.iter().copied()));
-    // An interrupt looks like a call from wherever it strikes.
-    targets.retain(|it| it.inclusive > 0 && !is_kernel(listing.view, it));
+    // An interrupt looks like a call from wherever it strikes, and so does Go's preemption.
+    let is_preemption = |it: &Callee| listing.view.name(it.routine) == "runtime.asyncPreempt";
+    targets.retain(|it| it.inclusive > 0 && !is_kernel(listing.view, it) && !is_preemption(it));
     targets.sort_by_key(|target| Reverse(target.inclusive));
     targets
 }

@@ -11,9 +11,6 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{Frame, FrameId, Function, Scope, Stacks};
 
-/// The frame above a builtin that may or may not have been called by the next frame.
-const MAYBE_MISSING: &str = "[caller may be missing]";
-
 /// A call is taken to have one callee if this share of its ticks are under that one. A few are not
 /// even then, since a function has no frame while it starts or returns.
 const ONLY_CALLEE: f64 = 0.95;
@@ -36,7 +33,10 @@ pub(super) fn restore_skipped_callers(stacks: &mut Stacks) -> Result<(), Overflo
             in_doubt.insert((call, builtin), None);
             certain = &stack[..stack.len() - 1];
         }
-        for pair in certain.windows(2) {
+        // V8's runtime is no target of a call. It runs while the target starts, to compile it.
+        let is_target =
+            |pair: &&[FrameId]| !function(pair[1]).name.starts_with("v8::internal::Runtime_");
+        for pair in certain.windows(2).filter(is_target) {
             let ticks = callees.entry(pair[0]).or_default().entry(function(pair[1]).clone());
             *ticks.or_default() += values[0].unwrap_or(0).unsigned_abs();
         }
@@ -71,6 +71,6 @@ fn skipped_function(builtin: &Arc<Function>, callees: Option<&Callees>) -> Optio
         Some((callee, _)) if callee == builtin => None,
         // Only a script's functions have a line.
         Some((callee, _)) if callee.line != 0 => Some(callee.clone()),
-        _ => Some(Function::new(MAYBE_MISSING).into()),
+        _ => Some(Function::new(Function::MAYBE_MISSING).into()),
     }
 }

@@ -18,6 +18,9 @@ use crate::jit::{Error, GeneratedCode, MAX_INLINE_DEPTH, Warning};
 /// V8 logs a whole script, which may be a bundle, on one line.
 const MAX_SCRIPT_LINE_LENGTH: usize = 256 << 20;
 
+/// The default of V8's `--max-optimized-bytecode-size`.
+const MAX_OPTIMIZED_BYTECODE_SIZE: u64 = 60 << 10;
+
 impl GeneratedCode {
     /// Reads a log written with `--log-code`.
     pub fn from_v8_log(reader: impl BufRead) -> Result<Self, Error> {
@@ -68,6 +71,8 @@ pub(super) struct Log {
     scripts: FxHashMap<u64, Script>,
     /// The addresses of V8's precompiled code.
     pub(super) builtins: Option<Range<u64>>,
+    /// The index and the size of each piece of bytecode that V8 does not optimise by default.
+    pub(super) too_long: Vec<(usize, u64)>,
     /// The latest time seen, in nanoseconds. Moves have no time of their own.
     now: u64,
     /// The shared function info of the code created last, which the next source info is about.
@@ -90,6 +95,7 @@ impl Log {
             functions: FxHashMap::default(),
             scripts: FxHashMap::default(),
             builtins: None,
+            too_long: Vec::new(),
             now: 0,
             last_function: None,
         }
@@ -140,12 +146,16 @@ impl Log {
         code.kind = match (tag, self.last_function.and(tier).map(without_osr_mark)) {
             ("BytecodeHandler", _) => Kind::BytecodeHandler,
             (_, Some("" | "~")) => Kind::Bytecode,
+            (_, Some("^")) => Kind::Baseline,
             (_, Some("+" | "+'")) => Kind::Maglev,
             _ => Kind::Machine,
         };
         if matches!(tag, "Builtin" | "BytecodeHandler") {
             let known = self.builtins.take().unwrap_or(start..start);
             self.builtins = Some(known.start.min(start)..known.end.max(start.saturating_add(size)));
+        }
+        if code.kind == Kind::Bytecode && size > MAX_OPTIMIZED_BYTECODE_SIZE {
+            self.too_long.push((self.generated.code.len(), size));
         }
         self.generated.load(code, size, time);
         Some(())

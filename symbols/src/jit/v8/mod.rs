@@ -5,6 +5,7 @@ mod library;
 mod log;
 mod names;
 mod script;
+mod setbacks;
 mod source_info;
 mod ticks;
 

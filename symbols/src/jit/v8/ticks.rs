@@ -14,6 +14,7 @@ use super::callers::restore_skipped_callers;
 use super::library::Library;
 use super::log::{Log, Record, read_log, split};
 use super::script::unescape;
+use super::setbacks::Setbacks;
 use crate::binary::Finder;
 use crate::jit::code::Kind;
 use crate::jit::lines::Verdict;
@@ -35,8 +36,10 @@ const STATES: [&str; 9] = [
     "idle",
 ];
 
-/// Reads a log written with `--prof` as one event, `Samples`, with time in at most `time_slices`
+/// Reads a log written with `--prof` as the event `Samples`, with time in at most `time_slices`
 /// slices from the start of V8. `finder` names the native code.
+///
+/// `Deoptimizations`, `MegamorphicSites` and `NotOptimized` follow, if the log has any.
 pub fn read_v8_ticks(
     reader: impl BufRead,
     finder: &Finder,
@@ -44,13 +47,22 @@ pub fn read_v8_ticks(
 ) -> Result<(Stacks, Vec<Warning>), Error> {
     let mut ticks = Ticks { stacks: Stacks::new(vec![Event::new("Samples")]), ..Ticks::default() };
     ticks.stacks.set_time_slices(time_slices)?;
+    let mut setbacks = Setbacks::default();
     let generated = read_log(reader, |log, record| match record.kind {
         "shared-library" => Ok(ticks.shared_library(record.fields).into()),
         "new" => Ok(ticks.allocation(record.fields).into()),
-        "tick" => ticks.tick(log, record),
-        _ => Ok(Verdict::Read),
+        "tick" => {
+            setbacks.note_long_functions(log);
+            ticks.tick(log, record)
+        }
+        _ => Ok(setbacks.read(log, record)),
     })?;
-    ticks.into_stacks(generated, finder)
+    let setbacks = setbacks.into_stacks(&generated, time_slices)?;
+    let (mut stacks, warnings) = ticks.into_stacks(generated, finder)?;
+    if let Some(setbacks) = setbacks {
+        stacks.merge(setbacks)?;
+    }
+    Ok((stacks, warnings))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -127,9 +139,13 @@ impl Ticks {
             let collector = places.iter().take_while(|it| !matches!(it, Place::Generated(_)));
             places.insert(collector.count(), Place::GarbageCollector);
         }
+        let mut labels = Labels::default().with_pair("state", state);
+        if let Some(tier) = low_tier(log, &places) {
+            labels = labels.with_pair("tier", tier);
+        }
         let stack: Vec<FrameId> = places.into_iter().rev().map(|place| self.frame(place)).collect();
         let stack = self.stacks.add_stack(&stack);
-        let labels = self.stacks.add_labels(Labels::default().with_pair("state", state));
+        let labels = self.stacks.add_labels(labels);
         self.stacks.add_row(stack, labels, Some(time), &[Some(1)])?;
         Ok(Verdict::Read)
     }
@@ -238,6 +254,23 @@ impl Ticks {
             frames.extend(offsets.iter().map(|&offset| Place::Native(library, offset)).zip(found));
         }
         frames
+    }
+}
+
+/// Names what ran the innermost function of a script, if that was not optimised code.
+fn low_tier(log: &Log, places: &[Place]) -> Option<&'static str> {
+    let mut code = places.iter().filter_map(|place| match place {
+        Place::Generated(place) => Some(&log.generated.code[place.code]),
+        _ => None,
+    });
+    let innermost = code.next()?;
+    // The sampler may skip the caller of a builtin, unless that is one which works in its frame.
+    let name = &innermost.function.name;
+    let works_in_frame = name.starts_with("Builtin:") && name.contains("Baseline");
+    match innermost.kind {
+        Kind::Bytecode => Some("interpreter"),
+        Kind::Baseline => Some("baseline"),
+        _ => works_in_frame.then_some("baseline"),
     }
 }
 
