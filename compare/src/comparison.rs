@@ -157,6 +157,13 @@ impl<'a> Comparison<'a> {
         Judge::of_totals(&self.diff, event).total(&self.diff)
     }
 
+    /// One cost of every function in any of the diff's events, by row, as a comparison by that event
+    /// judges it. There is none if its counts are exact, so that every difference is a change.
+    pub fn judge_functions(&self, event: usize, kind: CostKind) -> Option<Vec<Judged>> {
+        let judge = Judge::new(&self.diff, event);
+        (judge.method != Method::Exact).then(|| judge.all_functions(&self.diff, kind))
+    }
+
     /// The calls that one build inlines and the other does not, by the size of their change in cost.
     pub fn inlining(&self) -> &[InliningChange] {
         &self.inlining
@@ -238,13 +245,7 @@ pub(crate) fn default_event(profile: &Profile) -> usize {
 
 fn changed_functions(diff: &Diff<'_>, judge: &Judge, counts_calls: bool) -> Vec<FunctionChange> {
     let self_costs = judge.all_functions(diff, CostKind::SelfCost);
-    let mut inclusive = judge.all_functions(diff, CostKind::Inclusive);
-    for (row, function) in diff.functions().iter().enumerate() {
-        // The root's inclusive cost is the total, which has a test of its own.
-        if function.function.name.as_bytes() == stacks::graph::ROOT.as_bytes() {
-            inclusive[row] = judge.total(diff);
-        }
-    }
+    let inclusive = judge.all_functions(diff, CostKind::Inclusive);
     let has_changed = |row: usize| match judge.method {
         Method::Unjudged => inclusive[row].delta.is_changed(),
         _ => self_costs[row].is_significant || inclusive[row].is_significant,

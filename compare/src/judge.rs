@@ -164,6 +164,11 @@ impl Judge {
         };
         let overdispersion = self.overdispersion(diff, kind);
         let judge = |row: usize| {
+            // The root's inclusive cost is the total, which has a test of its own.
+            let name = &diff.functions()[row].function.name;
+            if kind == CostKind::Inclusive && name.as_bytes() == stacks::graph::ROOT.as_bytes() {
+                return self.total(diff);
+            }
             let level = (level * weights[row] / all).max(MIN_LEVEL).min(level);
             self.at_level(diff, row, kind, overdispersion[row], level)
         };

@@ -42,5 +42,5 @@ pub use self::gate::{Check, Gap, Gate, Limit, LimitError, Rule, RuleError, Stand
 pub use self::inlining::{Blindness, CallState, InliningChange, level_inlining};
 pub use self::json::Document;
 pub use self::judge::{CostKind, Judged, Method};
-pub use self::lines::{FileChange, LineChange};
+pub use self::lines::{FileChange, LineChange, MovedLines, SourceReader};
 pub use self::noise::Interval;

@@ -2,13 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use callgrind_fmt::{Diff, Name, Overflow, Pair, Side, bare_name};
+use callgrind_fmt::{Diff, Name, Overflow, Pair, Side, SourceVersion, bare_name};
 use serde::Serialize;
 
 use crate::align::{EDIT_PENALTY, align, declaration_shift};
 use crate::comparison::Comparison;
 use crate::delta::{BySide, Delta, SIDES, mean_per_run};
-use views::FileLines;
+use views::{FileLines, SourceText, line_text};
+
+/// How far below its expected place the text of a line is looked for.
+const MAX_INSERTED_LINES: usize = 20;
+
+/// Gives the text of a file of either build, or nothing.
+pub type SourceReader<'r> = dyn FnMut(Side, &Name) -> SourceText + 'r;
+
+/// Where the lines of a function that are in one source file have moved.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MovedLines {
+    /// The file, on each side where the function has lines in it.
+    pub path: BySide<Option<Name>>,
+    /// The numbers of each line that has a cost on either side, in the order of the source.
+    pub lines: Vec<BySide<Option<u32>>>,
+}
 
 /// The lines of a function that are in one source file.
 #[derive(Clone, Debug, Serialize)]
@@ -54,12 +70,12 @@ struct Line {
 struct File {
     path: Option<Name>,
     lines: BTreeMap<u32, Line>,
-    text: Vec<String>,
+    text: SourceText,
 }
 
 impl File {
     fn text_of(&self, line: u32) -> Option<&str> {
-        Some(self.text.get((line as usize).checked_sub(1)?)?)
+        line_text(&self.text, line)
     }
 }
 
@@ -71,44 +87,83 @@ impl Comparison<'_> {
     pub fn lines(
         &self,
         row: usize,
-        source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
+        source: &mut SourceReader<'_>,
     ) -> Result<Vec<FileChange>, Overflow> {
-        Ok(self.lines_of_rows(&[row], source)?.pop().unwrap_or_default())
-    }
-
-    /// [`Comparison::lines`] for each of `rows`, in one pass over each profile.
-    pub fn lines_of_rows(
-        &self,
-        rows: &[usize],
-        source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
-    ) -> Result<Vec<Vec<FileChange>>, Overflow> {
-        let functions = rows.iter().zip(gather(self.diff(), rows)?);
-        Ok(functions.map(|(&row, files)| self.file_changes(row, files, source)).collect())
-    }
-
-    fn file_changes(
-        &self,
-        row: usize,
-        function: FilesOfFunction,
-        source: &mut dyn FnMut(Side, &Name) -> Vec<String>,
-    ) -> Vec<FileChange> {
-        let mut changes = Vec::new();
-        for (other_file, mut files) in function {
-            for side in SIDES {
-                let file = &mut files[side];
-                file.text = file.path.as_ref().map(|path| source(side, path)).unwrap_or_default();
-            }
-            // One text for both sides may well be a file that was edited after the old build.
-            if files.old.text == files.new.text {
-                files.old.text.clear();
-            }
-            let shift = declaration_shift(self.diff(), row).filter(|_| other_file.is_none());
-            let pairs = pair_lines(&files, shift, self.is_sampled());
+        let function = gather(self.diff(), &[row])?.pop().unwrap_or_default();
+        let changes = function.into_iter().map(|(other_file, mut files)| {
+            let pairs = self.pair_lines(row, other_file.is_none(), &mut files, source);
             let lines = pairs.into_iter().map(|line| self.line_change(&files, line)).collect();
             let path = files.new.path.or(files.old.path).unwrap_or_else(Name::unknown);
-            changes.push(FileChange { file: path.to_string(), lines, text: files.new.text });
+            FileChange { file: path.to_string(), lines, text: files.new.text.to_vec() }
+        });
+        Ok(changes.collect())
+    }
+
+    /// The numbers that [`Comparison::lines`] pairs, for each of `rows`, in one pass over each profile.
+    pub fn moved_lines(
+        &self,
+        rows: &[usize],
+        source: &mut SourceReader<'_>,
+    ) -> Result<Vec<Vec<MovedLines>>, Overflow> {
+        let functions = rows.iter().zip(gather(self.diff(), rows)?).map(|(&row, function)| {
+            let files = function.into_iter().map(|(other_file, mut files)| {
+                let lines = self.pair_lines(row, other_file.is_none(), &mut files, source);
+                MovedLines { path: BySide { old: files.old.path, new: files.new.path }, lines }
+            });
+            files.collect()
+        });
+        Ok(functions.collect())
+    }
+
+    /// Whether both builds are known to have compiled the same text, under these paths.
+    pub fn is_same_source(&self, path: BySide<&Name>) -> bool {
+        let [old, new] = SIDES.map(|side| self.checksum(side, path[side]));
+        old.is_some() && old == new
+    }
+
+    /// The text of the old build's file. Without a checksum, a text that the new build has too may
+    /// well be that of a file which was edited since, and is left out.
+    pub fn old_text(&self, path: BySide<&Name>, source: &mut SourceReader<'_>) -> SourceText {
+        let text = source(Side::Old, path.old);
+        let new_symbols = self.diff().runs(Side::New)[0].profile().symbols();
+        let is_doubtful = !text.is_empty()
+            && self.checksum(Side::Old, path.old).is_none()
+            && new_symbols.files().any(|(_, named)| named == path.new)
+            && text == source(Side::New, path.new);
+        if is_doubtful { SourceText::default() } else { text }
+    }
+
+    fn checksum(&self, side: Side, path: &Name) -> Option<[u8; 16]> {
+        let runs = self.diff().runs(side).iter();
+        let versions = runs.filter_map(|run| run.profile().source_version(path));
+        match versions.reduce(SourceVersion::merge)? {
+            SourceVersion::Md5(checksum) => Some(checksum),
+            _ => None,
         }
-        changes
+    }
+
+    /// Reads the texts of `files`, and pairs their lines. `is_home` says that they declare the function.
+    fn pair_lines(
+        &self,
+        row: usize,
+        is_home: bool,
+        files: &mut BySide<File>,
+        source: &mut SourceReader<'_>,
+    ) -> Vec<BySide<Option<u32>>> {
+        if let Some(path) = &files.new.path {
+            files.new.text = source(Side::New, path);
+        }
+        if let Some(old) = &files.old.path {
+            let path = BySide { old, new: files.new.path.as_ref().unwrap_or(old) };
+            files.old.text = self.old_text(path, source);
+            if files.new.path.is_some() && self.is_same_source(path) {
+                let numbers = files.old.lines.keys().chain(files.new.lines.keys());
+                let numbers = BTreeSet::from_iter(numbers).into_iter();
+                return numbers.map(|&line| BySide::from_fn(|_| Some(line))).collect();
+            }
+        }
+        let shift = declaration_shift(self.diff(), row).filter(|_| is_home);
+        align_lines(files, shift, self.is_sampled())
     }
 
     fn line_change(&self, files: &BySide<File>, line: BySide<Option<u32>>) -> LineChange {
@@ -174,7 +229,7 @@ fn gather(diff: &Diff<'_>, rows: &[usize]) -> Result<Vec<FilesOfFunction>, Overf
 }
 
 /// The old and new number of every line that has a cost on either side, in the order of the source.
-fn pair_lines(
+fn align_lines(
     files: &BySide<File>,
     shift: Option<i64>,
     is_sampled: bool,
@@ -203,7 +258,8 @@ fn pair_lines(
     for anchor in anchors.into_iter().map(Some).chain([None]) {
         let (i, j) = anchor.unwrap_or((numbers.old.len(), numbers.new.len()));
         // Between two anchors, a line has a cost on one side only. It is taken to have moved as
-        // the line above it did, if there is room for that and the texts do not say otherwise.
+        // the line above it did, if there is room for that and the texts do not say otherwise. If
+        // they do, lines may have been inserted above it.
         let mut between = BTreeMap::<(i64, bool), BySide<Option<u32>>>::new();
         for &new in &numbers.new[next.new..j] {
             between.insert((new.into(), true), BySide { old: None, new: Some(new) });
@@ -212,8 +268,13 @@ fn pair_lines(
             let place = i64::from(old) + shift;
             let has_room = |&new: &u32| new > 0 && numbers.new.get(j).is_none_or(|&end| new < end);
             let fits = |&new: &u32| has_same_text(old, new).unwrap_or(is_sampled);
-            let new = u32::try_from(place).ok().filter(has_room).filter(fits);
-            between.insert((place, new.is_some()), BySide { old: Some(old), new });
+            let expected = u32::try_from(place).ok().filter(has_room);
+            let is_free =
+                |&new: &u32| between.get(&(new.into(), true)).is_none_or(|it| it.old.is_none());
+            let below = expected.into_iter().flat_map(|line| (line..).take(MAX_INSERTED_LINES));
+            let new = below.take_while(has_room).filter(is_free).find(fits);
+            let key = new.map_or((place, false), |new| (new.into(), true));
+            between.insert(key, BySide { old: Some(old), new });
         }
         pairs.extend(between.into_values());
         if anchor.is_some() {

@@ -2,19 +2,10 @@
 
 use callgrind_fmt::stack_table::StackTable;
 use callgrind_fmt::{Aggregate, CallCounts, Diff, Event, Profile, RoutineId, Run, Symbols};
+use views::is_interrupt_entry;
 
 use crate::delta::{BySide, SIDES};
 use crate::noise::Series;
-
-/// How the names of Linux's entry points for interrupts begin, on x86-64 and AArch64.
-const INTERRUPT_ENTRIES: [&str; 6] = [
-    "asm_sysvec_",
-    "asm_common_interrupt",
-    "apic_timer_interrupt",
-    "common_interrupt",
-    "el0t_64_irq",
-    "el1h_64_irq",
-];
 
 /// How the values of one event were measured.
 #[derive(Clone, Debug)]
@@ -194,10 +185,7 @@ fn add_run(
 
 /// Returns by stack whether it passes through the kernel's handling of an interrupt.
 fn within_interrupts(table: &StackTable, symbols: &Symbols) -> Vec<bool> {
-    let is_entry = |routine: RoutineId| {
-        let name = symbols[routine].name.as_bytes();
-        INTERRUPT_ENTRIES.iter().any(|start| name.starts_with(start.as_bytes()))
-    };
+    let is_entry = |routine: RoutineId| is_interrupt_entry(&symbols[routine].name);
     let mut is_within = vec![false; table.stack_count()];
     for (stack, parent, frame) in table.stacks() {
         is_within[stack.index()] =

@@ -1,6 +1,6 @@
 //! Turns a compiler's messages into one reason with its numbers.
 
-use crate::tree::{Call, Cause, Inliner, Linkage, Receiver, is_missing_body, is_provisional};
+use crate::tree::{Call, Cause, Inliner, Join, Linkage, Receiver, is_missing_body, is_provisional};
 
 /// An option of the JVM that limits inlining, with its default on x86-64 and AArch64.
 #[derive(Clone, Copy)]
@@ -30,6 +30,23 @@ impl Call {
             Some(figures) => format!("{message}: {figures}"),
             None => message.to_owned(),
         })
+    }
+
+    /// Returns the reason with its compiler and any doubt about it, or else what is known in its place.
+    pub fn why(&self) -> String {
+        let Some((reason, inliner)) = self.reason().zip(self.inliner) else {
+            return self.note().unwrap_or_else(|| self.messages.join("; "));
+        };
+        match &self.cause {
+            Some(doubt @ Cause::DuplicateName) => format!("{reason} [{inliner}; {doubt}]"),
+            _ => format!("{reason} [{inliner}]"),
+        }
+    }
+
+    /// Whether a reader should know that the messages may be about another call to the same function.
+    /// V8's trace never has positions, so that would be said of all its calls.
+    pub fn is_joined_by_name_only(&self) -> bool {
+        self.join == Some(Join::Name) && self.inliner != Some(Inliner::V8)
     }
 
     pub(crate) fn deciding_message(&self) -> Option<&str> {

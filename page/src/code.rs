@@ -8,6 +8,7 @@ use views::{Body, Files, InlineTree, Instruction, Step};
 
 use crate::catalog::{Build, Catalog, NAME_WIDTH, Place};
 use crate::data::{Data, Index, Listing, Omission, index};
+use crate::sources::sites_of;
 
 /// The instructions that the page holds.
 #[derive(Default)]
@@ -127,12 +128,7 @@ fn obstacles(profile: &Profile, hosts: &[RoutineId]) -> Vec<Option<Omission>> {
     let symbols = profile.symbols();
     let mut with_addresses = FxHashSet::default();
     for (node, function) in symbols.functions() {
-        let has_address = profile.parts().iter().any(|part| {
-            let costs = part.costs_of(node).map(|(site, _)| site);
-            let calls = part.calls_of(node).map(|(call, _)| &call.site);
-            costs.chain(calls).any(|site| site.position.instr != 0)
-        });
-        if has_address {
+        if sites_of(profile, node).any(|site| site.position.instr != 0) {
             with_addresses.insert(symbols.host(function.routine));
         }
     }

@@ -4,7 +4,7 @@ use callgrind_fmt::{Aggregate, Events, Term, Unit};
 
 use crate::data;
 
-pub(crate) fn describe(events: &Events, baseline: Option<&Events>) -> Vec<data::Event> {
+pub(crate) fn describe(events: &Events) -> Vec<data::Event> {
     let resolve = |terms: &[Term]| {
         let resolve = |term: &Term| Some((term.factor, events.index_of(&term.event).ok()?));
         terms.iter().filter_map(resolve).collect()
@@ -19,7 +19,6 @@ pub(crate) fn describe(events: &Events, baseline: Option<&Events>) -> Vec<data::
             unit: unit(events.unit(index)),
             dividend: resolve(ratio.map(|ratio| ratio.terms()).unwrap_or_default()),
             divisor: resolve(ratio.and_then(|ratio| ratio.divisor()).unwrap_or_default()),
-            in_baseline: baseline.is_some_and(|old| old.index_of(&event.name).is_ok()),
         }
     });
     described.collect()

@@ -1,6 +1,7 @@
 //! Ranks the real functions, to choose those that get source and disassembly.
 
 use callgrind_fmt::{Aggregate, RoutineId, Summary};
+use rustc_hash::FxHashSet;
 
 /// How much a function's inclusive cost counts beside that of its own code. It is enough to bring in
 /// `main` and the other callers that a reader starts from.
@@ -48,6 +49,12 @@ impl Hosts {
         let mut ranked: Vec<RoutineId> = real.map(|(id, _)| id).collect();
         ranked.sort_by(|a, b| scores[b.index()].total_cmp(&scores[a.index()]));
         Self { of_routines, ranked }
+    }
+
+    /// Puts the real functions that hold `routines` before all others.
+    pub(crate) fn prefer(&mut self, routines: &[RoutineId]) {
+        let preferred: FxHashSet<_> = routines.iter().map(|&routine| self.of(routine)).collect();
+        self.ranked.sort_by_key(|host| !preferred.contains(host));
     }
 
     /// Returns the real function that holds `routine`.

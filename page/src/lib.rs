@@ -25,13 +25,17 @@ mod code;
 mod column;
 mod data;
 mod events;
+mod findings;
 mod hosts;
 mod html;
+mod input;
 mod messages;
 mod page;
 mod samples;
 mod script;
 mod sources;
+mod threads;
 
-pub use self::page::{Baseline, DEFAULT_LISTINGS, Options, Page};
+pub use self::baseline::{Baseline, Wording};
+pub use self::page::{DEFAULT_LISTINGS, Options, Page};
 pub use self::sources::{Embedding, SourceReport};

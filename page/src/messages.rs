@@ -1,31 +1,37 @@
 //! Puts a compiler's messages at the calls that they are about.
 
-use decisions::{Call, Explanation};
-use rustc_hash::FxHashSet;
+use callgrind_fmt::RoutineId;
+use decisions::{Call, Explanation, Outcome};
+use indexmap::IndexSet;
+use stacks::Inlining;
 
 use crate::catalog::Build;
 use crate::data::Decision;
 
+/// Returns each distinct decision, that of the costliest call first.
 pub(crate) fn gather(build: &Build<'_>, explanation: &Explanation<'_>) -> Vec<Decision> {
-    // The page shows the calls from one line to one function together. The costliest comes first.
-    let mut seen = FxHashSet::default();
     let decisions = explanation.calls().filter_map(|call| decision(build, call));
-    decisions.filter(|it| seen.insert((it.caller, it.line, it.callee))).collect()
+    IndexSet::<_>::from_iter(decisions).into_iter().collect()
 }
 
 fn decision(build: &Build<'_>, call: Call) -> Option<Decision> {
-    if call.messages.is_empty() && call.cause.is_none() {
+    let symbols = build.profile().symbols();
+    let (caller, callee) = call.caller_id.zip(call.callee_id)?;
+    // The kernel is entered by an interrupt, a fault or a system call, and no compiler decides those.
+    let is_in_kernel =
+        |it: RoutineId| Inlining::is_kernel(&symbols[symbols[it].object].path.to_str());
+    let enters_kernel = is_in_kernel(callee) && !is_in_kernel(caller);
+    if enters_kernel || (call.messages.is_empty() && call.cause.is_none()) {
         return None;
     }
-    let note = call.note();
+    let doubt = if call.is_joined_by_name_only() { " (joined by name only)" } else { "" };
     Some(Decision {
-        caller: build.routine(call.caller_id?),
+        caller: build.routine(caller),
         line: call.place.line.unwrap_or(0),
-        callee: build.function(call.callee_id?),
-        summary: call
-            .reason()
-            .or_else(|| note.clone())
-            .or_else(|| call.messages.last().cloned())?,
-        details: call.messages.into_iter().chain(note).collect(),
+        callee: build.function(callee),
+        is_inlined: call.outcome != Outcome::Called,
+        summary: format!("{}{doubt}", call.why()),
+        remedy: call.remedy(),
+        details: call.messages,
     })
 }

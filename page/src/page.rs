@@ -2,43 +2,35 @@
 
 use std::io::{self, Write};
 
-use callgrind_fmt::{CallCounts, Event, Grouping, Overflow, Profile, Side, Summary};
-use compare::Comparison;
+use ::findings::Findings;
+use callgrind_fmt::{CallCounts, Caveat, Event, Grouping, Overflow, Profile, Side, Summary};
 use decisions::Explanation;
-use stacks::Inlining;
+use stacks::{InlineMode, Inlining};
+use symbols::Finder;
 use views::Files;
 
-use crate::baseline::Matching;
+use crate::baseline::{self, Baseline, Moves, Rows};
 use crate::catalog::Catalog;
 use crate::code::Code;
-use crate::data::Data;
+use crate::data::{Data, Profiler};
 use crate::hosts::Hosts;
-use crate::samples::{Input, Samples};
-use crate::sources::{self, Embedding, SourceReport};
-use crate::{events, html, messages};
+use crate::input::Input;
+use crate::samples::Samples;
+use crate::sources::{self, Embedding, Readers, SourceReport};
+use crate::{events, findings, html, messages};
 
 /// The number of real functions that get source and disassembly, unless another is asked for.
 pub const DEFAULT_LISTINGS: usize = 200;
-
-/// A graph keeps the lines of its hottest functions until it has this many cost records. Those of
-/// the listed functions are always kept.
-const RECORD_BUDGET: usize = 250_000;
-
-/// An older profile to compare with.
-#[derive(Clone, Copy)]
-pub struct Baseline<'a> {
-    /// What the page calls it.
-    pub title: &'a str,
-    /// Its comparison with the page's profile, with one run on each side.
-    pub comparison: &'a Comparison<'a>,
-}
 
 /// What goes into a page besides the profile.
 #[non_exhaustive]
 pub struct Options<'a> {
     /// What the page calls the profile.
     pub title: &'a str,
-    /// The number of real functions that get source and disassembly, hottest first.
+    /// The index of the event to open on, if not the usual one. Findings and a baseline must be in it.
+    pub event: Option<usize>,
+    /// The number of real functions that get source and disassembly: those with findings, and then
+    /// the hottest.
     pub listings: usize,
     /// Which source files the page may hold.
     pub sources: Embedding,
@@ -46,6 +38,8 @@ pub struct Options<'a> {
     pub libraries: Inlining,
     /// What the compiler said about the profile's calls.
     pub explanation: Option<&'a Explanation<'a>>,
+    /// Why the profile's hot lines are slow.
+    pub findings: Option<&'a Findings>,
     /// With a baseline, every view is a comparison.
     pub baseline: Option<Baseline<'a>>,
 }
@@ -55,10 +49,12 @@ impl<'a> Options<'a> {
     pub fn new(title: &'a str) -> Self {
         Self {
             title,
+            event: None,
             listings: DEFAULT_LISTINGS,
             sources: Embedding::default(),
             libraries: Inlining::default(),
             explanation: None,
+            findings: None,
             baseline: None,
         }
     }
@@ -79,68 +75,49 @@ impl Page {
         files: &mut Files<'_>,
         options: &Options<'_>,
     ) -> Result<Self, Overflow> {
-        let old_run = options.baseline.map(|it| &it.comparison.diff().runs(Side::Old)[0]);
-        let old_profile = old_run.map(|run| run.profile());
-        let mut data = Data {
-            title: options.title.to_owned(),
-            events: events::describe(profile.events(), old_profile.map(Profile::events)),
-            default_event: match options.baseline {
-                Some(Baseline { comparison, .. }) => {
-                    comparison.diff().runs(Side::New)[0].event(comparison.event())
-                }
-                None => Event::default_index(profile.totals().iter()),
-            },
-            counts_calls: profile.call_counts() == CallCounts::Calls,
-            embeds_source: options.sources != Embedding::Nothing,
-            ..Data::default()
-        };
-
+        let baseline = options.baseline.as_ref();
+        let mut data = outline(profile, options);
         let mut catalog = Catalog::new();
-        let summary = Summary::new(profile, Grouping::Function)?;
-        let build = catalog.add_build(&summary, |_| None, None);
-        let matching =
-            options.baseline.map(|it| Matching::new(it.comparison, &build, &mut catalog));
-        let matching = matching.transpose()?;
-        let old_summary =
-            old_profile.map(|old| Summary::new(old, Grouping::Function)).transpose()?;
-        let old_build = old_summary.as_ref().zip(matching.as_ref()).map(|(summary, matching)| {
-            catalog.add_build(summary, |entry| matching.function_of(entry), Some(matching))
+        let old_files = baseline.map(|it| {
+            (Files::new(it.profile, Finder::default(), it.sources.clone()), it.comparison)
         });
-        if let Some((baseline, matching)) = options.baseline.zip(matching.as_ref()) {
-            data.baseline = Some(matching.describe(baseline.title, &catalog));
+        let mut readers = Readers { new: files, old: old_files };
+
+        let rows = |side| baseline.map(|it| Rows::new(it.comparison.diff(), side));
+        let summary = Summary::new(profile, Grouping::Function)?;
+        let build = catalog.add_build(&summary, rows(Side::New).as_ref(), None);
+        let (old_summary, moves);
+        let mut old_build = None;
+        if let Some(baseline) = baseline {
+            old_summary = Summary::new(baseline.profile, Grouping::Function)?;
+            moves = Moves::new(baseline, &mut |side, path| readers.text(side, path), &mut catalog)?;
+            old_build =
+                Some(catalog.add_build(&old_summary, rows(Side::Old).as_ref(), Some(&moves)));
+            data.baseline =
+                Some(baseline::describe(baseline, profile.events(), &moves, &mut catalog));
         }
         let profiled_functions = catalog.functions.len();
 
-        let hosts = Hosts::new(&summary);
+        let mut hosts = Hosts::new(&summary);
+        if let Some(found) = options.findings {
+            hosts.prefer(&findings::routines_of(profile, found));
+        }
         let listed = hosts.hottest(options.listings);
-        let is_listed = hosts.routines_in(listed);
-        let code = Code::gather(&build, listed, files, &mut catalog, &mut data)?;
-        let (embedding, libraries) = (options.sources, &options.libraries);
-        let sources = sources::gather(&build, &is_listed, embedding, libraries, files, &mut data);
+        let code = Code::gather(&build, listed, readers.new, &mut catalog, &mut data)?;
+        data.findings =
+            options.findings.map(|it| findings::describe(it, &build, &code, &mut catalog));
         data.decisions =
             options.explanation.map(|it| messages::gather(&build, it)).unwrap_or_default();
 
-        let keeps_lines = routines_with_lines(profile, &hosts, options.listings);
-        let old_keeps_lines = old_summary.as_ref().map(|summary| {
-            routines_with_lines(summary.profile(), &Hosts::new(summary), options.listings)
-        });
-        let old_keeps_lines = old_keeps_lines.unwrap_or_default();
-        let no_instructions = vec![false; old_keeps_lines.len()];
-        let new = Input {
-            build: &build,
-            code: &code,
-            keeps_lines: &keeps_lines,
-            keeps_instructions: &is_listed,
-        };
-        let old = old_build.as_ref().map(|build| Input {
-            build,
-            code: &code,
-            keeps_lines: &old_keeps_lines,
-            keeps_instructions: &no_instructions,
-        });
-        Samples::gather(&Vec::from_iter([new].into_iter().chain(old)), &mut data)?;
+        let new = Input::new(&build, &hosts, options.listings, Some(&code));
+        let old = old_build
+            .as_ref()
+            .map(|build| Input::new(build, &Hosts::new(build.summary), options.listings, None));
+        let inputs = Vec::from_iter([new].into_iter().chain(old));
+        let sources = sources::gather(&inputs, options, &catalog, &mut readers, &mut data);
+        Samples::gather(&inputs, &mut data)?;
 
-        catalog.finish(profiled_functions, libraries, &mut data);
+        catalog.finish(profiled_functions, &options.libraries, &mut data);
         Ok(Self { data, sources })
     }
 
@@ -159,23 +136,42 @@ impl Page {
         self.data.notes.push(note);
     }
 
+    /// Adds a sentence that the page shows above all its views.
+    pub fn add_caveat(&mut self, caveat: String) {
+        self.data.caveats.push(caveat);
+    }
+
     /// Writes the page as HTML. The same input always gives the same bytes.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         html::write(&self.data, out)
     }
 }
 
-/// Returns by routine whether its self cost keeps its lines, if the page holds a graph.
-fn routines_with_lines(profile: &Profile, hosts: &Hosts, listings: usize) -> Vec<bool> {
-    let symbols = profile.symbols();
-    let mut records = vec![0_usize; symbols.routines().len()];
-    for (site, _) in profile.parts().iter().flat_map(|part| part.costs()) {
-        records[hosts.of(symbols[site.function].routine).index()] += 1;
+/// What the page says of the profile as a whole.
+fn outline(profile: &Profile, options: &Options<'_>) -> Data {
+    let header = profile.parts()[0].header();
+    let mode = stacks::mode_of(header);
+    let caveats = caveats_of(profile, "this profile");
+    let old_caveats = options.baseline.iter().flat_map(|it| caveats_of(it.profile, "the baseline"));
+    Data {
+        title: options.title.to_owned(),
+        caveats: caveats.chain(old_caveats).collect(),
+        profiler: match mode {
+            _ if header.is_by_valgrind() => Profiler::Valgrind,
+            Some(_) => Profiler::Converted,
+            None => Profiler::Other,
+        },
+        events: events::describe(profile.events()),
+        default_event: options.event.unwrap_or(Event::default_index(profile.totals().iter())),
+        has_own_mode: mode == Some(InlineMode::Own),
+        counts_calls: profile.call_counts() == CallCounts::Calls,
+        embeds_source: options.sources != Embedding::Nothing,
+        ..Data::default()
     }
-    let mut spent = 0;
-    let affordable = hosts.ranked.iter().take_while(|host| {
-        spent += records[host.index()];
-        spent <= RECORD_BUDGET
-    });
-    hosts.routines_in(hosts.hottest(affordable.count().max(listings)))
+}
+
+fn caveats_of(profile: &Profile, name: &str) -> impl Iterator<Item = String> {
+    // Programs that turn collection off themselves never show their exit, so that says little.
+    let caveats = profile.caveats().into_iter().filter(|caveat| *caveat != Caveat::NoExit);
+    caveats.map(move |caveat| format!("In {name}, {caveat}."))
 }

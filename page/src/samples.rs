@@ -9,9 +9,10 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::catalog::{Build, Place, ROOT_ROUTINE};
-use crate::code::Code;
 use crate::column::Column;
 use crate::data::{self, Data, Index, index};
+use crate::input::Input;
+use crate::threads::ThreadNames;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Frame {
@@ -34,24 +35,14 @@ struct RowKey {
     slice: Option<u32>,
 }
 
-/// One profile, and what the page keeps of it.
-pub(crate) struct Input<'a> {
-    pub(crate) build: &'a Build<'a>,
-    pub(crate) code: &'a Code,
-    /// By routine, whether a graph's self cost keeps its lines.
-    pub(crate) keeps_lines: &'a [bool],
-    /// By routine, whether it keeps its instructions.
-    pub(crate) keeps_instructions: &'a [bool],
-}
-
 impl Input<'_> {
     fn frame(&self, routine: RoutineId, file: FileId, line: u32, address: u64) -> Frame {
         let object = self.build.profile().symbols()[routine].object;
-        let is_listed = self.keeps_instructions[routine.index()];
+        let code = self.code.filter(|_| self.is_listed[routine.index()]);
         Frame {
             routine: self.build.routine(routine),
             place: self.build.place(routine, file, line),
-            instruction: is_listed.then(|| self.code.instruction(object, address)).flatten(),
+            instruction: code.and_then(|code| code.instruction(object, address)),
         }
     }
 
@@ -65,8 +56,7 @@ impl Input<'_> {
 pub(crate) struct Samples<'a> {
     events: &'a Events,
     slice_width: Option<u64>,
-    /// Whether threads are told apart by name alone, since their ids differ between runs.
-    joins_namesakes: bool,
+    thread_names: ThreadNames,
     frames: IndexSet<Frame, FxBuildHasher>,
     nodes: IndexSet<(Option<Index>, Index), FxBuildHasher>,
     threads: IndexSet<String>,
@@ -91,7 +81,7 @@ impl<'a> Samples<'a> {
         let mut samples = Self {
             events: inputs[0].build.profile().events(),
             slice_width: slice_width.filter(|_| data.has_stacks),
-            joins_namesakes: inputs.len() > 1,
+            thread_names: ThreadNames::new(&Vec::from_iter(profiles())),
             frames: IndexSet::default(),
             nodes: IndexSet::default(),
             threads: IndexSet::new(),
@@ -132,6 +122,7 @@ impl<'a> Samples<'a> {
             nodes.push(Some(self.node(nodes[parent.index()], frame)));
         }
         let labels: Vec<Index> = table.label_sets().map(|labels| self.labels(labels)).collect();
+        let counts_calls: Vec<bool> = table.label_sets().map(Labels::counts_calls).collect();
         // Widths are powers of two, so each slice lies within one of the widest.
         let widths = self.slice_width.zip(table.slice_width());
         let doublings = widths.map_or(0, |(widest, own)| widest.ilog2() - own.ilog2());
@@ -143,7 +134,8 @@ impl<'a> Samples<'a> {
                 labels: labels[row.labels.index()],
                 slice: row.slice.map(|slice| slice.checked_shr(doublings).unwrap_or(0)),
             };
-            self.add_row(key, 0, values)?;
+            let calls = if counts_calls[row.labels.index()] { row.samples } else { 0 };
+            self.add_row(key, calls, values)?;
         }
         Ok(())
     }
@@ -207,12 +199,7 @@ impl<'a> Samples<'a> {
     }
 
     fn labels(&mut self, labels: &Labels) -> Index {
-        let thread = match labels.thread.as_ref().or(labels.process.as_ref()) {
-            Some(task) if self.joins_namesakes && !task.name.is_empty() => task.name.clone(),
-            Some(task) => task.to_string(),
-            None => "All samples".to_owned(),
-        };
-        let thread = index(self.threads.insert_full(thread).0);
+        let thread = index(self.threads.insert_full(self.thread_names.of(labels)).0);
         let pairs = labels.pairs.iter().map(|(key, value)| format!("{key}={value}")).collect();
         index(self.labels.insert_full(data::Labels { thread, pairs }).0)
     }

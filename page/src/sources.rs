@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use callgrind_fmt::{FileId, ObjectId, RoutineId};
+use callgrind_fmt::{FunctionId, Name, Profile, Side, Site};
+use compare::{BySide, Comparison};
 use indexmap::IndexMap;
-use stacks::Inlining;
-use views::{Files, is_own_code};
+use views::{Files, SourceText, is_own_code};
 
-use crate::catalog::Build;
-use crate::data::{Data, Omission, Source};
+use crate::Options;
+use crate::catalog::Catalog;
+use crate::data::{Data, Index, Omission, Source};
+use crate::input::Input;
 
 /// The extensions of source code, in lower case.
 const EXTENSIONS: &str = "\
@@ -44,70 +46,117 @@ pub struct SourceReport {
     pub missing: Vec<String>,
 }
 
-/// Adds to `data` the files with lines of the routines for which `is_listed` holds.
+/// The source files of the page's profile, and of its baseline if it has one.
+pub(crate) struct Readers<'a, 'p> {
+    pub(crate) new: &'a mut Files<'p>,
+    pub(crate) old: Option<(Files<'a>, &'a Comparison<'a>)>,
+}
+
+impl Readers<'_, '_> {
+    /// The text of a file of either build. It is empty if the file is not at hand.
+    pub(crate) fn text(&mut self, side: Side, path: &Name) -> SourceText {
+        match (side, &mut self.old) {
+            (Side::Old, Some((old, _))) => old.text_if_present(path),
+            _ => self.new.text_if_present(path),
+        }
+    }
+
+    /// Where a file was found and its text, or why the page cannot hold it.
+    fn embed(
+        &mut self,
+        side: Side,
+        path: &Name,
+        embedding: Embedding,
+    ) -> Result<(String, SourceText), Omission> {
+        if let (Side::Old, &Some((_, comparison))) = (side, &self.old) {
+            let mut source = |side, path: &Name| self.text(side, path);
+            if comparison.old_text(BySide::from_fn(|_| path), &mut source).is_empty() {
+                return Err(Omission::NotFound);
+            }
+        }
+        let mut omission = Omission::NotFound;
+        let is_allowed = |real: &Path| {
+            omission = Omission::NotSourceCode;
+            embedding == Embedding::AnyFile || is_source_code(real)
+        };
+        let found = match (side, &mut self.old) {
+            (Side::Old, Some((old, _))) => old.text_if_allowed(path, is_allowed),
+            _ => self.new.text_if_allowed(path, is_allowed),
+        };
+        found.ok_or(match omission {
+            Omission::NotFound if self.new.doubt_about(path).is_some() => Omission::OtherVersion,
+            omission => omission,
+        })
+    }
+}
+
+/// Adds to `data` the files with lines of the listed routines.
 pub(crate) fn gather(
-    build: &Build<'_>,
-    is_listed: &[bool],
-    embedding: Embedding,
-    libraries: &Inlining,
-    files: &mut Files<'_>,
+    inputs: &[Input<'_>],
+    options: &Options<'_>,
+    catalog: &Catalog,
+    readers: &mut Readers<'_, '_>,
     data: &mut Data,
 ) -> SourceReport {
     let mut report = SourceReport::default();
-    if embedding == Embedding::Nothing {
+    if options.sources == Embedding::Nothing {
         return report;
     }
-    let symbols = build.profile().symbols();
-    let mut uses = uses(build, is_listed);
+    let mut uses = uses(inputs);
     // The user's own come first, since a message has room for only a few.
     uses.sort_by_cached_key(|&file, objects| {
-        let is_own =
-            |&object: &ObjectId| is_own_code(&symbols[file], &symbols[object].path, libraries);
-        (!objects.iter().any(is_own), &symbols[file])
+        let path = catalog.path(file);
+        (!objects.iter().any(|object| is_own_code(path, object, &options.libraries)), path)
     });
     for file in uses.into_keys() {
-        let (path, file) = (&symbols[file], build.file(file));
-        let mut is_refused = false;
-        let is_allowed = |real: &Path| {
-            is_refused = embedding != Embedding::AnyFile && !is_source_code(real);
-            !is_refused
-        };
-        match files.text_if_allowed(path, is_allowed) {
-            Some((found_at, lines)) => {
+        let (side, path) = (catalog.side(file), catalog.path(file));
+        match readers.embed(side, path, options.sources) {
+            Ok((found_at, lines)) => {
                 report.embedded.push(found_at.clone());
                 data.sources.push(Source { file, found_at, text: lines.join("\n") });
             }
-            None if is_refused => {
-                report.refused.push(path.to_string());
-                data.omitted_sources.push((file, Omission::NotSourceCode));
-            }
-            None => {
-                report.missing.push(path.to_string());
-                data.omitted_sources.push((file, Omission::NotFound));
+            Err(omission) => {
+                match (omission, side) {
+                    (Omission::NotSourceCode, _) => report.refused.push(path.to_string()),
+                    (Omission::NotFound, Side::New) => report.missing.push(path.to_string()),
+                    // Another version has its warning, and the baseline's are seldom at hand.
+                    _ => {}
+                }
+                data.omitted_sources.push((file, omission));
             }
         }
+        let doubt = readers.new.doubt_about(path).filter(|_| side == Side::New);
+        data.doubtful_sources.extend(doubt.map(|doubt| (file, doubt.to_owned())));
     }
     report
 }
 
-/// The files with lines of the listed routines, each with the objects that hold its code.
-fn uses(build: &Build<'_>, is_listed: &[bool]) -> IndexMap<FileId, BTreeSet<ObjectId>> {
-    let profile = build.profile();
-    let symbols = profile.symbols();
-    let mut uses = IndexMap::<FileId, BTreeSet<ObjectId>>::new();
-    let mut note = |routine: RoutineId, file: FileId, line: u32| {
-        if line > 0 && !symbols[file].is_unknown() {
-            uses.entry(file).or_default().insert(symbols[routine].object);
-        }
-    };
-    for (node, function) in symbols.functions().filter(|(_, it)| is_listed[it.routine.index()]) {
-        for part in profile.parts() {
-            let costs = part.costs_of(node).map(|(site, _)| site);
-            let calls = part.calls_of(node).map(|(call, _)| &call.site);
-            costs.chain(calls).for_each(|at| note(function.routine, at.file, at.position.line));
+/// The page's files with lines of the listed routines, each with the objects that hold its code.
+fn uses<'a>(inputs: &[Input<'a>]) -> IndexMap<Index, BTreeSet<&'a Name>> {
+    let mut uses = IndexMap::<Index, BTreeSet<&Name>>::new();
+    for Input { build, is_listed, .. } in inputs {
+        let profile = build.profile();
+        let symbols = profile.symbols();
+        for (node, function) in symbols.functions().filter(|(_, it)| is_listed[it.routine.index()])
+        {
+            let object = &symbols[symbols[function.routine].object].path;
+            for site in sites_of(profile, node) {
+                if site.position.line > 0 && !symbols[site.file].is_unknown() {
+                    let place = build.place(function.routine, site.file, site.position.line);
+                    uses.entry(place.file).or_default().insert(object);
+                }
+            }
         }
     }
     uses
+}
+
+/// The places at which a node of the graph has cost or makes a call.
+pub(crate) fn sites_of(profile: &Profile, node: FunctionId) -> impl Iterator<Item = &Site> {
+    profile.parts().iter().flat_map(move |part| {
+        let costs = part.costs_of(node).map(|(site, _)| site);
+        costs.chain(part.calls_of(node).map(|(call, _)| &call.site))
+    })
 }
 
 fn is_source_code(path: &Path) -> bool {

@@ -4,7 +4,18 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { run } from "../tools/browser.js";
-import { FIXTURES, convert, go, grid, open, report, rowsOf, stateOf, view } from "./support.js";
+import {
+  FIXTURES,
+  choose,
+  convert,
+  go,
+  grid,
+  open,
+  report,
+  rowsOf,
+  stateOf,
+  view,
+} from "./support.js";
 
 /** @import { Page } from "playwright-core" */
 /** @import { Cell } from "./support.js" */
@@ -56,6 +67,15 @@ function assertSame(shown, reported, what) {
   return expected.length;
 }
 
+/**
+ * The page spells out the controls that JSON passes on.
+ *
+ * @param {string} name
+ */
+function shownName(name) {
+  return name.replace(/[\x7f-\x9f]/g, (control) => `\\u{${control.charCodeAt(0).toString(16)}}`);
+}
+
 /** @param {{ file: string, line: number | null }} place */
 function placeOf({ file, line }) {
   return line ? `${file}:${line}` : file;
@@ -83,7 +103,11 @@ async function compareTables(page, profile, { state, flags }) {
         cells.Self.value,
         cells.Total.value,
       ]),
-      functions.map((/** @type {any} */ it) => [it.name, it.self[event], it.inclusive[event]]),
+      functions.map((/** @type {any} */ it) => [
+        shownName(it.name),
+        it.self[event],
+        it.inclusive[event],
+      ]),
       `the functions of ${what}`,
     );
 
@@ -100,18 +124,6 @@ async function compareTables(page, profile, { state, flags }) {
     );
   }
   assert.ok(compared > 0, `${flags} selects something`);
-}
-
-/**
- * Clicks on a function in the table of all.
- *
- * @param {Page} page
- * @param {string} name
- * @param {Record<string, string>} state
- */
-async function choose(page, name, state = {}) {
-  await go(page, { ...state, view: "functions", search: name });
-  await grid(page, "Functions").getByTitle(name, { exact: true }).first().click();
 }
 
 /**

@@ -16,6 +16,7 @@ import {
   go,
   incidents,
   open,
+  remarkOf,
   rowsOf,
   subjectOf,
   view,
@@ -28,7 +29,7 @@ import {
 
 const MARKUP = `</script><img src=x onerror="document.title='run'"><!--&amp;'`;
 
-const VIEWS = ["changes", "flame", "tree", "functions", "lines", "inlines", "about"];
+const VIEWS = ["changes", "flame", "tree", "findings", "functions", "lines", "inlines", "about"];
 
 /**
  * Returns all that a page holds of its profile.
@@ -63,7 +64,6 @@ test("names, paths, sources, events and titles stay text", async () => {
   const profile = write(
     "markup.out",
     [
-      `cmd: command${MARKUP}`,
       `event: Ir : event${MARKUP}`,
       "events: Ir",
       `ob=object${MARKUP}`,
@@ -79,7 +79,7 @@ test("names, paths, sources, events and titles stay text", async () => {
       "1 5\n",
     ].join("\n"),
   );
-  const made = view(profile, "--baseline", profile);
+  const made = view(profile, "--baseline", profile, `--title=command${MARKUP}`);
   assert.ok(!readFileSync(made.path, "utf8").includes("onerror"));
   const page = await open(made);
   assert.equal(await subjectOf(page), `name${MARKUP}`);
@@ -98,8 +98,11 @@ test("names in stacks, and the state in a link, stay text", async () => {
   assert.match(await page.getByRole("tooltip").innerText(), /<\/script>/);
   await tour(page);
 
-  const keys = "event inline focus ignore fold threads label slices view search sort invert zoom";
-  for (const key of `${keys} node fn detail line open code instruction theme`.split(" ")) {
+  const keys =
+    "event inline focus ignore fold only threads label slices view search sort invert zoom";
+  for (const key of `${keys} node opened closed kind fn detail callers callees line open code instruction theme`.split(
+    " ",
+  )) {
     await go(page, { [key]: `${MARKUP}(` });
     assert.equal(await page.locator("img").count(), 0);
     assert.equal(await subjectOf(page), name, key);
@@ -183,7 +186,7 @@ test("only files of a source language go in, and the page and the command name t
   assert.deepEqual(await holds.getByRole("listitem").allTextContents(), [code]);
   await go(page, { view: "functions" });
   await page.getByText("f2", { exact: true }).click();
-  assert.match(await page.locator(".source .remark").innerText(), /not of a source language/);
+  assert.match(await remarkOf(page), /not of a source language/);
 });
 
 test("--any-source embeds whatever the profile names", () => {
@@ -195,7 +198,7 @@ test("--no-source embeds none, and keeps the cost of each line", async () => {
   assert.doesNotMatch(dataOf(made), /public_code|private_key/);
   assert.equal(made.messages, "");
   const page = await open(made);
-  assert.match(await page.locator(".source .remark").innerText(), /made with --no-source/);
+  assert.match(await remarkOf(page), /made with --no-source/);
   const totals = (await rowsOf(page, "Source")).map(({ cells }) => cells.Total.value);
   assert.deepEqual(totals, [10]);
 });

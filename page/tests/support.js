@@ -1,7 +1,8 @@
-// Makes pages, opens them in Chromium, and reads their tables as a reader would.
+// Makes pages, opens them in a browser, and reads their tables as a reader would.
 
 import assert from "node:assert/strict";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, afterEach } from "node:test";
@@ -9,13 +10,14 @@ import { pathToFileURL } from "node:url";
 
 import { VIEWPORT, launch, run } from "../tools/browser.js";
 
-/** @import { Page } from "playwright-core" */
+/** @import { Locator, Page } from "playwright-core" */
 
 /**
  * @typedef {object} Cell
  * @property {string} text
  * @property {string} title Its tooltip, which holds a whole name or path.
  * @property {number | null} value The exact figure of a cost.
+ * @property {string} verdict Whether a change is coloured as `more` or `less`, or else nothing.
  */
 
 /** @typedef {{ cells: Record<string, Cell>, key: string, isLit: boolean, isSelected: boolean }} Row */
@@ -75,6 +77,74 @@ export function view(...args) {
   const path = join(folder, `${fileCount++}.html`);
   const { stderr } = run("callgrind-view", ...args, "-o", path);
   return { path, url: pathToFileURL(path).href, messages: stderr };
+}
+
+/**
+ * Builds a program in a temporary folder, and runs it under Valgrind. It returns the paths of
+ * Valgrind's file, of that with its inlined calls, and of the compiler's log.
+ *
+ * @param {string} name That of the folder.
+ * @param {Record<string, string>} files The text of each source file. The first is compiled.
+ * @param {string[]} valgrindFlags
+ */
+export function profileProgram(name, files, ...valgrindFlags) {
+  const [main] = Object.entries(files).map(([file, text]) => write(join(name, file), text));
+  const cwd = dirname(main);
+  const [raw, log] = ["out", "log"].map((ending) => join(folder, `${fileCount++}.${ending}`));
+  execFileSync(
+    "gcc",
+    [
+      "-O2",
+      "-g",
+      "-fno-partial-inlining",
+      `-fopt-info-inline-all=${log}`,
+      main,
+      "-o",
+      "app",
+      "-lm",
+    ],
+    {
+      cwd,
+    },
+  );
+  const flags = ["-q", "--tool=callgrind", "--dump-instr=yes", `--callgrind-out-file=${raw}`];
+  execFileSync("valgrind", [...flags, ...valgrindFlags, "./app"], { cwd });
+  return { raw, profile: convert("callgrind-inline", raw), log };
+}
+
+/**
+ * Returns the text of one of the programs beside the tests.
+ *
+ * @param {string} name
+ */
+export function program(name) {
+  return readFileSync(new URL(`programs/${name}`, import.meta.url), "utf8");
+}
+
+/**
+ * Makes a profile of folded stacks, whose frames may be written as `name (file:line)`.
+ *
+ * @param {string[]} stacks
+ */
+export function folded(...stacks) {
+  return convert("callgrind-import", write(`${fileCount++}.folded`, `${stacks.join("\n")}\n`));
+}
+
+/**
+ * Makes a profile of the samples that `perf script` would print.
+ *
+ * @param {{ comm: string, tid?: number, stack: [name: string, object: string][] }[]} samples Each
+ *   has its innermost frame first.
+ */
+export function recorded(samples) {
+  const text = samples.map(({ comm, tid = 7, stack }, index) => {
+    const frames = stack.map(([name, object]) => {
+      const address = object.startsWith("[kernel") ? "ffffffff81000000" : "1000";
+      return `\t${address} ${name}+0x0 (${object})\n`;
+    });
+    return `${comm} 7/${tid} ${(1 + index / 1000).toFixed(6)}: 1000000 cpu-clock:\n${frames.join("")}\n`;
+  });
+  return convert("perf-callgrind", write(`${fileCount++}.txt`, text.join("")));
 }
 
 /** The page of the README. */
@@ -142,6 +212,68 @@ export function subjectOf(page) {
 }
 
 /**
+ * Clicks on a function in the table of all.
+ *
+ * @param {Page} page
+ * @param {string} name
+ * @param {Record<string, string>} state
+ */
+export async function choose(page, name, state = {}) {
+  await go(page, { ...state, view: "functions", search: name });
+  await grid(page, "Functions").getByTitle(name, { exact: true }).first().click();
+}
+
+/**
+ * Returns the text of the selected row of the source.
+ *
+ * @param {Page} page
+ */
+export async function selectedLine(page) {
+  return (await rowsOf(page, "Source")).find((row) => row.isSelected)?.cells.content.text ?? "";
+}
+
+/**
+ * Returns what is said above and below the source.
+ *
+ * @param {Page} page
+ */
+export async function remarkOf(page) {
+  return (await page.locator(".source .remark").allTextContents()).join("\n");
+}
+
+/**
+ * @param {Page} page
+ * @param {string[]} keys
+ */
+export async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+/**
+ * Whether all of an element can be seen, and none of its text is cut off.
+ *
+ * @param {Locator} locator
+ */
+export function isInSight(locator) {
+  return locator.evaluate((node) => {
+    const range = document.createRange();
+    range.selectNodeContents(node);
+    const text = range.getBoundingClientRect();
+    for (let box = /** @type {Element | null} */ (node); box !== null; box = box.parentElement) {
+      const { left, right, top, bottom } = box.getBoundingClientRect();
+      const overhang = Math.max(
+        left - text.left,
+        text.right - right,
+        top - text.top,
+        text.bottom - bottom,
+      );
+      if (getComputedStyle(box).overflow !== "visible" && overhang > 1) return false;
+    }
+    return text.width > 0;
+  });
+}
+
+/**
  * Scrolls through a table and returns all its rows. Cells go by their headings, but the wide one of
  * a listing is `content`.
  *
@@ -161,6 +293,7 @@ export function rowsOf(page, name) {
           text: cell.textContent,
           title: cell.getAttribute("title") ?? "",
           value: value === null ? null : Number(value),
+          verdict: ["more", "less"].find((it) => cell.classList.contains(it)) ?? "",
         },
       ];
     };

@@ -11,7 +11,10 @@ import {
   go,
   grid,
   open,
+  press,
+  remarkOf,
   rowsOf,
+  selectedLine,
   stateOf,
   subjectOf,
   view,
@@ -27,28 +30,6 @@ const example = viewExample();
 const BOX_HEIGHT = 19;
 
 /**
- * Returns the text of the selected row of the source.
- *
- * @param {Page} page
- */
-async function selectedLine(page) {
-  return (await rowsOf(page, "Source")).find((row) => row.isSelected)?.cells.content.text ?? "";
-}
-
-/** @param {Page} page */
-function remarkOf(page) {
-  return page.locator(".source .remark").innerText();
-}
-
-/**
- * @param {Page} page
- * @param {string[]} keys
- */
-async function press(page, ...keys) {
-  for (const key of keys) await page.keyboard.press(key);
-}
-
-/**
  * Returns the name in the tooltip of a box of the flame graph.
  *
  * @param {Page} page
@@ -56,6 +37,7 @@ async function press(page, ...keys) {
  * @param {number} depth
  */
 async function frameAt(page, x, depth) {
+  await page.locator(".flame .scroller").evaluate((scroller) => (scroller.scrollTop = 0));
   await page.locator(".flame canvas").hover({ position: { x, y: (depth + 0.5) * BOX_HEIGHT } });
   return page.getByRole("tooltip").locator(".name").textContent();
 }
@@ -112,7 +94,7 @@ test("the flame graph marks inlined frames, selects, zooms, searches and inverts
   await page.mouse.up();
   assert.equal(await subjectOf(page), "roll");
 
-  await page.locator(".flame canvas").dblclick({ position: { x: 900, y: 4.5 * BOX_HEIGHT } });
+  await page.locator(".flame canvas").dblclick({ position: { x: 620, y: 4.5 * BOX_HEIGHT } });
   assert.equal(await frameAt(page, 20, 4), "rankinlined");
   await page.getByRole("button", { name: "Reset zoom" }).click();
 
@@ -213,7 +195,7 @@ test("the keyboard reaches every view, and opens calls", async () => {
   assert.equal((await stateOf(page)).focus, "^rank$");
 
   await go(page, {});
-  await press(page, "3", "Home");
+  await press(page, "4", "Home");
   assert.equal(await subjectOf(page), "roll");
   await press(page, "s", "ArrowUp", "ArrowRight", "ArrowRight", "ArrowRight");
   assert.match(await selectedLine(page), /0x7fb5d329728ea185/);
@@ -228,7 +210,15 @@ test("the keyboard reaches every view, and opens calls", async () => {
   await press(page, "Enter", "ArrowDown");
   assert.equal(await subjectOf(page), "memmove");
 
-  for (const [index, id] of ["flame", "tree", "functions", "lines", "inlines", "about"].entries()) {
+  for (const [index, id] of [
+    "flame",
+    "tree",
+    "findings",
+    "functions",
+    "lines",
+    "inlines",
+    "about",
+  ].entries()) {
     await press(page, `${index + 1}`);
     assert.equal((await stateOf(page)).view, id);
   }
@@ -316,7 +306,7 @@ test("a comparison leads with the change in inlining, on a line that has moved",
   const page = await open(view(...profiles, "--decisions", `${FIXTURES}/diff/gcc.log`));
   const [{ cells }] = await rowsOf(page, "Inlining changes");
   assert.equal(cells["1 inlining change"].text, "no longer inlined");
-  assert.equal(cells["Compiler's message"].text, "function not inlinable");
+  assert.match(cells["Compiler's message"].text, /^function not inlinableTry: /);
 
   assert.equal(await subjectOf(page), "total(unsigned int)");
   const rows = await rowsOf(page, "Source");
@@ -332,7 +322,7 @@ test("the compiler's messages are in the inline tree", async () => {
   const page = await open(made, { view: "inlines", search: "total" });
   await grid(page, "Inline tree").getByTitle("total(unsigned int)").first().dblclick();
   const messages = (await rowsOf(page, "Inline tree")).map((it) => it.cells["Compiler's message"]);
-  assert.ok(messages.some(({ text }) => text === "function not inlinable"));
+  assert.ok(messages.some(({ text }) => text.startsWith("function not inlinable [GCC]")));
 });
 
 test("the same input gives the same bytes", () => {

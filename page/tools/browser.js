@@ -1,17 +1,17 @@
-// Runs the project's commands and Chromium, for the tests, the benchmark and the picture.
+// Runs the project's commands and a browser, for the tests, the benchmark and the picture.
 
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** The root of the repository. */
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
 /** The window of a small laptop. */
-export const VIEWPORT = { width: 1366, height: 768 };
+export const VIEWPORT = { width: 1280, height: 720 };
 
 const TARGET_DIR = process.env.CARGO_TARGET_DIR ?? "target";
 const BIN_DIR = resolve(ROOT, process.env.BIN_DIR ?? join(TARGET_DIR, "debug"));
@@ -30,10 +30,27 @@ export function run(command, ...args) {
   return { stdout, stderr };
 }
 
-/** Starts the browser that `CHROMIUM` names, or else the `chromium` on the path. */
+/** Starts Firefox if `TEST_BROWSER` says `firefox`, and else Chromium. */
 export function launch() {
-  const onPath = (process.env.PATH ?? "").split(delimiter).map((it) => join(it, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-  if (executablePath === undefined) throw new Error("install chromium, or set CHROMIUM");
+  if (process.env.TEST_BROWSER === "firefox") {
+    // This channel drives an ordinary Firefox, and not Playwright's own build of it.
+    const executablePath = locate("FIREFOX", "firefox-esr", "firefox");
+    return firefox.launch({ executablePath, channel: "moz-firefox" });
+  }
+  const executablePath = locate("CHROMIUM", "chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu"] });
+}
+
+/**
+ * Returns the program that an environment variable names, or else one of `names` on the path.
+ *
+ * @param {string} variable
+ * @param {string[]} names
+ */
+function locate(variable, ...names) {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const path = process.env[variable] ?? onPath.find(existsSync);
+  if (path === undefined) throw new Error(`install ${names[0]}, or set ${variable}`);
+  return path;
 }

@@ -1,11 +1,14 @@
 // Ties the views to the state in the URL.
 
+import { History, visibleLists } from "./history.js";
 import { Analyser } from "./model/analysis.js";
 import { FunctionCosts } from "./model/flat.js";
 import { Memo } from "./model/memo.js";
 import { openingOf } from "./model/opening.js";
-import { compilePattern, escapePattern, matchingFunctions } from "./model/selection.js";
+import { searchFunctions } from "./model/selection.js";
+import { callTree, invertedTree } from "./model/trees.js";
 import { formatState, parseIndex, parseState, selectionOf } from "./state.js";
+import { Banner } from "./views/banner.js";
 import { DetailPane } from "./views/detail.js";
 import { OverviewPane } from "./views/overview.js";
 import { Timeline } from "./views/timeline.js";
@@ -14,6 +17,7 @@ import { splitPanes } from "./widgets/splitter.js";
 import { hideTooltip } from "./widgets/tooltip.js";
 
 /** @import { Profile } from "./model/profile.js" */
+/** @import { Tree } from "./model/trees.js" */
 /** @import { Navigate, Scene, State } from "./state.js" */
 
 const UPPER_SHARE = 0.46;
@@ -28,6 +32,9 @@ export class App {
   #opening = new Memo();
   /** @type {Memo<Uint8Array | null>} */
   #found = new Memo();
+  /** @type {Memo<Tree>} */
+  #tree = new Memo();
+  #history = new History();
   #prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
   /** @param {Profile} profile */
@@ -40,6 +47,7 @@ export class App {
     this.toolbar = new Toolbar(profile, go, () => {
       go({ theme: this.#isDark() ? "light" : "dark" }, "minor");
     });
+    this.banner = new Banner(go);
     this.timeline = hasTracks ? new Timeline(profile, go) : null;
     this.overview = new OverviewPane(profile, go);
     this.detail = new DetailPane(profile, go);
@@ -47,14 +55,14 @@ export class App {
   }
 
   start() {
-    document.body.replaceChildren(this.toolbar.root, this.timeline?.root ?? "", this.panes);
-    addEventListener("hashchange", () => {
+    const { toolbar, banner, timeline, panes } = this;
+    document.body.replaceChildren(toolbar.root, banner.root, timeline?.root ?? "", panes);
+    addEventListener("keydown", (event) => this.#onKey(event));
+    this.#prefersDark.addEventListener("change", () => this.#render());
+    this.#history.start(() => {
       this.#state = parseState(location.hash);
       this.#render();
     });
-    addEventListener("keydown", (event) => this.#onKey(event));
-    this.#prefersDark.addEventListener("change", () => this.#render());
-    this.#render();
   }
 
   /**
@@ -65,9 +73,8 @@ export class App {
     const before = formatState(this.#state);
     this.#state = { ...this.#state, ...changes };
     const fragment = formatState(this.#state);
+    this.#history.go(fragment, weight === "major" && fragment !== before);
     this.#render();
-    if (weight === "minor" || fragment === before) history.replaceState(null, "", fragment);
-    else history.pushState(null, "", fragment);
   }
 
   #isDark() {
@@ -81,6 +88,7 @@ export class App {
     this.panes.classList.toggle("expanded", scene.state.expand !== "");
     hideTooltip();
     this.toolbar.update(scene);
+    this.banner.update(scene);
     this.timeline?.update(scene);
     this.overview.update(scene);
     this.detail.update(scene);
@@ -91,15 +99,17 @@ export class App {
     const [state, profile] = [this.#state, this.#profile];
     const analysis = this.#analyser.analyse(selectionOf(state, profile));
     const functions = this.#functions.get([analysis], () => new FunctionCosts(analysis));
-    const found = this.#found.get([state.search], () => search(profile, state.search));
+    const found = this.#found.get([state.search], () => searchFunctions(profile, state.search));
+    const makeTree = state.invert ? invertedTree : callTree;
+    const tree = this.#tree.get([analysis, makeTree], () => makeTree(analysis));
     const chosen = parseIndex(state.fn, profile.functions.count);
     if (chosen !== null && functions.live.includes(chosen)) {
-      return { state, profile, analysis, functions, found, fn: chosen };
+      return { state, profile, analysis, functions, tree, found, fn: chosen };
     }
     const { fn, line } = this.#opening.get([functions], () => openingOf(functions));
     // Keys of rows mean nothing in another function.
     const opened = { ...state, line, open: "", instruction: "" };
-    return { state: opened, profile, analysis, functions, found, fn };
+    return { state: opened, profile, analysis, functions, tree, found, fn };
   }
 
   /** @param {KeyboardEvent} event */
@@ -107,26 +117,39 @@ export class App {
     const { key, target } = event;
     const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
     const { overview, detail } = this;
-    if (target === overview.search && key === "Enter") focusIn(overview.root);
+    if (target === overview.search && key === "Enter") {
+      overview.selectMatch();
+      focusIn(overview.root);
+    }
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    /** @type {(action: () => void) => () => void} A key for the upper pane first brings that back. */
+    const above = (action) => () => {
+      if (this.#state.expand !== "") detail.toggleSize();
+      action();
+    };
+    const isBelow = detail.root.contains(document.activeElement);
     /** @type {Record<string, (() => void) | undefined>} */
     const actions = {
-      "/": () => overview.search.select(),
-      "?": () => overview.choose("about"),
-      escape: () => this.#navigate({ zoom: "", search: "" }),
-      i: () => overview.toggleInverted(),
+      "/": above(() => overview.search.select()),
+      "?": above(() => overview.choose("about")),
+      escape: this.#state.expand ? above(() => {}) : () => this.#navigate({ zoom: "", search: "" }),
+      i: above(() => overview.toggleInverted()),
       f: () => detail.narrow("focus"),
       x: () => detail.narrow("ignore"),
       c: () => detail.narrow("fold"),
-      e: () => detail.toggleSize(),
-      s: () => focusIn(detail.root.contains(document.activeElement) ? overview.root : detail.root),
-      t: () => this.timeline?.toggle.click(),
+      o: () => detail.causedBy.followFirst(),
+      e: () => {
+        detail.toggleSize();
+        if (!isBelow) focusIn(detail.root);
+      },
+      s: isBelow ? above(() => focusIn(overview.root)) : () => focusIn(detail.root),
+      t: () => this.timeline?.toggleThreads(),
     };
     for (const [index, { id }] of overview.tabs.tabs.entries()) {
-      actions[index + 1] = () => {
+      actions[index + 1] = above(() => {
         overview.choose(id);
         focusIn(overview.root);
-      };
+      });
     }
     const action = actions[key.toLowerCase()];
     if (action === undefined) return;
@@ -137,21 +160,5 @@ export class App {
 
 /** @param {HTMLElement} pane */
 function focusIn(pane) {
-  const lists = /** @type {NodeListOf<HTMLElement>} */ (pane.querySelectorAll(".scroller"));
-  [...lists].find((list) => list.offsetParent !== null)?.focus();
-}
-
-/**
- * Finds functions by a regular expression or, since names are full of brackets, by plain text.
- *
- * @param {Profile} profile
- * @param {string} text
- */
-function search(profile, text) {
-  const literal = escapePattern(text);
-  const isPattern = text !== literal && compilePattern(text) !== null;
-  return matchingFunctions(
-    profile,
-    compilePattern(isPattern ? `${text}|${literal}` : literal, "i"),
-  );
+  visibleLists(pane).at(0)?.focus();
 }

@@ -1,11 +1,14 @@
 // Everything that a reader has chosen. It lives in the URL's fragment, so that links, reloading and
 // the Back button work.
 
+import { faultOf } from "./model/selection.js";
+
 /** @import { Analysis } from "./model/analysis.js" */
 /** @import { FunctionCosts } from "./model/flat.js" */
 /** @import { Profile } from "./model/profile.js" */
 /** @import { Selection } from "./model/selection.js" */
 /** @import { InlineMode } from "./model/steps.js" */
+/** @import { Tree } from "./model/trees.js" */
 
 const KEYS = /** @type {const} */ ([
   // These change the figures.
@@ -14,6 +17,7 @@ const KEYS = /** @type {const} */ ([
   "focus",
   "ignore",
   "fold",
+  "only",
   "threads",
   "label",
   "slices",
@@ -24,10 +28,15 @@ const KEYS = /** @type {const} */ ([
   "invert",
   "zoom",
   "node",
+  "opened",
+  "closed",
+  "kind",
   "tracks",
   // These belong to the lower pane.
   "fn",
   "detail",
+  "callers",
+  "callees",
   "line",
   "open",
   "code",
@@ -54,6 +63,7 @@ const KEYS = /** @type {const} */ ([
  * @property {Profile} profile
  * @property {Analysis} analysis
  * @property {FunctionCosts} functions
+ * @property {Tree} tree The call tree, inverted if the state says so.
  * @property {number} fn The selected function, or `NONE`.
  * @property {Uint8Array | null} found By function, whether the search matches it.
  */
@@ -62,7 +72,19 @@ const KEYS = /** @type {const} */ ([
  * @typedef {object} View
  * @property {HTMLElement} root
  * @property {(scene: Scene) => void} update
+ * @property {() => void} [selectMatch] Selects the first function that the search has found.
  */
+
+/** The keys that hold patterns, of which each may have several, one a line. */
+export const PATTERN_KEYS = /** @type {const} */ (["focus", "ignore", "fold", "only"]);
+
+/** @type {Partial<State>} The changes that bring back every function and every sample. */
+export const WHOLE_PROFILE = Object.fromEntries(
+  ["event", "inline", ...PATTERN_KEYS, "threads", "label", "slices", "zoom"].map((key) => [
+    key,
+    "",
+  ]),
+);
 
 /** @type {InlineMode[]} */
 const INLINE_MODES = ["frames", "own", "caller", "off"];
@@ -91,6 +113,11 @@ export function parseIndex(text, count) {
   return /^\d+$/.test(text) && Number(text) < count ? Number(text) : null;
 }
 
+/** @param {string} text The value of one of `PATTERN_KEYS`. */
+export function patternsIn(text) {
+  return text.split("\n").filter((pattern) => pattern !== "");
+}
+
 /**
  * Returns the selection that a state asks for. Whatever this profile cannot do is left at its
  * default, since a link may have been made for another.
@@ -103,14 +130,17 @@ export function selectionOf(state, { data, sliceCount }) {
   const event = data.events.findIndex(({ name }) => name === state.event);
   const threads = state.threads.split(",").map((it) => parseIndex(it, data.threads.length));
   const [first, end] = state.slices.split("-").map((it) => parseIndex(it, sliceCount + 1));
-  const withStacks = (/** @type {string} */ text) => (data.hasStacks ? text : "");
+  const usable = (/** @type {string} */ text) =>
+    patternsIn(text).filter((pattern) => data.hasStacks && faultOf(pattern) === null);
   const isLabel = data.labels.some(({ pairs }) => pairs.includes(state.label));
   return {
     event: event < 0 ? data.defaultEvent : event,
-    inline: INLINE_MODES.find((mode) => mode === state.inline) ?? "frames",
-    focus: withStacks(state.focus),
-    ignore: withStacks(state.ignore),
-    fold: withStacks(state.fold),
+    inline:
+      INLINE_MODES.find((mode) => mode === state.inline) ?? (data.hasOwnMode ? "own" : "frames"),
+    focus: usable(state.focus),
+    ignore: usable(state.ignore),
+    fold: usable(state.fold),
+    only: usable(state.only),
     threads: data.hasStacks ? threads.filter((thread) => thread !== null) : [],
     label: isLabel ? state.label : "",
     slices: first !== null && end && first < end ? [first, end] : null,

@@ -1,6 +1,7 @@
 //! The sources and binaries that a profile names, and what is wrong with them.
 
 use std::cell::OnceCell;
+use std::io;
 use std::path::Path;
 
 use callgrind_fmt::{Name, ObjectId, Profile};
@@ -8,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use symbols::{Finder, NotFound, Symbolizer, Warning, WarningKind};
 
 use crate::layout::{Layout, Marks};
-use crate::source_check::SourceCheck;
+use crate::source_check::{Mismatch, SourceCheck};
 use crate::sources::{Candidate, Lead, Location, SourcePaths, SourceText, Sources, lines_of};
 use crate::{FileLines, rust_src};
 
@@ -21,6 +22,8 @@ pub struct Files<'a> {
     sources: Sources,
     check: OnceCell<SourceCheck<'a>>,
     searched: FxHashMap<Name, Search>,
+    /// By source, why its text is left out, or may not be the one that was profiled.
+    doubts: FxHashMap<Name, String>,
     warnings: Vec<Warning>,
     warning_texts: FxHashSet<String>,
 }
@@ -37,9 +40,9 @@ enum Search {
 impl<'a> Files<'a> {
     /// Nothing is read until a view needs it.
     pub fn new(profile: &'a Profile, finder: Finder, paths: SourcePaths) -> Self {
-        let (check, searched, warnings, warning_texts) = Default::default();
+        let (check, searched, doubts, warnings, warning_texts) = Default::default();
         let sources = Sources::new(paths);
-        Self { profile, finder, sources, check, searched, warnings, warning_texts }
+        Self { profile, finder, sources, check, searched, doubts, warnings, warning_texts }
     }
 
     /// What was missing or out of date, each thing once.
@@ -47,14 +50,15 @@ impl<'a> Files<'a> {
         &self.warnings
     }
 
+    /// Why a source that was asked for is left out although a file was found, or why the text that
+    /// was given may not be the one that was profiled.
+    pub fn doubt_about(&self, path: &Name) -> Option<&str> {
+        self.doubts.get(path).map(String::as_str)
+    }
+
     /// A copy of [`Files::listing_text`].
     pub fn source(&mut self, listing: &FileLines<'_>) -> Vec<String> {
         self.listing_text(listing).to_vec()
-    }
-
-    /// A copy of [`Files::text_if_present`].
-    pub fn source_if_present(&mut self, path: &Name) -> Vec<String> {
-        self.text_if_present(path).to_vec()
     }
 
     /// The text of a listing's file. It is empty, with a warning, if that is not at hand.
@@ -113,41 +117,46 @@ impl<'a> Files<'a> {
         let mut first_problem = None;
         for candidate in self.candidates(path) {
             let file = self.sources.describe(path, &candidate.location);
-            match self.read_checked(path, &candidate) {
-                Ok(text) => {
+            let (kind, cause) = match self.read_checked(path, &candidate) {
+                Err(error) => {
+                    (WarningKind::UnreadableFile, format!("the source cannot be read: {error}"))
+                }
+                Ok((_, Some(mismatch))) if !self.sources.paths.shows_stale => {
+                    (WarningKind::StaleSource, format!("its text is left out, since {mismatch}"))
+                }
+                Ok((text, mismatch)) => {
+                    if let Some(mismatch) = mismatch {
+                        let doubt = format!("{file}: its lines may have moved, since {mismatch}");
+                        self.doubts.insert(path.clone(), doubt);
+                    }
                     if candidate.lead == Lead::InstalledJdk {
                         let doubt = "its lines have moved if the program ran on another";
-                        self.warn(
-                            WarningKind::Other,
-                            format!("{file} is of the installed JDK: {doubt}"),
-                        );
+                        let doubt = format!("{file} is of the installed JDK: {doubt}");
+                        self.doubts.insert(path.clone(), doubt.clone());
+                        self.warn(WarningKind::Other, doubt);
                     }
                     return Search::Found(candidate.location, text);
                 }
-                Err((kind, cause)) => first_problem = first_problem.or(Some((kind, file, cause))),
-            }
+            };
+            first_problem = first_problem.or(Some((kind, format!("{file}: {cause}"))));
         }
-        let Some((kind, file, cause)) = first_problem else { return Search::Missing };
-        self.warn(kind, format!("{file}: {cause}"));
+        let Some((kind, problem)) = first_problem else { return Search::Missing };
+        self.doubts.insert(path.clone(), problem.clone());
+        self.warn(kind, problem);
         Search::Unusable
     }
 
+    /// The text of `candidate`, and why that is not the source `path`, if it is not.
     fn read_checked(
         &self,
         path: &Name,
         candidate: &Candidate,
-    ) -> Result<SourceText, (WarningKind, String)> {
-        let unreadable =
-            |error| (WarningKind::UnreadableFile, format!("the source cannot be read: {error}"));
-        let bytes = self.sources.read(&candidate.location).map_err(unreadable)?;
-        let lines = lines_of(&bytes).map_err(unreadable)?;
-        if !self.sources.paths.shows_stale {
-            let check = self.check.get_or_init(|| SourceCheck::new(self.profile));
-            check.check(path, candidate, (&bytes, &lines), &self.finder).map_err(|mismatch| {
-                (WarningKind::StaleSource, format!("its text is left out, since {mismatch}"))
-            })?;
-        }
-        Ok(lines)
+    ) -> io::Result<(SourceText, Option<Mismatch>)> {
+        let bytes = self.sources.read(&candidate.location)?;
+        let lines = lines_of(&bytes)?;
+        let check = self.check.get_or_init(|| SourceCheck::new(self.profile));
+        let mismatch = check.check(path, candidate, (&bytes, &lines), &self.finder).err();
+        Ok((lines, mismatch))
     }
 
     fn take_source_warnings(&mut self) {

@@ -11,7 +11,6 @@ mod share;
 mod unfold;
 
 use self::names::PlainFunctions;
-use crate::read::is_by_valgrind;
 use crate::rewrite::{Copier, Edit};
 use crate::{Aggregate, Builder, Error, FunctionId, Header, Profile, Routine, RoutineId, Symbols};
 
@@ -64,7 +63,7 @@ impl Profile {
 /// Whether the names under this header are Valgrind's own. Once inlined code has been attributed, a
 /// name such as `mix'digest` is that of an inlined copy.
 pub(crate) fn may_have_contexts(header: &Header) -> bool {
-    is_by_valgrind(header) && !header.describes_inlining()
+    header.is_by_valgrind() && !header.describes_inlining()
 }
 
 /// Whether every callee has a context, and all costs are amounts that can be divided.

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::{Entry, Error, Events, FunctionId, Profile, Summary};
 
 /// Which of the two builds something belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// The baseline.
     Old,

@@ -25,6 +25,11 @@ pub struct Rename {
 pub struct PatternError(String);
 
 impl Pattern {
+    /// The expression as it was written.
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
     /// Whether the expression matches somewhere in `name`.
     pub fn matches(&self, name: impl AsRef<[u8]>) -> bool {
         self.0.is_match(name.as_ref())

@@ -68,6 +68,11 @@ impl CallCounts {
 }
 
 impl Header {
+    /// Whether Valgrind's Callgrind wrote the part, or what it was made from.
+    pub fn is_by_valgrind(&self) -> bool {
+        self.creator.as_ref().is_some_and(|creator| creator.as_bytes().starts_with(b"callgrind-"))
+    }
+
     /// Starts the description that says how inlined code is shown.
     pub const INLINING: &str = "Inlined code: ";
 

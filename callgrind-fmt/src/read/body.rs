@@ -77,7 +77,7 @@ impl Body {
             layout,
             totals: Vec::new(),
             positions: header.positions,
-            source_moves_base: !is_by_valgrind(header),
+            source_moves_base: !header.is_by_valgrind(),
             object,
             function_file: None,
             site: Site { function, file, position: Position::default() },
@@ -326,8 +326,4 @@ impl Body {
         }
         Ok(located.position)
     }
-}
-
-pub(crate) fn is_by_valgrind(header: &Header) -> bool {
-    header.creator.as_ref().is_some_and(|creator| creator.as_bytes().starts_with(b"callgrind-"))
 }

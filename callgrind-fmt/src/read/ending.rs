@@ -1,7 +1,6 @@
 //! Tells from a profile of Valgrind's how the program ended. Its header says "Program termination"
 //! after a crash too, so only the functions that ran can tell.
 
-use super::body::is_by_valgrind;
 use crate::{Caveat, Part, Profile};
 
 const TERMINATION: &[u8] = b"Trigger: Program termination";
@@ -13,7 +12,7 @@ const ABORTS: [&[u8]; 1] = [b"abort"];
 pub(super) fn of_run(profile: &Profile) -> Option<Caveat> {
     let is_last_dump = |part: &Part| {
         let header = part.header();
-        is_by_valgrind(header) && header.descriptions.iter().any(|it| it.as_bytes() == TERMINATION)
+        header.is_by_valgrind() && header.descriptions.iter().any(|it| it.as_bytes() == TERMINATION)
     };
     // A selection or a cut may have left out the very functions that tell.
     let is_partial = |caveat: &Caveat| matches!(caveat, Caveat::Selection(_) | Caveat::CutOff);

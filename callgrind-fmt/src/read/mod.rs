@@ -18,7 +18,6 @@ mod stretch;
 
 use std::io::BufRead;
 
-pub(crate) use self::body::is_by_valgrind;
 use self::collect::{Collector, Detail, Outline};
 pub use self::diagnostics::{MAX_LINE_LENGTH, Malformed, ReadError, Warning};
 use self::parser::Parser;

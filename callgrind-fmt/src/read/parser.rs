@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use inlinegrind_text::{LineError, decode};
 
 use super::blocks::{Block, Blocks};
-use super::body::{Body, Context, is_by_valgrind};
+use super::body::{Body, Context};
 use super::cursor::Cursor;
 use super::diagnostics::{Fault, Malformed, excerpt};
 use super::extension::split_word;
@@ -275,7 +275,7 @@ impl<'a, S: Sink> Parser<'a, S> {
                 let promised_more =
                     self.has_format_marker && summary.as_ref().and_then(falls_short).is_some();
                 let always_has_totals =
-                    is_by_valgrind(&self.header.header) || self.header.slice_width.is_some();
+                    self.header.header.is_by_valgrind() || self.header.slice_width.is_some();
                 let line = self.context.line;
                 if promised_more || always_has_totals {
                     self.warnings.push(Warning::NoTotals { line });

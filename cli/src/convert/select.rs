@@ -1,5 +1,7 @@
 //! The flags that select from stacks, which are the same in every command that has some.
 
+use std::fmt::Display;
+
 use anyhow::{Context, anyhow};
 use callgrind_fmt::{Profile, Side};
 use compare::BySide;
@@ -106,6 +108,26 @@ impl SelectionFlags {
     /// Whether no flag was given, so that the stacks need not be read.
     pub(crate) fn is_empty(&self) -> bool {
         self.selection().is_empty()
+    }
+
+    /// Each flag that was given, with its value.
+    pub(crate) fn as_typed(&self) -> Vec<String> {
+        fn typed(flag: &str, values: &[impl Display]) -> Vec<String> {
+            values.iter().map(|value| format!("--{flag} {value}")).collect()
+        }
+        let Self { functions, tasks } = self;
+        let flags = [
+            typed("focus", &functions.focus),
+            typed("ignore", &functions.ignore),
+            typed("fold", &functions.fold),
+            typed("only", &functions.only),
+            typed("label", &functions.label),
+            typed("comm", &tasks.comm),
+            typed("tid", &tasks.tid),
+            typed("pid", &tasks.pid),
+            typed("time", tasks.time.as_slice()),
+        ];
+        flags.concat()
     }
 
     /// Returns the part of `profile` that the flags select. It must have been read with its stacks.

@@ -93,6 +93,11 @@ type Line<'a> = BTreeMap<usize, Vec<Edge<'a>>>;
 type Caller<'a> = (usize, Option<&'a [u8]>);
 
 impl InliningChange {
+    /// The index of the caller in [`Diff::functions`].
+    pub fn caller_row(&self) -> usize {
+        self.rows[0]
+    }
+
     /// How far the change moved the cost, for ranking.
     pub fn size(&self) -> f64 {
         self.cost.map_or(0.0, Delta::size)

@@ -39,13 +39,11 @@ impl Blindness {
 
     fn of(profile: &Profile, side: Side) -> Option<Self> {
         let header = profile.parts()[0].header();
-        let is_by_valgrind =
-            header.creator.as_ref().is_some_and(|it| it.as_bytes().starts_with(b"callgrind-"));
         match stacks::mode_of(header) {
             _ if has_copies(profile) => None,
             Some(InlineMode::Frames | InlineMode::Own) => None,
             Some(mode) => Some(Self::Mode(side, mode)),
-            None if is_by_valgrind => Some(Self::RawValgrind(side)),
+            None if header.is_by_valgrind() => Some(Self::RawValgrind(side)),
             None => Some(Self::Profiler(side)),
         }
     }

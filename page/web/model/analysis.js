@@ -4,8 +4,9 @@ import { NONE } from "./data.js";
 import { Measure } from "./measure.js";
 import { Memo } from "./memo.js";
 import { ROOT } from "./profile.js";
-import { keptNodes, selectedFunctions, stepsOfRows } from "./selection.js";
+import { foldedFunctions, keptNodes, stepsOfRows } from "./selection.js";
 import { GRAPH_CALL, INLINED, Steps } from "./steps.js";
+import { Verdicts } from "./verdicts.js";
 
 /** @import { Cost, Costs } from "./measure.js" */
 /** @import { Profile } from "./profile.js" */
@@ -46,13 +47,13 @@ export class Analyser {
   /** @param {Selection} selection */
   analyse(selection) {
     const { profile } = this;
-    const { event, inline, focus, ignore, fold, threads, label, slices } = selection;
+    const { event, inline, focus, ignore, fold, only, threads, label, slices } = selection;
     const unfolded = this.#unfolded;
-    const steps = this.#steps.get([inline, fold], () => {
-      const folded = selectedFunctions(profile, fold);
+    const steps = this.#steps.get([inline, JSON.stringify([fold, only])], () => {
+      const folded = foldedFunctions(profile, selection);
       return folded === null && inline === "frames" ? unfolded : new Steps(profile, inline, folded);
     });
-    const isNodeKept = this.#keptNodes.get([focus, ignore], () =>
+    const isNodeKept = this.#keptNodes.get([JSON.stringify([focus, ignore])], () =>
       keptNodes(profile, unfolded, selection),
     );
     const { measure, rowCosts } = this.#event.get([event], () => {
@@ -69,6 +70,8 @@ export class Analyser {
 export class Analysis {
   /** @type {Costs | null} In a graph, the inclusive cost of each function. */
   #bounds = null;
+  /** @type {Memo<Map<number, number>>} */
+  #calls = new Memo();
 
   /**
    * @param {Steps} steps
@@ -85,6 +88,7 @@ export class Analysis {
     this.selection = selection;
     this.rowCosts = rowCosts;
     this.isNodeKept = isNodeKept;
+    this.verdicts = new Verdicts(measure);
 
     const targets = stepsOfRows(profile, steps, isNodeKept, selection);
     /** By step, the cost with all that is below it. */
@@ -130,7 +134,7 @@ export class Analysis {
     const { isOwn } = profile.functions;
     const hasOwnCode = this.steps.fn.some((fn, step) => isOwn[fn] && this.isLive[step]);
     if (!profile.data.hasStacks || !hasOwnCode) return this;
-    const chosen = selectedFunctions(profile, selection.fold);
+    const chosen = foldedFunctions(profile, selection);
     const folded = Uint8Array.from(isOwn, (own, fn) => Number(!own || chosen?.[fn] === 1));
     const steps = new Steps(profile, selection.inline, folded);
     return new Analysis(steps, measure, rowCosts, isNodeKept, selection);
@@ -256,20 +260,113 @@ export class Analysis {
   }
 
   /**
-   * Returns what the compiler said about the call that leads to a step.
+   * Judges the change in all or a part of a function's cost.
+   *
+   * @param {Cost} cost
+   * @param {number} fn
+   * @param {"self" | "total"} kind
+   */
+  judge(cost, fn, kind) {
+    // What is folded into a function is no part of the self cost that was judged.
+    return this.verdicts.of(cost, fn, this.steps.isReshaped ? "total" : kind);
+  }
+
+  /**
+   * Judges the change in the total of a line, which may be that of its own instructions alone.
+   *
+   * @param {{ self: Cost, total: Cost }} line
+   * @param {number} fn
+   */
+  judgeLine({ self, total }, fn) {
+    const verdict = this.judge(total, fn, "total");
+    const [own, all] = [self, total].map((cost) => Math.sign(this.measure.change(cost) ?? 0));
+    return verdict === "noise" && own === all && !total.isBound
+      ? this.judge(self, fn, "self")
+      : verdict;
+  }
+
+  /**
+   * Returns what the compiler said about the calls that lead to a group's steps, each thing once.
+   * One line may hold several calls, and each copy of it has decisions of its own.
+   *
+   * @param {Group} group
+   */
+  decisionsOn(group) {
+    if (this.profile.data.decisions.length === 0) return [];
+    const all = group.steps.flatMap((step) => this.#decisionsAt(step));
+    const distinct = new Map(all.map((it) => [`${it.isInlined} ${it.summary} ${it.remedy}`, it]));
+    // A refusal is what the reader can act on.
+    return [...distinct.values()].sort((a, b) => Number(a.isInlined) - Number(b.isInlined));
+  }
+
+  /** @param {number} step */
+  #decisionsAt(step) {
+    const { profile, steps } = this;
+    const { routines, frames } = profile;
+    const callee = steps.fn[step];
+    if (steps.kind[step] === INLINED) {
+      const copy = steps.routine[step];
+      return profile.decisions(routines.parent[copy], routines.callLine[copy], callee, true);
+    }
+    const frame = steps.frame[steps.parent[step]];
+    if (frame === NONE) return [];
+    return profile.decisions(frames.routine[frame], frames.line[frame], callee, false);
+  }
+
+  /**
+   * Returns how often the steps of a group were called in a run, or null if that is not known.
+   * Samples cannot count calls, and nothing can count inlined ones.
+   *
+   * @param {Group} group
+   */
+  callCount(group) {
+    const { profile, steps, measure } = this;
+    if (!profile.data.countsCalls) return null;
+    const calls = this.#calls.get([], () => this.#countCalls());
+    const real = group.steps.filter((step) => steps.kind[step] !== INLINED);
+    const keys = new Set(real.map((step) => this.#callKey(step)));
+    const count = [...keys].reduce((sum, key) => sum + (calls.get(key) ?? 0), 0);
+    return count === 0 ? null : Math.round(count / measure.runs.now);
+  }
+
+  #countCalls() {
+    const { profile, steps } = this;
+    const { rows, nodes, data } = profile;
+    const ofRows = profile.values(data.rows.calls);
+    const targets = stepsOfRows(profile, steps, this.isNodeKept, this.selection);
+    /** @type {Map<number, number>} */
+    const calls = new Map();
+    for (let row = 0; row < data.rows.firstOfBaseline; row++) {
+      if (ofRows[row] === 0 || targets[row] === NONE) continue;
+      let step = targets[row];
+      while (steps.kind[step] === INLINED) step = steps.parent[step];
+      const isFolded = steps.frame[step] !== nodes.frame[rows.node[row]];
+      const key = this.#callKey(step);
+      if (!isFolded) calls.set(key, (calls.get(key) ?? 0) + ofRows[row]);
+    }
+    return calls;
+  }
+
+  /**
+   * The count of a call need not be at a step that has cost, so it goes by its site and its callee.
    *
    * @param {number} step
    */
-  decisionAt(step) {
+  #callKey(step) {
+    return this.steps.parent[step] * this.profile.functions.count + this.steps.fn[step];
+  }
+
+  /**
+   * Returns what a call is, if it only looks like one.
+   *
+   * @param {number} step The step that it leads to.
+   */
+  kernelEntry(step) {
     const { profile, steps } = this;
-    const { routines, frames } = profile;
-    if (steps.kind[step] === INLINED) {
-      const copy = steps.routine[step];
-      return profile.decision(routines.parent[copy], routines.callLine[copy], steps.fn[step]);
-    }
-    const frame = steps.frame[steps.parent[step]];
-    if (frame === NONE) return null;
-    return profile.decision(frames.routine[frame], frames.line[frame], steps.fn[step]);
+    const [caller, callee] = [steps.fn[steps.parent[step]], steps.fn[step]];
+    if (profile.functions.isInterrupt[callee]) return "interrupt";
+    const crosses = caller !== ROOT && profile.isInKernel(callee) && !profile.isInKernel(caller);
+    return crosses ? "enters the kernel" : null;
   }
 }
 

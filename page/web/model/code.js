@@ -6,14 +6,9 @@ import { keyOfCall, keyOfLine } from "./listing.js";
 import { INLINED } from "./steps.js";
 
 /** @import { Analysis, Group } from "./analysis.js" */
+/** @import { Finding } from "./data.js" */
 /** @import { Body, Row, Site } from "./listing.js" */
 /** @import { Profile } from "./profile.js" */
-
-/**
- * The part of a body that lies in one real function.
- *
- * @typedef {{ listing: number, host: number, group: Group }} Placement
- */
 
 /**
  * @typedef {object} Instruction
@@ -23,32 +18,113 @@ import { INLINED } from "./steps.js";
  * @property {Group | null} group
  */
 
-/**
- * Returns the real functions that hold code of a body and have a listing, heaviest first.
- *
- * @param {Analysis} analysis
- * @param {Body} body
- * @returns {Placement[]}
- */
-export function placements(analysis, body) {
-  const { profile, steps } = analysis;
-  const hostOf = (/** @type {number} */ step) => profile.host(steps.routine[step]);
-  const listings = analysis.group(body.steps, (step) => profile.routines.listing[hostOf(step)]);
-  listings.delete(NONE);
-  return Array.from(listings, ([listing, group]) => {
-    analysis.cap(group, body.fn);
-    return { listing, host: profile.routines.function[hostOf(group.steps[0])], group };
-  }).sort((a, b) => b.group.total.weight - a.group.total.weight);
+/** The part of a body that lies in one real function. */
+export class Placement {
+  /** @type {Instruction[] | null} */
+  #instructions = null;
+
+  /**
+   * @param {Analysis} analysis
+   * @param {number} fn The function of the body.
+   * @param {number} listing
+   * @param {Group} group
+   */
+  constructor(analysis, fn, listing, group) {
+    const { profile, steps } = analysis;
+    this.analysis = analysis;
+    this.fn = fn;
+    this.listing = listing;
+    this.group = group;
+    this.host = profile.routines.function[profile.host(steps.routine[group.steps[0]])];
+  }
+
+  get instructions() {
+    return (this.#instructions ??= instructionsOf(this));
+  }
+
+  /**
+   * Whether some of its instructions come from a row of the source.
+   *
+   * @param {Row} row
+   */
+  holds(row) {
+    return this.instructions.some(belongsTo(this.analysis, row));
+  }
+
+  /**
+   * Whether some of the cost of a row is here.
+   *
+   * @param {Row} row
+   */
+  ran(row) {
+    const { analysis, listing } = this;
+    return stepsInBody(analysis, row).some((step) => listingOf(analysis, step) === listing);
+  }
 }
 
 /**
- * Returns the instructions of the function `fn` within one real function.
+ * Returns the real functions that hold code of a body and have a listing, the costliest first, and
+ * the rest of the body.
  *
  * @param {Analysis} analysis
- * @param {number} fn
- * @param {Placement} placement
+ * @param {Body} body
  */
-export function instructionsOf(analysis, fn, { listing, host, group }) {
+export function placements(analysis, body) {
+  const listings = analysis.group(body.steps, (step) => listingOf(analysis, step));
+  for (const group of listings.values()) analysis.cap(group, body.fn);
+  const unlisted = listings.get(NONE) ?? null;
+  listings.delete(NONE);
+  const listed = Array.from(listings, ([at, group]) => new Placement(analysis, body.fn, at, group));
+  listed.sort((a, b) => analysis.measure.compare(a.group.total, b.group.total));
+  return { listed, unlisted };
+}
+
+/**
+ * Returns the costliest of some placements that has instructions of a row, if any has.
+ *
+ * @param {Placement[]} listed
+ * @param {Row} row
+ */
+export function placementOf(listed, row) {
+  return listed.find((it) => it.ran(row) && it.holds(row)) ?? listed.find((it) => it.holds(row));
+}
+
+/**
+ * Returns the real function that holds the instructions of a finding, if that is a library's and not
+ * the one that the finding stands in. Otherwise it returns `NONE`.
+ *
+ * @param {Profile} profile
+ * @param {Finding} finding
+ */
+export function foreignHostOf(profile, { function: fn, instructions }) {
+  const isInFunction = (/** @type {number} */ index) =>
+    chainAt(profile, index).some((it) => profile.name(it.fn) === profile.name(fn));
+  if (instructions.length === 0 || instructions.some(isInFunction)) return NONE;
+  const listing = profile.data.listings.findIndex(({ end }) => instructions[0] < end);
+  const host = profile.routines.function[profile.routines.listing.indexOf(listing)];
+  return host === fn ? NONE : host;
+}
+
+/**
+ * @param {Analysis} analysis
+ * @param {number} step
+ */
+function listingOf({ profile, steps }, step) {
+  return profile.routines.listing[profile.host(steps.routine[step])];
+}
+
+/**
+ * Returns the steps of a row's body that the row's cost is at.
+ *
+ * @param {Analysis} analysis
+ * @param {Row} row
+ */
+function stepsInBody({ steps }, { kind, group }) {
+  return group?.steps.map((step) => (kind === "call" ? steps.parent[step] : step)) ?? [];
+}
+
+/** @param {Placement} placement */
+function instructionsOf({ analysis, fn, listing, host, group }) {
   const { profile, steps } = analysis;
   const costs = analysis.group(
     group.steps,
@@ -59,7 +135,7 @@ export function instructionsOf(analysis, fn, { listing, host, group }) {
   const instructions = [];
   for (let index = start; index < end; index++) {
     const chain = chainAt(profile, index);
-    // Debug info knows functions by name alone, so the listing's ids may be those of namesakes.
+    // Debug info knows functions by name alone, so the listing's ids may be of same-named ones.
     const depth =
       fn === host ? 0 : chain.findIndex((it) => profile.name(it.fn) === profile.name(fn));
     const cost = costs.get(index) ?? null;
@@ -95,15 +171,17 @@ function chainAt({ instructions, scopes }, instruction) {
  * @param {Row} row
  * @returns {(instruction: Instruction) => boolean}
  */
-export function belongsTo({ profile, steps }, row) {
+export function belongsTo(analysis, row) {
+  const { profile, steps } = analysis;
+  if (row.finding?.instructions.length && foreignHostOf(profile, row.finding) === NONE) {
+    const blamed = new Set(row.finding.instructions);
+    return ({ index }) => blamed.has(index);
+  }
   const isCall = row.kind === "call";
-  const callee = isCall ? profile.name(row.calls[0].fn) : null;
+  const callee = isCall && row.calls[0].isInlined ? profile.name(row.calls[0].fn) : null;
   // The profile itself tells for an instruction with cost, even if there is no debug info.
   const charged = new Set(
-    row.group?.steps.map((step) => {
-      const inBody = isCall ? steps.parent[step] : step;
-      return profile.frames.instruction[steps.frame[inBody]];
-    }),
+    stepsInBody(analysis, row).map((step) => profile.frames.instruction[steps.frame[step]]),
   );
   return ({ index, chain, group }) => {
     if (group !== null) return charged.has(index);
@@ -137,7 +215,7 @@ export function keyOfInstruction(analysis, body, { group }) {
     const next = step + 1;
     const isInlinedHere = steps.kind[next] === INLINED && steps.frame[next] === steps.frame[step];
     if (next >= steps.end[step] || !isInlinedHere) return key;
-    prefix = keyOfCall(key, steps.fn[next]);
+    prefix = keyOfCall(analysis, key, next);
     step = next;
   }
 }

@@ -20,7 +20,6 @@
  * @property {Unit} unit
  * @property {Term[]} dividend
  * @property {Term[]} divisor
- * @property {boolean} inBaseline
  */
 
 /**
@@ -28,8 +27,36 @@
  * @property {number} caller
  * @property {number} line
  * @property {number} callee
+ * @property {boolean} isInlined
  * @property {string} summary
+ * @property {string | null} remedy
  * @property {string[]} details
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {number} function
+ * @property {number} file
+ * @property {number} line
+ * @property {number} cost
+ * @property {boolean} isEstimate
+ * @property {string[]} evidence
+ * @property {string} summary
+ * @property {string} reason
+ * @property {string | null} remedy
+ * @property {number[]} instructions
+ */
+
+/** @typedef {{ kind: string, cost: number, lines: number }} KindTotal */
+
+/**
+ * @typedef {object} Findings
+ * @property {Finding[]} list
+ * @property {KindTotal[]} kinds
+ * @property {number} covered
+ * @property {number} own
+ * @property {number} total
  */
 
 /**
@@ -37,39 +64,66 @@
  * @property {string} caller
  * @property {string} callee
  * @property {number | null} function
- * @property {string | null} file
- * @property {number | null} line
+ * @property {number} file
+ * @property {number} line
  * @property {boolean} isInlined
+ * @property {number | null} cost
+ * @property {[old: number, now: number] | null} calls
  * @property {string | null} reason
+ * @property {string | null} remedy
+ */
+
+/** @typedef {{ isRise: boolean, margin: number }} Significant */
+
+/**
+ * @typedef {object} EventVerdicts
+ * @property {boolean} isExact
+ * @property {Significant | null} whole
+ * @property {[fn: number, change: Significant][]} self
+ * @property {[fn: number, change: Significant][]} total
  */
 
 /**
  * @typedef {object} Baseline
  * @property {string} title
+ * @property {number} oldRuns
+ * @property {number} newRuns
+ * @property {string} total
+ * @property {string | null} method
+ * @property {string | null} blindness
+ * @property {{ function: number, text: string }[]} causes
+ * @property {boolean} leadsWithInlining
+ * @property {number[]} changed
+ * @property {number} withinNoise
+ * @property {(EventVerdicts | null)[]} verdicts
  * @property {InliningChange[]} inlining
- * @property {number[]} noise
+ * @property {number[]} withoutOldText
  */
 
 /** @typedef {{ values: Column[], firstOfBaseline: number }} Values */
 /** @typedef {{ file: number, foundAt: string, text: string }} Source */
 /** @typedef {{ thread: number, pairs: string[] }} Labels */
 /** @typedef {{ start: number, end: number }} Listing */
-/** @typedef {"notFound" | "notSourceCode" | "noAddresses" | "noFile"} Omission */
+/** @typedef {"notFound" | "otherVersion" | "notSourceCode" | "noAddresses" | "noFile"} Omission */
 
 /**
  * @typedef {object} Data
  * @property {string} title
  * @property {string[]} notes
+ * @property {string[]} caveats
+ * @property {"valgrind" | "converted" | "other"} profiler
  * @property {EventData[]} events
  * @property {number} defaultEvent
+ * @property {boolean} hasOwnMode
  * @property {boolean} hasStacks
  * @property {boolean} countsCalls
- * @property {string[]} objects
- * @property {{ path: string[], isLibrary: Column }} files
+ * @property {{ path: string[], isSystem: Column, isKernel: Column }} objects
+ * @property {{ path: string[], isLibrary: Column, isOld: Column }} files
  * @property {Source[]} sources
  * @property {boolean} embedsSource
  * @property {[file: number, why: Omission][]} omittedSources
- * @property {{ name: string[], short: string[] } & Record<"file" | "line" | "object" | "isOwn", Column>} functions
+ * @property {[file: number, doubt: string][]} doubtfulSources
+ * @property {{ name: string[], short: string[] } & Record<"file" | "line" | "object" | "isOwn" | "isInterrupt", Column>} functions
  * @property {Record<"function" | "parent" | "callFile" | "callLine" | "codeBytes" | "listing", Column>} routines
  * @property {Record<"routine" | "file" | "line" | "instruction", Column>} frames
  * @property {Record<"parent" | "frame", Column>} nodes
@@ -84,6 +138,7 @@
  * @property {Record<"address" | "text" | "target", string[]> & Record<"scope" | "followsGap", Column>} instructions
  * @property {Record<"parent" | "function" | "file" | "line", Column>} scopes
  * @property {Decision[]} decisions
+ * @property {Findings | null} findings
  * @property {Baseline | null} baseline
  */
 

@@ -2,7 +2,6 @@
 
 import { NONE } from "./data.js";
 import { ROOT } from "./profile.js";
-import { leavesOutSamples } from "./selection.js";
 import { GRAPH_CALL, INLINED } from "./steps.js";
 
 /** @import { Analysis, Group } from "./analysis.js" */
@@ -22,7 +21,8 @@ import { GRAPH_CALL, INLINED } from "./steps.js";
  * @property {Cost} total
  * @property {number} inlining
  * @property {number | null} count The number of calls, if the profile counts them.
- * @property {Decision | null} decision
+ * @property {string | null} kernelEntry What it is, if it is no call.
+ * @property {Decision[]} decisions
  */
 
 /** Lines are far fewer than this, so a file and a line fit in one number. */
@@ -67,20 +67,6 @@ export class FunctionCosts {
     return this.analysis.measure.at(this.self, fn);
   }
 
-  /**
-   * Whether chance would explain the change in a function's self cost. That was tested for the whole
-   * profile and its main event, so nothing is said under any other selection.
-   *
-   * @param {number} fn
-   */
-  isNoise(fn) {
-    const { profile, selection } = this.analysis;
-    const isReshaped = selection.inline !== "frames" || selection.fold !== "";
-    const isMainEvent = selection.event === profile.data.defaultEvent;
-    const wasTested = isMainEvent && !isReshaped && !leavesOutSamples(selection);
-    return wasTested && profile.noise.has(fn);
-  }
-
   /** @param {number} fn */
   totalOf(fn) {
     const { analysis } = this;
@@ -123,6 +109,22 @@ export function lineRows(analysis) {
 }
 
 /**
+ * Returns the user's own lines with the cost of the library code that they run, and the cost that
+ * none of them leads to. Where no line is the user's, it returns all.
+ *
+ * @param {Analysis} analysis
+ */
+export function ownLineRows(analysis) {
+  const { profile, measure } = analysis;
+  const lines = lineRows(analysis.chargedToOwnCode());
+  const isOwn = (/** @type {LineRow} */ { fn, file }) => profile.isOwnLine(fn, file);
+  if (!lines.some(isOwn)) return { lines, elsewhere: null };
+  const amount = lines.reduce((sum, line) => sum + (isOwn(line) ? 0 : line.self.amount), 0);
+  const elsewhere = measure.isSum && amount !== 0 ? measure.costOf(amount) : null;
+  return { lines: lines.filter(isOwn), elsewhere };
+}
+
+/**
  * Several functions can share a line, as those of a template do. In a graph, any of them may be
  * below another.
  *
@@ -146,6 +148,17 @@ function capLine(analysis, line) {
  */
 export function lineKey({ steps }, step) {
   return steps.file[step] * LINES_PER_FILE + steps.line[step];
+}
+
+/**
+ * Returns what tells the calls on one line apart: `f12` if the function 12 is inlined there, and
+ * `c12` if it is called. A comparison keeps the two together, since the builds may differ in that.
+ *
+ * @param {Analysis} analysis
+ * @param {number} step The step that a call leads to.
+ */
+export function calleeKey({ steps, measure }, step) {
+  return `${measure.compares || steps.kind[step] === INLINED ? "f" : "c"}${steps.fn[step]}`;
 }
 
 /**
@@ -186,12 +199,10 @@ export function callees(analysis, fn) {
  * @returns {CallRow[]}
  */
 function callRows(analysis, called, subject) {
-  const { steps, measure } = analysis;
+  const { steps } = analysis;
   const calls = analysis.group(called, (step) => {
     const site = steps.parent[step];
-    // A comparison keeps a call in one row, even if only one of the builds inlined it.
-    const isInlined = !measure.compares && steps.kind[step] === INLINED;
-    return `${steps.fn[site]} ${lineKey(analysis, site)} ${steps.fn[step]} ${isInlined}`;
+    return `${steps.fn[site]} ${lineKey(analysis, site)} ${calleeKey(analysis, step)}`;
   });
   return Array.from(calls.values(), (group) => {
     const step = heaviestStep(analysis, group.steps);
@@ -204,32 +215,9 @@ function callRows(analysis, called, subject) {
       line: steps.line[site],
       total: group.total,
       inlining: group.inlining,
-      count: callCount(analysis, group),
-      decision: analysis.decisionAt(step),
+      count: analysis.callCount(group),
+      kernelEntry: analysis.kernelEntry(step),
+      decisions: analysis.decisionsOn(group),
     };
   });
-}
-
-/** @type {WeakMap<object, Float64Array>} */
-const callCountsOfSteps = new WeakMap();
-
-/**
- * Returns how often the steps of a group were called, or null if that is not known. Samples cannot
- * count calls, and nothing can count inlined ones.
- *
- * @param {Analysis} analysis
- * @param {Group} group
- */
-export function callCount({ profile, steps }, group) {
-  if (!profile.data.countsCalls) return null;
-  const counts = callCountsOfSteps.get(steps) ?? new Float64Array(steps.count);
-  if (!callCountsOfSteps.has(steps)) {
-    callCountsOfSteps.set(steps, counts);
-    const ofRows = profile.values(profile.data.rows.calls);
-    for (let row = 0; row < profile.data.rows.firstOfBaseline; row++) {
-      counts[steps.ofNode[profile.rows.node[row]]] += ofRows[row];
-    }
-  }
-  const calls = group.steps.filter((step) => steps.kind[step] === GRAPH_CALL);
-  return calls.length === 0 ? null : calls.reduce((sum, step) => sum + counts[step], 0);
 }

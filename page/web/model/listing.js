@@ -1,13 +1,14 @@
 // The source of a function as rows, in which a call opens in place to show the callee's source.
 //
-// A row is named by a key such as `35/f12/21`: line 35, the call of function 12 there, and line 21
-// of that. A line outside the file that declares its function has the file in front, as in `7:21`.
+// A row is named by a key such as `35/f12/21`: line 35, the inlined call of function 12 there, and
+// line 21 of that. A line outside the file that declares its function has the file in front, as in
+// `7:21`, and a finding has its number after its line, as in `35~0`.
 
-import { callCount, heaviestStep } from "./flat.js";
+import { calleeKey, heaviestStep } from "./flat.js";
 import { GRAPH_CALL, INLINED } from "./steps.js";
 
 /** @import { Analysis, Group } from "./analysis.js" */
-/** @import { Decision } from "./data.js" */
+/** @import { Decision, Finding } from "./data.js" */
 /** @import { Profile } from "./profile.js" */
 
 /** @typedef {{ file: number, line: number }} Site */
@@ -26,13 +27,15 @@ import { GRAPH_CALL, INLINED } from "./steps.js";
  * @property {boolean} isInlined
  * @property {boolean} canOpen A graph does not say what a real callee did for this call.
  * @property {number | null} count
- * @property {Decision | null} decision
+ * @property {string | null} kernelEntry What it is, if it is no call.
+ * @property {Decision[]} decisions
  */
 
 /**
  * @typedef {object} Row
- * @property {"line" | "call" | "file" | "gap"} kind
+ * @property {"line" | "finding" | "call" | "file" | "gap"} kind
  * @property {string} key
+ * @property {number} fn The function that it is written in.
  * @property {number} depth The number of open calls around it.
  * @property {Body} body
  * @property {Site[]} sites The inlined calls that lead from the body to the row, and its own line.
@@ -42,6 +45,7 @@ import { GRAPH_CALL, INLINED } from "./steps.js";
  * @property {Group | null} group
  * @property {Call[]} calls Those on a line, heaviest first, or the one that a call row is for.
  * @property {boolean} isOpen
+ * @property {Finding | null} finding
  */
 
 /** @typedef {Body & Pick<Row, "depth" | "body" | "sites">} Level */
@@ -66,11 +70,22 @@ export function keyOfLine(profile, prefix, fn, { file, line }) {
 }
 
 /**
+ * @param {Analysis} analysis
  * @param {string} lineKey
- * @param {number} callee
+ * @param {number} step The step that the call leads to.
  */
-export function keyOfCall(lineKey, callee) {
-  return `${lineKey}/f${callee}`;
+export function keyOfCall(analysis, lineKey, step) {
+  return `${lineKey}/${calleeKey(analysis, step)}`;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Finding} finding
+ * @param {string} prefix The key of its function.
+ */
+export function keyOfFinding(profile, finding, prefix = "") {
+  const line = keyOfLine(profile, prefix, finding.function, finding);
+  return `${line}~${profile.findings.indexOf(finding)}`;
 }
 
 /**
@@ -101,11 +116,24 @@ export class Listing {
     this.#addFunction({ ...this.body, depth: 0, body: this.body, sites: [] });
   }
 
-  /** Returns the line with the most cost in the function itself. */
+  /**
+   * Returns the line of the function itself that has changed most or, if none has, the costliest.
+   * Some profilers know no line for a call, so cost on no line counts only if there is no other.
+   */
   hottestLine() {
-    const rank = (/** @type {Row} */ row) => Math.abs(row.group?.total.weight ?? 0);
-    const lines = this.rows.filter((row) => row.kind === "line" && row.depth === 0 && row.group);
-    return lines.length === 0 ? null : lines.reduce((a, b) => (rank(b) > rank(a) ? b : a));
+    const { analysis } = this;
+    const { measure } = analysis;
+    const lines = this.rows.flatMap((row) => {
+      const { kind, depth, group, fn } = row;
+      if (kind !== "line" || depth > 0 || group === null) return [];
+      const hasChanged = measure.compares && analysis.judgeLine(group, fn) !== "noise";
+      const change = hasChanged ? Math.abs(measure.change(group.total) ?? 0) : 0;
+      return { row, cost: group.total, change, isKnown: Number(row.line > 0) };
+    });
+    lines.sort(
+      (a, b) => b.isKnown - a.isKnown || b.change - a.change || measure.compare(a.cost, b.cost),
+    );
+    return lines.at(0)?.row ?? null;
   }
 
   /** @param {Level} level */
@@ -133,12 +161,19 @@ export class Listing {
     const { analysis } = this;
     const { profile } = analysis;
     const costs = analysis.group(steps, (step) => analysis.steps.line[step]);
-    const hot = [...costs.keys()].filter((line) => line > 0).sort((a, b) => a - b);
+    // A finding about a loop may stand on a line of it that has no cost.
+    const findings = profile.findings.filter((it) => it.function === level.fn && it.file === file);
+    const isWhole = level.depth === 0;
+    const lines = new Set([...costs.keys(), ...(isWhole ? findings.map((it) => it.line) : [])]);
+    const hot = [...lines].filter((line) => line > 0).sort((a, b) => a - b);
     const source = profile.sourceLines(file);
     const declared =
       file === profile.functions.file[level.fn] ? profile.functions.line[level.fn] : 0;
+    const isRemoved = profile.isOld[file] && file !== profile.functions.file[level.fn];
     const context = level.depth === 0 ? CONTEXT.outer : CONTEXT.inner;
-    const shown = source === null ? hot : linesToShow(source, hot, declared, context);
+    // The lines around those that the new build has lost are shown as that build has them.
+    const hasContext = source !== null && !isRemoved;
+    const shown = !hasContext ? hot : linesToShow(source, hot, declared, context);
     const margin = source === null ? 0 : commonIndent(shown.map((line) => source[line - 1] ?? ""));
 
     const addLine = (/** @type {number} */ line) => {
@@ -147,7 +182,7 @@ export class Listing {
       this.#addLine(level, { file, line }, trimmed, costs.get(line) ?? null);
     };
     for (const [index, line] of shown.entries()) {
-      const first = index === 0 || source === null ? line : shown[index - 1] + 1;
+      const first = index === 0 || !hasContext ? line : shown[index - 1] + 1;
       const key = `${keyOfLine(profile, level.key, level.fn, { file, line: first })}-`;
       const end = Math.min(line, (source?.length ?? 0) + 1);
       if (end - first >= SMALLEST_GAP && !this.open.has(key)) {
@@ -157,7 +192,7 @@ export class Listing {
       }
       addLine(line);
     }
-    if (costs.has(0)) addLine(0);
+    if (lines.has(0)) addLine(0);
   }
 
   /**
@@ -174,6 +209,10 @@ export class Listing {
     const isOpen = calls.length > 0 && this.open.has(key);
     if (group !== null) analysis.cap(group, level.fn);
     this.#push(level, { kind: "line", key, ...site, sites, text, group, calls, isOpen });
+    for (const finding of analysis.profile.findingsAt(level.fn, site.file, site.line)) {
+      const key = keyOfFinding(analysis.profile, finding, level.key);
+      this.#push(level, { kind: "finding", key, ...site, sites, group, finding });
+    }
     if (!isOpen) return;
 
     for (const call of calls) {
@@ -197,30 +236,33 @@ export class Listing {
   #calls(level, lineKey, line) {
     const { analysis } = this;
     const { steps } = analysis;
-    const callees = analysis.group(analysis.children(line.steps), (step) => steps.fn[step]);
-    const calls = Array.from(callees, ([fn, group]) => {
+    const callees = analysis.group(analysis.children(line.steps), (step) =>
+      keyOfCall(analysis, lineKey, step),
+    );
+    const calls = Array.from(callees, ([key, group]) => {
       const step = heaviestStep(analysis, group.steps);
       analysis.cap(group, level.fn);
       return {
-        key: keyOfCall(lineKey, fn),
-        fn,
+        key,
+        fn: steps.fn[step],
         group,
         isInlined: steps.kind[step] === INLINED,
         canOpen: group.steps.every((step) => steps.kind[step] !== GRAPH_CALL),
-        count: callCount(analysis, group),
-        decision: analysis.decisionAt(step),
+        count: analysis.callCount(group),
+        kernelEntry: analysis.kernelEntry(step),
+        decisions: analysis.decisionsOn(group),
       };
     });
-    return calls.sort((a, b) => Math.abs(b.group.total.weight) - Math.abs(a.group.total.weight));
+    return calls.sort((a, b) => analysis.measure.compare(a.group.total, b.group.total));
   }
 
   /**
    * @param {Level} level
    * @param {Pick<Row, "kind" | "key" | "file"> & Partial<Row>} row
    */
-  #push({ depth, body }, row) {
+  #push({ fn, depth, body }, row) {
     const blank = { sites: [], line: 0, text: null, group: null, calls: [], isOpen: false };
-    this.rows.push({ depth, body, ...blank, ...row });
+    this.rows.push({ fn, depth, body, finding: null, ...blank, ...row });
   }
 }
 

@@ -45,7 +45,9 @@ export class Measure {
     this.event = events[index];
     this.isSum = this.event.aggregate === "sum";
     this.isRatio = this.event.aggregate === "ratio";
-    this.compares = baseline !== null && this.event.inBaseline;
+    this.compares = Boolean(baseline?.verdicts[index]);
+    /** How many runs are added up on each side. A sum is shown as their mean. */
+    this.runs = { now: baseline?.newRuns ?? 1, old: baseline?.oldRuns ?? 1 };
     this.blank = AGGREGATES[this.event.aggregate].blank;
     /** @type {(a: number, b: number) => number} */
     this.combine = AGGREGATES[this.event.aggregate].combine;
@@ -66,6 +68,16 @@ export class Measure {
   /** @returns {Cost} */
   newCost() {
     return { amount: this.blank, weight: 0, oldAmount: this.blank, oldWeight: 0, isBound: false };
+  }
+
+  /**
+   * Returns a cost of the new build, if this event is a sum.
+   *
+   * @param {number} amount
+   * @returns {Cost}
+   */
+  costOf(amount) {
+    return { ...this.newCost(), amount, weight: amount };
   }
 
   /**
@@ -187,12 +199,12 @@ export class Measure {
    * @param {Cost} cost
    */
   value(cost) {
-    return this.#figure(cost.amount, cost.weight);
+    return this.#figure(cost.amount, cost.weight, this.runs.now);
   }
 
   /** @param {Cost} cost */
   oldValue(cost) {
-    return this.#figure(cost.oldAmount, cost.oldWeight);
+    return this.#figure(cost.oldAmount, cost.oldWeight, this.runs.old);
   }
 
   /** @param {Cost} cost */
@@ -204,8 +216,10 @@ export class Measure {
   /**
    * @param {number} amount
    * @param {number} weight
+   * @param {number} runs
    */
-  #figure(amount, weight) {
+  #figure(amount, weight, runs) {
+    if (this.isSum) return Math.round(amount / runs);
     const figure = this.isRatio ? amount / weight : amount;
     return Number.isFinite(figure) ? figure : null;
   }
@@ -221,6 +235,17 @@ export class Measure {
     if (value === null) return -Number.MAX_VALUE;
     if (this.isSum) return Math.abs(value);
     return this.event.aggregate === "min" ? -value : value;
+  }
+
+  /**
+   * Orders two costs, the more remarkable first.
+   *
+   * @param {Cost} a
+   * @param {Cost} b
+   */
+  compare(a, b) {
+    const [first, second] = [this.rank(a), this.rank(b)];
+    return first === second ? Math.abs(b.weight) - Math.abs(a.weight) : second - first;
   }
 
   /**

@@ -2,7 +2,7 @@
 
 import { NONE, decodeColumn, decodeIndexes } from "./data.js";
 
-/** @import { Column, Data, Decision } from "./data.js" */
+/** @import { Column, Data, Decision, Finding } from "./data.js" */
 
 /** The function and the routine that every stack hangs from. */
 export const ROOT = 0;
@@ -15,20 +15,26 @@ export class Profile {
   #decoded = new Map();
   /** @type {Map<number, string[]>} */
   #sourceLines = new Map();
-  /** @type {Map<string, Decision>} */
   #decisions;
+  #findings;
 
   /** @param {Data} data */
   constructor(data) {
     const { functions, routines, frames, nodes, rows, instructions, scopes } = data;
     this.data = data;
     this.isLibrary = decodeIndexes(data.files.isLibrary);
+    this.isOld = decodeIndexes(data.files.isOld);
+    this.objects = decodeTable({
+      isSystem: data.objects.isSystem,
+      isKernel: data.objects.isKernel,
+    });
     this.functions = {
       count: functions.name.length,
       file: decodeIndexes(functions.file),
       line: decodeIndexes(functions.line),
       object: decodeIndexes(functions.object),
       isOwn: decodeIndexes(functions.isOwn),
+      isInterrupt: decodeIndexes(functions.isInterrupt),
     };
     this.routines = decodeTable(routines);
     this.frames = decodeTable(frames);
@@ -43,7 +49,12 @@ export class Profile {
     this.omittedSources = new Map(data.omittedSources);
     this.omittedCode = new Map(data.omittedCode);
     this.abridged = new Set(data.abridged);
-    this.noise = new Set(data.baseline?.noise);
+    this.doubtfulSources = new Map(data.doubtfulSources);
+    this.findings = data.findings?.list ?? [];
+    /** By instruction, the costliest finding that is about it. */
+    this.findingOfInstruction = new Map(
+      this.findings.toReversed().flatMap((it) => it.instructions.map((index) => [index, it])),
+    );
     this.hasInlinedCode = this.routines.parent.some((parent) => parent !== NONE);
     this.sliceCount = this.rows.slice.reduce((last, slice) => Math.max(last, slice), NONE) + 1;
     /** By row of the inclusive costs, its function. */
@@ -52,9 +63,13 @@ export class Profile {
     this.isBound = this.#flagsByFunction(data.inclusive.isBound);
     /** By function of a graph, whether the costs of its calls may overlap. */
     this.mayRecurse = this.#flagsByFunction(data.inclusive.mayRecurse);
-    this.#decisions = new Map(
-      data.decisions.map((it) => [decisionKey(it.caller, it.line, it.callee), it]),
-    );
+    this.#decisions = groupBy(data.decisions, (it) => [
+      it.caller,
+      it.line,
+      it.callee,
+      it.isInlined,
+    ]);
+    this.#findings = groupBy(this.findings, (it) => [it.function, it.line]);
   }
 
   /** @param {Column} column A flag for each row of the inclusive costs. */
@@ -87,7 +102,23 @@ export class Profile {
 
   /** @param {number} fn */
   object(fn) {
-    return this.data.objects[this.functions.object[fn]];
+    return this.data.objects.path[this.functions.object[fn]];
+  }
+
+  /** @param {number} fn */
+  isInKernel(fn) {
+    return this.objects.isKernel[this.functions.object[fn]] === 1;
+  }
+
+  /**
+   * Whether a line of `file` that is in the function `fn` is the user's.
+   *
+   * @param {number} fn
+   * @param {number} file
+   */
+  isOwnLine(fn, file) {
+    const isKnown = this.path(file) !== UNKNOWN_PATH;
+    return isKnown && !this.isLibrary[file] && !this.objects.isSystem[this.functions.object[fn]];
   }
 
   /** @param {number} file */
@@ -104,7 +135,8 @@ export class Profile {
   place(file, line) {
     const path = this.path(file);
     if (path === UNKNOWN_PATH) return "";
-    return line > 0 ? `${baseName(path)}:${line}` : baseName(path);
+    if (line === 0) return baseName(path);
+    return `${baseName(path)}:${line}${this.isOld[file] ? " (old)" : ""}`;
   }
 
   /**
@@ -140,15 +172,28 @@ export class Profile {
   }
 
   /**
-   * Returns what the compiler said about the call of the function `callee` on a line of the routine
+   * Returns what the compiler said about the calls of the function `callee` on a line of the routine
    * `caller`.
    *
    * @param {number} caller
    * @param {number} line
    * @param {number} callee
+   * @param {boolean} isInlined
+   * @returns {Decision[]}
    */
-  decision(caller, line, callee) {
-    return this.#decisions.get(decisionKey(caller, line, callee)) ?? null;
+  decisions(caller, line, callee, isInlined) {
+    return this.#decisions.get(String([caller, line, callee, isInlined])) ?? [];
+  }
+
+  /**
+   * @param {number} fn
+   * @param {number} file
+   * @param {number} line
+   * @returns {Finding[]}
+   */
+  findingsAt(fn, file, line) {
+    const onLine = this.#findings.get(String([fn, line])) ?? [];
+    return onLine.filter((finding) => line === 0 || finding.file === file);
   }
 }
 
@@ -158,12 +203,18 @@ export function baseName(path) {
 }
 
 /**
- * @param {number} caller
- * @param {number} line
- * @param {number} callee
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => unknown[]} keyOf
  */
-function decisionKey(caller, line, callee) {
-  return `${caller} ${line} ${callee}`;
+function groupBy(items, keyOf) {
+  /** @type {Map<string, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    const key = String(keyOf(item));
+    groups.set(key, [...(groups.get(key) ?? []), item]);
+  }
+  return groups;
 }
 
 /**

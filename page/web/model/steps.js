@@ -32,6 +32,9 @@ export class Steps {
     const { nodes, routines, data } = profile;
     const plan = new Plan(profile, mode, folded);
     const nodeCount = nodes.frame.length;
+    /** Whether some cost has become the self cost of other functions than in the profile. */
+    this.isReshaped =
+      folded !== null || !(mode === "frames" || (mode === "own" && data.hasOwnMode));
     this.count = plan.routine.length + 1;
     this.parent = new Int32Array(this.count).fill(NONE);
     this.end = new Int32Array(this.count).fill(this.count);

@@ -37,10 +37,10 @@ export function tracksOf({ profile, measure, rowCosts, isNodeKept, selection }) 
   });
 
   const [first, end] = selection.slices ?? [NONE, Infinity];
-  const activity = threads.map(() => 0);
+  const activity = threads.map(() => measure.newCost());
   for (let row = 0; row < rows.node.length; row++) {
     const slice = rows.slice[row];
-    activity[data.labels[rows.labels[row]].thread] += rowCosts.now.weight[row];
+    measure.add(activity[data.labels[rows.labels[row]].thread], rowCosts, row);
     if (!isNodeKept[rows.node[row]]) continue;
     for (const track of tracksOfLabels[rows.labels[row]]) {
       if (slice !== NONE) measure.add(track.slices[slice], rowCosts, row);
@@ -48,6 +48,6 @@ export function tracksOf({ profile, measure, rowCosts, isNodeKept, selection }) 
     }
   }
   // The order ignores the selection, so that tracks stay where they are while it changes.
-  threads.sort((a, b) => activity[b.thread] - activity[a.thread]);
+  threads.sort((a, b) => measure.compare(activity[a.thread], activity[b.thread]));
   return { together, threads };
 }

@@ -2,12 +2,21 @@
 // asked for them, so a large profile costs only what is on the screen.
 
 import { NONE } from "./data.js";
-import { heaviestStep, lineKey } from "./flat.js";
+import { calleeKey, heaviestStep, lineKey } from "./flat.js";
 import { ROOT } from "./profile.js";
+import { stepsAtOrBelow } from "./selection.js";
 import { GRAPH_CALL, INLINED, REAL } from "./steps.js";
 
 /** @import { Analysis, Group } from "./analysis.js" */
-/** @import { Cost } from "./measure.js" */
+/** @import { Verdict } from "./verdicts.js" */
+
+/**
+ * @typedef {object} Tree
+ * @property {TreeNode} root
+ * @property {(found: Uint8Array) => (node: TreeNode) => boolean} leadsTo Returns a test for whether
+ *   one of the `found` functions is somewhere below a node, which opens no node to tell.
+ * @property {(node: TreeNode) => Verdict} judge Judges the change in a node's total.
+ */
 
 export class TreeNode {
   /** @type {TreeNode[] | null} */
@@ -29,9 +38,13 @@ export class TreeNode {
     this.#expand = expand;
     /** @type {number} */
     this.depth = parent === null ? 0 : parent.depth + 1;
+    /** @type {number} A hash of its path, which unlike that is short however deep the node is. */
+    this.key = hash(parent?.key ?? 0, id);
+    /** @type {number} The function of the node at the top of its branch. */
+    this.top = parent?.parent ? parent.top : fn;
   }
 
-  /** The children, heaviest first. */
+  /** The children, the costliest first. */
   get children() {
     return (this.#children ??= this.#expand(this));
   }
@@ -65,15 +78,24 @@ export class TreeNode {
  * Returns the tree of callees: each function is below its caller.
  *
  * @param {Analysis} analysis
+ * @returns {Tree}
  */
 export function callTree(analysis) {
   /** @type {(node: TreeNode) => TreeNode[]} */
   const expand = (node) => {
     const steps = analysis.children(node.group.steps);
     const callees = analysis.group(steps, (step) => analysis.steps.fn[step]);
-    return byWeight(Array.from(callees, ([fn, it]) => new TreeNode(node, `${fn}`, fn, it, expand)));
+    const nodes = Array.from(callees, ([fn, it]) => new TreeNode(node, `${fn}`, fn, it, expand));
+    return byTotal(analysis, nodes);
   };
-  return new TreeNode(null, "", ROOT, rootGroup(analysis), expand);
+  return {
+    root: new TreeNode(null, "calls", ROOT, rootGroup(analysis), expand),
+    leadsTo: (found) => {
+      const isAbove = stepsAbove(analysis, found, () => true);
+      return (node) => node.group.steps.some((step) => isAbove[step]);
+    },
+    judge: (node) => analysis.judge(node.group.total, node.fn, "total"),
+  };
 }
 
 /**
@@ -81,6 +103,7 @@ export function callTree(analysis) {
  * callers.
  *
  * @param {Analysis} analysis
+ * @returns {Tree}
  */
 export function invertedTree(analysis) {
   const { steps, measure } = analysis;
@@ -109,13 +132,21 @@ export function invertedTree(analysis) {
       const node = new TreeNode(parent, `${fn}`, fn, group, () => branch(node, leaves, callers()));
       return node;
     });
-    return byWeight(nodes);
+    return byTotal(analysis, nodes);
   };
 
-  return new TreeNode(null, "", ROOT, rootGroup(analysis), (root) => {
+  const root = new TreeNode(null, "callers", ROOT, rootGroup(analysis), (root) => {
     const leaves = analysis.find((step) => measure.has(analysis.self, step));
     return branch(root, leaves, leaves);
   });
+  return {
+    root,
+    leadsTo: (found) => {
+      const isBelow = stepsAtOrBelow(steps, found);
+      return (node) => node === root || node.group.steps.some((it) => isBelow[steps.parent[it]]);
+    },
+    judge: (node) => analysis.judge(node.group.total, node.top, node === root ? "total" : "self"),
+  };
 }
 
 /**
@@ -125,25 +156,28 @@ export function invertedTree(analysis) {
  * The self cost of a real function here includes all that is inlined into it.
  *
  * @param {Analysis} analysis
+ * @returns {Tree}
  */
 export function inlineTree(analysis) {
-  const { steps } = analysis;
+  const { steps, measure } = analysis;
+  const isInlined = (/** @type {number} */ step) => steps.kind[step] === INLINED;
+  const stepsWithCode = (/** @type {TreeNode} */ { depth, group }) =>
+    depth === 1 ? group.steps : group.steps.filter(isInlined);
 
   /** @type {(node: TreeNode) => TreeNode[]} */
   const expand = (node) => {
-    const inCode = node.group.steps.filter((it) => node.depth === 1 || steps.kind[it] === INLINED);
     const calls = analysis.group(
-      analysis.children(inCode),
-      (step) => `${steps.fn[step]}-${lineKey(analysis, steps.parent[step])}`,
+      analysis.children(stepsWithCode(node)),
+      (step) => `${calleeKey(analysis, step)}-${lineKey(analysis, steps.parent[step])}`,
     );
     const nodes = Array.from(calls, ([id, group]) => {
       analysis.cap(group, node.fn);
       return new TreeNode(node, id, steps.fn[group.steps[0]], group, expand);
     });
-    return byWeight(nodes);
+    return byTotal(analysis, nodes);
   };
 
-  return new TreeNode(null, "", ROOT, rootGroup(analysis), (root) => {
+  const root = new TreeNode(null, "inlines", ROOT, rootGroup(analysis), (root) => {
     const own = hostCosts(analysis);
     const real = analysis.find((step) => steps.kind[step] === REAL);
     const nodes = Array.from(
@@ -154,8 +188,51 @@ export function inlineTree(analysis) {
         return new TreeNode(root, `${fn}`, fn, group, expand);
       },
     );
-    return nodes.sort((a, b) => size(b.group.self) - size(a.group.self));
+    return nodes.sort((a, b) => measure.compare(a.group.self, b.group.self));
   });
+  return {
+    root,
+    leadsTo: (found) => {
+      const isAbove = stepsAbove(analysis, found, isInlined);
+      return (node) => stepsWithCode(node).some((step) => isAbove[step]);
+    },
+    judge: (node) => analysis.judge(node.group.total, node.fn, "total"),
+  };
+}
+
+/**
+ * Returns the path from below `from` to the first node of a `found` function, by the costliest
+ * branch that has one. It is empty if there is none.
+ *
+ * @param {Tree} tree
+ * @param {TreeNode} from
+ * @param {Uint8Array} found
+ */
+export function pathToMatch(tree, from, found) {
+  const leadsToMatch = tree.leadsTo(found);
+  const path = [];
+  for (let node = from; node === from || !found[node.fn]; path.push(node)) {
+    const next = node.children.find((child) => found[child.fn] || leadsToMatch(child));
+    if (next === undefined) return [];
+    node = next;
+  }
+  return path;
+}
+
+/**
+ * Returns by step whether one of the `found` functions has cost below it.
+ *
+ * @param {Analysis} analysis
+ * @param {Uint8Array} found
+ * @param {(step: number) => boolean} isPassable Whether what is below a step is below its parent.
+ */
+function stepsAbove({ steps, isLive }, found, isPassable) {
+  const isAbove = new Uint8Array(steps.count);
+  for (let step = steps.count - 1; step > ROOT; step--) {
+    const holdsMatch = found[steps.fn[step]] || (isAbove[step] && isPassable(step));
+    if (isLive[step] && holdsMatch) isAbove[steps.parent[step]] = 1;
+  }
+  return isAbove;
 }
 
 /**
@@ -206,12 +283,23 @@ function rootGroup(analysis) {
   return group;
 }
 
-/** @param {Cost} cost */
-function size(cost) {
-  return Math.abs(cost.weight);
+/**
+ * @param {Analysis} analysis
+ * @param {TreeNode[]} nodes
+ */
+function byTotal({ measure }, nodes) {
+  return nodes.sort((a, b) => measure.compare(a.group.total, b.group.total) || a.fn - b.fn);
 }
 
-/** @param {TreeNode[]} nodes */
-function byWeight(nodes) {
-  return nodes.sort((a, b) => size(b.group.total) - size(a.group.total) || a.fn - b.fn);
+/**
+ * Continues an FNV-1a hash with one more id of a path.
+ *
+ * @param {number} before
+ * @param {string} id
+ */
+function hash(before, id) {
+  const prime = 0x01000193;
+  const step = (/** @type {number} */ sum, /** @type {string} */ character) =>
+    Math.imul(sum ^ character.charCodeAt(0), prime) >>> 0;
+  return [...`.${id}`].reduce(step, before);
 }

@@ -8,16 +8,17 @@ import { counted } from "../widgets/format.js";
 /** @import { View } from "../state.js" */
 
 const KEYS = [
-  ["1 to 7", "Choose a view"],
-  ["/", "Search, and then Enter to go to the results"],
+  ["1 to 8", "Choose a view"],
+  ["/", "Search, and then Enter to go to the first match"],
   ["↑ ↓ ← →", "Move, and open or close a call"],
   ["Enter", "Zoom in on a frame, or open or follow a call"],
   ["Esc", "Reset the zoom and the search"],
   ["I", "Invert the flame graph or the call tree"],
   ["F, X, C", "Focus on, ignore or fold the selected function"],
+  ["O", "Go from library code to the own line that causes most of it"],
   ["S", "Go to the source, or back to the view above it"],
   ["E", "Expand the lower pane"],
-  ["T", "Show each thread"],
+  ["T", "List the threads, where Enter selects one alone and Space adds or removes one"],
 ];
 
 /**
@@ -44,7 +45,9 @@ export function aboutView(profile) {
   /** @type {(why: Omission, heading: string, remedy: string) => HTMLElement | false} */
   const omitted = (why, heading, remedy) => {
     const files = data.omittedSources.filter(([, omission]) => omission === why);
-    const paths = files.map(([file]) => profile.path(file));
+    const paths = files
+      .filter(([file]) => !profile.isOld[file])
+      .map(([file]) => profile.path(file));
     return paths.length > 0 && section(heading, paragraph(remedy), list(paths));
   };
 

@@ -4,9 +4,15 @@ import { callees, callers } from "../model/flat.js";
 import { keyOfLine } from "../model/listing.js";
 import { Memo } from "../model/memo.js";
 import { selectFunction } from "../state.js";
-import { costColumns, decisionCell, nameCell, numberCell, placeCell } from "../widgets/cells.js";
+import {
+  callBadge,
+  callsColumn,
+  costColumns,
+  decisionCell,
+  nameCell,
+  placeCell,
+} from "../widgets/cells.js";
 import { element } from "../widgets/dom.js";
-import { exact } from "../widgets/format.js";
 import { Table, sortRows } from "../widgets/table.js";
 
 /** @import { CallRow } from "../model/flat.js" */
@@ -30,7 +36,6 @@ export class CallsView {
 
 class CallTable {
   #side;
-  #sort = "Total";
   /** @type {Scene | null} */
   #scene = null;
   /** @type {Memo<void>} */
@@ -50,34 +55,31 @@ class CallTable {
       if (target?.closest(".link")) go({ ...selectFunction(call.caller, line), detail: "" });
       else go(side === "caller" ? selectFunction(call.caller, line) : selectFunction(call.callee));
     };
-    /** @type {(sort: string) => void} */
-    const onSort = (sort) => {
-      this.#sort = sort;
-      this.update(/** @type {Scene} */ (this.#scene));
-    };
     this.#side = side;
     this.#table = new Table(
       side === "caller" ? "Callers" : "Callees",
       {
+        mayWrap: (call) => call.decisions.length > 0,
         // An arrow key only moves the cursor, since following a call replaces the table.
         select: (call, target) => (target ? follow(call, target) : this.#table.list.redraw()),
         activate: (call) => follow(call, null),
       },
-      onSort,
+      (sort) => go({ [`${side}s`]: sort }),
     );
     this.root = this.#table.root;
   }
 
   /** @param {Scene} scene */
   update(scene) {
-    const { analysis, fn } = scene;
+    const { analysis, state, fn } = scene;
+    const sort = state[`${this.#side}s`] || "Total";
     this.#scene = scene;
-    this.#shown.get([analysis, fn, this.#sort], () => {
+    this.#shown.get([analysis, fn, sort], () => {
       const columns = this.#columns(scene);
       const calls = (this.#side === "caller" ? callers : callees)(analysis, fn);
-      this.#table.setColumns(columns, this.#sort);
+      this.#table.setColumns(columns, sort);
       this.#table.list.scrollToTop();
-      this.#table.list.show(sortRows(calls, columns, this.#sort), -1);
+      this.#table.list.show(sortRows(calls, columns, sort), -1, fn);
     });
   }
 
@@ -89,26 +91,29 @@ class CallTable {
     const side = this.#side;
     const help = "The cost of the calls from this line";
     /** @type {TableColumn<CallRow>} */
-    const count = {
-      title: "Calls",
-      width: "6.5em",
-      isNumeric: true,
-      cell: ({ count }) => numberCell(count === null ? "" : exact(count)),
-      rank: ({ count }) => count ?? 0,
-    };
-    /** @type {TableColumn<CallRow>} */
     const compiler = {
       title: "Compiler's message",
-      width: "minmax(0, 2fr)",
-      cell: ({ decision }) => decisionCell(decision),
+      width: "auto",
+      isBelow: true,
+      cell: ({ decisions }) => decisionCell(decisions),
     };
     return [
-      ...costColumns(analysis, "Total", help, (/** @type {CallRow} */ call) => call.total),
-      ...(profile.data.countsCalls ? [count] : []),
+      ...costColumns(
+        analysis,
+        "Total",
+        help,
+        (/** @type {CallRow} */ call) => call.total,
+        (call) => analysis.judge(call.total, call.callee, "total"),
+      ),
+      ...callsColumn(profile, (/** @type {CallRow} */ call) => call.count),
       {
         title: side === "caller" ? "Caller" : "Callee",
         width: "minmax(8em, 3fr)",
-        cell: (call) => nameCell(profile, call[side], call.inlining),
+        cell: (call) => {
+          const cell = nameCell(profile, call[side], call.inlining);
+          if (call.kernelEntry !== null) cell.append(callBadge(call));
+          return cell;
+        },
         text: (call) => profile.shortName(call[side]),
       },
       {

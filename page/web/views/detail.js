@@ -1,12 +1,14 @@
 // The lower pane, which is about the selected function.
 
 import { NONE } from "../model/data.js";
-import { escapePattern } from "../model/selection.js";
+import { escapePattern } from "../model/pattern.js";
+import { patternsIn } from "../state.js";
 import { inliningBadge } from "../widgets/cells.js";
 import { button, element, notice, setChildren } from "../widgets/dom.js";
 import { Tabs } from "../widgets/tabs.js";
 import { costLine } from "../widgets/tooltip.js";
 import { CallsView } from "./calls.js";
+import { CausedBy } from "./caused-by.js";
 import { SourceView } from "./source.js";
 
 /** @import { Profile } from "../model/profile.js" */
@@ -48,7 +50,15 @@ export class DetailPane {
     );
     const header = element("div", "bar", this.#tabs.bar, this.#title, buttons);
     const attributes = { class: "pane detail", "aria-label": "The selected function" };
-    this.root = element("section", attributes, header, this.#tabs.panel, this.#nothing);
+    this.causedBy = new CausedBy(go);
+    this.root = element(
+      "section",
+      attributes,
+      header,
+      this.causedBy.root,
+      this.#tabs.panel,
+      this.#nothing,
+    );
   }
 
   /** @param {Scene} scene */
@@ -58,6 +68,7 @@ export class DetailPane {
     this.expand.setAttribute("aria-pressed", `${state.expand !== ""}`);
     this.#nothing.hidden = fn !== NONE;
     this.#tabs.panel.hidden = fn === NONE;
+    this.causedBy.update(scene);
     if (fn === NONE) return setChildren(this.#title);
     setChildren(
       this.#title,
@@ -82,7 +93,8 @@ export class DetailPane {
     const scene = this.#scene;
     if (scene === null || scene.fn === NONE || !scene.profile.data.hasStacks) return;
     const pattern = `^${escapePattern(scene.profile.name(scene.fn))}$`;
-    const earlier = how === "focus" || scene.state[how] === "" ? "" : `${scene.state[how]}|`;
-    this.#go({ [how]: earlier + pattern, fn: `${scene.fn}`, zoom: "" });
+    const earlier = how === "focus" ? [] : patternsIn(scene.state[how]);
+    const patterns = [...new Set([...earlier, pattern])].join("\n");
+    this.#go({ [how]: patterns, fn: `${scene.fn}`, zoom: "" });
   }
 }

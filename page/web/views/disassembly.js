@@ -1,12 +1,13 @@
 // The instructions of the function whose source is shown.
 
-import { belongsTo, instructionsOf, placements } from "../model/code.js";
+import { belongsTo, placementOf, placements } from "../model/code.js";
 import { Memo } from "../model/memo.js";
 import { parseIndex } from "../state.js";
 import { costCell } from "../widgets/cells.js";
 import { element, menu, setChildren } from "../widgets/dom.js";
 import { figureWithShare } from "../widgets/format.js";
 import { RowList } from "../widgets/rows.js";
+import { CHARACTER_WIDTH } from "../widgets/syntax.js";
 
 /** @import { Instruction, Placement } from "../model/code.js" */
 /** @import { Body, Row } from "../model/listing.js" */
@@ -19,22 +20,21 @@ import { RowList } from "../widgets/rows.js";
  * @property {(body: Body, instruction: Instruction | null) => void} hover
  */
 
-/** @typedef {{ scene: Scene, body: Body, hottest: Cost }} Shown */
+/** @typedef {{ scene: Scene, body: Body, placement: Placement, hottest: Cost }} Shown */
+
+/** How many pixels of a row the cost and the address take. */
+const MARGINS = 200;
 
 export class Disassembly {
   #go;
   /** @type {Shown | null} */
   #shown = null;
-  /** @type {Memo<Placement[]>} */
+  /** @type {Memo<ReturnType<typeof placements>>} */
   #placements = new Memo();
-  /** @type {Memo<Instruction[]>} */
-  #instructions = new Memo();
+  /** @type {Memo<void>} */
+  #heading = new Memo();
   /** @type {Memo<void>} */
   #scroll = new Memo();
-  /** @type {(instruction: Instruction) => boolean} */
-  #isLit = () => false;
-  /** @type {(instruction: Instruction) => boolean} */
-  #isPreviewed = () => false;
   #header = element("div", { class: "row heading", role: "row" });
   /** @type {RowList<Instruction>} */
   #list;
@@ -50,6 +50,7 @@ export class Disassembly {
       "Disassembly",
       {
         render: (instruction) => this.#render(instruction),
+        mayWrap: (instruction, width) => this.#mayWrap(instruction, width),
         select: (instruction, target) => {
           const jumpsTo = target?.closest(".link") && this.#targetOf(instruction);
           select(body(), jumpsTo || instruction, target);
@@ -66,48 +67,65 @@ export class Disassembly {
    * @param {Scene} scene
    * @param {Body} body
    * @param {Row | null} row The selected row of the source, whose instructions are lit.
+   * @returns The part of the body that has no disassembly, if any.
    */
   update(scene, body, row) {
     const { analysis, profile, state } = scene;
     const { measure } = analysis;
     const list = this.#list;
-    const all = this.#placements.get([analysis, scene.fn, body.key], () =>
+    const { listed, unlisted } = this.#placements.get([analysis, scene.fn, body.key], () =>
       placements(analysis, body),
     );
     const chosen = parseIndex(state.code, profile.data.listings.length);
-    const placement = all.find(({ listing }) => listing === chosen) ?? all.at(0);
+    const placement =
+      listed.find(({ listing }) => listing === chosen) ??
+      (row && placementOf(listed, row)) ??
+      listed.at(0);
     this.root.hidden = placement === undefined;
     if (placement === undefined) {
       this.#shown = null;
-      return list.show([], -1);
+      list.show([], -1);
+      return unlisted;
     }
 
-    const rows = this.#instructions.get([placement], () => {
-      this.#drawHeader(scene, body, all, placement);
+    const rows = placement.instructions;
+    this.#heading.get([placement], () => {
+      this.#drawHeader(scene, body, listed, placement);
       list.scrollToTop();
-      return instructionsOf(analysis, body.fn, placement);
     });
     const hottestOf = (/** @type {Instruction[]} */ instructions) => {
       const rank = (/** @type {Instruction} */ { group }) =>
         group ? measure.rank(group.total) : -Infinity;
       return instructions.reduce((a, b) => (rank(b) > rank(a) ? b : a), instructions[0]);
     };
-    this.#shown = { scene, body, hottest: hottestOf(rows)?.group?.total ?? analysis.whole };
-    this.#isLit = row === null ? () => false : belongsTo(analysis, row);
+    this.#shown = {
+      scene,
+      body,
+      placement,
+      hottest: hottestOf(rows)?.group?.total ?? analysis.whole,
+    };
+    const isLit = row === null ? () => false : belongsTo(analysis, row);
 
     const selected = parseIndex(state.instruction, Infinity);
     list.show(
       rows,
       rows.findIndex(({ index }) => index === selected),
     );
+    list.flag("lit", isLit);
     list.mark((instruction) => ({
       heat: this.#heat(instruction),
-      isLit: this.#isLit(instruction),
+      isLit: isLit(instruction),
     }));
     this.#scroll.get([placement, row?.key, selected], () => {
-      const focus = rows[list.cursor] ?? hottestOf(rows.filter(this.#isLit));
+      const focus = rows[list.cursor] ?? hottestOf(rows.filter(isLit));
       list.reveal(rows.indexOf(focus));
     });
+    return unlisted;
+  }
+
+  /** The copy that is shown. */
+  get placement() {
+    return this.#shown?.placement ?? null;
   }
 
   /**
@@ -119,8 +137,7 @@ export class Disassembly {
     if (this.#shown === null) return;
     const { scene, body } = this.#shown;
     const isOfThisCode = row !== null && row.body.key === body.key;
-    this.#isPreviewed = isOfThisCode ? belongsTo(scene.analysis, row) : () => false;
-    this.#list.redraw();
+    this.#list.flag("previewed", isOfThisCode ? belongsTo(scene.analysis, row) : () => false);
   }
 
   /**
@@ -171,6 +188,15 @@ export class Disassembly {
     return this.#list.rows.find((it) => address[it.index] === operand) ?? null;
   }
 
+  /**
+   * @param {Instruction} instruction
+   * @param {number} width
+   */
+  #mayWrap({ index }, width) {
+    const { text, target } = /** @type {Shown} */ (this.#shown).scene.profile.data.instructions;
+    return (text[index].length + target[index].length) * CHARACTER_WIDTH > width - MARGINS;
+  }
+
   /** @param {Instruction} instruction */
   #render(instruction) {
     const { scene, hottest } = /** @type {Shown} */ (this.#shown);
@@ -180,6 +206,7 @@ export class Disassembly {
     const [, mnemonic = "", operands = ""] = /^(\S*)\s*(.*)$/.exec(text[index]) ?? [];
     const isJump = target[index].startsWith("+") && this.#targetOf(instruction) !== null;
     const innermost = chain.at(-1);
+    const finding = profile.findingOfInstruction.get(index);
     const origin = chain.map(
       (it) => `${profile.shortName(it.fn)} at ${profile.place(it.file, it.line)}`,
     );
@@ -187,7 +214,7 @@ export class Disassembly {
     const content = element(
       "div",
       "content",
-      element("span", "address", address[index]),
+      element("span", { class: "address", title: finding?.summary ?? null }, address[index]),
       element("span", "mnemonic", mnemonic),
       element(
         "span",
@@ -203,9 +230,8 @@ export class Disassembly {
     );
     content.style.setProperty("--warmth", `${Math.sqrt(this.#heat(instruction))}`);
     const node = element("div", {}, costCell(analysis, group?.total ?? null, hottest), content);
-    node.classList.toggle("lit", this.#isLit(instruction));
-    node.classList.toggle("previewed", this.#isPreviewed(instruction));
     node.classList.toggle("after-gap", followsGap);
+    node.classList.toggle("blamed", finding !== undefined);
     return node;
   }
 }

@@ -2,15 +2,17 @@
 
 import { RAN_INLINED } from "../model/analysis.js";
 import { Memo } from "../model/memo.js";
-import { callTree, invertedTree } from "../model/trees.js";
+import { pathToMatch } from "../model/trees.js";
 import { selectFunction } from "../state.js";
 import { inliningBadge } from "../widgets/cells.js";
-import { button, element, prepareCanvas, setChildren, themeValue } from "../widgets/dom.js";
+import { element, prepareCanvas, setChildren, themeValue } from "../widgets/dom.js";
 import { NAMESPACE, figureWithShare, figure, share } from "../widgets/format.js";
 import { costLine, hideTooltip, showTooltip } from "../widgets/tooltip.js";
+import { FindingList, areFindingsOfSelection } from "./findings.js";
 import { Hottest } from "./hottest.js";
 import { Palette } from "./palette.js";
 
+/** @import { Profile } from "../model/profile.js" */
 /** @import { TreeNode } from "../model/trees.js" */
 /** @import { Navigate, Scene } from "../state.js" */
 
@@ -19,6 +21,8 @@ import { Palette } from "./palette.js";
 const BOX_HEIGHT = 19;
 const NARROWEST_BOX = 0.6;
 const NARROWEST_LABEL = 24;
+/** The first match of a search is drawn at least this wide. */
+const NARROWEST_MATCH = 3;
 const TEXT_PADDING = 4;
 
 /** The trunk is the frames that hold at least this much of the cost. */
@@ -28,8 +32,8 @@ export class FlameView {
   #go;
   /** @type {Scene | null} */
   #scene = null;
-  /** @type {Memo<TreeNode>} */
-  #tree = new Memo();
+  /** @type {Memo<TreeNode[]>} */
+  #toMatch = new Memo();
   /** @type {Memo<Box[][]>} */
   #layout = new Memo();
   /** @type {Memo<string>} */
@@ -44,17 +48,22 @@ export class FlameView {
   #status = element("span", { class: "muted", "aria-live": "polite" });
   #spoken = element("span", { class: "unseen", "aria-live": "polite" });
 
-  /** @param {Navigate} go */
-  constructor(go) {
+  /**
+   * @param {Profile} profile
+   * @param {Navigate} go
+   */
+  constructor(profile, go) {
     this.#go = go;
     const label = "Flame graph. The arrow keys select a frame, and Enter zooms in on it.";
     const attributes = { class: "scroller", tabindex: 0, role: "application", "aria-label": label };
     this.scroller = element("div", attributes, this.#spacer);
-    this.resetZoom = button("Reset zoom", "Show the whole graph (Esc)", () => go({ zoom: "" }));
+    this.findings = profile.findings.length > 0 ? new FindingList(profile, go, "brief") : null;
+    this.findings?.root.classList.add("fitted");
     this.hottest = new Hottest(go);
-    const footer = element("footer", {}, this.#legend, this.#status, this.resetZoom, this.#spoken);
+    const footer = element("footer", {}, this.#legend, this.#status, this.#spoken);
     const graph = element("div", "flame", this.scroller, footer);
-    this.root = element("div", "columns", graph, this.hottest.root);
+    const aside = element("div", "stacked aside", this.findings?.root ?? null, this.hottest.root);
+    this.root = element("div", "columns", graph, aside);
 
     this.scroller.addEventListener("scroll", () => this.#draw());
     this.scroller.addEventListener("keydown", (event) => this.#onKey(event));
@@ -71,30 +80,51 @@ export class FlameView {
   /** @param {Scene} scene */
   update(scene) {
     this.#scene = scene;
-    this.resetZoom.hidden = scene.state.zoom === "";
-    setChildren(this.#legend, ...new Palette(scene.analysis).legend());
+    setChildren(this.#legend, ...new Palette(scene).legend());
     this.#status.textContent = this.#matches.get([scene.analysis, scene.found], () =>
       describeMatches(scene),
     );
+    if (this.findings !== null) {
+      const { analysis, found } = scene;
+      const isWanted =
+        areFindingsOfSelection(scene) && found === null && !analysis.measure.compares;
+      this.findings.root.hidden = !isWanted;
+      this.findings.update(scene, "");
+    }
     this.hottest.update(scene);
     this.#draw();
   }
 
+  /** Selects the first match, and zooms in until it can be read. */
+  selectMatch() {
+    const match = this.#scene && this.#pathToMatch(this.#scene).at(-1);
+    if (!match) return;
+    const box = this.#boxes[match.depth]?.find(({ node }) => node === match);
+    if (box === undefined || box.width < NARROWEST_LABEL) this.#go({ zoom: match.path });
+    this.#select(match, "minor");
+  }
+
   /** @param {Scene} scene */
-  #rootOf({ analysis, state }) {
-    const make = state.invert ? invertedTree : callTree;
-    return this.#tree.get([analysis, make], () => make(analysis));
+  #pathToMatch({ tree, state, found }) {
+    return this.#toMatch.get([tree, state.zoom, found], () =>
+      found === null ? [] : pathToMatch(tree, tree.root.follow(state.zoom), found),
+    );
   }
 
   #draw() {
     const scene = this.#scene;
     const { clientWidth: width, clientHeight: height } = this.scroller;
     if (scene === null || width === 0) return;
-    const zoomed = this.#rootOf(scene).follow(scene.state.zoom);
-    this.#boxes = this.#layout.get([zoomed, width], () => layOut(zoomed, width));
+    const zoomed = scene.tree.root.follow(scene.state.zoom);
+    const toMatch = this.#pathToMatch(scene);
+    this.#boxes = this.#layout.get([zoomed, width, toMatch], () => layOut(zoomed, width, toMatch));
     this.#spacer.style.height = `${Math.max(this.#boxes.length * BOX_HEIGHT, height)}px`;
-    const { zoom, invert, inline, focus, fold } = scene.state;
-    this.#scroll.get([zoom, invert, inline, focus, fold], () => this.#skipTrunk(zoomed, height));
+    const { zoom, invert, inline, focus, fold, only, search } = scene.state;
+    this.#scroll.get([zoom, invert, inline, focus, fold, only, search], () => {
+      const { depth } = toMatch.at(-1) ?? endOfTrunk(zoomed);
+      const isInSight = depth * BOX_HEIGHT < height / 2;
+      this.scroller.scrollTop = isInSight ? 0 : (depth - 2) * BOX_HEIGHT;
+    });
 
     const context = prepareCanvas(this.#canvas, width, height);
     const painter = new Painter(context, scene, zoomed, this.#cursor(scene));
@@ -105,32 +135,16 @@ export class FlameView {
     }
   }
 
-  /**
-   * A runtime's start-up frames can fill a screen, so this scrolls to where the graph branches.
-   *
-   * @param {TreeNode} zoomed
-   * @param {number} height
-   */
-  #skipTrunk(zoomed, height) {
-    const least = weightOfNode(zoomed) * TRUNK_SHARE;
-    let node = zoomed;
-    while (node.children.length > 0 && weightOfNode(node.children[0]) > least) {
-      node = node.children[0];
-    }
-    const isInSight = node.depth * BOX_HEIGHT < height / 2;
-    this.scroller.scrollTop = isInSight ? 0 : (node.depth - 2) * BOX_HEIGHT;
-  }
-
   /** @param {Scene} scene */
   #cursor(scene) {
-    return scene.state.node === "" ? null : this.#rootOf(scene).follow(scene.state.node);
+    return scene.state.node === "" ? null : scene.tree.root.follow(scene.state.node);
   }
 
   /** @param {MouseEvent} event */
   #nodeAt({ offsetX, offsetY }) {
     const boxes = this.#boxes[Math.floor((offsetY + this.scroller.scrollTop) / BOX_HEIGHT)];
     return (
-      boxes?.find(({ left, width }) => left <= offsetX && offsetX < left + width)?.node ?? null
+      boxes?.findLast(({ left, width }) => left <= offsetX && offsetX < left + width)?.node ?? null
     );
   }
 
@@ -165,13 +179,13 @@ export class FlameView {
   /** @param {KeyboardEvent} event */
   #onKey(event) {
     if (this.#scene === null || event.ctrlKey || event.metaKey || event.altKey) return;
-    const zoomed = this.#rootOf(this.#scene).follow(this.#scene.state.zoom);
+    const zoomed = this.#scene.tree.root.follow(this.#scene.state.zoom);
     const node = this.#cursor(this.#scene) ?? zoomed;
     const level = (this.#boxes[node.depth] ?? []).map((box) => box.node);
     /** @type {Record<string, TreeNode | null | undefined>} */
     const neighbours = {
       ArrowUp: node.parent,
-      ArrowDown: node.children[0],
+      ArrowDown: widestFirst(node).at(0),
       ArrowLeft: level[level.indexOf(node) - 1],
       ArrowRight: level[level.indexOf(node) + 1],
     };
@@ -203,7 +217,7 @@ class Painter {
     this.scene = scene;
     this.zoomed = zoomed;
     this.cursor = cursor;
-    this.palette = new Palette(scene.analysis);
+    this.palette = new Palette(scene);
     this.ink = themeValue("box-ink");
     this.font = `11.5px ${themeValue("sans")}`;
     context.textBaseline = "middle";
@@ -276,13 +290,34 @@ function weightOfNode(node) {
   return Math.abs(node.group.total.weight);
 }
 
+/** @param {TreeNode} node */
+function widestFirst({ children }) {
+  return children.toSorted((a, b) => weightOfNode(b) - weightOfNode(a));
+}
+
+/**
+ * A runtime's start-up frames can fill a screen, so the graph opens where it branches.
+ *
+ * @param {TreeNode} zoomed
+ */
+function endOfTrunk(zoomed) {
+  const least = weightOfNode(zoomed) * TRUNK_SHARE;
+  for (let node = zoomed; ;) {
+    const next = node.children.find((child) => weightOfNode(child) > least);
+    if (next === undefined) return node;
+    node = next;
+  }
+}
+
 /**
  * Returns by depth the boxes that are wide enough to see.
  *
  * @param {TreeNode} zoomed The node that gets the whole width, as do those above it.
  * @param {number} width
+ * @param {TreeNode[]} toMatch The nodes below it that are drawn however narrow they are.
  */
-function layOut(zoomed, width) {
+function layOut(zoomed, width, toMatch) {
+  const needed = new Set(toMatch);
   /** @type {Box[][]} */
   const levels = [];
   for (let node = zoomed.parent; node !== null; node = node.parent) {
@@ -291,21 +326,28 @@ function layOut(zoomed, width) {
   let level = [{ node: zoomed, left: 0, width }];
   while (level.length > 0) {
     levels.push(level);
-    level = level.flatMap(boxesBelow);
+    level = level.flatMap((box) => boxesBelow(box, needed));
   }
   return levels;
 }
 
-/** @param {Box} parent */
-function boxesBelow({ node, left, width }) {
+/**
+ * @param {Box} parent
+ * @param {Set<TreeNode>} needed
+ */
+function boxesBelow({ node, left, width }, needed) {
   // Where costs can be negative, the parts may be larger than the whole.
   const parts = node.children.reduce((sum, child) => sum + weightOfNode(child), 0);
   const scale = width / Math.max(parts, weightOfNode(node));
   const boxes = [];
-  for (const child of node.children) {
+  for (const child of widestFirst(node)) {
     const box = { node: child, left, width: weightOfNode(child) * scale };
-    if (!(box.width >= NARROWEST_BOX)) break;
-    boxes.push(box);
+    if (needed.has(child) && !(box.width >= NARROWEST_MATCH)) {
+      const right = Math.max(left + box.width || 0, NARROWEST_MATCH);
+      boxes.push({ node: child, left: right - NARROWEST_MATCH, width: NARROWEST_MATCH });
+    } else if (box.width >= NARROWEST_BOX) {
+      boxes.push(box);
+    }
     left += box.width;
   }
   return boxes;

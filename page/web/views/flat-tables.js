@@ -1,6 +1,6 @@
 // The sortable tables of functions and of source lines.
 
-import { lineRows } from "../model/flat.js";
+import { lineRows, ownLineRows } from "../model/flat.js";
 import { keyOfLine } from "../model/listing.js";
 import { Memo } from "../model/memo.js";
 import { UNKNOWN_PATH, baseName } from "../model/profile.js";
@@ -13,10 +13,12 @@ import {
   placeCell,
   textCell,
 } from "../widgets/cells.js";
-import { element } from "../widgets/dom.js";
+import { element, setChildren } from "../widgets/dom.js";
+import { figureWithShare } from "../widgets/format.js";
 import { highlight } from "../widgets/syntax.js";
 import { Table, sortRows } from "../widgets/table.js";
 
+/** @import { Analysis } from "../model/analysis.js" */
 /** @import { LineRow } from "../model/flat.js" */
 /** @import { Navigate, Scene } from "../state.js" */
 /** @import { TableColumn } from "../widgets/table.js" */
@@ -27,8 +29,9 @@ import { Table, sortRows } from "../widgets/table.js";
  * @template Row
  * @typedef {object} FlatTable
  * @property {string} label
- * @property {(scene: Scene) => Row[]} rows
+ * @property {(scene: Scene) => { rows: Row[], remark?: string }} content
  * @property {(scene: Scene) => TableColumn<Row>[]} columns
+ * @property {(scene: Scene, row: Row, width: number) => boolean} [mayWrap]
  * @property {(row: Row) => number} functionOf
  * @property {(scene: Scene, row: Row) => string} lineOf The key of the row in the source, if any.
  */
@@ -44,6 +47,7 @@ export class FlatView {
   #sorted = new Memo();
   /** @type {Table<Row>} */
   #table;
+  #remark = element("div", "remark");
 
   /**
    * @param {FlatTable<Row>} kind
@@ -55,9 +59,11 @@ export class FlatView {
       const line = this.#scene === null ? "" : kind.lineOf(this.#scene, row);
       go(selectFunction(kind.functionOf(row), line), weightOf(target));
     };
+    /** @type {(row: Row, width: number) => boolean} */
+    const mayWrap = (row, width) => Boolean(this.#scene && kind.mayWrap?.(this.#scene, row, width));
     this.#kind = kind;
-    this.#table = new Table(kind.label, { select }, (sort) => go({ sort }));
-    this.root = this.#table.root;
+    this.#table = new Table(kind.label, { select, mayWrap }, (sort) => go({ sort }));
+    this.root = element("div", "stacked", this.#table.root, this.#remark);
   }
 
   /** @param {Scene} scene */
@@ -67,7 +73,11 @@ export class FlatView {
     const { list } = this.#table;
     const previous = this.#scene;
     this.#scene = scene;
-    const all = this.#all.get([analysis], () => kind.rows(scene));
+    const all = this.#all.get([analysis], () => {
+      const { rows, remark } = kind.content(scene);
+      setChildren(this.#remark, remark ? element("p", {}, remark) : null);
+      return rows;
+    });
     const rows = this.#sorted.get([all, state.sort, found], () => {
       const columns = kind.columns(scene);
       const isColumn = columns.some(({ title }) => title === state.sort.replace(/^-/, ""));
@@ -90,19 +100,21 @@ export class FlatView {
 /** @type {FlatTable<number>} */
 export const FUNCTIONS = {
   label: "Functions",
-  rows: ({ functions }) => functions.live,
+  content: ({ functions }) => ({ rows: functions.live }),
   functionOf: (fn) => fn,
   lineOf: () => "",
   columns: ({ analysis, functions, profile }) => {
     const objectOf = (/** @type {number} */ fn) =>
       profile.object(fn) === UNKNOWN_PATH ? "" : baseName(profile.object(fn));
     const { file, line } = profile.functions;
-    /** @type {(fn: number) => boolean} */
-    const isNoise = (fn) => functions.isNoise(fn);
+    const selfOf = (/** @type {number} */ fn) => functions.selfOf(fn);
+    const totalOf = (/** @type {number} */ fn) => functions.totalOf(fn);
     return [
-      ...costColumns(analysis, "Self", SELF_HELP, (fn) => functions.selfOf(fn), isNoise),
-      ...costColumns(analysis, "Total", TOTAL_HELP, (/** @type {number} */ fn) =>
-        functions.totalOf(fn),
+      ...costColumns(analysis, "Self", SELF_HELP, selfOf, (fn) =>
+        analysis.judge(selfOf(fn), fn, "self"),
+      ),
+      ...costColumns(analysis, "Total", TOTAL_HELP, totalOf, (fn) =>
+        analysis.judge(totalOf(fn), fn, "total"),
       ),
       {
         title: "Function",
@@ -126,17 +138,57 @@ export const FUNCTIONS = {
   },
 };
 
+/**
+ * Whoever folds inlined library code into their own lines wants to know which of those cost most.
+ *
+ * @param {Scene} scene
+ */
+function linesOf({ analysis, profile }) {
+  if (analysis.selection.inline !== "own") return { rows: lineRows(analysis) };
+  const { lines, elsewhere } = ownLineRows(analysis);
+  const rest = elsewhere && figureWithShare(analysis.measure, elsewhere, analysis.whole);
+  const remarks = [
+    profile.data.hasStacks && "Self includes the library code that the line calls.",
+    rest && `${rest} is in other library code.`,
+  ];
+  return { rows: lines, remark: remarks.filter(Boolean).join(" ") };
+}
+
+/**
+ * @param {Analysis} analysis
+ * @param {LineRow} row
+ * @param {"self" | "total"} kind
+ */
+function judgeLine(analysis, row, kind) {
+  if (kind === "total") return analysis.judgeLine(row, row.fn);
+  // In this mode, the self cost of a line holds calls.
+  return analysis.judge(row.self, row.fn, analysis.selection.inline === "own" ? "total" : "self");
+}
+
 /** @type {FlatTable<LineRow>} */
 export const LINES = {
   label: "Lines",
-  // Whoever folds inlined library code into their own lines wants to know which of those cost most.
-  rows: ({ analysis }) =>
-    lineRows(analysis.selection.inline === "own" ? analysis.chargedToOwnCode() : analysis),
+  content: linesOf,
+  // The text has at least a quarter of the width, at some 7 pixels a character.
+  mayWrap: ({ profile }, { file, line }, width) =>
+    (profile.sourceLines(file)?.[line - 1]?.trim().length ?? 0) > width / 30,
   functionOf: (row) => row.fn,
   lineOf: ({ profile }, row) => keyOfLine(profile, "", row.fn, row),
   columns: ({ analysis, profile }) => [
-    ...costColumns(analysis, "Self", SELF_HELP, (/** @type {LineRow} */ row) => row.self),
-    ...costColumns(analysis, "Total", TOTAL_HELP, (/** @type {LineRow} */ row) => row.total),
+    ...costColumns(
+      analysis,
+      "Self",
+      SELF_HELP,
+      (/** @type {LineRow} */ row) => row.self,
+      (row) => judgeLine(analysis, row, "self"),
+    ),
+    ...costColumns(
+      analysis,
+      "Total",
+      TOTAL_HELP,
+      (/** @type {LineRow} */ row) => row.total,
+      (row) => judgeLine(analysis, row, "total"),
+    ),
     {
       title: "Line",
       width: "minmax(8em, 1fr)",

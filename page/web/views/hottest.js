@@ -22,7 +22,6 @@ export class Hottest {
       select: (fn, target) => go(selectFunction(fn), weightOf(target)),
     });
     this.root = this.#table.root;
-    this.root.classList.add("hottest");
   }
 
   /** @param {Scene} scene */
@@ -32,7 +31,7 @@ export class Hottest {
       const self = (/** @type {number} */ fn) => functions.selfOf(fn);
       /** @type {TableColumn<number>} */
       const name = {
-        title: measure.compares ? "Largest changes" : "Hottest functions",
+        title: measure.compares ? "Largest differences" : "Hottest functions",
         width: "minmax(0, 1fr)",
         cell: (fn) => nameCell(profile, fn),
       };
@@ -44,7 +43,7 @@ export class Hottest {
         isNumeric: true,
         cell: (fn) =>
           measure.compares
-            ? changeCell(analysis, self(fn), functions.isNoise(fn))
+            ? changeCell(analysis, self(fn), analysis.judge(self(fn), fn, "self"))
             : costCell(analysis, self(fn)),
         rank: (fn) =>
           measure.compares ? Math.abs(measure.change(self(fn)) ?? 0) : measure.rank(self(fn)),
@@ -53,7 +52,11 @@ export class Hottest {
       const hot = functions.live.filter(
         (fn) => measure.has(functions.self, fn) && (found?.[fn] ?? 1),
       );
-      return sortRows(hot, [cost], cost.title).slice(0, LENGTH);
+      const sorted = sortRows(hot, [cost], cost.title);
+      if (!measure.compares) return sorted.slice(0, LENGTH);
+      const isNoise = (/** @type {number} */ fn) =>
+        analysis.judge(self(fn), fn, "self") === "noise";
+      return [...sorted.filter((fn) => !isNoise(fn)), ...sorted.filter(isNoise)].slice(0, LENGTH);
     });
     this.#table.list.show(rows, rows.indexOf(selected));
   }

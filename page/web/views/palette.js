@@ -5,7 +5,7 @@ import { element, themeValue } from "../widgets/dom.js";
 
 /** @import { Analysis } from "../model/analysis.js" */
 /** @import { Profile } from "../model/profile.js" */
-/** @import { TreeNode } from "../model/trees.js" */
+/** @import { Tree, TreeNode } from "../model/trees.js" */
 
 /** @typedef {{ hue: number, chroma: number }} Tint */
 
@@ -21,10 +21,12 @@ const HUE_SPREAD = 22;
 
 export class Palette {
   #analysis;
+  #tree;
   #lightness = { real: Number(themeValue("box")), inlined: Number(themeValue("box-inlined")) };
 
-  /** @param {Analysis} analysis */
-  constructor(analysis) {
+  /** @param {{ analysis: Analysis, tree: Tree }} scene */
+  constructor({ analysis, tree }) {
+    this.#tree = tree;
     this.#analysis = analysis;
     /** Without any code that is known to be the user's, all is coloured alike. */
     this.hasOwnCode = analysis.profile.functions.isOwn.includes(1);
@@ -51,12 +53,13 @@ export class Palette {
     const entries = [];
     if (measure.compares) {
       entries.push(entry(MORE, "more"), entry(LESS, "less than the baseline"));
+      if (!this.#analysis.verdicts.isExact) entries.push(entry(NEUTRAL, "not beyond noise"));
     } else if (!measure.isSum) {
       const extreme = measure.event.aggregate === "min" ? "lower" : "higher";
       entries.push(entry(MORE, `${extreme} ${measure.event.label}`));
     } else if (this.hasOwnCode) {
       entries.push(entry(OWN, "own code"), entry(LIBRARY, "libraries"));
-      if (profile.data.objects.some(isKernel)) entries.push(entry(KERNEL, "kernel"));
+      if (profile.objects.isKernel.includes(1)) entries.push(entry(KERNEL, "kernel"));
     }
     if (profile.hasInlinedCode) {
       const isByKind = measure.isSum && !measure.compares;
@@ -70,9 +73,12 @@ export class Palette {
    * @param {TreeNode} node
    * @returns {Tint}
    */
-  #tint({ fn, group: { total }, depth }) {
+  #tint(node) {
+    const { fn, depth } = node;
+    const { total } = node.group;
     const { measure, whole, profile } = this.#analysis;
     if (measure.compares) {
+      if (this.#tree.judge(node) === "noise") return NEUTRAL;
       const [now, old] = [measure.value(total) ?? 0, measure.oldValue(total) ?? 0];
       const change = (now - old) / Math.max(Math.abs(now), Math.abs(old)) || 0;
       return faded(change > 0 ? MORE : LESS, Math.sqrt(Math.abs(change)));
@@ -98,13 +104,8 @@ export class Palette {
  * @param {number} fn
  */
 function kindOf(profile, fn) {
-  if (isKernel(profile.object(fn))) return KERNEL;
+  if (profile.isInKernel(fn)) return KERNEL;
   return profile.functions.isOwn[fn] ? OWN : LIBRARY;
-}
-
-/** @param {string} object */
-function isKernel(object) {
-  return /^\[kernel|vmlinux|\.ko(\.|$)/.test(object);
 }
 
 /**

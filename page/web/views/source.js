@@ -1,6 +1,7 @@
 // The source of the selected function beside its disassembly.
 
-import { keyOfInstruction } from "../model/code.js";
+import { foreignHostOf, keyOfInstruction } from "../model/code.js";
+import { NONE } from "../model/data.js";
 import { Listing, keysAbove } from "../model/listing.js";
 import { Memo } from "../model/memo.js";
 import { UNKNOWN_PATH } from "../model/profile.js";
@@ -8,8 +9,10 @@ import { selectFunction, weightOf } from "../state.js";
 import {
   SELF_HELP,
   TOTAL_HELP,
+  callBadge,
   changeCell,
   costCell,
+  decisionNotes,
   inliningBadge,
   shrinkingName,
   twisty,
@@ -17,16 +20,22 @@ import {
 import { element, paragraph, setChildren } from "../widgets/dom.js";
 import { counted } from "../widgets/format.js";
 import { RowList } from "../widgets/rows.js";
-import { highlight } from "../widgets/syntax.js";
+import { CHARACTER_WIDTH, highlight } from "../widgets/syntax.js";
 import { Disassembly } from "./disassembly.js";
-import { whyNoDisassembly, whyNoSource } from "./omissions.js";
+import { describeFinding } from "./findings.js";
+import { doubtsAbout, whyNoDisassembly, whyNoSource } from "./omissions.js";
 
+/** @import { Analysis } from "../model/analysis.js" */
 /** @import { Instruction } from "../model/code.js" */
+/** @import { Finding } from "../model/data.js" */
 /** @import { Body, Call, Row } from "../model/listing.js" */
 /** @import { Navigate, Scene } from "../state.js" */
 
 /** The value of `open` that says that nothing is open, since an empty one asks for the default. */
 const ALL_CLOSED = "none";
+
+/** How many pixels of a row the costs and the line's number take at most, and each open call. */
+const MARGINS = { row: 350, depth: 14 };
 
 export class SourceView {
   #go;
@@ -38,9 +47,8 @@ export class SourceView {
   #listings = new Memo();
   /** @type {Listing | null} */
   #listing = null;
-  /** @type {Set<string>} The keys of the rows that the instruction under the pointer comes from. */
-  #lit = new Set();
   #header = element("div", { class: "row heading", role: "row" });
+  #doubts = element("div", "remark doubts");
   #remark = element("div", "remark");
   /** @type {RowList<Row>} */
   #list;
@@ -55,6 +63,7 @@ export class SourceView {
     });
     const handlers = {
       render: (/** @type {Row} */ row) => this.#render(row),
+      mayWrap,
       select: (/** @type {Row} */ row, /** @type {Element | null} */ target) =>
         this.#select(row, target),
       activate: (/** @type {Row} */ row) => this.#turn(row, !row.isOpen),
@@ -63,7 +72,7 @@ export class SourceView {
       hover: (/** @type {Row | null} */ row) => this.#disassembly.preview(row),
     };
     this.#list = new RowList("Source", handlers, this.#header);
-    const source = element("div", "stacked source", this.#list.root, this.#remark);
+    const source = element("div", "stacked source", this.#doubts, this.#list.root, this.#remark);
     this.root = element("div", "columns listings", source, this.#disassembly.root);
   }
 
@@ -87,13 +96,18 @@ export class SourceView {
 
     this.#drawHeader(scene);
     const body = selected?.body ?? listing.body;
-    this.#disassembly.update(scene, body, selected);
-    const hasCode = !this.#disassembly.root.hidden;
-    const remarks = [whyNoSource(scene, listing), hasCode ? "" : whyNoDisassembly(scene, body)];
+    const unlisted = this.#disassembly.update(scene, body, selected);
+    const lacksCode = this.#disassembly.placement === null;
+    const remarks = [whyNoSource(scene, listing), whyNoDisassembly(scene, unlisted, lacksCode)];
+    setChildren(this.#doubts, ...doubtsAbout(scene, listing).map((it) => element("p", {}, it)));
     setChildren(this.#remark, ...remarks.filter((text) => text !== "").map(paragraph));
     if (isNewFunction) list.scrollToTop();
-    list.show(rows, selected === null ? -1 : rows.indexOf(selected));
-    if (isNewFunction || selected?.key !== previousKey) list.reveal(list.cursor);
+    list.show(rows, selected === null ? -1 : rows.indexOf(selected), fn);
+    if (isNewFunction || selected?.key !== previousKey) {
+      // A finding is read with its line.
+      list.reveal(rows.findLastIndex(({ kind }, at) => at <= list.cursor && kind !== "finding"));
+      list.reveal(list.cursor, "nearest");
+    }
     list.mark((row) => ({ heat: this.#heat(row), isLit: row === selected }));
   }
 
@@ -103,7 +117,7 @@ export class SourceView {
     const heading = (text, title, style = "numeric") =>
       element("div", { role: "columnheader", class: style, title }, text);
     const path = profile.path(profile.functions.file[fn]);
-    const changeHelp = "The change in the total. Lines are matched by their calls, costs and order";
+    const changeHelp = "The change in the total, from the line that this one was in the baseline";
     setChildren(
       this.#header,
       heading("Total", TOTAL_HELP),
@@ -125,10 +139,10 @@ export class SourceView {
   /** @param {Row} row */
   #render(row) {
     const { analysis, functions, fn } = /** @type {Scene} */ (this.#scene);
-    const { group } = row;
+    const group = row.kind === "finding" ? null : row.group;
     const scale = functions.totalOf(fn);
     const second = analysis.measure.compares
-      ? changeCell(analysis, group?.total ?? null)
+      ? changeCell(analysis, group?.total ?? null, judge(analysis, row))
       : costCell(analysis, row.kind === "line" && group ? group.self : null, scale);
     second.classList.toggle("brief", !analysis.measure.compares);
     const content = element("div", "content", ...this.#content(row));
@@ -143,7 +157,6 @@ export class SourceView {
       second,
       content,
     );
-    node.classList.toggle("lit", this.#lit.has(row.key));
     if (canOpen(row)) node.setAttribute("aria-expanded", `${row.isOpen}`);
     return node;
   }
@@ -152,56 +165,65 @@ export class SourceView {
   #content(row) {
     const { profile } = /** @type {Scene} */ (this.#scene);
     const toggle = twisty(canOpen(row), row.isOpen);
+    const where = profile.isOld[row.file] ? "Only in the baseline's" : "In";
     switch (row.kind) {
       case "gap":
         return [element("span", "elision action", `⋯ ${counted(row.line, "line")} without cost`)];
       case "file":
-        return [element("span", "elision", `In ${profile.path(row.file)}`)];
+        return [element("span", "elision", `${where} ${profile.path(row.file)}`)];
+      case "finding":
+        return [this.#describeFinding(/** @type {Finding} */ (row.finding))];
       case "call":
-        return [toggle, ...this.#describeCall(row.calls[0])];
+        return [toggle, element("div", "flow", ...this.#describeCall(row.calls[0]))];
       case "line": {
         const number = element("span", "line-number", row.line > 0 ? `${row.line}` : "");
-        const unplaced = profile.data.baseline
-          ? "On no known line, or only in the baseline"
-          : "On no known line";
-        const place = row.line > 0 ? profile.place(row.file, row.line) : unplaced;
+        const place = row.line > 0 ? profile.place(row.file, row.line) : "On no known line";
         const text =
           row.text === null
             ? element("span", "absent", place)
             : element("span", "code", ...highlight(row.text));
-        return [number, toggle, text, ...(row.isOpen ? [] : this.#previewCalls(row.calls))];
+        const calls = row.isOpen ? [] : this.#previewCalls(row.calls);
+        return [number, toggle, element("div", "flow", text, ...calls)];
       }
     }
   }
 
-  /** @param {Call} call */
-  #describeCall({ fn, group, count, decision }) {
+  /** @param {Finding} finding */
+  #describeFinding(finding) {
     const { profile } = /** @type {Scene} */ (this.#scene);
+    const host = foreignHostOf(profile, finding);
+    const link =
+      host !== NONE &&
+      element("div", "note link action", `Its instructions are in ${profile.shortName(host)}`);
+    return element("div", "flow", ...describeFinding(profile, finding), link);
+  }
+
+  /** @param {Call} call */
+  #describeCall(call) {
+    const { profile } = /** @type {Scene} */ (this.#scene);
+    const { fn, group, decisions } = call;
     const title = `${profile.name(fn)}\n\nClick to go to this function.`;
-    const called = count === null ? "called" : counted(count, "call");
     const home = `${profile.path(profile.functions.file[fn])}`;
     return [
-      element("span", { class: "name link action", title }, shrinkingName(profile, fn)),
-      inliningBadge(group.inlining) ?? element("span", "badge called", called),
+      element("span", { class: "name link action", title }, profile.shortName(fn)),
+      inliningBadge(group.inlining) ?? callBadge(call),
       element("span", { class: "muted", title: home }, profile.home(fn)),
-      decision &&
-        element("span", { class: "message", title: decision.details.join("\n") }, decision.summary),
+      ...decisionNotes(decisions),
     ];
   }
 
   /** @param {Call[]} calls */
-  #previewCalls([heaviest, ...others]) {
-    if (heaviest === undefined) return [];
+  #previewCalls(calls) {
+    if (calls.length === 0) return [];
     const { profile } = /** @type {Scene} */ (this.#scene);
-    const { fn, isInlined, decision } = heaviest;
-    const title = `${isInlined ? "Inlines" : "Calls"} ${profile.name(fn)}`;
+    const { fn, isInlined, kernelEntry, decisions } = calls[0];
+    const title = `${kernelEntry ?? (isInlined ? "inlines" : "calls")}: ${profile.name(fn)}`;
     const style = `badge chip action ${isInlined ? "" : "called"}`;
+    const name = kernelEntry === "interrupt" ? kernelEntry : shrinkingName(profile, fn);
     return [
-      element("span", { class: style, title }, shrinkingName(profile, fn)),
-      others.length > 0 && element("span", "muted", `+${others.length}`),
-      !isInlined &&
-        decision &&
-        element("span", { class: "message", title: decision.details.join("\n") }, decision.summary),
+      element("span", { class: style, title }, name),
+      calls.length > 1 && element("span", "muted more-calls", `+${calls.length - 1}`),
+      !isInlined && decisions.length > 0 && element("span", "message", decisions[0].summary),
     ];
   }
 
@@ -210,9 +232,20 @@ export class SourceView {
    * @param {Element | null} target
    */
   #select(row, target) {
-    if (target?.closest(".link")) this.#go(selectFunction(row.calls[0].fn));
+    if (target?.closest(".link")) this.#follow(row);
     else if (target?.closest(".action")) this.#turn(row, !row.isOpen);
     else this.#show(row.key, [], [], weightOf(target));
+  }
+
+  /**
+   * Goes to the function that a row calls, or that holds the instructions of its finding.
+   *
+   * @param {Row} row
+   */
+  #follow({ finding, calls }) {
+    if (finding === null) return this.#go(selectFunction(calls[0].fn));
+    const host = foreignHostOf(/** @type {Scene} */ (this.#scene).profile, finding);
+    this.#go({ ...selectFunction(host), instruction: `${finding.instructions[0]}` });
   }
 
   /**
@@ -235,7 +268,7 @@ export class SourceView {
       // The heaviest call opens along with its line, since that is what the reader is after.
       this.#show(row.key, [row.key, row.calls[0].key], [], "minor");
     } else if (row.kind === "call") {
-      this.#go(selectFunction(row.calls[0].fn));
+      this.#follow(row);
     }
   }
 
@@ -253,7 +286,12 @@ export class SourceView {
     const isClosed = (/** @type {string} */ key) =>
       key === ALL_CLOSED || closed.some((it) => key === it || key.startsWith(`${it}/`));
     const open = [...keys].filter((key) => !isClosed(key)).join(",") || ALL_CLOSED;
-    this.#go({ fn: `${this.#scene?.fn}`, line, open, instruction }, weight);
+    // A copy that the reader has chosen stays for as long as it has some of the selected row.
+    const { placement } = this.#disassembly;
+    const row = this.#list.rows.find(({ key }) => key === line);
+    const isChosen = this.#scene?.state.code !== "" && row !== undefined && placement?.holds(row);
+    const code = instruction !== "" || isChosen ? `${placement?.listing}` : "";
+    this.#go({ fn: `${this.#scene?.fn}`, line, open, code, instruction }, weight);
   }
 
   /**
@@ -293,9 +331,28 @@ export class SourceView {
    */
   #light(body, instruction) {
     const key = instruction && this.#keyOf(body, instruction);
-    this.#lit = new Set(key === null ? [] : [...keysAbove(key), key]);
-    this.#list.redraw();
+    const lit = key === null ? [] : [...keysAbove(key), key];
+    this.#list.flag("lit", (row) => lit.includes(row.key));
   }
+}
+
+/**
+ * @param {Row} row
+ * @param {number} width
+ */
+function mayWrap({ kind, text, calls, depth }, width) {
+  if (kind !== "line" || calls.length > 0) return kind !== "gap";
+  return (text?.length ?? 0) * CHARACTER_WIDTH > width - MARGINS.row - depth * MARGINS.depth;
+}
+
+/**
+ * @param {Analysis} analysis
+ * @param {Row} row
+ */
+function judge(analysis, { kind, group, fn, calls }) {
+  if (group === null) return "noise";
+  if (kind === "call") return analysis.judge(group.total, calls[0].fn, "total");
+  return analysis.judgeLine(group, fn);
 }
 
 /** @param {Row} row */

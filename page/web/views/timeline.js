@@ -44,7 +44,7 @@ export class Timeline {
     this.#go = go;
     this.#profile = profile;
     const count = profile.data.threads.length;
-    const toggleTracks = () => go({ tracks: this.#scene?.state.tracks ? "" : "1" }, "minor");
+    const toggleTracks = () => this.toggleThreads();
     this.toggle = button("", "Show or hide each thread (T)", toggleTracks, { class: "disclosure" });
     this.toggle.disabled = count < 2;
     this.#threads = new RowList("Threads", {
@@ -53,7 +53,8 @@ export class Timeline {
         if (target === null) this.#threads.redraw();
         else if (!target.closest(".chart")) this.#choose(track, target.closest(".tick") === null);
       },
-      activate: (track) => this.#choose(track, false),
+      activate: (track) => this.#choose(track, true),
+      tick: (track) => this.#choose(track, false),
     });
     this.#threads.root.style.height = `calc(${Math.min(count, MOST_TRACKS)} * var(--row))`;
 
@@ -104,6 +105,14 @@ export class Timeline {
       (slices !== null || threads.length > 0) && clear,
     );
     this.#draw();
+  }
+
+  /** Shows each thread and takes the keyboard there, or hides them again. */
+  toggleThreads() {
+    if (this.toggle.disabled) return;
+    const isShown = Boolean(this.#scene?.state.tracks);
+    this.#go({ tracks: isShown ? "" : "1" }, "minor");
+    (isShown ? this.toggle : this.#threads.scroller).focus();
   }
 
   /** @param {Scene} scene */
@@ -205,11 +214,11 @@ export class Timeline {
         class: "tick action",
         role: "checkbox",
         "aria-checked": `${isChosen}`,
-        title: "Add or remove this thread",
+        title: "Add or remove this thread (Space)",
       }),
       element(
         "span",
-        { class: "name action", title: `${name}\n\nClick to select it alone.` },
+        { class: "name action", title: `${name}\n\nClick or Enter selects it alone.` },
         name,
       ),
       element("span", { class: "muted", "data-value": value }, figure(measure, value)),

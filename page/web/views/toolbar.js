@@ -1,11 +1,13 @@
 // The top of the page: what was profiled, its total, and the controls that change the figures.
 
-import { compilePattern, leavesOutSamples } from "../model/selection.js";
+import { ROOT } from "../model/profile.js";
+import { faultOf, leavesOutSamples } from "../model/selection.js";
+import { patternsIn } from "../state.js";
 import { button, element, menu, setChildren } from "../widgets/dom.js";
 import { exact, figure, percent, relativeChange } from "../widgets/format.js";
 
 /** @import { Profile } from "../model/profile.js" */
-/** @import { Navigate, Scene } from "../state.js" */
+/** @import { Navigate, Scene, State } from "../state.js" */
 
 /** @type {[string, string][]} */
 const INLINE_MODES = [
@@ -19,6 +21,7 @@ const PATTERNS = /** @type {const} */ ([
   ["focus", "Focus", "Keep only the stacks with a function that matches this regular expression"],
   ["ignore", "Ignore", "Drop the stacks with a function that matches this regular expression"],
   ["fold", "Fold", "Charge the functions that match this regular expression to their callers"],
+  ["only", "Only", "Charge all but the matching functions to their callers, as in file=^src/"],
 ]);
 
 const NEEDS_STACKS = "This needs stacks, and the profile has only a call graph";
@@ -29,6 +32,8 @@ export class Toolbar {
   #inline;
   #label;
   #patterns;
+  /** @type {State | null} */
+  #state = null;
 
   /**
    * @param {Profile} profile
@@ -63,7 +68,10 @@ export class Toolbar {
         spellcheck: "false",
         disabled: !data.hasStacks,
       });
-      const apply = () => go({ [key]: input.value, zoom: "" });
+      const apply = () => {
+        const others = patternsIn(this.#state?.[key] ?? "").slice(1);
+        go({ [key]: patternsIn([input.value, ...others].join("\n")).join("\n"), zoom: "" });
+      };
       input.addEventListener("change", apply);
       // The button that empties the field reports no change.
       input.addEventListener("input", () => input.value === "" && apply());
@@ -86,18 +94,22 @@ export class Toolbar {
   }
 
   /** @param {Scene} scene */
-  update({ analysis: { measure, whole, selection, rowCosts } }) {
+  update({ analysis, state }) {
+    const { measure, whole, selection, rowCosts } = analysis;
+    this.#state = state;
     const value = measure.value(whole);
     const isPart = measure.isSum && leavesOutSamples(selection);
     const all = isPart ? rowCosts.now.amount.reduce((sum, amount) => sum + amount, 0) : 0;
     const change = measure.compares ? relativeChange(measure, whole) : "";
-    const direction = (measure.change(whole) ?? 0) > 0 ? "more" : "less";
+    const verdict = analysis.judge(whole, ROOT, "total");
+    const doubt = verdict === "noise" ? "This cannot be told from noise" : null;
     const title = value === null || measure.isRatio ? null : exact(value);
     setChildren(
       this.#total,
       measure.compares && element("span", "muted", `${figure(measure, measure.oldValue(whole))} →`),
       element("b", { title, "data-value": value }, figure(measure, value)),
-      change !== "" && element("span", direction, change),
+      change !== "" &&
+        element("span", { class: verdict, title: doubt }, doubt ? `~${change}` : change),
       all !== 0 && element("span", "muted", `${percent(whole.amount / all)} of all`),
     );
     this.#event.value = measure.event.name;
@@ -105,12 +117,9 @@ export class Toolbar {
     this.#inline.value = selection.inline;
     this.#label.value = selection.label;
     for (const { key, input } of this.#patterns) {
-      const isMalformed = selection[key] !== "" && compilePattern(selection[key]) === null;
-      input.value = selection[key];
-      input.setCustomValidity(
-        isMalformed ? "This is not a regular expression, so it is not used." : "",
-      );
-      if (isMalformed && document.activeElement === input) input.reportValidity();
+      const [pattern = ""] = patternsIn(state[key]);
+      input.value = pattern;
+      input.setCustomValidity(faultOf(pattern) ?? "");
     }
   }
 }

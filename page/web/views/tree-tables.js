@@ -1,14 +1,16 @@
 // The call tree and the inline tree, as tables whose rows open.
 
 import { RAN_INLINED, RAN_REAL } from "../model/analysis.js";
-import { heaviestStep } from "../model/flat.js";
 import { keyOfCall, keyOfLine, keysAbove } from "../model/listing.js";
 import { Memo } from "../model/memo.js";
-import { callSiteOf, callTree, codeBytes, inlineTree, invertedTree } from "../model/trees.js";
+import { Outline } from "../model/outline.js";
+import { callSiteOf, codeBytes, inlineTree } from "../model/trees.js";
 import { selectFunction, weightOf } from "../state.js";
 import {
   SELF_HELP,
   TOTAL_HELP,
+  callBadge,
+  callsColumn,
   costColumns,
   decisionCell,
   nameCell,
@@ -19,11 +21,11 @@ import {
 } from "../widgets/cells.js";
 import { element } from "../widgets/dom.js";
 import { exact } from "../widgets/format.js";
-import { Table } from "../widgets/table.js";
+import { Table, sortRows } from "../widgets/table.js";
 
-/** @import { Analysis } from "../model/analysis.js" */
-/** @import { TreeNode } from "../model/trees.js" */
+/** @import { Tree, TreeNode } from "../model/trees.js" */
 /** @import { Navigate, Scene, State } from "../state.js" */
+/** @import { RowHandlers } from "../widgets/rows.js" */
 /** @import { TableColumn } from "../widgets/table.js" */
 
 /**
@@ -31,13 +33,12 @@ import { Table } from "../widgets/table.js";
  *
  * @typedef {object} TreeTable
  * @property {string} label
- * @property {(state: State) => (analysis: Analysis) => TreeNode} builder
- * @property {(scene: Scene, name: TableColumn<TreeNode>["cell"]) => TableColumn<TreeNode>[]} columns
+ * @property {(scene: Scene) => Tree} tree
+ * @property {boolean} zooms Whether it has the flame graph's nodes, and so follows its zoom.
+ * @property {(scene: Scene, tree: Tree, name: TableColumn<TreeNode>["cell"]) => TableColumn<TreeNode>[]} columns
+ * @property {(scene: Scene, node: TreeNode) => boolean} mayWrap
  * @property {(scene: Scene, node: TreeNode) => Partial<State>} selection
  */
-
-/** At first, the heaviest path is open for as long as it holds this much of the cost. */
-const OPEN_SHARE = 0.15;
 
 /** Deeper rows are shifted left by their common depth, so that their names stay in sight. */
 const DEEPEST_INDENT = 24;
@@ -45,14 +46,16 @@ const DEEPEST_INDENT = 24;
 export class TreeView {
   #kind;
   #go;
-  /** @type {Scene | null} */
-  #scene = null;
-  /** @type {Memo<TreeNode>} */
+  /** @type {{ scene: Scene, outline: Outline } | null} */
+  #shown = null;
+  /** @type {Memo<Tree>} */
   #tree = new Memo();
+  /** @type {Memo<TableColumn<TreeNode>[]>} */
+  #columns = new Memo();
+  /** @type {Memo<Outline>} */
+  #outline = new Memo();
   /** @type {Memo<void>} */
-  #firstOpening = new Memo();
-  /** @type {Set<string>} The paths of the open nodes, which outlast a change of selection. */
-  #open = new Set();
+  #searchScroll = new Memo();
   /** @type {Table<TreeNode>} */
   #table;
 
@@ -63,99 +66,67 @@ export class TreeView {
   constructor(kind, go) {
     this.#kind = kind;
     this.#go = go;
-    this.#table = new Table(kind.label, {
+    /** @type {Omit<RowHandlers<TreeNode>, "render">} */
+    const handlers = {
+      mayWrap: (node) => kind.mayWrap(this.#current.scene, node),
       select: (node, target) => {
-        if (target?.closest(".twisty.action")) this.#toggle(node);
-        this.#select(node, target);
+        const isOnTwisty = Boolean(target?.closest(".twisty.action"));
+        this.#select(node, isOnTwisty, weightOf(target));
       },
-      activate: (node) => {
-        this.#toggle(node);
-        this.#select(node, null);
-      },
+      activate: (node) => this.#select(node, true, "minor"),
       turn: (node, isOpening) => this.#turn(node, isOpening),
-    });
+    };
+    this.#table = new Table(kind.label, handlers, (sort) => go({ sort }));
     this.root = this.#table.root;
+  }
+
+  get #current() {
+    return /** @type {{ scene: Scene, outline: Outline }} */ (this.#shown);
   }
 
   /** @param {Scene} scene */
   update(scene) {
-    const { analysis, state, found } = scene;
+    const { state, found } = scene;
     const { list } = this.#table;
-    this.#scene = scene;
-    const build = this.#kind.builder(state);
-    const root = this.#tree.get([analysis, build], () => {
-      this.#table.setColumns(this.#kind.columns(scene, (node) => this.#nameCell(node)));
-      return build(analysis);
+    const tree = this.#tree.get([scene.tree], () => this.#kind.tree(scene));
+    const columns = this.#columns.get([tree, state.sort], () => {
+      const columns = this.#kind.columns(scene, tree, (node) => this.#nameCell(node));
+      this.#table.setColumns(columns, state.sort);
+      return columns;
     });
-    this.#firstOpening.get([build, state.inline, state.fold, state.focus], () => {
-      this.#open.clear();
-      if (!state.invert) this.#openHeaviestPath(root);
+    const zoom = this.#kind.zooms ? state.zoom : "";
+    const { node, opened, closed } = state;
+    const outline = this.#outline.get([columns, found, zoom, node, opened, closed], () => {
+      const order = (/** @type {TreeNode[]} */ nodes) => sortRows(nodes, columns, state.sort);
+      return new Outline(tree, { ...state, zoom }, found, order);
     });
+    this.#shown = { scene, outline };
 
-    const cursor = root.follow(state.node);
-    for (let node = cursor.parent; node !== null; node = node.parent) this.#open.add(node.path);
-    const tops = root.children.filter((node) => !found || this.#leadsTo(node, found));
-    const rows = this.#visibleRows(tops);
+    const { rows, cursor } = outline;
     const hasMoved = list.rows[list.cursor] !== cursor;
     list.show(rows, rows.indexOf(cursor));
     if (hasMoved) list.reveal(list.cursor);
+    this.#searchScroll.get([found], () => {
+      if (found !== null) list.reveal(rows.findIndex((row) => found[row.fn]));
+    });
   }
 
-  /**
-   * A search keeps the rows at the top that match, or that have a match in their code or callees.
-   *
-   * @param {TreeNode} node
-   * @param {Uint8Array} found
-   */
-  #leadsTo(node, found) {
-    if (found[node.fn] || this.#scene === null || this.#scene.state.invert) return found[node.fn];
-    const { steps, isLive } = this.#scene.analysis;
-    const isMatch =
-      (/** @type {number} */ top) => (/** @type {number} */ fn, /** @type {number} */ at) =>
-        found[fn] && isLive[top + at];
-    return node.group.steps.some((top) =>
-      steps.fn.subarray(top, steps.end[top]).some(isMatch(top)),
-    );
-  }
-
-  /** @param {TreeNode[]} tops */
-  #visibleRows(tops) {
-    const rows = [];
-    const pending = tops.map((node) => ({ node, path: node.id })).reverse();
-    for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-      rows.push(next.node);
-      if (!this.#open.has(next.path)) continue;
-      for (const node of next.node.children.toReversed()) {
-        pending.push({ node, path: `${next.path}.${node.id}` });
-      }
-    }
-    return rows;
-  }
-
-  /** @param {TreeNode} root */
-  #openHeaviestPath(root) {
-    const least = Math.abs(root.group.total.weight) * OPEN_SHARE;
-    for (let node = root.children[0]; node !== undefined; node = node.children[0]) {
-      if (node.depth > 1 && Math.abs(node.group.total.weight) < least) break;
-      this.#open.add(node.path);
-    }
+  selectMatch() {
+    const { scene, outline } = this.#current;
+    const match = outline.rows.find((row) => scene.found?.[row.fn]);
+    if (match !== undefined) this.#select(match, false, "minor");
   }
 
   /** @param {TreeNode} node */
   #nameCell(node) {
-    const { profile, found } = /** @type {Scene} */ (this.#scene);
-    const cell = nameCell(profile, node.fn, node.group.inlining);
-    const wraps = Math.floor((node.depth - 1) / DEEPEST_INDENT);
-    cell.prepend(twisty(node.children.length > 0, this.#open.has(node.path)));
-    if (wraps > 0) cell.prepend(element("span", "wrapped", `${node.depth}`));
-    cell.style.setProperty("--depth", `${(node.depth - 1) % DEEPEST_INDENT}`);
-    cell.classList.toggle("found", found?.[node.fn] === 1);
+    const { scene, outline } = this.#current;
+    const cell = nameCell(scene.profile, node.fn, node.group.inlining);
+    const level = node.depth - outline.firstDepth;
+    cell.prepend(twisty(node.children.length > 0, outline.isOpen(node)));
+    if (level >= DEEPEST_INDENT) cell.prepend(element("span", "wrapped", `${node.depth}`));
+    cell.style.setProperty("--depth", `${level % DEEPEST_INDENT}`);
+    cell.classList.toggle("found", scene.found?.[node.fn] === 1);
     return cell;
-  }
-
-  /** @param {TreeNode} node */
-  #toggle(node) {
-    if (!this.#open.delete(node.path)) this.#open.add(node.path);
   }
 
   /**
@@ -163,19 +134,22 @@ export class TreeView {
    * @param {boolean} isOpening
    */
   #turn(node, isOpening) {
-    const canTurn = node.children.length > 0 && this.#open.has(node.path) !== isOpening;
-    if (canTurn) this.#toggle(node);
-    const next = canTurn ? node : isOpening ? node.children[0] : node.parent;
-    if (next?.parent) this.#select(next, null);
+    const { outline } = this.#current;
+    const canTurn = node.children.length > 0 && outline.isOpen(node) !== isOpening;
+    const firstChild = outline.rows[outline.rows.indexOf(node) + 1];
+    const inner = firstChild?.parent === node ? firstChild : null;
+    const next = canTurn ? node : isOpening ? inner : node.parent;
+    if (next && next.depth >= outline.firstDepth) this.#select(next, canTurn, "minor");
   }
 
   /**
    * @param {TreeNode} node
-   * @param {Element | null} target
+   * @param {boolean} turns Whether to open or close it too.
+   * @param {"major" | "minor"} weight
    */
-  #select(node, target) {
-    const selection = this.#kind.selection(/** @type {Scene} */ (this.#scene), node);
-    this.#go({ ...selection, node: node.path }, weightOf(target));
+  #select(node, turns, weight) {
+    const { scene, outline } = this.#current;
+    this.#go({ ...this.#kind.selection(scene, node), ...outline.choose(node, turns) }, weight);
   }
 }
 
@@ -187,11 +161,19 @@ const selfOf = (node) => node.group.self;
 /** @type {TreeTable} */
 export const CALL_TREE = {
   label: "Call tree",
-  builder: (state) => (state.invert ? invertedTree : callTree),
+  tree: (scene) => scene.tree,
+  zooms: true,
+  mayWrap: () => false,
   selection: (_, node) => selectFunction(node.fn),
-  columns: ({ analysis, profile }, name) => [
-    ...costColumns(analysis, "Total", TOTAL_HELP, totalOf),
-    ...costColumns(analysis, "Self", SELF_HELP, selfOf),
+  columns: ({ analysis, profile, state }, tree, name) => [
+    ...costColumns(analysis, "Total", TOTAL_HELP, totalOf, tree.judge),
+    ...costColumns(analysis, "Self", SELF_HELP, selfOf, (node) =>
+      analysis.judge(selfOf(node), node.fn, "self"),
+    ),
+    // The nodes of an inverted tree hold only those calls that end in the function at their top.
+    ...(state.invert
+      ? []
+      : callsColumn(profile, (/** @type {TreeNode} */ node) => analysis.callCount(node.group))),
     { title: "Function", width: "minmax(12em, 1fr)", cell: name },
     {
       title: "Declared in",
@@ -204,23 +186,23 @@ export const CALL_TREE = {
 /** @type {TreeTable} */
 export const INLINE_TREE = {
   label: "Inline tree",
-  builder: () => inlineTree,
+  tree: (scene) => inlineTree(scene.analysis),
+  zooms: false,
+  mayWrap: (scene, node) => decisionsOn(scene, node).length > 0,
   selection: selectCallInHost,
-  columns: ({ analysis, profile }, name) => {
+  columns: (scene, tree, name) => {
+    const { analysis, profile } = scene;
     const { steps } = analysis;
     const selfHelp = `${SELF_HELP}. For a real function, with all that is inlined into it`;
     /** @type {TableColumn<TreeNode>} */
     const compiler = {
       title: "Compiler's message",
       width: "minmax(0, 3fr)",
-      cell: (node) =>
-        decisionCell(
-          node.depth > 1 ? analysis.decisionAt(heaviestStep(analysis, node.group.steps)) : null,
-        ),
+      cell: (node) => decisionCell(decisionsOn(scene, node)),
     };
     return [
-      ...costColumns(analysis, "Total", TOTAL_HELP, totalOf),
-      ...costColumns(analysis, "Self", selfHelp, selfOf).slice(0, 1),
+      ...costColumns(analysis, "Total", TOTAL_HELP, totalOf, tree.judge),
+      ...costColumns(analysis, "Self", selfHelp, selfOf, tree.judge).slice(0, 1),
       {
         title: "Bytes",
         help: "The size of its code, with all that is inlined into it",
@@ -230,6 +212,7 @@ export const INLINE_TREE = {
           const bytes = codeBytes(analysis, node);
           return numberCell(bytes === null ? "" : exact(bytes));
         },
+        rank: (node) => codeBytes(analysis, node) ?? 0,
       },
       {
         title: "Real function, and the calls in its code",
@@ -237,7 +220,9 @@ export const INLINE_TREE = {
         cell: (node) => {
           const cell = name(node);
           const isCalled = node.depth > 1 && node.group.inlining === RAN_REAL;
-          if (isCalled) cell.append(element("span", "badge called", "called"));
+          const kernelEntry = analysis.kernelEntry(node.group.steps[0]);
+          if (isCalled)
+            cell.append(callBadge({ kernelEntry, count: analysis.callCount(node.group) }));
           return cell;
         },
       },
@@ -256,6 +241,14 @@ export const INLINE_TREE = {
 };
 
 /**
+ * @param {Scene} scene
+ * @param {TreeNode} node One of the inline tree.
+ */
+function decisionsOn({ analysis }, { depth, group }) {
+  return depth > 1 ? analysis.decisionsOn(group) : [];
+}
+
+/**
  * Selects the real function that holds a call, with its source opened down to that call.
  *
  * @param {Scene} scene
@@ -269,7 +262,8 @@ function selectCallInHost({ analysis, profile }, node) {
   for (const call of calls) {
     const step = callSiteOf(analysis, call);
     const site = { file: analysis.steps.file[step], line: analysis.steps.line[step] };
-    key = keyOfCall(keyOfLine(profile, key, analysis.steps.fn[step], site), call.fn);
+    const line = keyOfLine(profile, key, analysis.steps.fn[step], site);
+    key = keyOfCall(analysis, line, call.group.steps[0]);
   }
   const open = node.group.inlining & RAN_INLINED ? [...keysAbove(key), key] : keysAbove(key);
   return { ...selectFunction(host.fn, key), open: open.join(",") };

@@ -4,6 +4,7 @@ import { RAN_INLINED, RAN_REAL } from "../model/analysis.js";
 import { element } from "./dom.js";
 import {
   NAMESPACE,
+  counted,
   exact,
   figure,
   figureOf,
@@ -16,6 +17,7 @@ import {
 /** @import { Decision } from "../model/data.js" */
 /** @import { Cost } from "../model/measure.js" */
 /** @import { Profile } from "../model/profile.js" */
+/** @import { Verdict } from "../model/verdicts.js" */
 /** @import { TableColumn } from "./table.js" */
 
 export const SELF_HELP = "The cost of its own instructions";
@@ -25,7 +27,7 @@ const BOUND_HELP = "Without stacks, the cost of calls that may recurse cannot be
 /**
  * Shows a cost and its share of the whole, over a bar. The exact value is in its tooltip.
  *
- * @param {Analysis} analysis
+ * @param {Pick<Analysis, "measure" | "whole">} analysis
  * @param {Cost | null} cost
  * @param {Cost} scale The cost that fills the bar.
  */
@@ -51,17 +53,20 @@ export function costCell({ measure, whole }, cost, scale = whole) {
  *
  * @param {Analysis} analysis
  * @param {Cost | null} cost
- * @param {boolean} isNoise Whether chance would explain the change.
+ * @param {Verdict} verdict
  */
-export function changeCell({ measure }, cost, isNoise = false) {
+export function changeCell({ measure }, cost, verdict) {
   if (cost === null || relativeChange(measure, cost) === "") return element("div", "cost");
   const change = measure.change(cost);
   const [old, now] = [measure.oldValue(cost), measure.value(cost)].map((it) => figure(measure, it));
-  const direction = isNoise || change === null ? "noise" : change > 0 ? "more" : "less";
-  const title = `From ${old} to ${now}${isNoise ? ", which is within the noise of sampling" : ""}`;
+  const isNoise = verdict === "noise";
+  const doubt = cost.isBound
+    ? ", which are only upper bounds"
+    : ", which cannot be told from noise";
+  const title = `From ${old} to ${now}${isNoise ? doubt : ""}`;
   return element(
     "div",
-    { class: `cost change ${direction}`, title, "data-value": change },
+    { class: `cost change ${verdict}`, title, "data-value": change },
     element("span", "value", `${isNoise ? "~" : ""}${signedFigure(measure, change)}`),
     element("span", "share", relativeChange(measure, cost)),
   );
@@ -75,10 +80,10 @@ export function changeCell({ measure }, cost, isNoise = false) {
  * @param {string} title
  * @param {string} help
  * @param {(row: Row) => Cost} costOf
- * @param {(row: Row) => boolean} isNoise
+ * @param {(row: Row) => Verdict} judge
  * @returns {TableColumn<Row>[]}
  */
-export function costColumns(analysis, title, help, costOf, isNoise = () => false) {
+export function costColumns(analysis, title, help, costOf, judge) {
   const { measure } = analysis;
   /** @type {TableColumn<Row>} */
   const cost = {
@@ -95,10 +100,28 @@ export function costColumns(analysis, title, help, costOf, isNoise = () => false
     help: "The change from the baseline",
     width: "var(--change)",
     isNumeric: true,
-    cell: (row) => changeCell(analysis, costOf(row), isNoise(row)),
+    cell: (row) => changeCell(analysis, costOf(row), judge(row)),
     rank: (row) => Math.abs(measure.change(costOf(row)) ?? 0),
   };
   return measure.compares ? [cost, change] : [cost];
+}
+
+/**
+ * Returns the column for the number of calls, or none if the profile does not count them.
+ *
+ * @template Row
+ * @param {Profile} profile
+ * @param {(row: Row) => number | null} countOf
+ * @returns {TableColumn<Row>[]}
+ */
+export function callsColumn(profile, countOf) {
+  const cell = (/** @type {Row} */ row) => {
+    const count = countOf(row);
+    return numberCell(count === null ? "" : exact(count));
+  };
+  const rank = (/** @type {Row} */ row) => countOf(row) ?? 0;
+  const column = { title: "Calls", width: "6.5em", isNumeric: true, cell, rank };
+  return profile.data.countsCalls ? [column] : [];
 }
 
 /**
@@ -150,9 +173,45 @@ export function placeCell(profile, file, line) {
   return textCell(profile.place(file, line), line > 0 ? `${path}:${line}` : path);
 }
 
-/** @param {Decision | null} decision */
-export function decisionCell(decision) {
-  return textCell(decision?.summary ?? "", decision?.details.join("\n"));
+/**
+ * Returns a mark for a real call, or for what only looks like one.
+ *
+ * @param {{ kernelEntry: string | null, count: number | null }} call
+ */
+export function callBadge({ kernelEntry, count }) {
+  const called = count === null ? "called" : counted(count, "call");
+  return element("span", "badge called", kernelEntry ?? called);
+}
+
+/**
+ * Returns what the compiler said about a call, and what to try.
+ *
+ * @param {Decision[]} decisions
+ */
+export function decisionNotes(decisions) {
+  const differ = decisions.some((it) => it.isInlined !== decisions[0].isInlined);
+  return decisions.flatMap(({ isInlined, summary, remedy, details }) => {
+    const outcome = isInlined ? "Where inlined" : "Where called";
+    const reason = note(differ ? outcome : "", summary);
+    reason.title = details.join("\n");
+    return remedy === null ? [reason] : [reason, note("Try", remedy, "remedy")];
+  });
+}
+
+/** @param {Decision[]} decisions */
+export function decisionCell(decisions) {
+  return element("div", "text", ...decisionNotes(decisions));
+}
+
+/**
+ * Returns a sentence that takes as many lines as it needs, after a label unless that is empty.
+ *
+ * @param {string} label
+ * @param {string} text
+ * @param {string} style
+ */
+export function note(label, text, style = "") {
+  return element("div", `note ${style}`, label !== "" && element("b", {}, `${label}: `), text);
 }
 
 /**

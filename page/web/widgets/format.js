@@ -52,7 +52,31 @@ export function withUnit(value, { kind, scale }) {
   const [suffix, unit] = suffixes.findLast(([, it]) => size >= it * threshold) ?? suffixes[0];
   const number = size / unit;
   const isWhole = number >= 99.95 || (unit === 1 && Number.isInteger(number));
-  return `${value < 0 ? "−" : ""}${isWhole ? exact(number) : number.toPrecision(3)}${suffix}`;
+  const text = isWhole ? exact(number) : fixed(number, decimalsFor(number));
+  return `${value < 0 ? "−" : ""}${text}${suffix}`;
+}
+
+/**
+ * Returns the number of decimals that gives a number below 100 three digits.
+ *
+ * @param {number} number
+ */
+function decimalsFor(number) {
+  if (number >= 9.995) return 1;
+  return number >= 0.9995 ? 2 : 2 - Math.floor(Math.log10(number));
+}
+
+/**
+ * As `toFixed`, but a number that lies exactly between two goes to the even one, as in Rust.
+ *
+ * @param {number} number
+ * @param {number} decimals
+ */
+function fixed(number, decimals) {
+  const guardDigits = 40;
+  const long = number.toFixed(decimals + guardDigits);
+  const [kept, dropped] = [long.slice(0, -guardDigits), long.slice(-guardDigits)];
+  return /^50*$/.test(dropped) && /[02468]$/.test(kept) ? kept : number.toFixed(decimals);
 }
 
 /** @param {number} nanoseconds */
@@ -62,8 +86,7 @@ export function duration(nanoseconds) {
 
 /** @param {number} share */
 export function percent(share) {
-  const text = (share * 100).toFixed(1).replace("-", "−");
-  return text === "0.0" && share > 0 ? "<0.1%" : `${text}%`;
+  return `${fixed(share * 100, 1).replace("-", "−")}%`;
 }
 
 /**
@@ -74,7 +97,7 @@ export function figure(measure, value) {
   if (value === null) return NO_VALUE;
   if (!measure.isRatio) return withUnit(value, measure.event.unit);
   if (Math.abs(value) >= 1000) return withUnit(value, { kind: "count", scale: 1 });
-  return value !== 0 && Math.abs(value) < 0.01 ? value.toExponential(2) : value.toFixed(3);
+  return value !== 0 && Math.abs(value) < 0.01 ? value.toExponential(2) : fixed(value, 3);
 }
 
 /**

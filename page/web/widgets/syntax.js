@@ -20,6 +20,9 @@ const TOKEN = new RegExp(
   "g",
 );
 
+/** A character of code is at most this many pixels wide. */
+export const CHARACTER_WIDTH = 7.5;
+
 /** Minified code has lines of any length, and no screen shows more than this. */
 const LONGEST_LINE = 1000;
 

@@ -15,6 +15,7 @@ import { RowList } from "./rows.js";
  * @property {boolean} [isNumeric]
  * @property {(row: Row) => number} [rank] Sorts the highest first.
  * @property {(row: Row) => string} [text] Sorts alphabetically.
+ * @property {boolean} [isBelow] Its cell has no heading, and takes the whole width below the others.
  */
 
 /** @template Row */
@@ -30,8 +31,14 @@ export class Table {
    * @param {((sort: string) => void) | null} onSort
    */
   constructor(label, handlers, onSort = null) {
-    const render = (/** @type {Row} */ row) =>
-      element("div", {}, ...this.#columns.map((column) => column.cell(row)));
+    const render = (/** @type {Row} */ row) => {
+      const cells = this.#columns.map((column) => {
+        const cell = column.cell(row);
+        cell.classList.toggle("below", column.isBelow === true);
+        return cell;
+      });
+      return element("div", {}, ...cells);
+    };
     this.#onSort = onSort;
     /** @type {RowList<Row>} */
     this.list = new RowList(label, { ...handlers, render }, this.#header);
@@ -47,8 +54,9 @@ export class Table {
     const headings = [...this.#header.children];
     const focused = headings.findIndex((it) => it.contains(document.activeElement));
     this.#columns = columns;
-    this.root.style.setProperty("--columns", columns.map((column) => column.width).join(" "));
-    setChildren(this.#header, ...columns.map((column) => this.#heading(column, sort)));
+    const beside = columns.filter((column) => !column.isBelow);
+    this.root.style.setProperty("--columns", beside.map((column) => column.width).join(" "));
+    setChildren(this.#header, ...beside.map((column) => this.#heading(column, sort)));
     this.#header.children[focused]?.querySelector("button")?.focus();
   }
 

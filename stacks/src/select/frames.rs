@@ -1,5 +1,6 @@
 //! Keeps, drops and folds stacks by the functions that they hold.
 
+use std::fmt;
 use std::str::FromStr;
 
 use callgrind_fmt::{Overflow, Pattern, PatternError};
@@ -33,6 +34,17 @@ impl FunctionPattern {
             Field::Object => frame.object.as_ref().map(|object| object.path.as_str()),
         };
         text.is_some_and(|text| self.pattern.matches(text))
+    }
+}
+
+impl fmt::Display for FunctionPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let field = match self.field {
+            Field::Name => "",
+            Field::File => "file=",
+            Field::Object => "object=",
+        };
+        write!(f, "{field}{}", self.pattern.as_str())
     }
 }
 

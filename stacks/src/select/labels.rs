@@ -1,17 +1,27 @@
 //! Tests of the labels of a row.
 
+use std::fmt;
 use std::str::FromStr;
 
 use callgrind_fmt::{Pattern, PatternError};
 
 /// A whole name, in which `*` stands for any text and `?` for any one character.
 #[derive(Clone, Debug)]
-pub struct Wildcard(Pattern);
+pub struct Wildcard {
+    text: String,
+    pattern: Pattern,
+}
 
 impl Wildcard {
     /// Whether all of `name` matches.
     pub fn matches(&self, name: &str) -> bool {
-        self.0.matches(name)
+        self.pattern.matches(name)
+    }
+}
+
+impl fmt::Display for Wildcard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 
@@ -27,7 +37,7 @@ impl FromStr for Wildcard {
                 _ => expression.push_str(&regex::escape(character.encode_utf8(&mut [0; 4]))),
             }
         }
-        (expression + "$").parse().map(Self)
+        Ok(Self { text: text.to_owned(), pattern: (expression + "$").parse()? })
     }
 }
 
@@ -48,6 +58,12 @@ pub enum LabelPatternError {
     /// The value is too long to be matched.
     #[error(transparent)]
     Value(#[from] PatternError),
+}
+
+impl fmt::Display for LabelPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.key, self.value)
+    }
 }
 
 impl FromStr for LabelPattern {

@@ -13,7 +13,10 @@ const SYNTAX: &str = "expected START,STOP from the start of the run, such as 2s,
 /// may be left out. Spaces separate several. `10%/2` is the second tenth of the run, and
 /// `0%-10%,90%-100%` the first and the last.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TimeSpans(Vec<Span>);
+pub struct TimeSpans {
+    text: String,
+    spans: Vec<Span>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 enum Span {
@@ -26,6 +29,12 @@ enum Span {
 #[error("{SYNTAX}")]
 pub struct TimeSpansError;
 
+impl fmt::Display for TimeSpans {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
 impl FromStr for TimeSpans {
     type Err = TimeSpansError;
 
@@ -35,7 +44,8 @@ impl FromStr for TimeSpans {
         } else {
             text.split_whitespace().map(|span| time_span(span).map(Span::Nanoseconds)).collect()
         };
-        spans.filter(|spans| !spans.is_empty()).map(Self).ok_or(TimeSpansError)
+        let spans = spans.filter(|spans| !spans.is_empty()).ok_or(TimeSpansError)?;
+        Ok(Self { text: text.to_owned(), spans })
     }
 }
 
@@ -74,7 +84,7 @@ fn percent_span(text: &str) -> Option<Range<f64>> {
 
 impl TimeSpans {
     pub(super) fn is_from_start(&self) -> bool {
-        self.0.iter().all(|span| matches!(span, Span::Nanoseconds(_)))
+        self.spans.iter().all(|span| matches!(span, Span::Nanoseconds(_)))
     }
 
     /// Chooses among `count` slices of this `width`.
@@ -89,7 +99,7 @@ impl TimeSpans {
             }
         };
         let mut taken: Vec<Range<u64>> = Vec::new();
-        for span in self.0.iter().map(in_slices) {
+        for span in self.spans.iter().map(in_slices) {
             let mut slices = (span.start - 0.5).ceil() as u64..(span.end - 0.5).ceil() as u64;
             if slices.start.min(count) == slices.end.min(count) {
                 let middle = span.start.midpoint(span.end.min(count as f64).max(span.start)) as u64;

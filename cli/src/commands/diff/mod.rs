@@ -22,7 +22,7 @@ pub use self::args::Args;
 use self::inputs::{Found, Inputs};
 use self::markdown::Markdown;
 use self::source::Listing;
-use self::words::Words;
+pub(crate) use self::words::Words;
 use crate::commands::why::read_logs;
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::{TerminalStyle, write_json, write_profile};
@@ -160,17 +160,11 @@ impl Session<'_> {
         }
 
         let is_raw = |side| comparison.blindness().contains(&Blindness::RawValgrind(side));
-        let which = match (is_raw(Side::Old), is_raw(Side::New)) {
-            (true, true) if !self.args.profile => "each",
-            (true, false) => "the old profile too",
-            (false, true) => "the new profile too",
-            _ => return,
-        };
-        let advice = format!(
-            "to see what changed in inlining, record with --dump-instr=yes, and run \
-             callgrind-inline on {which}"
-        );
-        self.once(advice, |text| self.messages.note(text));
+        let is_wanted = !(self.args.profile && is_raw(Side::Old) && is_raw(Side::New));
+        let advice = Words::new(comparison, self.style.notation).advice_on_raw_files();
+        if let Some(advice) = advice.filter(|_| is_wanted) {
+            self.once(advice, |text| self.messages.note(text));
+        }
     }
 
     fn once(&self, text: String, say: impl FnOnce(&str)) {

@@ -43,7 +43,7 @@ impl Listing {
             paths.beside = profiles[side][0].parent().map(Path::to_owned);
             Files::new(diff.runs(side)[0].profile(), Finder::default(), paths)
         });
-        let mut text = |side: Side, path: &Name| sources[side].source_if_present(path);
+        let mut text = |side: Side, path: &Name| sources[side].text_if_present(path);
         let files = comparison.lines(row, &mut text)?;
 
         for file in files.iter().filter(|file| file.lines.iter().all(|line| line.text.is_none())) {

@@ -16,7 +16,7 @@ pub(super) const NAME_WIDTH: usize = 60;
 
 /// Puts one event of a comparison into words.
 #[derive(Clone, Copy)]
-pub(super) struct Words<'a> {
+pub(crate) struct Words<'a> {
     pub(super) comparison: &'a Comparison<'a>,
     event: usize,
     notation: Notation,
@@ -25,7 +25,7 @@ pub(super) struct Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    pub(super) fn new(comparison: &'a Comparison<'a>, notation: Notation) -> Self {
+    pub(crate) fn new(comparison: &'a Comparison<'a>, notation: Notation) -> Self {
         Self { comparison, event: comparison.event(), notation, quote: str::to_owned }
     }
 
@@ -33,7 +33,7 @@ impl<'a> Words<'a> {
         Self { quote, ..self }
     }
 
-    pub(super) fn of_event(self, event: usize) -> Self {
+    pub(crate) fn of_event(self, event: usize) -> Self {
         Self { event, ..self }
     }
 
@@ -111,7 +111,7 @@ impl<'a> Words<'a> {
     }
 
     /// `Total Ir: 100 to 120 (+20, +20.00%)`.
-    pub(super) fn total(self) -> String {
+    pub(crate) fn total(self) -> String {
         let total = self.comparison.total(self.event);
         let is_noise = total.interval.is_some() && !total.is_significant;
         let verdict = if is_noise { ", within noise" } else { "" };
@@ -119,7 +119,7 @@ impl<'a> Words<'a> {
     }
 
     /// A sentence for each event that only one side has.
-    pub(super) fn unshared_events(self) -> Vec<String> {
+    pub(crate) fn unshared_events(self) -> Vec<String> {
         let sentences = self.comparison.unshared_events().into_iter().map(|event| {
             let text = |side: Side| match event.total[side] {
                 None => "not recorded".to_owned(),
@@ -142,7 +142,7 @@ impl<'a> Words<'a> {
     }
 
     /// Says so if a lack of inlining changes is no all-clear.
-    pub(super) fn blindness(self) -> Option<String> {
+    pub(crate) fn blindness(self) -> Option<String> {
         let all = self.comparison.blindness();
         // Nobody expects inlining of a profiler that never records it, such as PHP's.
         let is_expected = |side| !all.contains(&Blindness::Profiler(side));
@@ -158,8 +158,23 @@ impl<'a> Words<'a> {
         Some(format!("Whether inlining changed cannot be told, since {reason}."))
     }
 
+    /// How to make raw Valgrind files show their inlining, if a side has one.
+    pub(crate) fn advice_on_raw_files(self) -> Option<String> {
+        let is_raw = |side| self.comparison.blindness().contains(&Blindness::RawValgrind(side));
+        let which = match (is_raw(Side::Old), is_raw(Side::New)) {
+            (true, true) => "each",
+            (true, false) => "the old profile too",
+            (false, true) => "the new profile too",
+            (false, false) => return None,
+        };
+        Some(format!(
+            "to see what changed in inlining, record with --dump-instr=yes, and run \
+             callgrind-inline on {which}"
+        ))
+    }
+
     /// One of the causes of the change, as a sentence.
-    pub(super) fn cause(self, cause: Cause<'_>) -> String {
+    pub(crate) fn cause(self, cause: Cause<'_>) -> String {
         let cost = |change: &FunctionChange, kind: CostKind| {
             let label = if kind == CostKind::Inclusive { "inclusive" } else { "self" };
             format!("{label} cost {}", self.movement(change.cost(kind)))
@@ -181,7 +196,7 @@ impl<'a> Words<'a> {
     }
 
     /// What a reader must know of how change was told from noise.
-    pub(super) fn method(self, is_gated: bool) -> Option<String> {
+    pub(crate) fn method(self, is_gated: bool) -> Option<String> {
         let runs = BySide::from_fn(|side: Side| self.comparison.diff().runs(side).len());
         let rest = match self.comparison.method() {
             Method::Exact => return None,
@@ -208,7 +223,7 @@ impl<'a> Words<'a> {
     }
 
     /// `tax is no longer inlined into total (orders.cc:40): 27,567 calls, +227,009 Ir. GCC: …`.
-    pub(super) fn inlining(self, change: &InliningChange) -> String {
+    pub(crate) fn inlining(self, change: &InliningChange) -> String {
         let (callee, caller) = (self.name(&change.callee), self.name(&change.caller));
         let place = self.place(&change.file.as_str().into(), change.line);
         let verb = if change.new == CallState::Called { "no longer" } else { "now" };

@@ -1,17 +1,19 @@
 //! `callgrind-view`.
 
 mod notes;
+mod sides;
 
 use std::path::{Path, PathBuf};
-use std::slice;
 
-use anyhow::Context;
-use callgrind_fmt::{Event, Profile};
-use compare::Comparison;
+use anyhow::{Context, ensure};
+use callgrind_fmt::Profile;
+use compare::{BySide, Comparison};
 use decisions::Explanation;
 use page::{Baseline, DEFAULT_LISTINGS, Embedding, Options, Page};
 use stacks::{InlineMode, Inlining};
+use views::{Metric, SourcePaths};
 
+use self::sides::{DiffWording, sum_of};
 use crate::commands::why::logs_or_saved;
 use crate::convert::SelectionFlags;
 use crate::shell::{Command, Common, Messages, Outcome, Output};
@@ -25,10 +27,11 @@ Examples:
   callgrind-view callgrind.out.1234
   perf record -g -o - ./app | perf-callgrind | callgrind-view --decisions build/ -o profile.html
   callgrind-view --baseline old.callgrind new.callgrind -o comparison.html
+  callgrind-view --old main-*.out --new branch-*.out --old-source-dir ../main -o comparison.html
 
 Without -o on a terminal, the page goes to callgrind-view.html and opens in $BROWSER or the default browser.";
 
-/// Writes a profile as one web page, with flame graph, source and disassembly
+/// Writes a profile as one web page, with findings, flame graph, source and disassembly
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-view", version, after_help = EXAMPLES)]
 pub struct Args {
@@ -37,14 +40,32 @@ pub struct Args {
     inputs: Vec<PathBuf>,
 
     /// Show every view as a comparison with the profile OLD
-    #[arg(long, value_name = "OLD")]
+    #[arg(long, value_name = "OLD", group = "comparison")]
     baseline: Option<PathBuf>,
 
-    /// Show the compiler's inlining messages from this log, or from the logs in a folder (repeatable)
+    /// Compare several runs of the old build with those of --new. Their spread tells change from noise
+    #[arg(long = "old", value_name = "FILE", num_args = 1.., group = "comparison")]
+    #[arg(requires = "new_runs")]
+    old_runs: Vec<PathBuf>,
+
+    /// Several runs of the new build
+    #[arg(long = "new", value_name = "FILE", num_args = 1..)]
+    #[arg(requires = "old_runs", conflicts_with_all = ["inputs", "baseline"])]
+    new_runs: Vec<PathBuf>,
+
+    /// Look in DIR for the old build's sources (repeatable)
+    #[arg(long, value_name = "DIR", requires = "comparison")]
+    old_source_dir: Vec<PathBuf>,
+
+    /// The event to open on, which findings and the causes of a change are in [default: the first that is not 0]
+    #[arg(long, value_name = "EVENT")]
+    sort: Option<String>,
+
+    /// Show the compiler's reasons from this log, or from the logs in a folder (repeatable)
     #[arg(long, value_name = "LOG")]
     decisions: Vec<PathBuf>,
 
-    /// Embed source and disassembly for the N hottest real functions, or for all with 0
+    /// Embed source and disassembly for N real functions, those with findings and then the hottest, or for all with 0
     #[arg(long, value_name = "N", default_value_t = DEFAULT_LISTINGS)]
     listings: usize,
 
@@ -56,7 +77,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "no_source")]
     any_source: bool,
 
-    /// Take these source files for library code too, in colours and in the inline mode `own`
+    /// Take these source files for library code too, in findings, colours and the inline mode `own`
     #[arg(long, value_name = "GLOB")]
     library: Vec<String>,
 
@@ -87,7 +108,8 @@ impl Command for Args {
         let opens_browser = self.common.output.defaults_to_terminal();
         let output = if opens_browser { &default_file } else { &self.common.output };
         if opens_browser {
-            default_file.check(&self.inputs, false)?;
+            default_file
+                .check(&[&self.inputs, &self.new_runs, self.old_paths()].concat(), false)?;
         }
 
         let page = self.make_page(messages)?;
@@ -108,45 +130,88 @@ impl Args {
     fn make_page(&self, messages: &Messages) -> anyhow::Result<Page> {
         let libraries = Inlining::new(InlineMode::Own, &self.library).context("--library")?;
         self.sources.check()?;
-        let input = self.inputs.first().map(PathBuf::as_path);
+        for folder in &self.old_source_dir {
+            ensure!(folder.is_dir(), "cannot search {}: it is not a folder", folder.display());
+        }
+        let input = self.inputs.iter().chain(&self.new_runs).next().map(PathBuf::as_path);
         let finder = self.sources.finder(input)?;
-        let profile = self.read(&self.inputs, messages)?;
-        let old = self.baseline.as_ref().map(|path| self.read(slice::from_ref(path), messages));
-        let old = old.transpose()?;
+        let runs = self.read_runs(messages)?;
+        let profile = sum_of(&runs.new)?;
+        let old_profile = (!runs.old.is_empty()).then(|| sum_of(&runs.old)).transpose()?;
         let logs = logs_or_saved(&self.decisions, &profile, messages)?;
-        let logs = Some(logs).filter(|logs| !logs.is_empty());
 
-        let compare = |old| Comparison::new(slice::from_ref(old), slice::from_ref(&profile), None);
-        let mut comparison = old.as_ref().map(compare).transpose()?;
-        let explanation = logs.as_ref().map(|logs| match &mut comparison {
-            Some(comparison) => comparison.explain(logs, &finder),
-            None => Explanation::new(
-                &profile,
-                Event::default_index(profile.totals().iter()),
-                logs,
-                &finder,
-            ),
+        let mut comparison = self.compare(&runs, &libraries)?;
+        if let Some(comparison) = comparison.as_mut().filter(|it| !it.inlining().is_empty()) {
+            comparison.explain(&logs, &finder);
+        }
+        let compared_event = comparison.as_ref().map(|it| &*it.diff().events()[it.event()].name);
+        let metric = Metric::named(&profile, compared_event.or(self.sort.as_deref()))?;
+        let explanation = Explanation::new(&profile, metric.index, &logs, &finder);
+        let findings = metric.is_sum().then(|| {
+            let inputs = findings::Inputs::new(&profile, metric.index, &finder, &libraries);
+            findings::find(&inputs.with_logs(Some(&explanation)))
         });
 
         let title = self.title.clone().unwrap_or_else(|| title_of(&profile, input));
-        let old_title = self.baseline.as_deref().map(file_name).unwrap_or_default();
+        let (old_title, old_sources) = (self.old_title(), self.old_sources());
+        let wording = comparison.as_ref().map(DiffWording);
         let mut options = Options::new(&title);
+        options.event = Some(metric.index);
         options.listings = if self.listings == 0 { usize::MAX } else { self.listings };
         options.sources = self.embedding();
-        options.libraries = libraries;
-        options.explanation = explanation.as_ref();
+        options.libraries = libraries.clone();
+        options.explanation = Some(&explanation).filter(|_| !logs.is_empty());
+        options.findings = findings.as_ref();
         options.baseline =
-            comparison.as_ref().map(|comparison| Baseline { title: &old_title, comparison });
+            wording.as_ref().zip(old_profile.as_deref()).map(|(wording, profile)| Baseline {
+                title: &old_title,
+                comparison: wording.0,
+                profile,
+                sources: &old_sources,
+                wording,
+            });
 
         let mut files = self.sources.files(&profile, input)?;
         let mut page = Page::new(&profile, &mut files, &options)?;
+        if !self.selection.is_empty() {
+            let flags = self.selection.as_typed().join(" ");
+            page.add_caveat(format!("This page holds only what was selected with {flags}"));
+        }
         notes::report(&mut page, &files, &options, messages);
         Ok(page)
     }
 
-    fn read(&self, paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Profile> {
-        let profile = self.load.with_stacks(true).merged(paths, messages)?;
-        self.selection.apply(profile, messages)
+    /// Compares the runs, if some are old.
+    fn compare<'a>(
+        &self,
+        runs: &'a BySide<Vec<Profile>>,
+        libraries: &Inlining,
+    ) -> anyhow::Result<Option<Comparison<'a>>> {
+        let Some(old) = runs.old.first() else { return Ok(None) };
+        if let Some(event) = &self.sort {
+            Metric::named(&runs.new[0], Some(event))?;
+            Metric::named(old, Some(event)).context("cannot compare with the baseline")?;
+        }
+        let comparison = Comparison::new(&runs.old, &runs.new, self.sort.as_deref())?;
+        Ok(Some(comparison.with_libraries(libraries.clone())))
+    }
+
+    fn old_paths(&self) -> &[PathBuf] {
+        if self.old_runs.is_empty() { self.baseline.as_slice() } else { &self.old_runs }
+    }
+
+    fn old_title(&self) -> String {
+        match self.old_paths() {
+            [only] => file_name(only),
+            several => format!("{} old runs", several.len()),
+        }
+    }
+
+    fn old_sources(&self) -> SourcePaths {
+        let mut paths = SourcePaths::default();
+        paths.folders.clone_from(&self.old_source_dir);
+        paths.beside = self.old_paths().first().and_then(|it| it.parent()).map(Path::to_owned);
+        paths
     }
 
     fn embedding(&self) -> Embedding {

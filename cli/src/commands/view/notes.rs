@@ -1,7 +1,7 @@
 //! Says what went into a page and what did not, on the terminal and in the page itself.
 
 use compare::Blindness;
-use page::{Options, Page, SourceReport};
+use page::{Baseline, Options, Page, SourceReport};
 use views::Files;
 
 use crate::search::with_remedy;
@@ -25,12 +25,16 @@ pub(super) fn report(
     for warning in options.explanation.iter().flat_map(|explanation| explanation.warnings()) {
         warn(warning.to_string());
     }
-    let mut blindness = options.baseline.iter().flat_map(|it| it.comparison.blindness());
-    if let Some(blindness) = blindness.find(|it| matches!(it, Blindness::RawValgrind(_))) {
-        warn(format!(
-            "changes in inlining cannot be found, since {}; pass both through callgrind-inline",
-            blindness.describe(&str::to_owned)
-        ));
+    if let Some(Baseline { comparison, wording, .. }) = options.baseline {
+        let unshared = Vec::from_iter(comparison.diff().unshared_events());
+        if !unshared.is_empty() {
+            warn(format!("only one side has these events: {}", unshared.join(", ")));
+        }
+        let is_raw =
+            comparison.blindness().iter().any(|it| matches!(it, Blindness::RawValgrind(_)));
+        if let Some(blindness) = wording.blindness().filter(|_| is_raw) {
+            messages.note(blindness);
+        }
     }
 
     let SourceReport { embedded, refused, missing, .. } = page.sources();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::Symbols;
-use decisions::{Call, Callee, Cause, Coverage, Inlinability, Inliner, Join};
+use decisions::{Call, Callee, Cause, Coverage, Inlinability};
 use stacks::shorten::Shortener;
 use unicode_width::UnicodeWidthStr;
 use views::percent;
@@ -133,8 +133,7 @@ impl CallList<'_> {
         let first_host = hosts.first().copied();
         hosts.sort_unstable();
         hosts.dedup();
-        let detail = if call.join == Some(Join::Name) && call.inliner != Some(Inliner::V8) {
-            // V8's trace never has positions, so this would be said of all its calls.
+        let detail = if call.is_joined_by_name_only() {
             "    joined by name only".to_owned()
         } else if let Some(host) = first_host {
             let front = "    inlined in ";
@@ -212,18 +211,11 @@ fn sites(calls: &[Call]) -> Vec<Site<'_>> {
     sites
 }
 
-/// The compiler's reason, or else what is known in its place.
 fn why(call: &Call) -> String {
-    let Some((reason, inliner)) = call.reason().zip(call.inliner) else {
-        return match &call.cause {
-            // The line above it names the function.
-            Some(Cause::Through(_)) => "no decision recorded".to_owned(),
-            _ => call.note().unwrap_or_else(|| call.messages.join("; ")),
-        };
-    };
     match &call.cause {
-        Some(doubt @ Cause::DuplicateName) => format!("{reason} [{inliner}; {doubt}]"),
-        _ => format!("{reason} [{inliner}]"),
+        // The line above it names the function, which the note would name again.
+        Some(Cause::Through(_)) if call.reason().is_none() => "no decision recorded".to_owned(),
+        _ => call.why(),
     }
 }
 
