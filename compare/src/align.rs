@@ -17,7 +17,7 @@ struct Ending {
 }
 
 /// A pair of lines in some alignment, and the pair before it.
-struct Step {
+struct Pairing {
     pair: (usize, usize),
     previous: Option<usize>,
 }
@@ -47,7 +47,7 @@ pub(crate) fn align(
         return old.iter().enumerate().filter_map(pair).collect();
     }
 
-    let mut steps: Vec<Step> = Vec::new();
+    let mut steps: Vec<Pairing> = Vec::new();
     // The best alignment whose last pair has a given shift.
     let mut best_by_shift = FxHashMap::default();
     best_by_shift.insert(first_shift.unwrap_or(0), Ending::default());
@@ -68,7 +68,7 @@ pub(crate) fn align(
                     best_by_shift.get(&shift).map_or(after_edit, |&it| better(it, after_edit));
 
                 let ending = Ending { score: before.score + gain, step: Some(steps.len()) };
-                steps.push(Step { pair: (i, j), previous: before.step });
+                steps.push(Pairing { pair: (i, j), previous: before.step });
                 best_by_shift.insert(shift, ending);
                 best = better(best, ending);
             }

@@ -61,14 +61,14 @@ impl Archive {
             self.entries = Some(FxHashMap::default());
             self.entries = Some(self.read_index()?);
         }
-        let namesakes = self.entries.as_ref().and_then(|entries| entries.get(file_name(wanted)));
+        let same_named = self.entries.as_ref().and_then(|entries| entries.get(file_name(wanted)));
         let is_wanted = |(path, _): &&(String, usize)| {
             path == wanted
                 || path
                     .split_once('/')
                     .is_some_and(|(module, rest)| module.contains('.') && rest == wanted)
         };
-        Ok(namesakes.into_iter().flatten().find(is_wanted).map(|&(_, index)| index))
+        Ok(same_named.into_iter().flatten().find(is_wanted).map(|&(_, index)| index))
     }
 
     /// At most `limit` bytes of the entry with this index.

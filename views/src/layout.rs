@@ -48,7 +48,7 @@ pub(super) struct Layout {
     pub(super) symbolizer: Symbolizer,
     pub(super) slots: BTreeMap<ElfAddress, Slot>,
     /// The ranges that were decoded, in the order of their addresses.
-    stretches: Vec<Range<ElfAddress>>,
+    ranges: Vec<Range<ElfAddress>>,
     /// The code of each copy, whose number is its index here.
     copies: IndexMap<CopyKey, CopyCode, FxBuildHasher>,
 }
@@ -63,12 +63,12 @@ struct CopyCode {
 impl Layout {
     pub(super) fn read(symbolizer: Symbolizer, marks: &Marks) -> Self {
         let symbolizer = symbolizer.prefer_probes(marks.has_probes);
-        let stretches = stretches(&symbolizer, marks);
+        let ranges = ranges(&symbolizer, marks);
         let mut ends = BTreeMap::new();
-        for stretch in &stretches {
-            let starts = symbolizer.instruction_starts(stretch.clone());
+        for range in &ranges {
+            let starts = symbolizer.instruction_starts(range.clone());
             ends.extend(
-                starts.iter().copied().zip(starts.iter().skip(1).copied().chain([stretch.end])),
+                starts.iter().copied().zip(starts.iter().skip(1).copied().chain([range.end])),
             );
         }
         let addresses: Vec<ElfAddress> = ends.keys().copied().collect();
@@ -76,7 +76,7 @@ impl Layout {
             if addresses.is_empty() { Vec::new() } else { symbolizer.chains(&addresses).scopes };
 
         let mut layout =
-            Self { symbolizer, slots: BTreeMap::new(), stretches, copies: IndexMap::default() };
+            Self { symbolizer, slots: BTreeMap::new(), ranges, copies: IndexMap::default() };
         for ((start, end), chain) in ends.into_iter().zip(chains) {
             let copies = layout.add_to_copies(&chain, start..end);
             layout.slots.insert(start, Slot { end, chain, copies });
@@ -113,19 +113,19 @@ impl Layout {
 
     /// Disassembles all the code, by address.
     pub(super) fn disassemble(&self) -> BTreeMap<ElfAddress, machine::Disassembly> {
-        let decoded = self.stretches.iter().flat_map(|it| self.symbolizer.disassemble(it.clone()));
+        let decoded = self.ranges.iter().flat_map(|it| self.symbolizer.disassemble(it.clone()));
         decoded.map(|instruction| (instruction.address, instruction)).collect()
     }
 
     /// The decoded ranges that hold any of `addresses`.
-    fn stretches_at(&self, addresses: &BTreeSet<u64>) -> Vec<Range<ElfAddress>> {
+    fn ranges_at(&self, addresses: &BTreeSet<u64>) -> Vec<Range<ElfAddress>> {
         let around = |&address: &u64| {
-            let after = self.stretches.partition_point(|stretch| stretch.start.0 <= address);
-            self.stretches[..after].last().filter(|stretch| address < stretch.end.0).cloned()
+            let after = self.ranges.partition_point(|range| range.start.0 <= address);
+            self.ranges[..after].last().filter(|range| address < range.end.0).cloned()
         };
-        let mut stretches: Vec<_> = addresses.iter().filter_map(around).collect();
-        stretches.dedup();
-        stretches
+        let mut ranges: Vec<_> = addresses.iter().filter_map(around).collect();
+        ranges.dedup();
+        ranges
     }
 
     /// The instructions of a routine with records at `addresses`, and of what is inlined into it.
@@ -137,8 +137,8 @@ impl Layout {
         addresses: &BTreeSet<u64>,
     ) -> BTreeMap<ElfAddress, usize> {
         if symbols[routine].inlined.is_none() {
-            let stretches = self.stretches_at(addresses).into_iter();
-            return stretches.flat_map(|it| self.slots.range(it)).map(|(&at, _)| (at, 0)).collect();
+            let ranges = self.ranges_at(addresses).into_iter();
+            return ranges.flat_map(|it| self.slots.range(it)).map(|(&at, _)| (at, 0)).collect();
         }
         let copies = self.copies_of(symbols, routine, addresses);
         let code = copies.iter().flat_map(|&copy| &self.copies[copy].addresses);
@@ -186,20 +186,20 @@ impl Layout {
                 .map(|&it| self.copies[it].bytes)
                 .sum()
         } else {
-            self.stretches_at(addresses).iter().map(|stretch| stretch.end.0 - stretch.start.0).sum()
+            self.ranges_at(addresses).iter().map(|range| range.end.0 - range.start.0).sum()
         };
         Some(bytes).filter(|&bytes| bytes > 0)
     }
 }
 
 /// The function around each mark or, where there is none, the one instruction there.
-fn stretches(symbolizer: &Symbolizer, marks: &Marks) -> Vec<Range<ElfAddress>> {
-    let mut stretches: Vec<Range<ElfAddress>> = Vec::new();
+fn ranges(symbolizer: &Symbolizer, marks: &Marks) -> Vec<Range<ElfAddress>> {
+    let mut ranges: Vec<Range<ElfAddress>> = Vec::new();
     for address in marks.lines.keys().copied().map(ElfAddress) {
-        if stretches.last().is_some_and(|last| last.contains(&address)) {
+        if ranges.last().is_some_and(|last| last.contains(&address)) {
             continue;
         }
-        stretches.extend(symbolizer.code_around(address));
+        ranges.extend(symbolizer.code_around(address));
     }
-    stretches
+    ranges
 }

@@ -239,7 +239,7 @@ impl StackTable {
         Ok(())
     }
 
-    /// Changes to other events, which keep the values of their namesakes.
+    /// Changes to other events, of which each keeps the values of the old one with its name.
     pub(super) fn set_events(&mut self, events: &Events) -> Result<(), Error> {
         if *events == self.events {
             return Ok(());

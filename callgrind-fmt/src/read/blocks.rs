@@ -1,4 +1,4 @@
-//! Cuts the input into blocks of whole lines, and has another thread find their [`Stretches`].
+//! Cuts the input into blocks of whole lines, and has another thread find their [`LineGroups`].
 
 use std::io::{self, Read};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -7,7 +7,7 @@ use std::thread;
 use inlinegrind_text::{LineError, Lines};
 
 use super::MAX_LINE_LENGTH;
-use super::stretch::{LineShape, Stretches};
+use super::cost_lines::{LineGroups, LineShape};
 
 /// The other thread is given at most this many blocks before the parser needs them.
 const BLOCKS_AHEAD: usize = 6;
@@ -16,13 +16,13 @@ const BLOCKS_AHEAD: usize = 6;
 #[derive(Default)]
 pub(super) struct Block {
     pub(super) text: Vec<u8>,
-    pub(super) stretches: Stretches,
+    pub(super) groups: LineGroups,
 }
 
 /// The blocks of an input, in order.
 pub(super) struct Blocks<R> {
     lines: Lines<R>,
-    /// It is started when stretches are first asked for, so a small file needs no thread.
+    /// It is started when groups are first asked for, so a small file needs no thread.
     scanner: Option<Scanner>,
     /// How the input ended. The parser hears of that after all the blocks before it.
     end: Option<Result<(), LineError>>,
@@ -39,7 +39,7 @@ impl<R: Read> Blocks<R> {
     }
 
     /// Returns the next block. `spare` lends its memory to one that is still to be read, and
-    /// `shape` asks for the stretches of those blocks.
+    /// `shape` asks for the groups of those blocks.
     pub(super) fn next(
         &mut self,
         mut spare: Block,
@@ -69,7 +69,7 @@ impl<R: Read> Blocks<R> {
         match self.lines.next_block() {
             Ok(Some(text)) => {
                 text.clone_into(&mut block.text);
-                block.stretches.reset(shape);
+                block.groups.reset(shape);
                 Some(block)
             }
             end => {
@@ -80,7 +80,7 @@ impl<R: Read> Blocks<R> {
     }
 }
 
-/// A thread that finds the stretches of each block that it is sent. It ends when this is dropped.
+/// A thread that finds the groups of each block that it is sent. It ends when this is dropped.
 struct Scanner {
     to_scan: Sender<Block>,
     scanned: Receiver<Block>,
@@ -94,7 +94,7 @@ impl Scanner {
         let (outbox, scanned) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             for mut block in inbox {
-                block.stretches.find(&block.text);
+                block.groups.find(&block.text);
                 if outbox.send(block).is_err() {
                     break;
                 }

@@ -3,13 +3,13 @@
 use std::mem;
 
 use super::Sink;
+use super::cost_lines::{LineGroup, LineShape};
 use super::cursor::Cursor;
 use super::diagnostics::{Malformed, Parsed, Tally};
 use super::extension::Extension;
 use super::header::Layout;
 use super::key::Key;
 use super::names::{FunctionName, Names};
-use super::stretch::{LineShape, Stretch};
 use crate::{
     Aggregate, Call, FileId, FunctionId, Header, Jump, ObjectId, Position, Positions, Site,
 };
@@ -112,17 +112,17 @@ impl Body {
         self.shape().filter(|_| self.has_unwanted_lines)
     }
 
-    /// Takes in the lines of `stretch` at once. Returns `false` if they must be read one by one.
+    /// Takes in the lines of `group` at once. Returns `false` if they must be read one by one.
     #[inline]
-    pub(super) fn add_stretch(
+    pub(super) fn add_group(
         &mut self,
-        stretch: &Stretch,
+        group: &LineGroup,
         sums: &[i64],
         context: &Context,
         sink: &mut impl Sink,
     ) -> Parsed<bool> {
         let starts_plainly = self.pending.is_none() && context.extension.values.is_empty();
-        let Some(position) = stretch.end_position(&self.site.position) else { return Ok(false) };
+        let Some(position) = group.end_position(&self.site.position) else { return Ok(false) };
         if !starts_plainly || self.wants_lines(context, sink)? {
             return Ok(false);
         }

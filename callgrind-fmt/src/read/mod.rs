@@ -3,6 +3,7 @@
 mod blocks;
 mod body;
 mod collect;
+mod cost_lines;
 mod cursor;
 mod diagnostics;
 mod ending;
@@ -14,7 +15,6 @@ mod names;
 mod parser;
 mod sink;
 mod stacks;
-mod stretch;
 
 use std::io::BufRead;
 

@@ -102,20 +102,20 @@ impl<'a, S: Sink> Parser<'a, S> {
         }
     }
 
-    /// Parses a block, and skips the stretches of cost lines whose sums will do.
-    fn block(&mut self, Block { text, stretches }: &Block) -> Result<(), ReadError> {
+    /// Parses a block, and skips the groups of cost lines whose sums will do.
+    fn block(&mut self, Block { text, groups }: &Block) -> Result<(), ReadError> {
         let mut parsed = 0;
-        for (stretch, sums) in stretches.iter() {
-            self.each_line(&text[parsed..stretch.bytes.start])?;
-            parsed = stretch.bytes.start;
+        for (group, sums) in groups.iter() {
+            self.each_line(&text[parsed..group.bytes.start])?;
+            parsed = group.bytes.start;
 
             // The block was read ahead, so a part with other columns may have begun since.
-            let body = self.body.as_mut().filter(|body| body.shape() == stretches.shape);
+            let body = self.body.as_mut().filter(|body| body.shape() == groups.shape);
             let Some(body) = body else { continue };
-            let is_added = body.add_stretch(stretch, sums, &self.context, self.sink);
+            let is_added = body.add_group(group, sums, &self.context, self.sink);
             if is_added.map_err(at(self.context.line + 1))? {
-                self.context.line += stretch.line_count;
-                parsed = stretch.bytes.end;
+                self.context.line += group.line_count;
+                parsed = group.bytes.end;
             }
         }
         self.each_line(&text[parsed..])

@@ -18,7 +18,7 @@ pub(super) fn display_names(symbols: &Symbols) -> Vec<Vec<u8>> {
     // Real functions have the first claim to their names.
     routines.sort_by_key(|levels| symbols.routine_of(levels[0].0).inlined.is_some());
 
-    // Each name that is taken, with the last number that was given to a namesake.
+    // Each name that is taken, with the last number that was given to a duplicate of it.
     let mut taken: FxHashMap<ViewerKey<'_>, u32> = FxHashMap::default();
     taken.reserve(functions.len());
     let mut names = vec![Vec::new(); functions.len()];

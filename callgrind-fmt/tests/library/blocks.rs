@@ -1,4 +1,4 @@
-//! An outline adds up stretches of lines on another thread, from its second block on. That must
+//! An outline adds up groups of lines on another thread, from its second block on. That must
 //! change nothing, whatever the lines are and wherever the blocks end.
 
 use std::io::{self, BufReader, Read};

@@ -13,7 +13,7 @@ pub(super) struct FunctionId(usize);
 
 /// One function in a stack.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct ShownCall {
     pub(super) function: FunctionId,
     pub(super) is_inlined: bool,
 }
@@ -54,7 +54,7 @@ impl<'a> Functions<'a> {
         FrameFunctions(frames.collect())
     }
 
-    fn add(&mut self, scope: &'a Scope, is_inlined: bool) -> Step {
+    fn add(&mut self, scope: &'a Scope, is_inlined: bool) -> ShownCall {
         let name = scope.function.name.as_str();
         let key = if self.is_comparison {
             let stable = stable_name(&Name::from(name)).to_str().into_owned();
@@ -70,7 +70,7 @@ impl<'a> Functions<'a> {
         if shown.line != line {
             shown.line = None;
         }
-        Step { function, is_inlined }
+        ShownCall { function, is_inlined }
     }
 
     pub(super) fn name(&self, function: FunctionId) -> &str {
@@ -88,10 +88,10 @@ impl<'a> Functions<'a> {
 }
 
 /// For each frame of one profile, its real function and then the inlined ones.
-pub(super) struct FrameFunctions(Vec<Box<[Step]>>);
+pub(super) struct FrameFunctions(Vec<Box<[ShownCall]>>);
 
 impl FrameFunctions {
-    pub(super) fn of(&self, frame: FrameId) -> &[Step] {
+    pub(super) fn of(&self, frame: FrameId) -> &[ShownCall] {
         &self.0[frame.index()]
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use std::iter::Sum;
 use std::ops::Range;
 
-use super::functions::{FunctionId, Functions, Step};
+use super::functions::{FunctionId, Functions, ShownCall};
 
 /// A box is drawn if it has at least one part in this many of the whole width.
 pub(super) const RESOLUTION: u64 = 10_000;
@@ -42,13 +42,13 @@ impl Sum for Cost {
 /// A stack on its way down the picture.
 pub(super) struct Path<'a> {
     /// The function that the stack has in the row that is being laid out, unless it has ended.
-    step: Option<Step>,
-    rest: Box<dyn Iterator<Item = Step> + 'a>,
+    step: Option<ShownCall>,
+    rest: Box<dyn Iterator<Item = ShownCall> + 'a>,
     cost: Cost,
 }
 
 impl<'a> Path<'a> {
-    pub(super) fn new(steps: impl Iterator<Item = Step> + 'a, cost: Cost) -> Self {
+    pub(super) fn new(steps: impl Iterator<Item = ShownCall> + 'a, cost: Cost) -> Self {
         Self { step: None, rest: Box::new(steps), cost }
     }
 

@@ -8,9 +8,12 @@ mod binaries;
 mod chains;
 mod frames;
 mod graph;
+mod hosts;
 mod levels;
 mod names;
 mod outline;
+mod path;
+mod records;
 mod unknown;
 
 use std::borrow::Cow;
@@ -25,8 +28,9 @@ use symbols::{Finder, Warning};
 
 use self::binaries::AddressChains;
 use self::chains::SiteChains;
-use self::graph::{Records, Rewriter};
+use self::graph::Rewriter;
 use self::outline::Outline;
+use self::records::Records;
 
 /// [`Reattribution::write`] rewrites about this many records of the old profile at a time.
 const RECORDS_IN_PIECE: usize = 2000;

@@ -4,7 +4,7 @@ use callgrind_fmt::{
     Builder, Call, Error, FileId, Header, Jump, Position, Profile, Site, Symbols, Values,
 };
 
-use super::graph::Records;
+use super::records::Records;
 
 /// Builds a profile that has the symbols, headers and totals of the full one, but few records.
 pub(super) struct Outline {

@@ -53,7 +53,7 @@ impl Stacks {
             let known = objects.entry(object.as_ref().map(Arc::as_ptr));
             let object = *known.or_insert_with(|| steps::add_object(symbols, object.as_deref()));
             steps.clear();
-            interner.add_steps(symbols, (object, *address), scopes, None, &mut steps);
+            interner.add_scopes(symbols, (object, *address), scopes, None, &mut steps);
             let innermost = steps.last().filter(|_| !self.is_task(FrameId::new(index)));
             frames.push(innermost.map(|step| {
                 let mut frame = table::Frame::new(step.routine, step.at);

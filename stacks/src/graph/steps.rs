@@ -16,7 +16,7 @@ pub struct Identity(pub usize);
 
 /// One scope of a frame, in a profile's terms.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct InternedScope {
     /// The real function or the inlined copy.
     pub routine: RoutineId,
     /// What all copies of the function share.
@@ -29,14 +29,14 @@ pub struct Step {
     pub first_line: u32,
 }
 
-impl Step {
+impl InternedScope {
     /// The instruction and the line.
     pub fn position(&self) -> Position {
         Position::new(self.instr, self.at.line)
     }
 }
 
-/// Turns scopes into [`Step`]s.
+/// Turns scopes into [`InternedScope`]s.
 ///
 /// Names are long and frames share them, so each is looked up by its address before its text.
 /// The borrow for `'a` keeps those addresses from being reused.
@@ -55,13 +55,13 @@ impl<'a> Interner<'a> {
 
     /// Appends a step for each of `scopes`, which lie at `address` in `object`. A `host` stands in
     /// for the routine of the first.
-    pub fn add_steps(
+    pub fn add_scopes(
         &mut self,
         symbols: &mut Symbols,
         (object, address): (ObjectId, Option<u64>),
         scopes: &'a [Scope],
         mut host: Option<RoutineId>,
-        steps: &mut Vec<Step>,
+        steps: &mut Vec<InternedScope>,
     ) {
         let mut inlined = None;
         for Scope { function, location } in scopes {
@@ -75,7 +75,7 @@ impl<'a> Interner<'a> {
                 (None, Some(Index::Bytecode(index))) => index.into(),
                 _ => address.unwrap_or(0),
             };
-            steps.push(Step { routine, identity, at, instr, first_line: function.line });
+            steps.push(InternedScope { routine, identity, at, instr, first_line: function.line });
             inlined = Some(Inlined { parent: routine, site: at });
         }
     }

@@ -82,7 +82,7 @@ fn cpp_name(name: String, declaration: &mut Declaration<'_, '_>) -> gimli::Resul
         && function.read()?.attr_value(gimli::DW_AT_external).is_some();
     // `-gline-tables-only` describes neither classes, declarations nor parameters.
     let has_parameters = is_member || declaration.line.is_some();
-    let is_overloaded = has_parameters && !has_c_linkage && function.has_namesake(&name)?;
+    let is_overloaded = has_parameters && !has_c_linkage && function.has_sibling_named(&name)?;
     let parameters = if is_overloaded { parameters::of(function)? } else { String::new() };
     Ok(qualified_name(name, declaration)? + &parameters)
 }

@@ -123,7 +123,7 @@ impl<'u, 'd> Die<'u, 'd> {
     }
 
     /// Whether another function called `name` is declared in the same scope as this one.
-    pub(super) fn has_namesake(self, name: &str) -> gimli::Result<bool> {
+    pub(super) fn has_sibling_named(self, name: &str) -> gimli::Result<bool> {
         let unit = self.unit.gimli();
         let scope = self.enclosure()?.map_or(unit.header.root_offset(), |scope| scope.offset);
         let mut enclosures = self.unit.enclosures.lock().unwrap_or_else(PoisonError::into_inner);

@@ -212,8 +212,8 @@ impl Decoder {
     /// Static functions may share a name. Linkers keep their symbols and their trees in one order.
     fn start_at(&mut self, symbol_guid: u64) {
         let placed = self.placed.entry((self.root_guid, symbol_guid)).or_default();
-        let namesakes = self.symbols.get(&symbol_guid).map_or(&[][..], Vec::as_slice);
-        self.origin = match namesakes.get(*placed).or(namesakes.last()) {
+        let same_named = self.symbols.get(&symbol_guid).map_or(&[][..], Vec::as_slice);
+        self.origin = match same_named.get(*placed).or(same_named.last()) {
             Some(symbol) => {
                 self.last_address = symbol.addresses.start;
                 Origin::Symbol(symbol.clone())

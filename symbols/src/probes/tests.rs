@@ -105,7 +105,7 @@ fn an_absolute_address_is_the_origin_of_later_trees_too() {
 }
 
 #[test]
-fn namesakes_get_their_trees_in_order() {
+fn same_named_functions_get_their_trees_in_order() {
     let section = [1, 2].map(|id| node("twin", &[&[id, BLOCK, 0]], &[])).concat();
     assert_eq!(chains(&section, &[0x300, 0x400]), ["twin:1", "twin:2"]);
 }

@@ -4,7 +4,7 @@
 const BRACKET_OPERATORS: [&str; 13] =
     ["()", "[]", "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"];
 
-/// A stretch of a name.
+/// A piece of a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
     /// Text outside all brackets. It includes `operator<<`, `->`, and a bracket that never closes.

@@ -128,11 +128,11 @@ fn operator_keyword(text: &str) -> Option<usize> {
     is_operator.then_some(before.len())
 }
 
-/// Splits at `::` or, in a name without any, at dots and slashes. Returns each stretch with the
+/// Splits at `::` or, in a name without any, at dots and slashes. Returns each piece with the
 /// separator before it.
 fn split(name: &str) -> Vec<(&str, &str)> {
     let has_colons = pieces(name).any(|it| matches!(it, Piece::Text(text) if text.contains("::")));
-    let mut stretches = Vec::new();
+    let mut parts = Vec::new();
     let mut separator = "";
     let mut start = 0;
     let mut offset = 0;
@@ -148,7 +148,7 @@ fn split(name: &str) -> Vec<(&str, &str)> {
                     _ => continue,
                 };
                 if at > start && at + length < name.len() {
-                    stretches.push((separator, &name[start..at]));
+                    parts.push((separator, &name[start..at]));
                     separator = &name[at..at + length];
                     start = at + length;
                 }
@@ -156,8 +156,8 @@ fn split(name: &str) -> Vec<(&str, &str)> {
         }
         offset += piece.as_str().len();
     }
-    stretches.push((separator, &name[start..]));
-    stretches
+    parts.push((separator, &name[start..]));
+    parts
 }
 
 /// Whether what follows a dot is a name, and not the suffix of a clone or an operator's parameters.
@@ -273,14 +273,14 @@ fn push_types(short: &mut String, types: &str) {
     for piece in pieces(types) {
         match piece {
             Piece::Text(text) => {
-                for (index, stretch) in text.split("::").enumerate() {
+                for (index, piece) in text.split("::").enumerate() {
                     if index > 0 {
                         short.truncate(path_start);
                     }
-                    if let Some(gap) = stretch.rfind([' ', '&', '*', ',']) {
+                    if let Some(gap) = piece.rfind([' ', '&', '*', ',']) {
                         path_start = short.len() + gap + 1;
                     }
-                    short.push_str(stretch);
+                    short.push_str(piece);
                 }
             }
             Piece::Bracketed(group) if group.starts_with('<') && !group.starts_with("<lambda") => {}

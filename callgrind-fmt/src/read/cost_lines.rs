@@ -1,9 +1,9 @@
 //! Adds up neighbouring cost lines before the parser comes to them.
 //!
 //! Most of a large file is cost lines, and a report needs only their sum for each function. What a
-//! stretch of them adds, and how far it moves the position, does not depend on the lines before it,
+//! group of them adds, and how far it moves the position, does not depend on the lines before it,
 //! so another thread can work that out. This is only ever a shortcut: the parser reads each line
-//! itself where a stretch is missing or does not apply, and so every diagnostic is the parser's.
+//! itself where a group is missing or does not apply, and so every diagnostic is the parser's.
 
 use std::ops::Range;
 
@@ -19,24 +19,24 @@ pub(super) struct LineShape {
     pub(super) columns: usize,
 }
 
-/// The stretches of one block of text, in order.
+/// The groups of one block of text, in order.
 #[derive(Default)]
-pub(super) struct Stretches {
-    /// The shape that the lines were taken to have. Without one, there are no stretches.
+pub(super) struct LineGroups {
+    /// The shape that the lines were taken to have. Without one, there are no groups.
     pub(super) shape: Option<LineShape>,
-    list: Vec<Stretch>,
-    /// The sums of all stretches, end to end.
+    list: Vec<LineGroup>,
+    /// The sums of all groups, end to end.
     sums: Vec<i64>,
 }
 
 /// Cost lines that have no other line between them.
-pub(super) struct Stretch {
+pub(super) struct LineGroup {
     /// Where the lines are in their block.
     pub(super) bytes: Range<usize>,
     pub(super) line_count: u64,
     instr: Movement,
     line: Movement,
-    /// The lowest and the highest source line that is relative to the one before the stretch.
+    /// The lowest and the highest source line that is relative to the one before the group.
     lowest_line: i64,
     highest_line: i64,
     sums: Range<usize>,
@@ -66,7 +66,7 @@ impl Movement {
     }
 }
 
-impl Stretch {
+impl LineGroup {
     /// The position of the last line, if `base` is the one before the first. Returns `None` if a
     /// line number is out of range on the way.
     #[inline]
@@ -109,8 +109,8 @@ impl Stretch {
     }
 }
 
-impl Stretches {
-    /// Forgets all stretches. The next [`Stretches::find`] looks for lines of this `shape`.
+impl LineGroups {
+    /// Forgets all groups. The next [`LineGroups::find`] looks for lines of this `shape`.
     pub(super) fn reset(&mut self, shape: Option<LineShape>) {
         // Hardly any profiler writes basic blocks, so they are left to the parser.
         self.shape = shape.filter(|shape| !shape.positions.bb);
@@ -118,14 +118,14 @@ impl Stretches {
         self.sums.clear();
     }
 
-    /// Finds the stretches of `block`, which starts at the start of a line.
+    /// Finds the groups of `block`, which starts at the start of a line.
     pub(super) fn find(&mut self, block: &[u8]) {
         let Some(shape) = self.shape else { return };
         let mut sums = vec![0; shape.columns];
         let mut cursor = Cursor(block);
         while !cursor.0.is_empty() {
             if cursor.at_position() {
-                cursor = self.add_stretch(block, cursor, shape.positions, &mut sums);
+                cursor = self.add_group(block, cursor, shape.positions, &mut sums);
                 continue;
             }
             let key = Key::split(cursor.take_line()).map(|(key, _)| key);
@@ -136,9 +136,9 @@ impl Stretches {
         }
     }
 
-    /// Adds the stretch that starts at `cursor`, unless one of its lines is unusual. Returns the
+    /// Adds the group that starts at `cursor`, unless one of its lines is unusual. Returns the
     /// rest of the block.
-    fn add_stretch<'a>(
+    fn add_group<'a>(
         &mut self,
         block: &[u8],
         mut cursor: Cursor<'a>,
@@ -146,7 +146,7 @@ impl Stretches {
         sums: &mut [i64],
     ) -> Cursor<'a> {
         let start = block.len() - cursor.0.len();
-        let mut stretch = Stretch {
+        let mut group = LineGroup {
             bytes: start..start,
             line_count: 0,
             instr: Movement::default(),
@@ -157,23 +157,23 @@ impl Stretches {
         };
         sums.fill(0);
         while cursor.at_position() {
-            if stretch.read_line(&mut cursor, positions, sums).is_none() {
+            if group.read_line(&mut cursor, positions, sums).is_none() {
                 cursor.take_line();
                 return cursor;
             }
         }
-        stretch.bytes.end = block.len() - cursor.0.len();
+        group.bytes.end = block.len() - cursor.0.len();
 
         // Leaving out the zeros at the end keeps memory in proportion to the text.
         let used = sums.iter().rposition(|&sum| sum != 0).map_or(0, |last| last + 1);
-        stretch.sums = self.sums.len()..self.sums.len() + used;
+        group.sums = self.sums.len()..self.sums.len() + used;
         self.sums.extend_from_slice(&sums[..used]);
-        self.list.push(stretch);
+        self.list.push(group);
         cursor
     }
 
-    /// Each stretch with the sums of its first columns. The other sums are 0.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&Stretch, &[i64])> {
-        self.list.iter().map(|stretch| (stretch, &self.sums[stretch.sums.clone()]))
+    /// Each group with the sums of its first columns. The other sums are 0.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&LineGroup, &[i64])> {
+        self.list.iter().map(|group| (group, &self.sums[group.sums.clone()]))
     }
 }
