@@ -9,7 +9,7 @@ use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
-use inlinegrind::program::SUBCOMMANDS;
+use inlinegrind::program::{self, SUBCOMMANDS};
 
 const EXIT_STATUS: &str =
     "0 on success, 1 if a check that was asked for does not hold, and 2 after an error.";
@@ -17,7 +17,8 @@ const EXIT_STATUS: &str =
 fn main() -> anyhow::Result<()> {
     let prefix = env::args_os().nth(1).context("usage: manual PREFIX")?;
     let share = PathBuf::from(prefix).join("share");
-    let commands: Vec<Command> = SUBCOMMANDS.iter().map(|command| (command.flags)()).collect();
+    let commands: Vec<Command> =
+        SUBCOMMANDS.iter().map(|command| (command.flags)()).chain([program::flags()]).collect();
     for mut command in commands.clone() {
         let name = command.get_name().to_owned();
         let mut page = create(&share.join(format!("man/man1/{name}.1")))?;
@@ -41,6 +42,9 @@ fn write_page(command: &Command, all: &[Command], page: &mut File) -> io::Result
     man.render_synopsis_section(page)?;
     man.render_description_section(page)?;
     man.render_options_section(page)?;
+    if command.has_subcommands() {
+        man.render_subcommands_section(page)?;
+    }
 
     let mut roff = Roff::new();
     if let Some(help) = command.get_after_help().map(ToString::to_string) {

@@ -12,6 +12,7 @@ mod compiler;
 mod convert;
 #[doc(hidden)]
 pub mod program;
+mod readers;
 mod search;
 #[doc(hidden)]
 pub mod shell;

@@ -6,7 +6,9 @@ use std::process::ExitCode;
 
 use clap::ArgMatches;
 
-use crate::commands::{diff, export, filter, fmt, import, inline, merge, perf, report, view, why};
+use crate::commands::{
+    diff, export, filter, fmt, import, inline, merge, perf, report, run, view, why,
+};
 use crate::shell;
 
 /// A command of the program.
@@ -26,6 +28,7 @@ impl Subcommand {
 
 /// Every command, in the order of `--help`.
 pub const SUBCOMMANDS: &[Subcommand] = &[
+    Subcommand::new::<run::Args>("run"),
     Subcommand::new::<why::Args>("why"),
     Subcommand::new::<view::Args>("view"),
     Subcommand::new::<report::Args>("report"),
@@ -53,6 +56,9 @@ pub fn flags() -> clap::Command {
 /// argument names.
 pub fn main() -> ExitCode {
     let started_as = PathBuf::from(env::args_os().next().unwrap_or_default());
+    if let Some(status) = run::act_as(&started_as) {
+        return status;
+    }
     for command in SUBCOMMANDS {
         let flags = (command.flags)();
         if started_as.ends_with(flags.get_name()) {

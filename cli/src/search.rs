@@ -7,7 +7,7 @@ use etcetera::BaseStrategy;
 use symbols::binary::SearchPaths;
 use symbols::{Warning, WarningKind};
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Finding binaries")]
 pub(crate) struct SearchFlags {
     /// Look in DIR too for binaries and debug files, by name and by build id (repeatable)
@@ -44,7 +44,8 @@ impl SearchFlags {
     }
 }
 
-fn cache_folder() -> Option<PathBuf> {
+/// Where this user's commands keep what they can make again.
+pub(crate) fn cache_folder() -> Option<PathBuf> {
     Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("inlinegrind"))
 }
 

@@ -9,7 +9,7 @@ use symbols::Finder;
 
 use crate::shell::Messages;
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "JavaScript")]
 pub(crate) struct SourceMapFlags {
     /// Look in DIR first for source maps, or for the scripts that refer to them (repeatable)

@@ -123,7 +123,8 @@ impl<'a> Comparison<'a> {
         'a: 'd,
     {
         let run = &self.diff.runs(Side::New)[0];
-        let explanation = Explanation::new(run.profile(), run.event(0), decisions, finder);
+        let explanation =
+            Explanation::new(run.profile(), run.event(0), decisions, finder, &self.libraries);
         inlining::explain(&mut self.inlining, &explanation);
         explanation
     }

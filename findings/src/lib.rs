@@ -77,9 +77,9 @@ pub fn find(inputs: &Inputs<'_>) -> Findings {
     match inputs.explanation {
         Some(explanation) => run_rules(inputs, explanation),
         None => {
-            let Inputs { profile, event, finder, .. } = *inputs;
+            let Inputs { profile, event, finder, libraries, .. } = *inputs;
             let decisions = Decisions::saved_in(profile);
-            run_rules(inputs, &Explanation::new(profile, event, &decisions, finder))
+            run_rules(inputs, &Explanation::new(profile, event, &decisions, finder, libraries))
         }
     }
 }

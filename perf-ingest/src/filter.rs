@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-use globset::GlobMatcher;
-
 use crate::sample::is_real_time;
 use crate::selection::Seconds;
-use crate::{Error, Recording, Selection, Thread, ThreadId, TimeRanges, Warning};
+use crate::{Error, Recording, Selection, Thread, ThreadId, Warning};
 
 /// How many commands, processes or threads an explanation names.
 const MOST_NAMED: usize = 8;
@@ -17,11 +15,10 @@ const MOST_NAMED: usize = 8;
 pub(crate) struct Filter {
     selection: Selection,
     takes_all: bool,
-    comm_patterns: Vec<GlobMatcher>,
     /// For each thread that has been seen, whether it is selected.
     takes_thread: Vec<bool>,
-    spans: Option<Vec<RangeInclusive<u64>>>,
-    /// The time that `spans` count from. It is `None` until the first sample if they count from it.
+    spans: Option<Vec<Range<u64>>>,
+    /// The time that `spans` count from. It is `None` until the first sample.
     origin: Option<u64>,
     latest_time: u64,
     samples: u64,
@@ -45,16 +42,21 @@ impl Filter {
         selection: &Selection,
         whole: Option<&RangeInclusive<u64>>,
     ) -> Result<Self, Error> {
-        let is_from_start = selection.times.as_ref().is_some_and(TimeRanges::is_from_start);
+        let times = selection.times.as_ref();
+        let are_parts = times.is_some_and(|times| times.are_parts());
+        if are_parts && whole.is_none() {
+            let remedy = "the input does not say in advance when it ends";
+            return Err(Error::CannotSelect { what: "a percentage of time", remedy });
+        }
+        let length = whole.map_or(0, |whole| whole.end().saturating_sub(*whole.start()));
         Ok(Self {
             selection: selection.clone(),
-            comm_patterns: selection.comm_patterns(),
             takes_thread: Vec::new(),
-            origin: (!is_from_start).then_some(0),
+            origin: whole.filter(|_| are_parts).map(|whole| *whole.start()),
             latest_time: 0,
             waits: 0,
             takes_all: *selection == Selection::default(),
-            spans: selection.times.as_ref().map(|times| times.resolve(whole)).transpose()?,
+            spans: times.map(|times| times.in_run_of(length)),
             samples: 0,
             took_any: false,
             refused: Refused::default(),
@@ -77,7 +79,10 @@ impl Filter {
         if is_real_time(time) {
             self.latest_time = self.latest_time.max(time);
             recording.start_time.get_or_insert(time);
-            self.origin.get_or_insert(time);
+            self.origin.get_or_insert_with(|| match &self.selection.times {
+                Some(times) if times.are_on_clock(time) => 0,
+                _ => time,
+            });
         }
     }
 
@@ -112,12 +117,15 @@ impl Filter {
         let mut parts = Vec::new();
         if self.selection.takes_cpu(cpu)? && self.takes_thread(recording, thread) {
             let origin = self.origin.unwrap_or(0);
-            let spans = self.spans.as_deref().unwrap_or(&[0..=u64::MAX]);
-            let clipped = spans.iter().map(|span| {
-                let start = wait.start.max(origin.saturating_add(*span.start()));
-                start..wait.end.min(origin.saturating_add(*span.end()))
-            });
-            parts.extend(clipped.filter(|part| !part.is_empty()));
+            let clip = |span: &Range<u64>| {
+                let start = wait.start.max(origin.saturating_add(span.start));
+                start..wait.end.min(origin.saturating_add(span.end))
+            };
+            match &self.spans {
+                Some(spans) => parts.extend(spans.iter().map(clip)),
+                None => parts.push(wait.clone()),
+            }
+            parts.retain(|part| !part.is_empty());
         }
         self.waits += u64::from(!wait.is_empty());
         self.note_choice(!parts.is_empty(), thread, cpu, Some(wait.start));
@@ -135,7 +143,7 @@ impl Filter {
     fn takes_thread(&mut self, recording: &Recording, id: ThreadId) -> bool {
         if id.index() >= self.takes_thread.len() {
             let new = recording.threads().skip(self.takes_thread.len());
-            let is_taken = |(_, thread)| self.selection.takes_thread(thread, &self.comm_patterns);
+            let is_taken = |(_, thread)| self.selection.takes_thread(thread);
             self.takes_thread.extend(new.map(is_taken));
         }
         self.takes_thread[id.index()]

@@ -54,8 +54,9 @@ pub use recording::{
     Thread, ThreadId,
 };
 pub use sample::{Sample, Wait, WaitKind};
-pub use selection::{CpuRange, Selection, SelectionError, TimeRanges};
+pub use selection::{CpuRange, Selection, SelectionError};
 pub use source::Source;
+pub use unwind::FramePointers;
 
 use sample::Sink;
 use source::Input;

@@ -84,6 +84,11 @@ impl Function {
         Self { file, line, ..self }
     }
 
+    /// Stands between a function and the next one on its stack, which may not be its caller.
+    pub fn missing_caller() -> Self {
+        Self::new(Self::MAYBE_MISSING)
+    }
+
     /// The one function that holds all the code of `object` that has no name.
     pub fn unknown(object: Option<&Object>) -> Self {
         match object {

@@ -17,17 +17,27 @@ pub mod files;
 mod line_feeds;
 mod lines;
 pub mod names;
+pub mod time;
+mod wildcard;
 
 use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub use line_feeds::LineFeeds;
 pub use lines::{Line, LineError, Lines};
+pub use wildcard::Wildcard;
 
 /// Drops a byte-order mark and, if it announces UTF-16, turns what follows into UTF-8. All other
 /// bytes pass unchanged, since names in profiles need not be valid UTF-8.
 pub fn decode(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+/// Parses a number that has nothing but decimal digits.
+pub fn parse_digits(text: &[u8]) -> Option<u64> {
+    let add =
+        |sum: u64, &digit| sum.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into());
+    if text.is_empty() { None } else { text.iter().try_fold(0, add) }
 }
 
 /// Parses a hexadecimal number, with or without `0x`.

@@ -81,9 +81,12 @@ impl<'a> Ranking<'a> {
         if WAITING.contains(&ranking_event) || ranking_event == LONGEST_WAIT {
             return Vec::new();
         }
+        // A thread that only lost its CPU to another was not waiting for anything.
+        let total = |index| self.profile.totals().get(index).unwrap_or(0);
+        let preempted = self.profile.events().index_of("preempted").map_or(0, total);
         let is_waiting = |metric: &Metric<'_>| {
             WAITING[..3].contains(&metric.event().name.as_str())
-                && self.profile.totals().get(metric.index) > Some(0)
+                && total(metric.index) > preempted.saturating_add(preempted / 4)
         };
         Metric::all(self.profile).filter(is_waiting).collect()
     }

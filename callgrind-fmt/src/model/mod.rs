@@ -102,6 +102,12 @@ impl Profile {
         all.caveats().collect()
     }
 
+    /// Names the command that was profiled, in every part.
+    pub fn set_command(&mut self, command: &str) {
+        let command = Name::from(command.replace(['\r', '\n'], " "));
+        self.parts.iter_mut().for_each(|part| part.header.command = Some(command.clone()));
+    }
+
     /// Saves `caveat` in every part, so that it stays with any choice of them.
     pub fn add_caveat(&mut self, caveat: &Caveat) {
         self.parts.iter_mut().for_each(|part| part.header.add_caveat(caveat));

@@ -1,4 +1,7 @@
-//! Finds the cycles of a call graph, by Kosaraju's algorithm and without recursion.
+//! Finds the cycles of a call graph.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 
 use crate::Profile;
 
@@ -8,7 +11,8 @@ const EDGES_PER_GRAPH: usize = 50_000_000;
 
 /// A directed graph and its strongly connected components.
 pub(super) struct Cycles {
-    graph: Graph,
+    /// For each node, those that it leads to directly.
+    successors: Vec<Vec<usize>>,
     /// For each node, a number that it shares with exactly the nodes that it is in a cycle with. No
     /// edge leads to a lower number.
     component: Vec<usize>,
@@ -30,33 +34,27 @@ impl Cycles {
 
     /// The nodes that `node` leads to directly.
     pub(super) fn successors(&self, node: usize) -> &[usize] {
-        self.graph.successors(node)
+        &self.successors[node]
     }
 
     pub(super) fn new(nodes: usize, edges: &[(usize, usize)]) -> Self {
-        let forward = Graph::new(nodes, edges.iter().copied());
-        let backward = Graph::new(nodes, edges.iter().map(|&(from, to)| (to, from)));
-        let mut finished = Vec::with_capacity(nodes);
-        let mut walk = Walk { seen: vec![false; nodes], path: Vec::new() };
-        for root in 0..nodes {
-            walk.visit(&forward, root, |node| finished.push(node));
+        let mut graph = DiGraph::<(), ()>::with_capacity(nodes, edges.len());
+        let ids = Vec::from_iter((0..nodes).map(|_| graph.add_node(())));
+        let mut successors = vec![Vec::new(); nodes];
+        for &(from, to) in edges {
+            graph.add_edge(ids[from], ids[to], ());
+            successors[from].push(to);
         }
 
+        // This algorithm does not recurse, and so a deep graph cannot overflow the stack.
         let mut component = vec![0; nodes];
         let mut sizes = Vec::new();
-        walk.seen.fill(false);
-        for &root in finished.iter().rev() {
-            let mut size = 0;
-            walk.visit(&backward, root, |node| {
-                component[node] = sizes.len();
-                size += 1;
-            });
-            if size > 0 {
-                sizes.push(size);
-            }
+        for members in kosaraju_scc(&graph).into_iter().rev() {
+            members.iter().for_each(|member| component[member.index()] = sizes.len());
+            sizes.push(members.len());
         }
         let visits = Vec::new();
-        Self { graph: forward, component, sizes, visits, searches: 0, edges_left: EDGES_PER_GRAPH }
+        Self { successors, component, sizes, visits, searches: 0, edges_left: EDGES_PER_GRAPH }
     }
 
     pub(super) fn component(&self, node: usize) -> usize {
@@ -88,7 +86,7 @@ impl Cycles {
                 continue;
             }
             self.visits[node] = self.searches;
-            let next = self.graph.successors(node);
+            let next = &self.successors[node];
             let is_too_long = self.edges_left < give_up_at + next.len();
             if is_too_long || components.binary_search(&self.component[node]).is_ok() {
                 return true;
@@ -97,60 +95,5 @@ impl Cycles {
             pending.extend(next);
         }
         false
-    }
-}
-
-struct Graph {
-    /// The edges of node `n` are `targets[starts[n]..starts[n + 1]]`.
-    starts: Vec<usize>,
-    targets: Vec<usize>,
-}
-
-impl Graph {
-    fn new(nodes: usize, edges: impl Iterator<Item = (usize, usize)> + Clone) -> Self {
-        let mut starts = vec![0; nodes + 1];
-        for (from, _) in edges.clone() {
-            starts[from] += 1;
-        }
-        for node in 0..nodes {
-            starts[node + 1] += starts[node];
-        }
-        let mut targets = vec![0; starts[nodes]];
-        for (from, to) in edges {
-            starts[from] -= 1;
-            targets[starts[from]] = to;
-        }
-        Self { starts, targets }
-    }
-
-    fn successors(&self, node: usize) -> &[usize] {
-        &self.targets[self.starts[node]..self.starts[node + 1]]
-    }
-}
-
-/// A depth-first walk.
-struct Walk {
-    seen: Vec<bool>,
-    /// Each node from the root down, with the number of its edges that have been followed.
-    path: Vec<(usize, usize)>,
-}
-
-impl Walk {
-    /// Visits what `root` reaches and was not seen before, each node after those below it.
-    fn visit(&mut self, graph: &Graph, root: usize, mut finish: impl FnMut(usize)) {
-        if !std::mem::replace(&mut self.seen[root], true) {
-            self.path.push((root, 0));
-        }
-        while let Some((node, followed)) = self.path.last_mut() {
-            let Some(&next) = graph.successors(*node).get(*followed) else {
-                finish(*node);
-                self.path.pop();
-                continue;
-            };
-            *followed += 1;
-            if !std::mem::replace(&mut self.seen[next], true) {
-                self.path.push((next, 0));
-            }
-        }
     }
 }

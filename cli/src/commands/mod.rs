@@ -9,5 +9,6 @@ pub mod inline;
 pub mod merge;
 pub mod perf;
 pub mod report;
+pub mod run;
 pub mod view;
 pub mod why;

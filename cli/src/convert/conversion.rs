@@ -6,43 +6,25 @@ use converters::compiler::Format;
 use converters::flame_graph::FlameGraph;
 use converters::{folded, pprof};
 use stacks::select::Selection;
-use stacks::{DEFAULT_TIME_SLICES, InlineMode, Stacks};
+use stacks::{DEFAULT_TIME_SLICES, InlineMode, Inlining, Split, Stacks};
 
 use super::flags::{InlineFlags, SaveFlags};
-use super::select::{FunctionFlags, select};
+use super::select::{SelectionFlags, select};
+use super::target::Target;
 use super::terminal::{self, write_profile};
-use crate::compiler;
 use crate::shell::{Messages, Output};
+use crate::{compiler, readers};
 
 /// More slices than this would keep nearly every sample apart.
 const MAX_TIME_SLICES: i64 = 1 << 16;
 
-/// The formats that `--to` offers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Target {
-    /// A call graph with its stacks, for KCachegrind and the callgrind-* commands
-    Callgrind,
-    /// Folded stacks, with _[i] after inlined functions
-    Folded,
-    /// An interactive SVG picture, with inlined functions in blue
-    Flamegraph,
-    /// A gzipped profile for pprof
-    Pprof,
-    /// Block counts for llvm-bolt, with inline trees and probes under --pseudo-probes
-    BoltYaml,
-    /// Sampled addresses for llvm-bolt
-    BoltFdata,
-    /// A sample profile for clang -fprofile-sample-use
-    LlvmProfile,
-}
-
 /// What to make of stacks.
 #[derive(Debug, clap::Args)]
 #[group(id = "conversion")]
-pub(crate) struct Conversion {
-    /// The format to write
-    #[arg(long, value_name = "FORMAT", value_enum, default_value_t = Target::Callgrind)]
-    to: Target,
+pub(crate) struct ConversionFlags {
+    /// The format to write [default: the one that the name after -o stands for, or else callgrind]
+    #[arg(long, value_name = "FORMAT", value_enum)]
+    to: Option<Target>,
 
     /// The event that folded stacks or a flame graph show [default: the first that has cost]
     #[arg(long, value_name = "EVENT")]
@@ -51,6 +33,10 @@ pub(crate) struct Conversion {
     /// Start a flame graph at the functions that have self cost, with their callers below
     #[arg(long)]
     inverted: bool,
+
+    /// Keep processes or threads apart, each in a part or under a frame of its own
+    #[arg(long, value_name = "TASK")]
+    split: Option<SplitBy>,
 
     #[command(flatten)]
     saving: SaveFlags,
@@ -70,51 +56,48 @@ pub(crate) struct Conversion {
     inline: InlineFlags,
 
     #[command(flatten)]
-    functions: FunctionFlags,
+    pub(crate) selection: SelectionFlags,
 }
 
-impl Conversion {
-    /// Refuses flags that cannot work and an `output` that cannot be made, so that nobody waits for
-    /// a long read to learn it.
-    pub(crate) fn check(&self, output: &Output) -> anyhow::Result<()> {
-        let has_one_event = matches!(self.to, Target::Folded | Target::Flamegraph);
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum SplitBy {
+    Process,
+    Thread,
+}
+
+impl ConversionFlags {
+    /// The format that goes to `output`.
+    pub(crate) fn target(&self, output: &Output, default: Target) -> Target {
+        self.to.or_else(|| Target::of_file(output.path()?)).unwrap_or(default)
+    }
+
+    /// Refuses flags that cannot work and an `output` that cannot be made. Call it first, so that
+    /// nobody waits for a long read to learn of those.
+    pub(crate) fn resolve<'a>(
+        &'a self,
+        output: &'a Output,
+        default: Target,
+    ) -> anyhow::Result<Conversion<'a>> {
+        let (target, selection) = (self.target(output, default), self.selection.selection());
+        let has_one_event = matches!(target, Target::Folded | Target::Flamegraph);
         ensure!(self.by.is_none() || has_one_event, "--by is for --to folded and --to flamegraph");
-        ensure!(!self.inverted || self.draws_flame_graph(), "--inverted is for --to flamegraph");
-        if self.is_for_compiler() {
+        ensure!(
+            !self.inverted || target == Target::Flamegraph,
+            "--inverted is for --to flamegraph"
+        );
+        if target.is_for_compiler() {
             ensure!(
-                !self.functions.folds(),
+                selection.fold.is_empty() && selection.only.is_empty(),
                 "--fold and --only would move samples off their instructions"
             );
         } else {
             ensure!(self.compiler.object.is_none(), "--object is for BOLT and LLVM profiles");
         }
-        self.inline.inlining()?;
         // Text that people can read goes to the terminal. The other formats go to a file instead.
-        let is_text = self.to == Target::Folded || self.is_for_compiler();
-        if is_text { Ok(()) } else { terminal::check_folder(output) }
-    }
-
-    /// Whether the output is a flame graph.
-    pub(crate) fn draws_flame_graph(&self) -> bool {
-        self.to == Target::Flamegraph
-    }
-
-    /// Writes a flame graph of `stacks`, coloured by what has changed if there is a `baseline`.
-    pub(crate) fn draw(
-        &self,
-        stacks: &Stacks,
-        baseline: Option<&Stacks>,
-        output: &Output,
-        messages: &Messages,
-    ) -> anyhow::Result<()> {
-        let event = self.event(stacks)?;
-        let mut graph = FlameGraph::new(stacks, event).inverted(self.inverted);
-        if let Some(old) = baseline {
-            graph = graph.baseline(old, same_event(old, &stacks.events()[event])?);
+        if target != Target::Folded && !target.is_for_compiler() {
+            terminal::check_folder(output)?;
         }
-        let mut svg = Vec::new();
-        graph.write(&mut svg)?;
-        terminal::write_bytes(&svg, "flamegraph", "svg", output, messages)
+        Ok(Conversion { flags: self, output, target, selection, inlining: self.inline.inlining()? })
     }
 
     /// The event that was asked for by name.
@@ -127,85 +110,108 @@ impl Conversion {
         self.time_slices.unwrap_or(DEFAULT_TIME_SLICES)
     }
 
-    /// Whether the output is a callgrind file.
-    pub(crate) fn writes_profile(&self) -> bool {
-        self.to == Target::Callgrind
+    /// Whether tasks are to be kept apart.
+    pub(crate) fn splits(&self) -> bool {
+        self.split.is_some()
     }
+}
 
+/// Flags that have been found to work together, and where their result goes.
+pub(crate) struct Conversion<'a> {
+    flags: &'a ConversionFlags,
+    output: &'a Output,
+    pub(crate) target: Target,
+    pub(crate) selection: Selection,
+    inlining: Inlining,
+}
+
+impl Conversion<'_> {
     pub(crate) fn write(
         &self,
-        mut stacks: Stacks,
+        stacks: Stacks,
         origin: &compiler::Origin,
-        output: &Output,
         messages: &Messages,
     ) -> anyhow::Result<()> {
-        self.prepare(&mut stacks, Selection::default(), messages)?;
-        self.render(&stacks, origin, output, messages)
+        self.render(&self.prepare(stacks, messages)?, origin, messages)
     }
 
-    fn is_for_compiler(&self) -> bool {
-        matches!(self.to, Target::BoltYaml | Target::BoltFdata | Target::LlvmProfile)
-    }
-
-    /// Keeps what these flags and `selection` ask for, and applies the inline mode.
-    pub(super) fn prepare(
+    /// Returns the stacks that the flags select, as they are to be shown.
+    pub(crate) fn prepare(
         &self,
-        stacks: &mut Stacks,
-        mut selection: Selection,
+        mut stacks: Stacks,
         messages: &Messages,
-    ) -> anyhow::Result<()> {
-        for (key, value) in &self.add_label {
+    ) -> anyhow::Result<Stacks> {
+        for (key, value) in &self.flags.add_label {
             stacks.add_label_to_all(key, value)?;
         }
         // Functions are chosen before the mode hides any, so that a pattern can name an inlined one.
-        self.functions.add_to(&mut selection);
-        select(stacks, &selection, messages)?;
-        if let Some(limit) = self.time_slices {
+        select(&mut stacks, &self.selection, messages)?;
+        if let Some(limit) = self.flags.time_slices {
             stacks.set_time_slices(limit)?;
         }
         // A saved profile may have fewer frames than the default shows, and goes on saying so.
-        let inlining = self.inline.inlining()?;
-        if inlining.mode() != InlineMode::Frames {
-            stacks.apply(&inlining);
+        if self.inlining.mode() != InlineMode::Frames {
+            stacks.apply(&self.inlining);
         }
-        Ok(())
+        match self.flags.split {
+            Some(SplitBy::Process) => stacks.split(Split::Process)?,
+            Some(SplitBy::Thread) => stacks.split(Split::Thread)?,
+            None => {}
+        }
+        Ok(stacks)
+    }
+
+    /// Writes a flame graph of `stacks`, coloured by what has changed if there is a `baseline`.
+    pub(crate) fn draw(
+        &self,
+        stacks: &Stacks,
+        baseline: Option<&Stacks>,
+        messages: &Messages,
+    ) -> anyhow::Result<()> {
+        let event = self.event(stacks)?;
+        let mut graph = FlameGraph::new(stacks, event).inverted(self.flags.inverted);
+        if let Some(old) = baseline {
+            graph = graph.baseline(old, same_event(old, &stacks.events()[event])?);
+        }
+        let mut svg = Vec::new();
+        graph.write(&mut svg)?;
+        terminal::write_bytes(&svg, "flamegraph", "svg", self.output, messages)
     }
 
     /// Writes prepared stacks in the chosen format.
-    pub(super) fn render(
+    fn render(
         &self,
         stacks: &Stacks,
         origin: &compiler::Origin,
-        output: &Output,
         messages: &Messages,
     ) -> anyhow::Result<()> {
+        let Self { flags, output, target, .. } = *self;
         ensure!(
-            !(self.is_for_compiler() && stacks.is_folded()),
+            !(target.is_for_compiler() && stacks.is_folded()),
             "the profile was made with --fold or --only, which moved samples off their instructions"
         );
         if stacks.rows().len() == 0 {
             output.check_replaces_nothing().context("no sample is left")?;
         }
         let for_compiler = |format| {
-            let text = self.compiler.render(stacks, format, &origin.finder, messages)?;
+            let text = flags.compiler.render(stacks, format, &origin.finder, messages)?;
             output.write(messages, |out| Ok(out.write_all(text.as_bytes())?))
         };
-        match self.to {
+        match target {
             Target::BoltYaml => {
                 for_compiler(Format::BoltYaml { pseudo_probes: origin.pseudo_probes })
             }
             Target::BoltFdata => for_compiler(Format::BoltFdata),
             Target::LlvmProfile => for_compiler(Format::LlvmProfile),
             Target::Callgrind => {
-                let mut profile = stacks.to_profile()?;
-                symbols::identity::identify(&mut profile, &origin.finder);
-                write_profile(&self.saving.apply(profile), output, messages)
+                let profile = readers::to_profile(stacks, &origin.finder)?;
+                write_profile(&flags.saving.apply(profile), output, messages)
             }
             Target::Folded => {
                 let event = self.event(stacks)?;
                 output.write(messages, |out| Ok(folded::write(stacks, event, out)?))
             }
-            Target::Flamegraph => self.draw(stacks, None, output, messages),
+            Target::Flamegraph => self.draw(stacks, None, messages),
             Target::Pprof => {
                 let mut gzipped = Vec::new();
                 messages.warn_all(pprof::write(stacks, &mut gzipped)?);
@@ -216,7 +222,7 @@ impl Conversion {
 
     /// The index of the event that a format with one value for each stack shows.
     fn event(&self, stacks: &Stacks) -> anyhow::Result<usize> {
-        let Some(name) = &self.by else { return Ok(Event::default_index(stacks.totals()?)) };
+        let Some(name) = self.flags.by() else { return Ok(Event::default_index(stacks.totals()?)) };
         Events::new(stacks.events().to_vec())?.index_of(name).context("--by")
     }
 }

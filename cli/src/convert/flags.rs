@@ -17,16 +17,29 @@ pub(crate) struct InlineFlags {
     #[arg(long, value_name = "MODE", default_value_t, verbatim_doc_comment)]
     inline: InlineMode,
 
-    /// With --inline own, take these source files for library code too
-    #[arg(long, value_name = "GLOB")]
-    library: Vec<String>,
+    #[command(flatten)]
+    libraries: LibraryFlags,
 }
 
 impl InlineFlags {
     pub(crate) fn inlining(&self) -> anyhow::Result<Inlining> {
-        let is_used = self.library.is_empty() || self.inline == InlineMode::Own;
+        let is_used = self.libraries.library.is_empty() || self.inline == InlineMode::Own;
         ensure!(is_used, "--library has no effect without --inline own");
-        Inlining::new(self.inline, &self.library).context("--library")
+        Inlining::new(self.inline, &self.libraries.library).context("--library")
+    }
+}
+
+/// The flag of every command that tells the user's own code from that of libraries.
+#[derive(Debug, clap::Args)]
+pub(crate) struct LibraryFlags {
+    /// Take these source files for library code too, and not for your own (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    library: Vec<String>,
+}
+
+impl LibraryFlags {
+    pub(crate) fn libraries(&self) -> anyhow::Result<Inlining> {
+        Inlining::new(InlineMode::Own, &self.library).context("--library")
     }
 }
 

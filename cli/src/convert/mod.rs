@@ -2,12 +2,12 @@
 
 mod conversion;
 mod flags;
-mod labelled;
 mod select;
+mod target;
 mod terminal;
 
-pub(crate) use self::conversion::Conversion;
-pub(crate) use self::flags::{InlineFlags, SaveFlags};
-pub(crate) use self::labelled::LabelledConversion;
+pub(crate) use self::conversion::{Conversion, ConversionFlags};
+pub(crate) use self::flags::{InlineFlags, LibraryFlags, SaveFlags};
 pub(crate) use self::select::{SelectionFlags, select_profile, stacks_of};
+pub(crate) use self::target::Target;
 pub(crate) use self::terminal::write_profile;

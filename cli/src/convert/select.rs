@@ -1,20 +1,19 @@
 //! The flags that select from stacks, which are the same in every command that has some.
 
-use std::fmt::Display;
-
 use anyhow::{Context, anyhow};
 use callgrind_fmt::{Profile, Side};
-use compare::BySide;
+use compare::{BySide, level_inlining};
 use stacks::graph::LoadError;
 use stacks::select::{FunctionPattern, LabelPattern, Remark, Selection, TimeSpans, Wildcard};
 use stacks::{InlineMode, Inlining, Stacks};
 
 use crate::shell::Messages;
 
-/// Selects by functions and labels.
+/// The flags that select samples.
 #[derive(Debug, clap::Args)]
+#[group(id = "selection")]
 #[command(next_help_heading = "Selecting samples")]
-pub(crate) struct FunctionFlags {
+pub(crate) struct SelectionFlags {
     /// Keep only the stacks that hold a matching function, real or inlined
     ///
     /// Here and in --ignore, --fold and --only, file=REGEX matches the function's source file
@@ -37,71 +36,37 @@ pub(crate) struct FunctionFlags {
     /// Keep only the samples with this label; * and ? in the value are wildcards
     #[arg(long, value_name = "KEY=VALUE")]
     label: Vec<LabelPattern>,
-}
 
-/// Selects by task and time. `perf-callgrind` has its own flags of these names, since it can test
-/// each sample as it is read.
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Selecting samples")]
-pub(crate) struct TaskFlags {
     /// Only the threads with these names; * and ? are wildcards
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(long, alias = "comms", value_name = "NAME,...", value_delimiter = ',')]
     comm: Vec<Wildcard>,
 
     /// Only these threads
     #[arg(long, value_name = "TID,...", value_delimiter = ',')]
-    pub(crate) tid: Vec<i64>,
+    tid: Vec<i64>,
 
     /// Only these processes
     #[arg(long, value_name = "PID,...", value_delimiter = ',')]
-    pub(crate) pid: Vec<i64>,
+    pid: Vec<i64>,
 
     /// Only this time from the start of the run, such as 2s,5s or 500ms, or a part of the run, such
-    /// as 50%-100%
+    /// as 50%-100%. A perf recording also takes the seconds that `perf script` prints
     #[arg(long, value_name = "START,STOP")]
     time: Option<TimeSpans>,
-}
-
-/// All the flags that select from a saved profile.
-#[derive(Debug, clap::Args)]
-#[group(id = "selection")]
-pub(crate) struct SelectionFlags {
-    #[command(flatten)]
-    functions: FunctionFlags,
-
-    #[command(flatten)]
-    pub(crate) tasks: TaskFlags,
-}
-
-impl FunctionFlags {
-    /// Whether cost would be moved off the instructions that it was measured on.
-    pub(super) fn folds(&self) -> bool {
-        !self.fold.is_empty() || !self.only.is_empty()
-    }
-
-    pub(super) fn add_to(&self, selection: &mut Selection) {
-        selection.focus.clone_from(&self.focus);
-        selection.ignore.clone_from(&self.ignore);
-        selection.fold.clone_from(&self.fold);
-        selection.only.clone_from(&self.only);
-        selection.labels.clone_from(&self.label);
-    }
-}
-
-impl TaskFlags {
-    pub(super) fn add_to(&self, selection: &mut Selection) {
-        selection.thread_names.clone_from(&self.comm);
-        selection.tids.clone_from(&self.tid);
-        selection.pids.clone_from(&self.pid);
-        selection.time.clone_from(&self.time);
-    }
 }
 
 impl SelectionFlags {
     pub(crate) fn selection(&self) -> Selection {
         let mut selection = Selection::default();
-        self.functions.add_to(&mut selection);
-        self.tasks.add_to(&mut selection);
+        selection.focus.clone_from(&self.focus);
+        selection.ignore.clone_from(&self.ignore);
+        selection.fold.clone_from(&self.fold);
+        selection.only.clone_from(&self.only);
+        selection.labels.clone_from(&self.label);
+        selection.thread_names.clone_from(&self.comm);
+        selection.tids.clone_from(&self.tid);
+        selection.pids.clone_from(&self.pid);
+        selection.time.clone_from(&self.time);
         selection
     }
 
@@ -110,33 +75,14 @@ impl SelectionFlags {
         self.selection().is_empty()
     }
 
-    /// Each flag that was given, with its value.
-    pub(crate) fn as_typed(&self) -> Vec<String> {
-        fn typed(flag: &str, values: &[impl Display]) -> Vec<String> {
-            values.iter().map(|value| format!("--{flag} {value}")).collect()
-        }
-        let Self { functions, tasks } = self;
-        let flags = [
-            typed("focus", &functions.focus),
-            typed("ignore", &functions.ignore),
-            typed("fold", &functions.fold),
-            typed("only", &functions.only),
-            typed("label", &functions.label),
-            typed("comm", &tasks.comm),
-            typed("tid", &tasks.tid),
-            typed("pid", &tasks.pid),
-            typed("time", tasks.time.as_slice()),
-        ];
-        flags.concat()
-    }
-
     /// Returns the part of `profile` that the flags select. It must have been read with its stacks.
     pub(crate) fn apply(&self, profile: Profile, messages: &Messages) -> anyhow::Result<Profile> {
         select_profile(profile, &self.selection(), &Inlining::default(), messages)
     }
 
-    /// Selects from the runs of two builds, which messages call by their `names`. A span of time
-    /// takes the same slices of each, although a longer run has wider ones.
+    /// Makes the profiles of two builds ready to be compared: one for each run, with the same view of
+    /// inlining and the same selection. A span of time takes the same slices of each, although a
+    /// longer run has wider ones. Messages call the profiles by their `names`.
     pub(crate) fn apply_to_sides(
         &self,
         profiles: BySide<Vec<Profile>>,
@@ -153,8 +99,26 @@ impl SelectionFlags {
             });
             selected.collect()
         };
-        Ok(BySide { old: select(Side::Old, profiles.old)?, new: select(Side::New, profiles.new)? })
+        let (old, new) = (select(Side::Old, profiles.old)?, select(Side::New, profiles.new)?);
+        let mut runs = BySide { old: each_run(old)?, new: each_run(new)? };
+        level_inlining(&mut runs)?;
+        Ok(runs)
     }
+}
+
+/// Takes apart the profiles that hold several runs.
+fn each_run(profiles: Vec<Profile>) -> anyhow::Result<Vec<Profile>> {
+    let mut runs = Vec::new();
+    for profile in profiles {
+        if !stacks::has_runs(&profile) || !profile.has_stacks() {
+            runs.push(profile);
+            continue;
+        }
+        for run in Stacks::from_profile(&profile)?.runs() {
+            runs.push(run?.to_profile()?);
+        }
+    }
+    Ok(runs)
 }
 
 /// Returns the part of `profile` that `selection` keeps, with inlined code shown as `inlining` asks.

@@ -1,5 +1,5 @@
-//! Tells what a file is from its first bytes, so that a command which is given the wrong kind of
-//! file can name the command that reads it.
+//! Tells what a file is from its first bytes, so that it goes to the right reader, or the user to
+//! the right command.
 
 use std::fmt;
 use std::io::Read;
@@ -19,6 +19,8 @@ pub(super) const HEAD_SIZE: usize = converters::Format::HEAD_SIZE;
 /// The formats that a command reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Expected {
+    /// Anything that a profile can be made of.
+    Profile,
     /// A callgrind profile.
     Callgrind,
     /// perf.data, or the text of `perf script`.
@@ -39,8 +41,11 @@ impl Expected {
         }
     }
 
-    fn allows(self, format: Format) -> bool {
+    pub(super) fn allows(self, format: Format) -> bool {
         match self {
+            Self::Profile => {
+                [Self::Callgrind, Self::Recording, Self::Import].iter().any(|it| it.allows(format))
+            }
             Self::Callgrind => format == Format::Callgrind,
             Self::Recording => matches!(format, Format::PerfData | Format::PerfScript),
             Self::Import => matches!(format, Format::Import(_)),
@@ -57,7 +62,7 @@ impl Expected {
 
 /// A kind of file that people give to the commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Callgrind,
     PerfData,
     PerfScript,

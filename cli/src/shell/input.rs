@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, Cursor, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -13,39 +15,64 @@ use super::read_ahead::ReadAhead;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
+/// What `inlinegrind run` writes, and what the other commands read if they are given nothing.
+pub(crate) const DEFAULT_PROFILE: &str = "callgrind.out";
+/// Where `inlinegrind run` keeps the profile that it replaces.
+pub(crate) const PREVIOUS_PROFILE: &str = "callgrind.out.old";
+
 /// A file or standard input, with gzip undone.
 pub(crate) struct Input {
     /// What messages call this input.
     pub(crate) name: String,
     pub(crate) reader: Box<dyn BufRead + Send>,
+    /// What the content is, if that could be told.
+    pub(crate) format: Option<Format>,
 }
 
 impl Input {
     /// Opens `path`, or standard input for `-` and for no path.
     pub(crate) fn open(path: Option<&Path>) -> anyhow::Result<Self> {
-        let (name, reader) = open(path)?;
-        Ok(Self { name, reader: Box::new(reader) })
+        if let Some(folder) = path.filter(|path| is_recording_folder(path)) {
+            let (name, format) = (folder.display().to_string(), Some(Format::PerfData));
+            return Ok(Self { name, reader: Box::new(io::empty()), format });
+        }
+        let (name, mut reader) = open(path)?;
+        let format = Format::recognise(head(&mut reader));
+        Ok(Self { name, reader: Box::new(reader), format })
     }
 
     /// As [`Input::open`], but a file that is for another command gets an error that names it.
     pub(crate) fn open_as(expected: Expected, path: Option<&Path>) -> anyhow::Result<Self> {
-        if let Some(folder) = path.filter(|path| path.is_dir()) {
-            // `perf record --threads` and `--kcore` make a folder, whose header is in this file.
-            let format = format_of(&folder.join("data")).filter(|it| *it == Format::PerfData);
-            expected.check(format).with_context(|| folder.display().to_string())?;
-        }
-        let (name, mut reader) = open(path)?;
-        expected.check(Format::recognise(head(&mut reader))).with_context(|| name.clone())?;
-        Ok(Self { name, reader: Box::new(reader) })
+        let input = Self::open(path)?;
+        expected.check(input.format).with_context(|| input.name.clone())?;
+        Ok(input)
+    }
+
+    /// `path`, or else the default profile if it is there and nothing is piped in.
+    pub(crate) fn or_default(path: Option<&Path>) -> Option<&Path> {
+        let default = Path::new(DEFAULT_PROFILE);
+        path.or_else(|| (!Self::is_redirected() && default.exists()).then_some(default))
+    }
+
+    /// Whether standard input is something other than a terminal or `/dev/null`.
+    pub(crate) fn is_redirected() -> bool {
+        let file = io::stdin().as_fd().try_clone_to_owned().map(File::from);
+        file.and_then(|file| file.metadata()).is_ok_and(|it| !it.file_type().is_char_device())
     }
 
     /// Whether `path` is a regular file that holds a callgrind profile.
     pub(crate) fn is_callgrind(path: &Path) -> anyhow::Result<bool> {
-        if !path.is_file() {
-            return Ok(false);
-        }
-        let (_, mut reader) = open(Some(path))?;
-        Ok(Format::recognise(head(&mut reader)) == Some(Format::Callgrind))
+        Ok(path.is_file() && Self::open(Some(path))?.format == Some(Format::Callgrind))
+    }
+
+    /// Whether `path` is a regular file that is plainly some profiler's. A program is not, and
+    /// neither is the sort of text that a runtime's log can be.
+    pub(crate) fn is_profile(path: &Path) -> bool {
+        format_of(path).is_some_and(|format| {
+            format != Format::Elf
+                && Expected::Profile.allows(format)
+                && !Expected::Decisions.allows(format)
+        })
     }
 
     /// Whether `path` is a regular file that can be read as it is, with no gzip to undo.
@@ -54,6 +81,11 @@ impl Input {
             && path.is_file()
             && File::open(path).and_then(read_magic).is_ok_and(|magic| magic != GZIP_MAGIC)
     }
+}
+
+/// `perf record --threads` and `--kcore` make a folder, whose header is in the file `data`.
+fn is_recording_folder(path: &Path) -> bool {
+    format_of(&path.join("data")) == Some(Format::PerfData)
 }
 
 /// The format of a regular file, if it can be read and recognised.
@@ -73,7 +105,7 @@ fn open(path: Option<&Path>) -> anyhow::Result<(String, ReadAhead)> {
         _ => {
             ensure!(
                 path.is_some() || !io::stdin().is_terminal(),
-                "no input: name a file or pipe one in (see --help)"
+                "no input: name a file, pipe one in, or make {DEFAULT_PROFILE} with `inlinegrind run`"
             );
             ("standard input".to_owned(), decompressed(Batched::new(io::stdin())))
         }

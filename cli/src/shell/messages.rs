@@ -16,7 +16,7 @@ pub struct Messages {
 }
 
 impl Messages {
-    pub(super) fn new(command: &str, strict: bool) -> Self {
+    pub(crate) fn new(command: &str, strict: bool) -> Self {
         Self { command: command.to_owned(), strict, warnings: AtomicUsize::new(0) }
     }
 

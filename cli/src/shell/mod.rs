@@ -13,11 +13,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
-pub(crate) use format::Expected;
-pub(crate) use input::Input;
+pub(crate) use format::{Expected, Format};
+pub(crate) use input::{DEFAULT_PROFILE, Input, PREVIOUS_PROFILE};
 pub use messages::Messages;
 pub(crate) use messages::Printable;
 pub(crate) use output::Output;
+pub(crate) use pipe::Batched;
 
 /// How a command ended, short of an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,8 @@ pub enum Outcome {
     Success,
     /// A check that the user asked for, such as `--fail-above`, did not hold.
     CheckFailed,
+    /// The program that was recorded ended with this status, which becomes ours.
+    Status(u8),
 }
 
 /// The flags that every command takes.
@@ -36,6 +39,13 @@ pub struct Common {
     /// Treat warnings as errors
     #[arg(long)]
     strict: bool,
+}
+
+impl Common {
+    /// Makes the writer of messages, which start with `command`.
+    pub(crate) fn messages(&self, command: &str) -> Messages {
+        Messages::new(command, self.strict)
+    }
 }
 
 /// A command, as its parsed flags.
@@ -56,7 +66,7 @@ pub trait Command: clap::Parser {
 
     /// Makes the writer of messages, which start with this command's name.
     fn messages(&self) -> Messages {
-        Messages::new(Self::command().get_name(), self.common().strict)
+        self.common().messages(Self::command().get_name())
     }
 }
 
@@ -84,6 +94,7 @@ pub fn exit_code(result: anyhow::Result<Outcome>, messages: &Messages) -> u8 {
     match result {
         Ok(Outcome::Success) => 0,
         Ok(Outcome::CheckFailed) => 1,
+        Ok(Outcome::Status(status)) => status,
         Err(error) => {
             messages.error(format_args!("{error:#}"));
             2

@@ -89,7 +89,13 @@ impl Output {
         }
     }
 
-    fn path(&self) -> Option<&Path> {
+    /// Whether `-o -` was given.
+    pub(crate) fn is_standard_output_by_name(&self) -> bool {
+        self.output.is_some() && self.path().is_none()
+    }
+
+    /// The file that was named, unless that is standard output.
+    pub(crate) fn path(&self) -> Option<&Path> {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 }

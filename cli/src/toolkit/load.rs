@@ -1,4 +1,4 @@
-//! Reads a profile for a command.
+//! The one door for input: whatever a command is given becomes a profile here.
 
 use std::path::{Path, PathBuf};
 
@@ -7,10 +7,12 @@ use callgrind_fmt::{
     Caveat, Contexts, Error, Event, EventError, MergeWarning, Merger, Name, Profile, ReadError,
     Reader, Warning,
 };
+use symbols::Finder;
 
-use crate::shell::{Expected, Input, Messages};
+use crate::readers::ReaderFlags;
+use crate::shell::{Expected, Format, Input, Messages};
 
-/// The flags of every command that reads callgrind files.
+/// The flags of every command that reads profiles.
 #[derive(Clone, Debug, clap::Args)]
 pub(crate) struct Load {
     /// Add or redefine an event, as in 'IPC(ratio) = instructions / cycles' or 'depth(max)'
@@ -24,9 +26,20 @@ pub(crate) struct Load {
     /// What becomes of Valgrind's calling contexts, which are never to be shown as names.
     #[arg(skip = Contexts::Join)]
     contexts: Contexts,
+
+    #[command(flatten)]
+    readers: ReaderFlags,
 }
 
+/// What a reader gives for a profile.
+type Parsed = Result<(Profile, Vec<Warning>), ReadError>;
+
 impl Load {
+    /// Finds the binaries of a profile that is read from `input`.
+    pub(crate) fn finder(&self, input: Option<&Path>) -> anyhow::Result<Finder> {
+        self.readers.finder(Input::or_default(input))
+    }
+
     pub(crate) fn reader(&self) -> Reader {
         let reader = Reader::new().define(self.definitions.iter().cloned()).contexts(self.contexts);
         if self.keeps_stacks { reader.keep_stacks() } else { reader }
@@ -70,12 +83,46 @@ impl Load {
         wants_lines: Option<&dyn Fn(&Name) -> bool>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
-        let read = match wants_lines {
-            Some(wants_lines) => self.reader().read_outline(reader, wants_lines),
-            None => self.reader().read(reader),
-        };
-        report_profile(&name, read, messages)
+        let path = Input::or_default(path);
+        self.read_input(Input::open_as(Expected::Profile, path)?, path, wants_lines, messages)
+    }
+
+    /// As [`Load::read`], for an input that has been opened from `path`.
+    pub(crate) fn read_input(
+        &self,
+        input: Input,
+        path: Option<&Path>,
+        wants_lines: Option<&dyn Fn(&Name) -> bool>,
+        messages: &Messages,
+    ) -> anyhow::Result<Profile> {
+        let name = input.name.clone();
+        let parsed = self.parse(&self.reader(), input, path, wants_lines, messages)?;
+        report_profile(&name, parsed, messages)
+    }
+
+    fn parse(
+        &self,
+        reader: &Reader,
+        input: Input,
+        path: Option<&Path>,
+        wants_lines: Option<&dyn Fn(&Name) -> bool>,
+        messages: &Messages,
+    ) -> anyhow::Result<Parsed> {
+        self.readers.check()?;
+        if input.format.is_none_or(|format| format == Format::Callgrind) {
+            return Ok(match wants_lines {
+                Some(wants_lines) => reader.read_outline(input.reader, wants_lines),
+                None => reader.read(input.reader),
+            });
+        }
+        let profile = self.readers.convert(input, path, messages)?;
+        if self.definitions.is_empty() {
+            return Ok(Ok((profile, Vec::new())));
+        }
+        // Events are defined line by line as text is read.
+        let mut text = Vec::new();
+        profile.write(&mut text)?;
+        Ok(reader.read(&text[..]))
     }
 
     /// Reads one profile as it is, with its parts, or adds up several.
@@ -96,15 +143,11 @@ impl Load {
     ) -> anyhow::Result<Profile> {
         let parser = self.reader().skip_inapplicable_definitions().add_up_parts();
         let mut merger = Merger::new();
-        let paths =
-            paths.iter().map(|path| Some(path.as_path())).chain(paths.is_empty().then_some(None));
-        for path in paths {
-            let Input { name, reader } = Input::open_as(Expected::Callgrind, path)?;
-            let read = match wants_lines {
-                Some(wants_lines) => parser.read_outline(reader, wants_lines),
-                None => parser.read(reader),
-            };
-            match read {
+        let unnamed = paths.is_empty().then(|| Input::or_default(None));
+        for path in paths.iter().map(|path| Some(path.as_path())).chain(unnamed) {
+            let input = Input::open_as(Expected::Profile, path)?;
+            let name = input.name.clone();
+            match self.parse(&parser, input, path, wants_lines, messages)? {
                 // Valgrind leaves an empty file beside those of the threads, and nothing is lost.
                 Err(ReadError::Empty) => {
                     messages.note(format_args!("{name}: skipped, since it is empty"))
@@ -143,11 +186,7 @@ fn with_remedy(warning: &MergeWarning) -> String {
 }
 
 /// Says what the reader had to say about the profile `name`, and what the profile says against itself.
-fn report_profile(
-    name: &str,
-    read: Result<(Profile, Vec<Warning>), ReadError>,
-    messages: &Messages,
-) -> anyhow::Result<Profile> {
+fn report_profile(name: &str, read: Parsed, messages: &Messages) -> anyhow::Result<Profile> {
     let is_cut_here = read.as_ref().is_ok_and(|(_, it)| it.iter().any(Warning::is_cut_off));
     let profile = report_warnings(name, read, messages)?;
     for caveat in profile.caveats() {

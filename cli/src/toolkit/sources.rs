@@ -1,13 +1,13 @@
-//! The flags that say where sources and binaries are.
+//! The flags that say where sources are.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use callgrind_fmt::{PathMap, Profile};
-use symbols::Finder;
+use symbols::{Finder, SearchPaths};
 use views::{Files, SourcePaths};
 
-use crate::search::SearchFlags;
+use super::Load;
 
 /// The flags of every command that shows source code or disassembly.
 #[derive(Debug, clap::Args)]
@@ -23,9 +23,6 @@ pub(crate) struct SourceFlags {
     /// Show a source file even if it is not the version that was profiled
     #[arg(long, help_heading = "Finding sources")]
     stale_source: bool,
-
-    #[command(flatten)]
-    search: SearchFlags,
 }
 
 impl SourceFlags {
@@ -39,28 +36,28 @@ impl SourceFlags {
                 path.display()
             );
         }
-        self.search.paths(None).map(drop)
+        Ok(())
     }
 
-    /// Finds the binaries of a profile that was read from `input`.
-    pub(crate) fn finder(&self, input: Option<&Path>) -> anyhow::Result<Finder> {
-        let mut paths = self.search.paths(input)?;
+    /// Finds the binaries of a profile that `load` reads from `input`, and knows where its sources are.
+    pub(crate) fn finder(&self, load: &Load, input: Option<&Path>) -> anyhow::Result<Finder> {
+        let mut paths = SearchPaths::clone(load.finder(input)?.paths());
         paths.sources.clone_from(&self.source_dir);
         Ok(Finder::new(paths))
     }
 
-    /// Finds the sources and binaries of `profile`, which was read from `input`.
+    /// Finds the sources of `profile`, and with `finder` its binaries.
     pub(crate) fn files<'a>(
         &self,
         profile: &'a Profile,
-        input: Option<&Path>,
+        finder: Finder,
     ) -> anyhow::Result<Files<'a>> {
         self.check()?;
         let mut sources = SourcePaths::default();
         sources.maps.clone_from(&self.remap);
         sources.folders.clone_from(&self.source_dir);
         sources.shows_stale = self.stale_source;
-        sources.beside = self.search.paths(input)?.beside;
-        Ok(Files::new(profile, self.finder(input)?, sources))
+        sources.beside = finder.paths().beside.clone();
+        Ok(Files::new(profile, finder, sources))
     }
 }

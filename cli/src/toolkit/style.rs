@@ -16,6 +16,9 @@ pub(super) const MIN_NAME_WIDTH: usize = 12;
 /// Where nothing says how wide a line may be, a name still gets no more than this.
 const MAX_NAME_WIDTH: usize = 80;
 
+/// The width of the tables that go to a log.
+const LOG_WIDTH: usize = 160;
+
 /// The flags of every command that prints tables.
 #[derive(Debug, clap::Args)]
 pub(crate) struct TableFlags {
@@ -54,6 +57,17 @@ impl TerminalStyle {
             width: width.filter(|&width| width > 0),
             name_width: width.is_none().then_some(MAX_NAME_WIDTH),
             colour: output.wants_colour(),
+            notation: Notation::default(),
+        }
+    }
+
+    /// The style for tables that go to standard error.
+    pub(crate) fn of_standard_error() -> Self {
+        let size = terminal_size::terminal_size_of(io::stderr());
+        Self {
+            width: Some(size.map_or(LOG_WIDTH, |(width, _)| usize::from(width.0))),
+            name_width: None,
+            colour: anstream::AutoStream::choice(&io::stderr()) != anstream::ColorChoice::Never,
             notation: Notation::default(),
         }
     }

@@ -48,9 +48,12 @@ impl Samples {
                 Some((address, _)) => *at.entry(address).or_default() += samples,
                 None => elsewhere += samples,
             }
-            let callers = [None].into_iter().chain(stack.iter().map(place));
-            for (caller, frame) in callers.zip(stack) {
-                if let (None, Some((_, Some(entry)))) = (caller, place(frame)) {
+            // A caller that a walk of frame pointers skipped has no address, and may have no object.
+            let is_outside =
+                |id: &FrameId| stacks.frame(*id).object.as_ref().is_some_and(|it| *it != object);
+            let are_outside = [true].into_iter().chain(stack.iter().map(is_outside));
+            for (_, frame) in are_outside.zip(stack).filter(|&(is_outside, _)| is_outside) {
+                if let Some((_, Some(entry))) = place(frame) {
                     *from_outside.entry(entry).or_default() += samples;
                 }
             }

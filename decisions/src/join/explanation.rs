@@ -47,12 +47,14 @@ impl<'a> Explanation<'a> {
     /// Explains `profile` by the cost of the event with this index, which should be a sum.
     ///
     /// The binaries that `finder` finds give linkage names, tell which calls are indirect, and
-    /// improve the estimate of [`Call::gain`]. Everything else works without them.
+    /// improve the estimate of [`Call::gain`]. Everything else works without them. No remedy asks
+    /// for an edit to one of the `libraries`.
     pub fn new(
         profile: &'a Profile,
         event: usize,
         decisions: &'a Decisions,
         finder: &Finder,
+        libraries: &Inlining,
     ) -> Self {
         let symbols = profile.symbols();
         let (graph, observed) = Graph::new(profile, event);
@@ -74,15 +76,9 @@ impl<'a> Explanation<'a> {
         let is_logged = |it: RoutineId| logged.is_empty() || logged.contains(&symbols[it].object);
         calls.retain(|call| is_logged(call.observed.caller) || is_logged(call.observed.callee));
 
-        let libraries = Inlining::default();
         let recursive = &recursive_functions(&calls, symbols);
-        let classifier = Classifier {
-            symbols,
-            decisions,
-            recursive,
-            logged_objects: &logged,
-            libraries: &libraries,
-        };
+        let classifier =
+            Classifier { symbols, decisions, recursive, logged_objects: &logged, libraries };
         let measures_work = gain::measures_running(&profile.events()[event]);
         let mut shares_by_code = FxHashMap::default();
         for call in calls.iter_mut().filter(|call| !call.observed.is_inlined) {
@@ -118,7 +114,7 @@ impl<'a> Explanation<'a> {
             decisions,
             calls,
             costs: graph.costs,
-            libraries,
+            libraries: libraries.clone(),
             foreign_classes: own_classes::foreign_classes(profile, finder),
             hotspot: indexes.hotspot,
         }

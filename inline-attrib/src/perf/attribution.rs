@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use callgrind_fmt::Caveat;
-use perf_ingest::{Binaries, Options, Recording, Sample};
+use perf_ingest::{Binaries, FrameId, Options, Recording, Sample, StackId};
 use stacks::{DEFAULT_TIME_SLICES, Stacks};
 use symbols::Warning;
 
@@ -14,12 +14,13 @@ use super::columns::Columns;
 use super::command::profiled_command;
 use super::counter::Counter;
 use super::formulas::Formulas;
+use super::frameless::SkippedCallers;
 use super::generated::Generated;
 use super::labels::Labeller;
 use super::perf_maps::PerfMaps;
 use super::settings::{Error, Settings};
 use super::sources::Sources;
-use super::tally::{Counted, Tally};
+use super::tally::{Counted, Naming, Tally};
 use super::{gaps, resolve};
 
 /// Takes the samples of one recording, from whichever reader, and attributes them.
@@ -86,25 +87,35 @@ impl Attribution {
     pub fn finish(self, recording: &Recording) -> Result<(Stacks, Vec<Warning>), Error> {
         let Self { sources, generated, mut perf_maps, formulas, counter, .. } = self;
         let tally = counter.finish()?;
-        let split = sources.settings.split;
         let columns = Columns::new(recording, &formulas, &tally.sampled_events(recording));
         let mut stacks = columns.empty_stacks()?;
         stacks.command = profiled_command(recording);
         stacks.caveats.extend(recording.warnings.iter().filter_map(caveat));
 
-        let raw_frames = tally.frames(recording);
+        let raw_stacks = tally.stacks();
+        let raw_frames = frames_in(&raw_stacks, recording);
         let mapped = perf_maps.frames(recording, &raw_frames, &sources, generated.has_v8_log());
         let resolved = resolve::frames(recording, &raw_frames, mapped, &sources, &mut stacks)?;
-        let labeller = Labeller::new(recording, split.is_some());
-        tally.fill(recording, &resolved.frames, &generated, &columns, labeller, &mut stacks)?;
+        let skipped =
+            SkippedCallers::find(recording, &raw_stacks, &resolved.frames, &sources, &mut stacks);
+        let labeller = Labeller::new(recording, sources.settings.needs_processes);
+        let naming =
+            Naming { resolved: &resolved.frames, generated: &generated, skipped: &skipped };
+        tally.fill(recording, naming, &columns, labeller, &mut stacks)?;
 
         let mut warnings = gaps::warnings(resolved.gaps, &stacks)?;
         warnings.extend(generated.into_warnings().chain(perf_maps.into_warnings()));
-        if let Some(split) = split {
-            stacks.split(split.into())?;
-        }
         Ok((stacks, warnings))
     }
+}
+
+/// The raw frames that `stacks` hold, in the order of their ids.
+fn frames_in(stacks: &[StackId], recording: &Recording) -> Vec<FrameId> {
+    let mut is_used = vec![false; recording.frames().len()];
+    for &stack in stacks {
+        recording.stack(stack).iter().for_each(|frame| is_used[frame.index()] = true);
+    }
+    recording.frames().map(|(id, _)| id).filter(|id| is_used[id.index()]).collect()
 }
 
 /// What a warning of the reader says against the figures of the profile.

@@ -20,6 +20,7 @@ mod columns;
 mod command;
 mod counter;
 mod formulas;
+mod frameless;
 mod gaps;
 mod generated;
 mod kernel;
@@ -39,7 +40,7 @@ use symbols::Finder;
 
 pub use self::attribution::Attribution;
 pub use self::gaps::MINOR_SHARE;
-pub use self::settings::{Error, Settings, Split};
+pub use self::settings::{Error, Settings};
 
 /// What was lost, or left without a name, on the way from a recording to its stacks.
 #[derive(Debug, Default)]

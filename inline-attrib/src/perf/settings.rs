@@ -28,8 +28,9 @@ pub struct Settings {
     pub pseudo_probes: bool,
     /// Further events, whose formulas are over the fields of samples.
     pub events: Vec<Event>,
-    /// What to keep apart.
-    pub split: Option<Split>,
+    /// Whether each thread stands for a process where the input names none, so that the result can
+    /// be split by task.
+    pub needs_processes: bool,
     /// The most slices of time, if not [`stacks::DEFAULT_TIME_SLICES`]. With 0, no time is kept.
     pub time_slices: Option<u32>,
     /// An event that the caller will ask the result for. [`read`](super::read) fails as early as it
@@ -50,25 +51,6 @@ impl Settings {
         let kallsyms = folder.unwrap_or(path).join("kcore_dir/kallsyms");
         settings.kallsyms = kallsyms.is_file().then_some(kallsyms);
         settings
-    }
-}
-
-/// The tasks whose costs are kept apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Split {
-    /// Each process.
-    Process,
-    /// Each thread.
-    Thread,
-}
-
-impl From<Split> for stacks::Split {
-    fn from(split: Split) -> Self {
-        match split {
-            Split::Process => Self::Process,
-            Split::Thread => Self::Thread,
-        }
     }
 }
 

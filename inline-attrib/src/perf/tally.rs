@@ -5,12 +5,15 @@ use std::mem;
 use callgrind_fmt::Overflow;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use perf_ingest::{Recording, Sample, StackId, ThreadId, Wait, WaitKind};
+use perf_ingest::{
+    CallGraph, Event, EventKind, Recording, Sample, StackId, ThreadId, Wait, WaitKind,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{FrameId, Slicer, Stacks};
 
 use super::columns::{Columns, WaitSums};
 use super::formulas::Formulas;
+use super::frameless::SkippedCallers;
 use super::generated::{CodeList, Generated};
 use super::labels::Labeller;
 
@@ -103,6 +106,14 @@ impl Slice {
         }
         Ok(())
     }
+}
+
+/// All that it takes to turn a raw stack into frames.
+pub(super) struct Naming<'a> {
+    /// The frame for each raw one.
+    pub(super) resolved: &'a [Option<FrameId>],
+    pub(super) generated: &'a Generated,
+    pub(super) skipped: &'a SkippedCallers,
 }
 
 pub(super) struct Tally {
@@ -199,27 +210,23 @@ impl Tally {
         is_sampled
     }
 
-    /// The raw frames that the counted stacks hold, in the order of their ids.
-    pub(super) fn frames(&self, recording: &Recording) -> Vec<perf_ingest::FrameId> {
+    /// The raw stacks that were counted, each once.
+    pub(super) fn stacks(&self) -> Vec<StackId> {
         let waits = self.slices.values().flat_map(|slice| slice.waits.keys());
         let keys = self.row_keys().map(|(key, _)| key).chain(waits);
         let mut is_seen = Vec::new();
-        let mut is_used = vec![false; recording.frames().len()];
-        for Key { stack, .. } in keys {
+        let is_new = |stack: &StackId| {
             is_seen.resize(is_seen.len().max(stack.index() + 1), false);
-            if !mem::replace(&mut is_seen[stack.index()], true) {
-                recording.stack(*stack).iter().for_each(|frame| is_used[frame.index()] = true);
-            }
-        }
-        recording.frames().map(|(id, _)| id).filter(|id| is_used[id.index()]).collect()
+            !mem::replace(&mut is_seen[stack.index()], true)
+        };
+        keys.map(|key| key.stack).filter(is_new).collect()
     }
 
-    /// Adds each row to `stacks`, in which `resolved` gives the frame for each raw one.
+    /// Adds each row to `stacks`.
     pub(super) fn fill(
         &self,
         recording: &Recording,
-        resolved: &[Option<FrameId>],
-        generated: &Generated,
+        Naming { resolved, generated, skipped }: Naming<'_>,
         columns: &Columns,
         mut labeller: Labeller<'_>,
         stacks: &mut Stacks,
@@ -231,17 +238,21 @@ impl Tally {
         let mut known_stacks = FxHashMap::default();
         let mut frames = Vec::new();
         let mut add_row = |key: Key, number, event, samples, values: &[Option<i64>]| {
-            let stack = *known_stacks.entry((key.stack, key.code)).or_insert_with(|| {
-                frames.clear();
-                frames.extend(
-                    recording.stack(key.stack).iter().flat_map(|raw| resolved[raw.index()]),
-                );
-                for (depth, code) in generated.list(key.code) {
-                    frames[depth] = code_frames[code];
-                }
-                frames.reverse();
-                stacks.add_stack(&frames)
-            });
+            let is_walked = skipped.applies_to(call_graph(recording, event));
+            let stack =
+                *known_stacks.entry((key.stack, key.code, is_walked)).or_insert_with(|| {
+                    let raw = recording.stack(key.stack);
+                    frames.clear();
+                    frames.extend(raw.iter().flat_map(|raw| resolved[raw.index()]));
+                    for (depth, code) in generated.list(key.code) {
+                        frames[depth] = code_frames[code];
+                    }
+                    if is_walked {
+                        skipped.insert(recording, raw, &mut frames);
+                    }
+                    frames.reverse();
+                    stacks.add_stack(&frames)
+                });
             let labels = labeller.labels(key.thread, event, columns, stacks);
             stacks.add_samples(stack, labels, self.start_of(number), samples, values)
         };
@@ -260,4 +271,14 @@ impl Tally {
         }
         Ok(())
     }
+}
+
+/// How the stacks of `event` were made or, with `None`, those of waits.
+fn call_graph(recording: &Recording, event: Option<usize>) -> CallGraph {
+    let starts_wait = |it: &&Event| matches!(it.kind, EventKind::ContextSwitch | EventKind::OffCpu);
+    let event = match event {
+        Some(index) => recording.events.get(index),
+        None => recording.events.iter().find(starts_wait),
+    };
+    event.map_or(CallGraph::None, |event| event.call_graph)
 }

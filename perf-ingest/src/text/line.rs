@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use inlinegrind_text::parse_digits;
 use inlinegrind_text::parse_hex;
-
-use crate::selection::{parse_digits, parse_seconds};
+use inlinegrind_text::time::parse_seconds;
 
 /// The width of an address, and of a period, with the space before it.
 const ADDRESS_WIDTH: usize = 17;

@@ -4,6 +4,7 @@
 //! the record itself.
 
 mod arch;
+mod frame_pointers;
 mod rule;
 mod tables;
 
@@ -13,6 +14,7 @@ use gimli::UnwindContext;
 use rustc_hash::FxHashMap;
 
 use self::arch::{Arch, PC};
+pub use self::frame_pointers::FramePointers;
 use self::rule::{Rule, Stop, Walk};
 use self::tables::Tables;
 use crate::data::sample::UserState;

@@ -22,6 +22,8 @@ type Index = Vec<(u64, usize)>;
 pub(super) struct Tables {
     arch: Arch,
     elf: Elf,
+    /// Whether Go's linker made the file.
+    pub(super) is_go: bool,
     bases: BaseAddresses,
     eh_frame: Option<Section>,
     eh_frame_hdr: Option<Section>,
@@ -40,7 +42,8 @@ impl Tables {
             .set_text(address(&elf.section(".text")))
             .set_got(address(&elf.section(".got")));
         let (eh_frame_index, debug_frame) = Default::default();
-        Self { arch, elf, bases, eh_frame, eh_frame_hdr, eh_frame_index, debug_frame }
+        let is_go = elf.section(".go.buildinfo").is_some();
+        Self { arch, elf, is_go, bases, eh_frame, eh_frame_hdr, eh_frame_index, debug_frame }
     }
 
     /// The rule for the code at a file offset.

@@ -48,12 +48,6 @@ impl fmt::Display for FunctionPattern {
     }
 }
 
-impl From<Pattern> for FunctionPattern {
-    fn from(pattern: Pattern) -> Self {
-        Self { field: Field::Name, pattern }
-    }
-}
-
 impl FromStr for FunctionPattern {
     type Err = PatternError;
 
@@ -76,23 +70,6 @@ enum Remainder {
 }
 
 impl Stacks {
-    /// Keeps only the stacks that hold a matching function.
-    pub fn focus(&mut self, pattern: &Pattern) {
-        self.retain_matching(&pattern.clone().into(), true);
-    }
-
-    /// Drops the stacks that hold a matching function.
-    pub fn ignore(&mut self, pattern: &Pattern) {
-        self.retain_matching(&pattern.clone().into(), false);
-    }
-
-    /// Charges matching functions to their callers, which then make their calls too. What was
-    /// inlined into a folded function stays inlined, in that caller. A stack that matches all the
-    /// way keeps its outermost frame, since its cost has nowhere else to go.
-    pub fn fold(&mut self, pattern: &Pattern) -> Result<(), Overflow> {
-        self.fold_matching(&[pattern.clone().into()], true)
-    }
-
     /// Keeps the stacks that hold a matching function if that is `wanted`, and else the others.
     pub(super) fn retain_matching(&mut self, pattern: &FunctionPattern, wanted: bool) {
         let matches = |(index, frame): (usize, &Frame)| {
@@ -114,7 +91,9 @@ impl Stacks {
         })
     }
 
-    /// As [`Stacks::fold`], for each real or inlined function of a frame that `is_folded` accepts.
+    /// Charges each real or inlined function that `is_folded` accepts to its caller, which then
+    /// makes its calls too. What was inlined into a folded function stays inlined, in that caller. A
+    /// stack that is folded all the way keeps its outermost frame, since its cost must go somewhere.
     pub fn fold_where(
         &mut self,
         is_folded: impl Fn(&Frame, &Scope) -> bool,

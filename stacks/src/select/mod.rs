@@ -5,17 +5,23 @@ mod labels;
 mod time;
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use callgrind_fmt::Overflow;
 use callgrind_fmt::stack_table::{Labels, Task};
+use callgrind_fmt::{Caveat, Overflow};
+pub use inlinegrind_text::Wildcard;
+pub use inlinegrind_text::time::TimeSpans;
 
 pub use self::frames::FunctionPattern;
-pub use self::labels::{LabelPattern, LabelPatternError, Wildcard};
-pub use self::time::{Slices, TimeSpans, TimeSpansError};
+pub use self::labels::{LabelPattern, LabelPatternError};
+pub use self::time::Slices;
 use crate::stacks::Stacks;
 
 /// The most names that an error lists.
 const MAX_LISTED: usize = 8;
+
+/// Starts the description that gives the length of a run whose last samples were dropped.
+const RUN_LENGTH: &str = "Nanoseconds in the run: ";
 
 /// What to keep of some stacks. A row must pass every test that is not empty.
 #[derive(Clone, Debug, Default)]
@@ -91,6 +97,13 @@ impl Selection {
             && self.time.is_none()
     }
 
+    /// What a profile is to say of itself afterwards. Folding alone leaves no cost out.
+    pub fn caveat(&self) -> Option<Caveat> {
+        let tests_functions = !self.focus.is_empty() || !self.ignore.is_empty();
+        let leaves_out = tests_functions || self.has_label_tests() || self.time.is_some();
+        leaves_out.then(|| Caveat::Selection(self.to_string()))
+    }
+
     fn has_label_tests(&self) -> bool {
         !(self.thread_names.is_empty()
             && self.tids.is_empty()
@@ -157,14 +170,46 @@ impl Selection {
     }
 }
 
+impl fmt::Display for Selection {
+    /// Shows the tests as they are typed, such as `--focus parse --time 2s,`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn typed(name: &str, values: &[impl fmt::Display]) -> Vec<String> {
+            values.iter().map(|value| format!("--{name} {value}")).collect()
+        }
+        let tests = [
+            typed("focus", &self.focus),
+            typed("ignore", &self.ignore),
+            typed("fold", &self.fold),
+            typed("only", &self.only),
+            typed("label", &self.labels),
+            typed("comm", &self.thread_names),
+            typed("tid", &self.tids),
+            typed("pid", &self.pids),
+            typed("time", self.time.as_slice()),
+        ];
+        f.write_str(&tests.concat().join(" "))
+    }
+}
+
 impl Stacks {
     /// Keeps what `selection` asks for. Functions are folded last, so that the other tests see them.
     pub fn select(&mut self, selection: &Selection) -> Result<Vec<Remark>, SelectError> {
-        let mut remarks = Vec::new();
         if self.rows().len() == 0 {
-            return Ok(remarks);
+            return Ok(Vec::new());
         }
-        if selection.time.as_ref().is_some_and(TimeSpans::is_from_start) {
+        let length = self.run_length();
+        let remarks = self.apply_tests(selection)?;
+        self.caveats.extend(selection.caveat());
+        // A percentage of the run must mean the same afterwards.
+        if let Some(length) = length.filter(|_| self.run_length() < length) {
+            self.describe(RUN_LENGTH, &length.to_string());
+        }
+        Ok(remarks)
+    }
+
+    fn apply_tests(&mut self, selection: &Selection) -> Result<Vec<Remark>, SelectError> {
+        let mut remarks = Vec::new();
+        if selection.time.as_ref().is_some_and(|spans| !spans.are_parts()) {
             self.widen_slices(selection.slice_width.unwrap_or(1))?;
         }
         // Time goes first, since a share of the run is a share of all threads' time.
@@ -200,10 +245,17 @@ impl Stacks {
         Ok(remarks)
     }
 
+    /// The time at which the run's last slice ends, even if its samples have been left out.
+    fn run_length(&self) -> Option<u64> {
+        let last = self.rows().filter_map(|row| row.slice).max()?;
+        let end = (u64::from(last) + 1).saturating_mul(self.rows.slicer.width());
+        self.described(RUN_LENGTH).filter_map(|saved| saved.parse().ok()).chain([end]).max()
+    }
+
     fn slices_in(&self, spans: &TimeSpans) -> Result<Slices, SelectError> {
-        let last = self.rows().filter_map(|row| row.slice).max();
-        let last = last.ok_or(SelectError::NotRecorded("when its samples were taken"))?;
-        Ok(spans.slices(self.rows.slicer.width(), u64::from(last) + 1))
+        let untimed = SelectError::NotRecorded("when its samples were taken");
+        let width = self.rows.slicer.width();
+        Ok(Slices::of(spans, width, self.run_length().ok_or(untimed)?.div_ceil(width)))
     }
 
     fn select_labels(&mut self, selection: &Selection) -> Result<Option<Remark>, SelectError> {

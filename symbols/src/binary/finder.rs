@@ -167,7 +167,8 @@ impl Finder {
         slot.get_or_init(search).clone()
     }
 
-    pub(crate) fn paths(&self) -> &Arc<SearchPaths> {
+    /// Where this looks.
+    pub fn paths(&self) -> &Arc<SearchPaths> {
         &self.paths
     }
 

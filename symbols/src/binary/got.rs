@@ -57,6 +57,14 @@ impl Binary {
         }
     }
 
+    /// The address that a slot of the global offset table holds, if that is in this binary.
+    pub(super) fn slot_address(&self, slot: ElfAddress) -> Option<ElfAddress> {
+        match self.got().0.get(&slot)? {
+            Entry::Address(address) => Some(*address),
+            Entry::Symbol(_) => None,
+        }
+    }
+
     fn got(&self) -> &Got {
         self.got.get_or_init(|| Got::read(&self.elf.parse()))
     }

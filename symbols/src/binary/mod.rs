@@ -1,5 +1,6 @@
 //! Finds and reads the ELF files that a profile refers to.
 
+mod calls;
 mod code;
 mod elf;
 mod finder;
@@ -20,6 +21,7 @@ use std::sync::OnceLock;
 use machine::InstructionSet;
 use object::Object;
 
+pub use self::calls::CallTarget;
 pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError, is_gnu_build_id};
 pub(crate) use self::finder::cached_kallsyms;

@@ -6,7 +6,7 @@ use object::{Object, ObjectSection, ObjectSegment};
 
 use crate::ElfAddress;
 
-/// A stretch of the file and the address at which it is loaded.
+/// A range of the file and the address at which it is loaded.
 #[derive(Debug)]
 struct Segment {
     offsets: Range<u64>,

@@ -9,7 +9,7 @@ use stacks::Function;
 
 use super::ElfAddress;
 
-/// A named stretch of code.
+/// A named range of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Symbol<'a> {
@@ -25,10 +25,15 @@ pub struct Symbol<'a> {
     pub is_weak: bool,
 }
 
-impl Symbol<'_> {
+impl<'a> Symbol<'a> {
     /// Whether this is a PLT stub, which the linker made.
     pub fn is_stub(&self) -> bool {
-        self.name.ends_with("@plt")
+        self.imported_name().is_some()
+    }
+
+    /// The function that this leads to, if it is a PLT stub.
+    pub fn imported_name(&self) -> Option<&'a str> {
+        self.name.strip_suffix("@plt")
     }
 
     /// The function that this symbol names.

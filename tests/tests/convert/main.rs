@@ -6,6 +6,7 @@ mod behaviour;
 mod chain;
 mod contexts;
 mod finding;
+mod frameless;
 mod kernel;
 mod labels;
 mod laws;

@@ -49,22 +49,27 @@ fn perf_samples(data: &Path, binary: &Path) -> Vec<(i64, Vec<Option<u64>>)> {
         })
     };
     let ours = format!("({})", binary.display());
-    let frame = |(depth, text): (usize, &str)| {
+    // perf's unwinder prints a caller's address with one taken off, and so within its call.
+    let frame = |text: &str| {
         let offset = text.trim().strip_suffix(&ours)?.trim();
-        Some(address_of(u64::from_str_radix(offset, 16).unwrap())? - u64::from(depth > 0))
+        address_of(u64::from_str_radix(offset, 16).unwrap())
     };
-    let text =
-        stdout_of(Command::new("perf").args(["script", "-F", "period,ip,dso", "-i"]).arg(data));
+    let text = stdout_of(
+        Command::new("perf").args(["script", "--no-inline", "-F", "period,ip,dso", "-i"]).arg(data),
+    );
     let sample = |text: &str| {
         let (period, frames) = text.trim().split_once('\n').unwrap();
-        (period.trim().parse().unwrap(), frames.lines().enumerate().map(frame).collect())
+        (period.trim().parse().unwrap(), frames.lines().map(frame).collect())
     };
     text.split_terminator("\n\n").map(sample).collect()
 }
 
 fn recording_matches_llvm(compiler: &str, source: &str) {
     let (folder, binary) = build(compiler, source);
-    run(folder.path(), "perf record -q -N -e cpu-clock:u -c 100000 -g -o perf.data ./app");
+    run(
+        folder.path(),
+        "perf record -q -N -e cpu-clock:u -c 1000000 --call-graph dwarf,32768 -o perf.data ./app",
+    );
     let data = folder.path().join("perf.data");
     let samples = perf_samples(&data, &binary);
     let chains =

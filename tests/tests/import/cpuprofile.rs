@@ -55,7 +55,7 @@ fn without_samples_the_hit_counts_serve() {
     let stacks =
         cpuprofile::read(profile.to_string().as_bytes(), &Options::default()).unwrap().stacks;
     let expected =
-        [("(anonymous:1):1 leaf:11".to_owned(), 4), ("(anonymous:1):1 leaf:12".to_owned(), 2)];
+        [("(anonymous:1):0 leaf:11".to_owned(), 4), ("(anonymous:1):0 leaf:12".to_owned(), 2)];
     assert_eq!(chains(&stacks, 0), expected.into());
 }
 
@@ -110,7 +110,7 @@ fn the_nested_form_is_read() {
         json!({"functionName": "inner", "url": "a.js", "lineNumber": 7, "id": 3, "hitCount": 2});
     let top = json!({"functionName": "outer", "url": "a.js", "lineNumber": 2, "id": 2, "hitCount": 1, "children": [leaf]});
     let mut profile = json!({"head": {"functionName": "(root)", "id": 1, "children": [top]}, "startTime": 5, "endTime": 6});
-    let expected = [("outer:2".to_owned(), 1), ("outer:2 inner:7".to_owned(), 2)].into();
+    let expected = [("outer:0".to_owned(), 1), ("outer:0 inner:0".to_owned(), 2)].into();
     assert_eq!(chains(&read(profile.to_string()).stacks, 0), expected);
 
     profile["samples"] = json!([3, 2, 3]);
@@ -135,7 +135,7 @@ fn each_sample_is_in_its_slice_and_each_line_is_spread_over_time() {
     assert_eq!(sum_by_key(found), expected);
 
     let lines = chains(&stacks, 1);
-    assert_eq!([11, 12].map(|line| lines[&format!("(anonymous:1):1 leaf:{line}")]), [400, 200]);
+    assert_eq!([11, 12].map(|line| lines[&format!("(anonymous:1):0 leaf:{line}")]), [400, 200]);
     // A slice has 16 or 17 samples, of which a third are on line 12.
     let on_line_12 = |row: &stacks::Row<'_>| {
         stacks.frame(row.stack[row.stack.len() - 1]).scopes()[0].location.line == 12

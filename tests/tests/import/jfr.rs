@@ -17,7 +17,8 @@ fn outer_class(class: &str) -> String {
 }
 
 fn ours(stacks: &Stacks) -> BTreeMap<Vec<Step>, i64> {
-    let sampled = stacks.iter().filter(|(_, values)| values[0] != Some(0));
+    let samples = stacks.events().iter().position(|event| event.name == "Samples").unwrap();
+    let sampled = stacks.iter().filter(|(_, values)| values[samples] > Some(0));
     sum_by_key(sampled.map(|(stack, values)| {
         let scopes = stack.iter().flat_map(|&id| stacks.frame(id).scopes().iter().enumerate());
         let steps = scopes.map(|(depth, scope)| {
@@ -31,7 +32,7 @@ fn ours(stacks: &Stacks) -> BTreeMap<Vec<Step>, i64> {
             };
             (outer_class(class), method.to_owned(), scope.location.line.into(), index, depth > 0)
         });
-        (steps.collect(), values[0].unwrap())
+        (steps.collect(), values[samples].unwrap())
     }))
 }
 

@@ -126,8 +126,8 @@ fn perf_maps_of_several_runtimes_are_read() {
             Some(1)
         )),
         [
-            "old:1 /app/main.js",
-            "get size:21 /app/main.js",
+            "old:0 /app/main.js",
+            "get size:0 /app/main.js",
             "int Chain.start(int, long[][]):0 ?",
             "none",
             "jit::stub():0 ?"
@@ -149,9 +149,9 @@ fn names_in_a_perf_map_keep_all_that_tells_them_apart() {
         [
             "$app@list:map/2:0",
             "La/Till;::sum:0+La/Item;::price:0+La/Tax;::rate:0",
-            "run:2:2",
-            "run:5:5",
-            "(anonymous:1):1"
+            "run:2:0",
+            "run:5:0",
+            "(anonymous:1):0"
         ]
     );
 }

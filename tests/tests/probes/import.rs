@@ -98,7 +98,12 @@ fn nesting_is_limited() {
         format!("header:\n  new: {}{}", "[".repeat(levels - 2), "]".repeat(levels - 2))
     };
     assert_eq!(read_with("header:", &nested(32)), read(&yaml("masked"), None));
-    assert_refused("masked", ("header:", &nested(33)), None, "deeper than the limit of 32");
+    assert_refused(
+        "masked",
+        ("header:", &nested(33)),
+        None,
+        "limits breached: Depth { depth: 33 }",
+    );
     let brackets = format!("hash: {}", "[".repeat(100_000));
     assert_refused("masked", ("hash: ", &brackets), None, "not a BOLT profile");
 }
@@ -112,7 +117,10 @@ fn size_is_limited() {
 #[test]
 fn a_name_of_digits_is_a_name_and_a_second_document_is_refused() {
     assert!(read(&yaml("bolt22").replace("grow", "0x12"), None).contains("0x12"));
-    assert!(read(&(yaml("bolt22") + &yaml("bolt22")), None).contains("more than one document"));
+    assert!(
+        read(&(yaml("bolt22") + &yaml("bolt22")), None)
+            .contains("only single YAML document expected")
+    );
 }
 
 #[test]

@@ -26,13 +26,13 @@ fn each_kind_of_selection() {
     let during = |times: &str| periods(|it| it.times = Some(times.parse().unwrap())).unwrap();
     assert_eq!(periods(|it| it.pids = vec![7]).unwrap(), "12");
     assert_eq!(periods(|it| it.tids = vec![9, 8]).unwrap(), "234");
-    assert_eq!(periods(|it| it.comms = vec!["my tool".to_owned()]).unwrap(), "4");
-    assert_eq!(periods(|it| it.comms = vec!["m? t*".to_owned()]).unwrap(), "4");
-    assert_eq!([during("1s,2s"), during("1500ms,"), during(",+0.5")], ["23", "34", "1"]);
+    assert_eq!(periods(|it| it.comms = vec!["my tool".into()]).unwrap(), "4");
+    assert_eq!(periods(|it| it.comms = vec!["m? t*".into()]).unwrap(), "4");
+    assert_eq!([during("1s,3s"), during("1500ms,"), during(",+0.5")], ["23", "34", "1"]);
     assert_eq!(periods(|it| it.cpus = vec!["1-3".parse().unwrap()]).unwrap(), "23");
-    assert_eq!(periods(|it| (it.pids, it.comms) = (vec![8], vec!["app".to_owned()])).unwrap(), "3");
+    assert_eq!(periods(|it| (it.pids, it.comms) = (vec![8], vec!["app".into()])).unwrap(), "3");
     assert_eq!(
-        [during("3,4"), during("4.5,"), during("50%/1"), during("50%/2")],
+        [during("3,5"), during("4.5,"), during("50%/1"), during("50%/2")],
         ["23", "4", "12", "34"]
     );
 }

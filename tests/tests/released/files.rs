@@ -1,4 +1,4 @@
-//! Profiles that the first release wrote still open whole, with the figures that it reported.
+//! Profiles that the releases wrote still open whole, with the figures that those reported.
 
 use std::fs;
 use std::path::PathBuf;
@@ -9,6 +9,9 @@ use serde_json::Value;
 /// Each has a profile, and the release's JSON report on it, in `tests/fixtures/released`.
 const PROFILES: [&str; 7] =
     ["aggregates", "comparison", "example", "java", "probes", "threads", "valgrind"];
+
+/// These are from the second release, and have its folded stacks too.
+const WITH_STACKS: [&str; 4] = ["stacks/example", "stacks/java", "stacks/labels", "stacks/threads"];
 
 fn released(name: &str, extension: &str) -> PathBuf {
     fixture("released").join(name).with_extension(extension)
@@ -59,7 +62,7 @@ fn assert_same_graph(now: &str, name: &str) {
 
 #[test]
 fn reports_have_the_same_figures() {
-    for name in PROFILES {
+    for name in PROFILES.into_iter().chain(WITH_STACKS) {
         let report = stdout_of(
             command("callgrind-report")
                 .arg(released(name, "out"))
@@ -73,7 +76,7 @@ fn reports_have_the_same_figures() {
 
 #[test]
 fn files_are_read_without_loss() {
-    for name in PROFILES {
+    for name in PROFILES.into_iter().chain(WITH_STACKS) {
         let path = released(name, "out");
         stdout_of(command("callgrind-fmt").arg(&path).args(["--strict", "--check"]));
         let rewritten = stdout_of(command("callgrind-fmt").arg(&path).arg("--strict"));
@@ -82,20 +85,13 @@ fn files_are_read_without_loss() {
 }
 
 #[test]
-fn the_example_recording_gives_the_same_graph() {
-    let profile = stdout_of(command("perf-callgrind").args(["example/perf.data", "--strict"]));
-    assert_same_graph(&profile, "example");
-}
-
-#[test]
-fn without_stacks_the_example_recording_gives_the_same_bytes() {
-    let now = stdout_of(command("perf-callgrind").args(["example/perf.data", "--no-stacks"]));
-    let then = fs::read_to_string(released("example", "out")).unwrap();
-    // The release gave perf's command line where the profiled program's belongs.
-    let lines = |text: &str| -> Vec<String> {
-        text.split('\n').filter(|line| !line.starts_with("cmd:")).map(String::from).collect()
-    };
-    assert_eq!(lines(&now), lines(&then));
+fn stacks_are_those_that_the_release_exported() {
+    for name in WITH_STACKS {
+        let mut export = command("callgrind-export");
+        let now =
+            stdout_of(export.arg(released(name, "out")).args(["--to=folded", "--split=thread"]));
+        assert_eq!(now, fs::read_to_string(released(name, "folded")).unwrap(), "{name}");
+    }
 }
 
 #[test]

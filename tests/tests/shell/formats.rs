@@ -1,11 +1,12 @@
-//! A file that another command reads gets an error that names that command.
+//! Any profile can go to any command that reads profiles. Another file gets an error that names the
+//! command for it.
 
 use std::fs;
 use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use inlinegrind_tests::{command, fixture, piped, root};
+use inlinegrind_tests::{command, fixture, piped, root, stdout_of};
 use tempfile::NamedTempFile;
 
 use crate::refusal;
@@ -92,7 +93,10 @@ fn every_command_names_the_one_that_reads_the_file() {
     let file = NamedTempFile::new().unwrap();
     for (index, (bytes, kind, advice)) in samples().into_iter().enumerate() {
         fs::write(&file, &bytes).unwrap();
-        for (line, _) in COMMANDS.iter().filter(|(_, reads)| *reads != advice) {
+        let converts = |line: &str, reads| {
+            reads == TOOLKIT && [PERF, IMPORT].contains(&advice) && !line.ends_with("--check")
+        };
+        for (line, _) in COMMANDS.iter().filter(|it| it.1 != advice && !converts(it.0, it.1)) {
             let mut words = line.split(' ');
             let message = refusal(command(words.next().unwrap()).args(words).arg(file.path()));
 
@@ -118,7 +122,55 @@ fn a_stream_is_recognised_too() {
 fn a_recording_that_is_a_folder_is_recognised_too() {
     let folder = tempfile::tempdir().unwrap();
     fs::copy(root().join("example/perf.data"), folder.path().join("data")).unwrap();
-    assert!(refusal(command(TOOLKIT).arg(folder.path())).contains("with perf-callgrind"));
+    assert!(refusal(command(IMPORT).arg(folder.path())).contains("with perf-callgrind"));
+    assert!(stdout_of(command(TOOLKIT).arg(folder.path())).contains("cpu-clock"));
+}
+
+#[test]
+fn a_command_reads_any_profile_as_if_it_had_been_converted() {
+    let converted = NamedTempFile::new().unwrap();
+    for (converter, input) in [
+        (PERF, root().join("example/perf.data")),
+        (IMPORT, fixture("import/chain.jfr.gz")),
+        (IMPORT, fixture("import/cpu.pprof")),
+        (IMPORT, fixture("import/ticks.log.gz")),
+    ] {
+        stdout_of(command(converter).arg(&input).arg("-o").arg(converted.path()));
+        for line in [
+            "callgrind-fmt",
+            "callgrind-merge",
+            "callgrind-export --to folded",
+            "callgrind-report --json --event twice=2*Samples",
+        ] {
+            let run = |path: &std::path::Path| {
+                let mut words = line.split(' ');
+                stdout_of(command(words.next().unwrap()).args(words).arg(path))
+            };
+            assert_eq!(run(&input), run(converted.path()), "{line} {}", input.display());
+        }
+    }
+}
+
+#[test]
+fn the_name_of_the_output_chooses_its_format() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, flags, start) in [
+        ("a.pb.gz", "", &b"\x1f\x8b"[..]),
+        ("a.SVG", "", b"<?xml"),
+        ("a.folded", "", b"main;work 3"),
+        ("callgrind.out.7", "", b"# callgrind"),
+        ("a.svg", "--to folded", b"main;work 3"),
+    ] {
+        for program in [IMPORT, "callgrind-export"] {
+            let path = folder.path().join(name);
+            piped(
+                command(program).args(flags.split_whitespace()).arg("-o").arg(&path),
+                "main;work 3\n",
+            );
+            assert!(fs::read(&path).unwrap().starts_with(start), "{program} -o {name}");
+            fs::remove_file(path).unwrap();
+        }
+    }
 }
 
 #[test]

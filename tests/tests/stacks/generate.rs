@@ -1,4 +1,4 @@
-//! Random runs from a small vocabulary, so that they are full of recursion and namesakes.
+//! Random runs from a small vocabulary, so that they are full of recursion and duplicate names.
 
 use std::sync::Arc;
 

@@ -7,6 +7,7 @@ mod damage;
 mod generate;
 mod laws;
 mod memory;
+mod time;
 
 use callgrind_fmt::{Profile, Reader};
 

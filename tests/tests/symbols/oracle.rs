@@ -23,7 +23,11 @@ fn place(scope: &Scope) -> String {
 /// spell template arguments and Rust's closures differently.
 fn is_same_function(ours: &str, bare_name: &str) -> bool {
     let identifier = bare_name.split(['<', '#']).next().unwrap();
-    ours.contains(identifier)
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let is_whole = |(at, _): (usize, &str)| {
+        !ours[..at].ends_with(is_in_word) && !ours[at + identifier.len()..].starts_with(is_in_word)
+    };
+    ours.match_indices(identifier).any(is_whole)
 }
 
 #[track_caller]

@@ -78,17 +78,20 @@ fn a_function_that_is_inlined_into_itself_keeps_its_inclusive_cost() {
 #[test]
 fn debug_info_that_comes_later_gives_the_same_profile() {
     let example = root().join("example");
-    let expected = convert(&example, &[]);
-    assert!(expected.contains("std::swap<Player>"));
-    for (state, folder) in [
-        ("stripped", stripped(&[])),
-        ("without an unwind table", stripped(&["--remove-section=.eh_frame"])),
-        ("symbols only", stripped(&["--strip-debug"])),
-        ("missing", TempDir::new().unwrap()),
+    let whole = convert(&example, &[]);
+    assert!(whole.contains("std::swap<Player>"));
+    // Callers that the walk of frame pointers skipped are put back only with an unwind table at hand.
+    let no_table = "--remove-section=.eh_frame";
+    let as_walked = convert(stripped(&["--strip-dwo", no_table]).path(), &[]);
+    for (state, folder, expected) in [
+        ("stripped", stripped(&[]), &whole),
+        ("without an unwind table", stripped(&[no_table]), &as_walked),
+        ("symbols only", stripped(&["--strip-debug"]), &whole),
+        ("missing", TempDir::new().unwrap(), &as_walked),
     ] {
         let saved = convert(folder.path(), &[]);
         assert!(!saved.contains("ranking.cc"), "{state}");
-        assert!(inline(&saved, &example, "frames") == expected, "{state}");
+        assert!(inline(&saved, &example, "frames") == *expected, "{state}");
     }
 }
 

@@ -37,7 +37,9 @@ fn every_file_gives_its_total_and_survives_a_round_trip() {
         }
         let canonical = folder.stdout(&format!("fmt {file}"));
         folder.write("canonical.out", &canonical);
-        assert_eq!(folder.stdout("fmt canonical.out --strict"), canonical, "{file}");
+        assert_eq!(folder.stdout("fmt canonical.out"), canonical, "{file}");
+        let is_clean = folder.output("fmt canonical.out --strict").status.success();
+        assert_eq!(is_clean, !canonical.contains("desc: Caveat: the profile is cut off"), "{file}");
         assert_eq!(folder.json("report canonical.out"), report, "{file}");
     }
 }

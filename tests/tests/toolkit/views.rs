@@ -1,8 +1,7 @@
 //! `--source`, `--asm`, `--inlines` and `--graph`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::time::{Duration, SystemTime};
 
 use inlinegrind_tests::stdout_of;
 use insta::assert_snapshot;
@@ -151,26 +150,10 @@ fn only_regular_files_are_read_as_sources() {
 }
 
 #[test]
-fn a_newer_source_gets_a_warning() {
-    let folder = Folder::new();
-    assert_eq!(warnings(&folder, "report inlined.out --source mix"), "");
-    let source = File::options().write(true).open(folder.path("checksum.c")).unwrap();
-    source.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
-    assert!(
-        warnings(&folder, "report inlined.out --source mix").contains("checksum.c is newer than")
-    );
-}
-
-#[test]
 fn a_rebuilt_binary_gets_a_warning_and_is_not_disassembled() {
     let folder = Folder::new();
     fs::rename(folder.path("checksum-rebuilt"), folder.path("checksum")).unwrap();
-    for view in [
-        "checksum.out --asm digest",
-        "inlined.out --asm mix",
-        "inlined.out --inlines",
-        "checksum.out --source digest",
-    ] {
+    for view in ["checksum.out --asm digest", "inlined.out --asm mix", "inlined.out --inlines"] {
         let line = format!("report {view}");
         assert!(warnings(&folder, &line).contains("is not the build that was recorded"), "{line}");
         assert!(!folder.stdout(&line).contains("%e"), "{line}");

@@ -105,7 +105,7 @@ proptest! {
             let mut decisions = Decisions::new();
             decisions.read(&log[..]).unwrap();
             let (profile, _) = Reader::new().read(text_of(profile).as_bytes()).unwrap();
-            let explanation = Explanation::new(&profile, 0, &decisions, &Finder::default());
+            let explanation = Explanation::new(&profile, 0, &decisions, &Finder::default(), &Default::default());
             for tree in decisions.trees().chain(explanation.trees()) {
                 prop_assert_eq!(tree.calls.first().map_or(0, |call| call.depth), 0);
                 prop_assert!(tree.calls.windows(2).all(|pair| pair[1].depth <= pair[0].depth + 1));

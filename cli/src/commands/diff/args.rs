@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use compare::{BySide, Comparison, CostKind, Document, Gate, Limit, Rule};
 
-use crate::convert::SelectionFlags;
-use crate::shell::Common;
+use crate::convert::{LibraryFlags, SelectionFlags};
+use crate::shell::{Common, DEFAULT_PROFILE, Input, PREVIOUS_PROFILE};
 use crate::toolkit::{Load, TableFlags};
 
 const EXAMPLES: &str = "\
@@ -21,12 +21,12 @@ Examples:
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-diff", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profile to compare against, a folder of them, or - for standard input
-    #[arg(required_unless_present_any = ["old_runs", "new_runs"])]
+    /// The profile to compare against, a folder of them, or - for standard input [default: the last
+    /// two profiles of `inlinegrind run`]
     #[arg(conflicts_with_all = ["old_runs", "new_runs"])]
     old: Option<PathBuf>,
 
-    /// The profile or folder to judge [default: standard input]
+    /// The profile or folder to judge [default: standard input, or else callgrind.out]
     new: Option<PathBuf>,
 
     /// Several runs of the old build. Their spread tells change from noise
@@ -92,6 +92,9 @@ pub struct Args {
     pub(super) profile: bool,
 
     #[command(flatten)]
+    pub(super) library: LibraryFlags,
+
+    #[command(flatten)]
     pub(super) table: TableFlags,
 
     #[command(flatten)]
@@ -109,8 +112,11 @@ impl Args {
     pub(super) fn paths(&self) -> BySide<Vec<PathBuf>> {
         match &self.old {
             Some(old) => {
-                let new = self.new.clone().unwrap_or_else(|| "-".into());
+                let new = Input::or_default(self.new.as_deref()).map_or("-".into(), PathBuf::from);
                 BySide { old: vec![old.clone()], new: vec![new] }
+            }
+            None if self.old_runs.is_empty() => {
+                BySide { old: vec![PREVIOUS_PROFILE.into()], new: vec![DEFAULT_PROFILE.into()] }
             }
             None => BySide { old: self.old_runs.clone(), new: self.new_runs.clone() },
         }

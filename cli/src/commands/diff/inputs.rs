@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use callgrind_fmt::{Contexts, Error, Events, Header, Name, Profile, Reader, Side, Sink, Summary};
-use compare::{BySide, level_inlining, suite};
+use compare::{BySide, suite};
 use walkdir::WalkDir;
 
 use super::args::Args;
@@ -165,9 +165,7 @@ impl Inputs {
         for side in [Side::Old, Side::New] {
             profiles[side] = self.runs[side].iter().map(read).collect::<anyhow::Result<_>>()?;
         }
-        let mut profiles = args.selection.apply_to_sides(profiles, &self.run_names(), messages)?;
-        level_inlining(&mut profiles)?;
-        Ok(profiles)
+        args.selection.apply_to_sides(profiles, &self.run_names(), messages)
     }
 }
 

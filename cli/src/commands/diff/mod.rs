@@ -16,6 +16,7 @@ use anyhow::ensure;
 use callgrind_fmt::{Profile, Side};
 use compare::{Blindness, BySide, Comparison, Gap, Gate};
 use decisions::Decisions;
+use stacks::Inlining;
 use symbols::binary::Finder;
 
 pub use self::args::Args;
@@ -48,7 +49,8 @@ impl Command for Args {
             messages,
             style: self.table.style(&self.common.output),
             decisions: logs.transpose()?,
-            finder: Finder::default(),
+            finder: self.load.finder(self.paths().new.first().map(PathBuf::as_path))?,
+            libraries: self.library.libraries()?,
             said: RefCell::default(),
         };
         let passes = match &found.benchmarks[..] {
@@ -82,6 +84,7 @@ struct Session<'a> {
     style: TerminalStyle,
     decisions: Option<Decisions>,
     finder: Finder,
+    libraries: Inlining,
     /// The messages so far, which every benchmark of a suite would repeat.
     said: RefCell<BTreeSet<String>>,
 }
@@ -126,10 +129,11 @@ impl Session<'_> {
 
     fn compare<'p>(&'p self, profiles: &'p BySide<Vec<Profile>>) -> anyhow::Result<Comparison<'p>> {
         let mut comparison =
-            Comparison::new(&profiles.old, &profiles.new, self.args.sort.as_deref())?;
-        if let Some(decisions) =
-            self.decisions.as_ref().filter(|_| !comparison.inlining().is_empty())
-        {
+            Comparison::new(&profiles.old, &profiles.new, self.args.sort.as_deref())?
+                .with_libraries(self.libraries.clone());
+        let saved = Decisions::saved_in(&profiles.new[0]);
+        let decisions = self.decisions.as_ref().unwrap_or(&saved);
+        if !decisions.is_empty() && !comparison.inlining().is_empty() {
             for warning in comparison.explain(decisions, &self.finder).warnings() {
                 self.once(warning.to_string(), |text| self.messages.warn(text));
             }

@@ -5,18 +5,19 @@ use std::slice;
 
 use anyhow::{Context, ensure};
 use stacks::Stacks;
-use symbols::binary::Finder;
 
 use crate::compiler::Origin;
-use crate::convert::{LabelledConversion, stacks_of};
-use crate::search::SearchFlags;
+use crate::convert::{Conversion, ConversionFlags, Target, stacks_of};
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::Load;
+
+const FORMAT_HELP: &str =
+    "The format to write [default: the one that the name after -o stands for, or else flamegraph]";
 
 const EXAMPLES: &str = "\
 Examples:
   callgrind-export callgrind.out -o flames.svg
-  callgrind-export callgrind.out --comm 'worker-*' --time 2s, --to pprof -o workers.pb.gz
+  callgrind-export callgrind.out --comm 'worker-*' --time 2s, -o workers.pb.gz
   callgrind-export new.out --baseline old.out -o change.svg";
 
 /// Write a saved profile as a flame graph, folded stacks, pprof or a profile for a compiler
@@ -24,9 +25,9 @@ Examples:
 /// The profile must hold stacks, as those from perf-callgrind and callgrind-import do.
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-export", version, after_help = EXAMPLES)]
-#[command(mut_arg("to", |to| to.default_value("flamegraph")))]
+#[command(mut_arg("to", |to| to.help(FORMAT_HELP)))]
 pub struct Args {
-    /// The profiles. Several are added up [default: standard input]
+    /// The profiles. Several are added up [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
 
@@ -45,10 +46,7 @@ pub struct Args {
     common: Common,
 
     #[command(flatten)]
-    conversion: LabelledConversion,
-
-    #[command(flatten)]
-    search: SearchFlags,
+    conversion: ConversionFlags,
 }
 
 impl Command for Args {
@@ -57,30 +55,35 @@ impl Command for Args {
     }
 
     fn writes_profile(&self) -> bool {
-        self.conversion.writes_profile()
+        self.conversion.target(&self.common.output, Target::Flamegraph) == Target::Callgrind
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        self.conversion.check(&self.common.output)?;
+        let conversion = self.conversion.resolve(&self.common.output, Target::Flamegraph)?;
         if let Some(baseline) = &self.baseline {
-            return self.compare(baseline, messages);
+            return self.compare(&conversion, baseline, messages);
         }
-        let finder = Finder::new(self.search.paths(self.inputs.first().map(PathBuf::as_path))?);
+        let finder = self.load.finder(self.inputs.first().map(PathBuf::as_path))?;
         let stacks = self.read(&self.inputs, messages)?;
         let origin = Origin { finder, pseudo_probes: self.pseudo_probes || has_probes(&stacks) };
-        self.conversion.write(stacks, &origin, &self.common.output, messages)?;
+        conversion.write(stacks, &origin, messages)?;
         Ok(Outcome::Success)
     }
 }
 
 impl Args {
     /// Draws a differential flame graph. Both profiles get the same selection and inline mode.
-    fn compare(&self, baseline: &PathBuf, messages: &Messages) -> anyhow::Result<Outcome> {
-        ensure!(self.conversion.draws_flame_graph(), "--baseline is for --to flamegraph");
+    fn compare(
+        &self,
+        conversion: &Conversion,
+        baseline: &PathBuf,
+        messages: &Messages,
+    ) -> anyhow::Result<Outcome> {
+        ensure!(conversion.target == Target::Flamegraph, "--baseline is for --to flamegraph");
         let old = self.read(slice::from_ref(baseline), messages)?;
-        let old = self.conversion.prepare(old, messages)?;
-        let new = self.conversion.prepare(self.read(&self.inputs, messages)?, messages)?;
-        self.conversion.draw(&new, Some(&old), &self.common.output, messages)?;
+        let old = conversion.prepare(old, messages)?;
+        let new = conversion.prepare(self.read(&self.inputs, messages)?, messages)?;
+        conversion.draw(&new, Some(&old), messages)?;
         Ok(Outcome::Success)
     }
 

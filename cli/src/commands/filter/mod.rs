@@ -25,7 +25,7 @@ A substitution is written as for sed: s/REGEX/REPLACEMENT/, with $1 for a group 
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-filter", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profile [default: standard input]
+    /// The profile [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     input: Option<PathBuf>,
 

@@ -20,7 +20,7 @@ Examples:
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-fmt", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profile [default: standard input]
+    /// The profile [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     input: Option<PathBuf>,
 
@@ -73,7 +73,8 @@ impl Command for Args {
 
 impl Args {
     fn check(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let Input { name, reader } = Input::open_as(Expected::Callgrind, self.input.as_deref())?;
+        let path = Input::or_default(self.input.as_deref());
+        let Input { name, reader, .. } = Input::open_as(Expected::Callgrind, path)?;
         let read = self
             .load
             .with_contexts(Contexts::Keep)

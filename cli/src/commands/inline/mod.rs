@@ -3,19 +3,16 @@
 use std::path::PathBuf;
 
 use callgrind_fmt::{Header, Part};
-use symbols::Finder;
 
 use crate::convert::{InlineFlags, SaveFlags, write_profile};
-use crate::search::SearchFlags;
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::Load;
 
 const EXAMPLES: &str = "\
 Examples:
-  valgrind --tool=callgrind --dump-instr=yes --separate-callers=100 \\
-    --callgrind-out-file=raw.out ./app
-  callgrind-inline raw.out | callgrind-report --inlines
-  callgrind-inline raw.out | callgrind-export -o flame.svg
+  valgrind --tool=callgrind --dump-instr=yes --separate-callers=100 ./app
+  callgrind-inline callgrind.out.1234 | callgrind-report --inlines
+  callgrind-inline callgrind.out.1234 | callgrind-export -o flame.svg
   callgrind-inline frames.out --inline caller -o caller.out";
 
 /// Charge inlined code to its call site in a callgrind profile that has addresses
@@ -26,7 +23,7 @@ Examples:
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-inline", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profile. Several are merged [default: standard input]
+    /// The profile. Several are merged [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -41,9 +38,6 @@ pub struct Args {
 
     #[command(flatten)]
     inline: InlineFlags,
-
-    #[command(flatten)]
-    search: SearchFlags,
 }
 
 impl Command for Args {
@@ -57,7 +51,7 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let first = self.files.first().map(PathBuf::as_path);
-        let (inlining, finder) = (self.inline.inlining()?, Finder::new(self.search.paths(first)?));
+        let (inlining, finder) = (self.inline.inlining()?, self.load.finder(first)?);
         let mut profile =
             self.load.with_stacks(!self.saving.no_stacks).merged(&self.files, messages)?;
         let had_jumps =
@@ -78,7 +72,10 @@ impl Command for Args {
         let output = &self.common.output;
         // Dropping stacks needs the whole profile, and so does the summary for a terminal.
         if profile.has_stacks() || output.defaults_to_terminal() {
-            write_profile(&self.saving.apply(result.to_profile()?), output, messages)?;
+            let mut attributed = result.to_profile()?;
+            // Inlined functions bring source files of their own.
+            symbols::identity::identify(&mut attributed, &finder);
+            write_profile(&self.saving.apply(attributed), output, messages)?;
         } else {
             output.write(messages, |out| Ok(result.write(out)?))?;
         }

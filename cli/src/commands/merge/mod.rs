@@ -20,7 +20,7 @@ Stacks, threads and time are kept if every input has them.";
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-merge", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profiles [default: standard input]
+    /// The profiles [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
 

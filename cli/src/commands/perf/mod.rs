@@ -3,30 +3,28 @@
 mod args;
 mod interrupt;
 mod progress;
-mod warnings;
 
-use std::fs::{self, File};
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
+use std::{fmt, fs, io, mem};
 
 use anyhow::{Context, anyhow, ensure};
-use inline_attrib::perf::{self, Attributed, Attribution, Settings, Split};
+use callgrind_fmt::Caveat;
+use inline_attrib::perf::{self, Attributed, Attribution, Settings};
 use perf_ingest::{Options, Recording, Source};
 use stacks::Stacks;
-use symbols::binary::Finder;
+use stacks::select::Selection;
 use symbols::jit::GeneratedCode;
 
 pub use self::args::Args;
 use self::interrupt::FirstInterruptIgnored;
-pub use self::warnings::explain;
 use crate::compiler::Origin;
+use crate::convert::{Conversion, Target};
+pub use crate::readers::recording::explain;
+use crate::readers::recording::{self, explain_attribution};
 use crate::shell::{Command, Common, Expected, Input, Messages, Outcome, Printable};
 
 const STANDARD_INPUT: &str = "-";
 const DEFAULT_FILE: &str = "perf.data";
-const UNITS: &str = "bare seconds are on perf's clock; add a unit to count from the start (2s,5s)";
 
 /// Whether a recording is the only one that is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +49,7 @@ impl Command for Args {
     }
 
     fn writes_profile(&self) -> bool {
-        self.convert.writes_profile()
+        self.convert.target(&self.common.output, Target::Callgrind) == Target::Callgrind
     }
 
     fn implied_inputs(&self) -> Vec<PathBuf> {
@@ -60,7 +58,7 @@ impl Command for Args {
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
         let paths = self.paths()?;
-        self.convert.check(&self.common.output)?;
+        self.conversion()?;
         if self.list_fields {
             return self.list_fields(&paths, messages);
         }
@@ -81,7 +79,7 @@ impl Args {
     /// Builds the `Attribution` and the reader's `Options` from the flags, for the plugin.
     /// `recording` is the file that perf reads, unless it reads a pipe.
     pub fn start(&self, recording: Option<&Path>) -> anyhow::Result<(Attribution, Options)> {
-        self.convert.check(&self.common.output)?;
+        self.conversion()?;
         let attribution = Attribution::new(self.settings(recording)?)?;
         let mut options = self.options();
         attribution.configure(&mut options);
@@ -96,30 +94,37 @@ impl Args {
         messages: &Messages,
     ) -> anyhow::Result<Outcome> {
         let (stacks, warnings) = attribution.finish(recording).map_err(explain_attribution)?;
-        warnings::say("", &recording.warnings, &warnings, messages);
+        recording::say("", &recording.warnings, &warnings, messages);
         self.write(stacks, None, messages)
     }
 
     fn settings(&self, recording: Option<&Path>) -> anyhow::Result<Settings> {
-        self.source_maps.check()?;
+        self.readers.check()?;
         let recording = recording.filter(|path| *path != Path::new(STANDARD_INPUT));
         let mut settings = recording.map(Settings::for_recording).unwrap_or_default();
-        settings.search = self.search.paths(recording)?;
+        settings.search = self.readers.search.paths(recording)?;
         settings.vmlinux = self.vmlinux.clone();
         settings.kallsyms = self.kallsyms.clone().or(settings.kallsyms);
         settings.v8_log = self.v8_log.as_deref().map(read_v8_log).transpose()?;
         settings.perf_maps = self.perf_map.clone();
         settings.pseudo_probes = self.pseudo_probes;
         settings.events = self.events.clone();
-        settings.split = self.split.map(Into::into);
+        settings.needs_processes = self.convert.splits();
         settings.time_slices = Some(self.convert.time_slices());
         Ok(settings)
     }
 
     fn options(&self) -> Options {
         let mut options = Options::default();
-        options.selection = self.selection.selection();
+        let Selection { pids, tids, thread_names, time, .. } = self.convert.selection.selection();
+        let selection = &mut options.selection;
+        (selection.pids, selection.tids, selection.comms) = (pids, tids, thread_names);
+        (selection.times, selection.cpus) = (time, self.cpu.clone());
         options
+    }
+
+    fn conversion(&self) -> anyhow::Result<Conversion<'_>> {
+        self.convert.resolve(&self.common.output, Target::Callgrind)
     }
 
     /// Reads several recordings. The selection has to match samples in only one of them.
@@ -136,7 +141,7 @@ impl Args {
                 (Err(error), _) => return Err(error),
             }
         }
-        let Some(mut sum) = sum else { return Err(unmatched.swap_remove(0).1) };
+        let Some(sum) = sum else { return Err(unmatched.swap_remove(0).1) };
         if let Some((first, _)) = unmatched.first() {
             messages.note(format_args!(
                 "the selection matches nothing in {} of the {} recordings, the first being {}",
@@ -145,19 +150,14 @@ impl Args {
                 first.display()
             ));
         }
-        if let Some(split) = self.split {
-            sum.split(Split::from(split).into())?;
-        }
         Ok(sum)
     }
 
     /// Reads one recording, and says what it lacks.
     fn read(&self, path: &Path, role: Role, messages: &Messages) -> anyhow::Result<Stacks> {
         let mut settings = self.settings(Some(path))?;
-        if role == Role::OneOfSeveral {
-            // The sum is split, and another recording may have the event.
-            settings.split = None;
-        } else {
+        // Among several, another recording may have the event.
+        if role == Role::Alone {
             settings.required_event = self.convert.by().map(str::to_owned);
         }
         let is_piped = path == Path::new(STANDARD_INPUT);
@@ -175,32 +175,15 @@ impl Args {
 
         let Attributed { stacks, recording, warnings, .. } =
             match perf::read(source, settings, options) {
-                Err(perf::Error::Read(error)) => {
-                    return Err(self.explain_reading(error).context(name));
+                Err(perf::Error::Read(error @ perf_ingest::Error::NothingSelected { .. })) => {
+                    return Err(anyhow!(NothingSelected(error.to_string())).context(name));
                 }
+                Err(perf::Error::Read(error)) => return Err(explain(error).context(name)),
                 result => result.map_err(explain_attribution)?,
             };
         let prefix = if role == Role::Alone { String::new() } else { format!("{name}: ") };
-        warnings::say(&prefix, &recording.warnings, &warnings, messages);
-        if let Some((times, start)) = self.selection.time.as_ref().zip(recording.start_time)
-            && times.begins_before(start / 2)
-        {
-            messages.note(format_args!("{prefix}--time begins long before the recording: {UNITS}"));
-        }
+        recording::say(&prefix, &recording.warnings, &warnings, messages);
         Ok(stacks)
-    }
-
-    fn explain_reading(&self, error: perf_ingest::Error) -> anyhow::Error {
-        let is_by_clock = self.selection.time.as_ref().is_some_and(|it| it.begins_before(u64::MAX));
-        match error {
-            perf_ingest::Error::NothingSelected { .. } if is_by_clock => {
-                anyhow!(NothingSelected(format!("{error}\n{UNITS}")))
-            }
-            perf_ingest::Error::NothingSelected { .. } => {
-                anyhow!(NothingSelected(error.to_string()))
-            }
-            _ => explain(error),
-        }
     }
 
     fn write(
@@ -209,10 +192,24 @@ impl Args {
         recording: Option<&Path>,
         messages: &Messages,
     ) -> anyhow::Result<Outcome> {
-        let finder = Finder::new(self.search.paths(recording)?);
-        self.source_maps.follow(&mut stacks, &finder, messages);
-        let origin = Origin { finder, pseudo_probes: self.pseudo_probes };
-        self.convert.write(stacks, &origin, &self.common.output, messages)?;
+        let finder = self.readers.finder(recording)?;
+        self.readers.source_maps.follow(&mut stacks, &finder, messages);
+
+        // The reader has tested each sample's task and time, which is more exact than slices are.
+        let mut conversion = self.conversion()?;
+        let (rest, mut done) = (&mut conversion.selection, Selection::default());
+        mem::swap(&mut rest.pids, &mut done.pids);
+        mem::swap(&mut rest.tids, &mut done.tids);
+        mem::swap(&mut rest.thread_names, &mut done.thread_names);
+        mem::swap(&mut rest.time, &mut done.time);
+        let by_cpu = (!self.cpu.is_empty()).then(|| Caveat::Selection("some CPUs".to_owned()));
+        stacks.caveats.extend(done.caveat().into_iter().chain(by_cpu));
+
+        conversion.write(
+            stacks,
+            &Origin { finder, pseudo_probes: self.pseudo_probes },
+            messages,
+        )?;
         Ok(Outcome::Success)
     }
 
@@ -235,7 +232,7 @@ impl Args {
         if !named.is_empty() {
             return Ok(named);
         }
-        if is_stdin_redirected().unwrap_or(false) {
+        if Input::is_redirected() {
             return Ok(vec![Path::new(STANDARD_INPUT)]);
         }
         let path = Path::new(DEFAULT_FILE);
@@ -247,31 +244,17 @@ impl Args {
     }
 }
 
-fn explain_attribution(error: perf::Error) -> anyhow::Error {
-    match error {
-        perf::Error::NoProbes => anyhow!("{error}; build with clang -fpseudo-probe-for-profiling"),
-        _ => error.into(),
-    }
-}
-
-/// Returns the name of an input and its content. Files and folders go to the reader by name, so that
-/// it can map them.
 fn open(path: &Path) -> anyhow::Result<(String, Source<'_>)> {
     if path.is_dir() {
+        // The reader can say best what is wrong with a folder that is no recording.
         return Ok((path.display().to_string(), Source::Path(path)));
     }
-    let Input { name, reader } = Input::open_as(Expected::Recording, Some(path))?;
-    Ok((name, if Input::is_plain_file(path) { Source::Path(path) } else { Source::Stream(reader) }))
+    Ok(recording::source(Input::open_as(Expected::Recording, Some(path))?, Some(path)))
 }
 
 fn read_v8_log(path: &Path) -> anyhow::Result<(PathBuf, GeneratedCode)> {
-    let Input { name, reader } = Input::open(Some(path))?;
+    let Input { name, reader, .. } = Input::open(Some(path))?;
     Ok((path.to_owned(), GeneratedCode::from_v8_log(reader).context(name)?))
-}
-
-fn is_stdin_redirected() -> io::Result<bool> {
-    let kind = File::from(io::stdin().as_fd().try_clone_to_owned()?).metadata()?.file_type();
-    Ok(kind.is_fifo() || kind.is_file())
 }
 
 fn write_fields(out: &mut dyn io::Write, events: &[perf_ingest::Event]) -> io::Result<()> {

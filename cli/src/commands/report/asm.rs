@@ -9,7 +9,7 @@ use views::json::{JsonContent, JsonCopy, JsonEntry};
 use views::{Body, Files, Instruction, JumpCount, SourceText, Step, line_text};
 
 use super::context::{Report, View, callee_style};
-use super::listing::{ELISION, Listing, counted, expand_tabs, stretches};
+use super::listing::{ELISION, Listing, counted, expand_tabs, shown_ranges};
 use crate::toolkit::{Cell, Table, grouped, keep_first, place};
 
 const DEFAULT_COPIES: usize = 10;
@@ -87,10 +87,10 @@ impl<'a> Asm<'a> {
         let mut listing = Listing::new(report, "Address", "Instruction");
         let mut next = 0;
         let mut chain: &[Step] = &[];
-        for stretch in stretches(hot, context, 0..=instructions.len().saturating_sub(1)) {
-            add_cold(&mut listing, &instructions[next..*stretch.start()])?;
-            next = stretch.end() + 1;
-            for (index, instruction) in instructions[stretch].iter().enumerate() {
+        for range in shown_ranges(hot, context, 0..=instructions.len().saturating_sub(1)) {
+            add_cold(&mut listing, &instructions[next..*range.start()])?;
+            next = range.end() + 1;
+            for (index, instruction) in instructions[range].iter().enumerate() {
                 if instruction.follows_gap && index > 0 {
                     listing.add_row(None, Cell::dim(ELISION), Cell::dim("other code"));
                 }

@@ -142,22 +142,10 @@ impl<'a> Report<'a> {
         let totals =
             [rank].into_iter().chain(others).map(|it| format!("{} {}", total(it), it.name()));
         style.list(out, "Total: ", totals)?;
-        if let Some(hint) = self.waiting_hint() {
-            style.line(out, Style::new(), hint)?;
+        if let Some(flags) = flags_for_waiting(&self.ranking) {
+            style.line(out, Style::new(), format!("Threads also waited: {flags} shows where."))?;
         }
         Ok(writeln!(out)?)
-    }
-
-    /// Says how to see the time that threads waited, unless the rows are about that.
-    fn waiting_hint(&self) -> Option<String> {
-        let waiting = self.ranking.unseen_waiting();
-        let names: Vec<&str> = waiting.iter().map(|metric| metric.event().name.as_str()).collect();
-        let flags = match names[..] {
-            [] => return None,
-            [OFF_CPU] => format!("--sort {OFF_CPU} {OWN_LINES}"),
-            _ => format!("--sort {}", names.join(" or --sort ")),
-        };
-        Some(format!("Threads also waited: {flags} shows where."))
     }
 
     /// The name of a function, where it is, and its costs.
@@ -278,6 +266,17 @@ impl<'a> Report<'a> {
             self.style.line(out, Style::new().dimmed(), BOUND_FOOTNOTE)?;
         }
         Ok(())
+    }
+}
+
+/// The flags that show the time that threads waited, unless the rows are about that already.
+pub(crate) fn flags_for_waiting(ranking: &Ranking<'_>) -> Option<String> {
+    let waiting = ranking.unseen_waiting();
+    let names: Vec<&str> = waiting.iter().map(|metric| metric.event().name.as_str()).collect();
+    match names[..] {
+        [] => None,
+        [OFF_CPU] => Some(format!("--sort {OFF_CPU} {OWN_LINES}")),
+        _ => Some(format!("--sort {}", names.join(" or --sort "))),
     }
 }
 

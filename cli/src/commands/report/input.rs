@@ -1,16 +1,12 @@
 //! Reads no more of the profiles than the view will show.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use callgrind_fmt::{Contexts, Name, Profile, Query, Reader};
+use callgrind_fmt::{Contexts, Name, Profile, Query};
 use views::FileLines;
 
 use crate::shell::{Input, Messages};
 use crate::toolkit::Load;
-
-/// This much of a file is enough to tell whether it is a profile.
-const SNIFFED_BYTES: u64 = 64 * 1024;
 
 /// The profiles, and how much of them to read.
 pub(super) struct Request<'a> {
@@ -28,7 +24,9 @@ impl<'a> Request<'a> {
     /// that word is the profile.
     pub(super) fn new(inputs: &[PathBuf], mut optional: Option<&'a str>) -> Self {
         let mut inputs = inputs.to_vec();
-        if let Some(path) = optional.take_if(|word| *word == "-" || is_profile(Path::new(word))) {
+        if let Some(path) =
+            optional.take_if(|word| *word == "-" || Input::is_profile(Path::new(word)))
+        {
             inputs.insert(0, path.into());
         }
         Self {
@@ -57,9 +55,4 @@ impl<'a> Request<'a> {
             several => load.merge(several, Some(&wants_lines), messages),
         }
     }
-}
-
-fn is_profile(path: &Path) -> bool {
-    let reads = |input: Input| Reader::new().read(input.reader.take(SNIFFED_BYTES)).is_ok();
-    path.is_file() && Input::open(Some(path)).is_ok_and(reads)
 }

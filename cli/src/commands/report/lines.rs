@@ -3,15 +3,14 @@
 use std::io::Write;
 
 use anstyle::Style;
-use callgrind_fmt::Profile;
-use stacks::graph::describe_mode;
+use callgrind_fmt::{Grouping, Profile, Summary};
 use stacks::{InlineMode, Inlining, Stacks};
 use views::json::{JsonContent, JsonLine};
-use views::{Files, Line, SourceText, charge_to_own_code, is_own_code, line_text};
+use views::{Files, Line, Ranking, SourceText, charge_to_own_code, is_own_code, line_text};
 
-use super::context::{Report, View, name_cell};
+use super::context::{Limits, Report, View, name_cell};
 use super::listing::expand_tabs;
-use crate::toolkit::{Column, DEFAULT_ROWS, keep_first, place};
+use crate::toolkit::{Column, DEFAULT_ROWS, TerminalStyle, keep_first, place};
 
 pub(super) struct Lines<'a> {
     /// Each line with the text of its file.
@@ -48,6 +47,29 @@ impl<'a> Lines<'a> {
         Ok(Self { lines, hidden, in_libraries, holds_library_cost })
     }
 
+    fn write_rows(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
+        if self.lines.is_empty() {
+            return Ok(report.style.line(out, Style::new(), "The profile holds no costs.")?);
+        }
+        let mut table = report.cost_table();
+        table.column("Line", Column::Path).column("Source", Column::Text);
+        for (line, text) in &self.lines {
+            let source = match line_text(text, line.line) {
+                Some(code) => expand_tabs(code.trim()).into(),
+                None if line.line == 0 => {
+                    name_cell(line.function, Style::new().dimmed(), "no line, in ", "")
+                }
+                None => name_cell(line.function, Style::new().dimmed(), "in ", ""),
+            };
+            let labels = vec![place(line.file, line.line).into(), source];
+            let own = report.self_cells(&line.own);
+            table.row([own, report.cells(&line.inclusive, line.is_bound), labels].concat());
+        }
+        report.write_table(table, out)?;
+        report.style.more(out, self.hidden)?;
+        self.library_note(report, out)
+    }
+
     fn library_note(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
         let events = report.profile().events();
         let mut own = events.empty_row();
@@ -77,37 +99,41 @@ pub(super) fn with_own_lines(profile: Profile, libraries: &Inlining) -> anyhow::
     Ok(stacks.to_profile()?)
 }
 
+/// Writes the `top` costliest of the user's own lines, as `--by line --inline own` does.
+pub(crate) fn write_own_lines(
+    profile: &Profile,
+    libraries: &Inlining,
+    files: &mut Files<'_>,
+    (style, top): (TerminalStyle, usize),
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
+    let mut stacks = Stacks::from_profile(profile)?;
+    stacks.apply(libraries);
+    charge_to_own_code(&mut stacks, libraries)?;
+    let profile = stacks.to_profile()?;
+    let ranking = Ranking::new(&profile, None, &[], style.notation)?;
+    let summary = Summary::of_first_events(&profile, Grouping::Function, ranking.events_needed())?;
+    let limits =
+        Limits { top: Some(top), min_percent: None, context: None, keeps_empty_rows: false };
+    let report = Report::new(&summary, ranking, style, limits);
+    let rank = report.ranking.rank;
+    style.line(
+        out,
+        Style::new(),
+        format!("Total: {} {}", rank.text(&report.totals), rank.name()),
+    )?;
+    Lines::rank(&report, libraries, files, false)?.write_rows(&report, out)
+}
+
 /// Whether the profile's header already says that its inline mode is `own`.
 fn has_own_mode(profile: &Profile) -> bool {
-    let header = profile.parts()[0].header();
-    let mut described = header.clone();
-    describe_mode(&mut described, InlineMode::Own);
-    described == *header
+    stacks::mode_of(profile.parts()[0].header()) == Some(InlineMode::Own)
 }
 
 impl View for Lines<'_> {
     fn text(&self, report: &Report<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
         report.profile_heading(out)?;
-        if self.lines.is_empty() {
-            return Ok(report.style.line(out, Style::new(), "The profile holds no costs.")?);
-        }
-        let mut table = report.cost_table();
-        table.column("Line", Column::Path).column("Source", Column::Text);
-        for (line, text) in &self.lines {
-            let source = match line_text(text, line.line) {
-                Some(code) => expand_tabs(code.trim()).into(),
-                None if line.line == 0 => {
-                    name_cell(line.function, Style::new().dimmed(), "no line, in ", "")
-                }
-                None => name_cell(line.function, Style::new().dimmed(), "in ", ""),
-            };
-            let labels = vec![place(line.file, line.line).into(), source];
-            let own = report.self_cells(&line.own);
-            table.row([own, report.cells(&line.inclusive, line.is_bound), labels].concat());
-        }
-        report.write_table(table, out)?;
-        report.style.more(out, self.hidden)?;
-        self.library_note(report, out)
+        self.write_rows(report, out)
     }
 
     fn json<'s>(&'s self, report: &'s Report<'_>) -> JsonContent<'s> {

@@ -73,24 +73,24 @@ impl<'r> Listing<'r> {
     }
 }
 
-/// The stretches to show: `context` rows around each of `hot`, which are sorted, and within `all`.
-/// A single row between two stretches is shown too, since leaving it out would save nothing.
-pub(super) fn stretches(
+/// The ranges to show: `context` rows around each of `hot`, which are sorted, and within `all`.
+/// A single row between two ranges is shown too, since leaving it out would save nothing.
+pub(super) fn shown_ranges(
     hot: impl IntoIterator<Item = usize>,
     context: usize,
     all: RangeInclusive<usize>,
 ) -> Vec<RangeInclusive<usize>> {
-    let mut stretches: Vec<RangeInclusive<usize>> = Vec::new();
+    let mut ranges: Vec<RangeInclusive<usize>> = Vec::new();
     for row in hot {
         let start = row.saturating_sub(context).max(*all.start());
         let end = row.saturating_add(context).min(*all.end());
         let (start, end) = if all.contains(&row) { (start, end) } else { (row, row) };
-        match stretches.last_mut() {
+        match ranges.last_mut() {
             Some(last) if start <= last.end() + 2 => *last = *last.start()..=end.max(*last.end()),
-            _ => stretches.push(start..=end),
+            _ => ranges.push(start..=end),
         }
     }
-    stretches
+    ranges
 }
 
 /// `1 line` or `2 lines`.

@@ -20,8 +20,10 @@ use stacks::{InlineMode, Inlining};
 use views::json::JsonReport;
 use views::{Dot, Files, GroupBy, Ranking};
 
+pub(crate) use self::context::flags_for_waiting;
 use self::context::{Limits, Report, View};
 use self::input::Request;
+pub(crate) use self::lines::write_own_lines;
 use crate::convert::{InlineFlags, SelectionFlags, select_profile};
 use crate::shell::{Command, Common, Messages, Outcome};
 use crate::toolkit::{Load, SourceFlags, TableFlags, write_json};
@@ -46,7 +48,7 @@ A FUNCTION is a full name, else a name as a table shows it, else part of one nam
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-report", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profile, or several to add up [default: standard input]
+    /// The profile, or several to add up [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
 
@@ -163,8 +165,15 @@ impl Command for Args {
         let inlining = self.inline.inlining()?;
         let request = self.request(&inlining)?;
         let profile = request.read(&self.load, messages)?;
-        let selection = self.selection.selection();
-        let mut profile = select_profile(profile, &selection, &inlining, messages)?;
+        let finder = self.load.finder(request.inputs.first().map(PathBuf::as_path))?;
+        let mut profile = if profile.has_stacks() || inlining.mode() == InlineMode::Frames {
+            select_profile(profile, &self.selection.selection(), &inlining, messages)?
+        } else {
+            let graph = self.selection.apply(profile, messages)?;
+            let (profile, warnings) = inline_attrib::reattribute(&graph, &finder, &inlining)?;
+            messages.report(&warnings);
+            profile
+        };
         if self.by == By::Line {
             profile = lines::with_own_lines(profile, &inlining)?;
         }
@@ -190,8 +199,7 @@ impl Command for Args {
             let dot = Dot::new(&summary, &report.ranking, nodes, min_percent)?;
             self.common.output.write(messages, |out| Ok(write!(out, "{dot}")?))?;
         } else {
-            let mut files =
-                self.sources.files(&profile, request.inputs.first().map(PathBuf::as_path))?;
+            let mut files = self.sources.files(&profile, finder)?;
             let view = self.view(&report, request.query, &inlining, &mut files, messages)?;
             messages.report(files.warnings());
             self.common.output.write(messages, |out| {
@@ -221,8 +229,9 @@ impl Args {
         self.sources.check()?;
         let optional = self.source.as_ref().or(self.inlines.as_ref());
         let mut request = Request::new(&self.inputs, optional.and_then(Option::as_deref));
-        request.needs_all_lines =
-            self.by == By::Line || (self.source.is_some() && request.query.is_none());
+        request.needs_all_lines = self.by == By::Line
+            || inlining.mode() != InlineMode::Frames
+            || (self.source.is_some() && request.query.is_none());
         request.query = request.query.or(self.asm.as_deref());
         // The graph alone gives the exact cost of each function, and is much faster to read.
         let has_view =

@@ -12,7 +12,7 @@ use views::json::{JsonContent, JsonListing};
 use views::{FileLines, Files, SourceText, files_named, line_text, worth_listing};
 
 use super::context::{Report, View};
-use super::listing::{Listing, counted, expand_tabs, stretches};
+use super::listing::{Listing, counted, expand_tabs, shown_ranges};
 use crate::toolkit::{Cell, Table, keep_first};
 
 const DEFAULT_FUNCTIONS: usize = 5;
@@ -182,15 +182,15 @@ fn table(
     };
     let mut listing = Listing::new(report, "Line", "Source");
     let mut next = 0;
-    for stretch in stretches(hot, context, first_line..=last_line) {
-        let start = *stretch.start();
+    for range in shown_ranges(hot, context, first_line..=last_line) {
+        let start = *range.start();
         let skips_text = next > 1 && !text.is_empty();
         if skips_text || costs_in(next, start).next().is_some() {
             let skipped = counted(start.saturating_sub(next.max(1)), "line");
             listing.add_elision(skipped, costs_in(next, start))?;
         }
-        next = stretch.end() + 1;
-        for line in stretch.filter_map(|line| u32::try_from(line).ok()) {
+        next = range.end() + 1;
+        for line in range.filter_map(|line| u32::try_from(line).ok()) {
             add_line(&mut listing, lines, text, line);
         }
     }

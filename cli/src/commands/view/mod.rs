@@ -10,12 +10,12 @@ use callgrind_fmt::Profile;
 use compare::{BySide, Comparison};
 use decisions::Explanation;
 use page::{Baseline, DEFAULT_LISTINGS, Embedding, Options, Page};
-use stacks::{InlineMode, Inlining};
+use stacks::Inlining;
 use views::{Metric, SourcePaths};
 
 use self::sides::{DiffWording, sum_of};
 use crate::commands::why::logs_or_saved;
-use crate::convert::SelectionFlags;
+use crate::convert::{LibraryFlags, SelectionFlags};
 use crate::shell::{Command, Common, Messages, Outcome, Output};
 use crate::toolkit::{Load, SourceFlags};
 
@@ -35,7 +35,7 @@ Without -o on a terminal, the page goes to callgrind-view.html and opens in $BRO
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-view", version, after_help = EXAMPLES)]
 pub struct Args {
-    /// The profile, or several to add up [default: standard input]
+    /// The profile, or several to add up [default: standard input, or else callgrind.out]
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
 
@@ -77,9 +77,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "no_source")]
     any_source: bool,
 
-    /// Take these source files for library code too, in findings, colours and the inline mode `own`
-    #[arg(long, value_name = "GLOB")]
-    library: Vec<String>,
+    #[command(flatten)]
+    library: LibraryFlags,
 
     /// What the page calls the profile [default: its program without the arguments, or else its file]
     #[arg(long, value_name = "TEXT")]
@@ -104,37 +103,44 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let default_file = Output::file(DEFAULT_FILE.into());
-        let opens_browser = self.common.output.defaults_to_terminal();
-        let output = if opens_browser { &default_file } else { &self.common.output };
-        if opens_browser {
-            default_file
-                .check(&[&self.inputs, &self.new_runs, self.old_paths()].concat(), false)?;
-        }
-
-        let page = self.make_page(messages)?;
-        output.write(messages, |out| Ok(page.write(out)?))?;
-        if opens_browser {
-            messages.note(format_args!("wrote {DEFAULT_FILE}"));
-            if let Err(error) = opener::open_browser(std::path::absolute(DEFAULT_FILE)?) {
-                messages.note(format_args!(
-                    "open it in a browser, since none could be started: {error}"
-                ));
-            }
+        if self.common.output.defaults_to_terminal() {
+            self.open_in_browser(messages)?;
+        } else {
+            let page = self.make_page(messages)?;
+            self.common.output.write(messages, |out| Ok(page.write(out)?))?;
         }
         Ok(Outcome::Success)
     }
 }
 
+/// Opens the page of the profile at `path`, as the command does on a terminal.
+pub(crate) fn open(path: &Path, messages: &Messages) -> anyhow::Result<()> {
+    let arguments = ["view".as_ref(), "--".as_ref(), path.as_os_str()];
+    <Args as clap::Parser>::try_parse_from(arguments)?.open_in_browser(messages)
+}
+
 impl Args {
+    fn open_in_browser(&self, messages: &Messages) -> anyhow::Result<()> {
+        let output = Output::file(DEFAULT_FILE.into());
+        output.check(&[&self.inputs, &self.new_runs, self.old_paths()].concat(), false)?;
+        let page = self.make_page(messages)?;
+        output.write(messages, |out| Ok(page.write(out)?))?;
+        messages.note(format_args!("wrote {DEFAULT_FILE}"));
+        if let Err(error) = opener::open_browser(std::path::absolute(DEFAULT_FILE)?) {
+            messages
+                .note(format_args!("open it in a browser, since none could be started: {error}"));
+        }
+        Ok(())
+    }
+
     fn make_page(&self, messages: &Messages) -> anyhow::Result<Page> {
-        let libraries = Inlining::new(InlineMode::Own, &self.library).context("--library")?;
+        let libraries = self.library.libraries()?;
         self.sources.check()?;
         for folder in &self.old_source_dir {
             ensure!(folder.is_dir(), "cannot search {}: it is not a folder", folder.display());
         }
         let input = self.inputs.iter().chain(&self.new_runs).next().map(PathBuf::as_path);
-        let finder = self.sources.finder(input)?;
+        let finder = self.sources.finder(&self.load, input)?;
         let runs = self.read_runs(messages)?;
         let profile = sum_of(&runs.new)?;
         let old_profile = (!runs.old.is_empty()).then(|| sum_of(&runs.old)).transpose()?;
@@ -146,7 +152,7 @@ impl Args {
         }
         let compared_event = comparison.as_ref().map(|it| &*it.diff().events()[it.event()].name);
         let metric = Metric::named(&profile, compared_event.or(self.sort.as_deref()))?;
-        let explanation = Explanation::new(&profile, metric.index, &logs, &finder);
+        let explanation = Explanation::new(&profile, metric.index, &logs, &finder, &libraries);
         let findings = metric.is_sum().then(|| {
             let inputs = findings::Inputs::new(&profile, metric.index, &finder, &libraries);
             findings::find(&inputs.with_logs(Some(&explanation)))
@@ -171,11 +177,12 @@ impl Args {
                 wording,
             });
 
-        let mut files = self.sources.files(&profile, input)?;
+        let mut files = self.sources.files(&profile, self.load.finder(input)?)?;
         let mut page = Page::new(&profile, &mut files, &options)?;
-        if !self.selection.is_empty() {
-            let flags = self.selection.as_typed().join(" ");
-            page.add_caveat(format!("This page holds only what was selected with {flags}"));
+        // A selection that leaves cost out is among the profile's own caveats.
+        let selection = self.selection.selection();
+        if !selection.is_empty() && selection.caveat().is_none() {
+            page.add_caveat(format!("Functions are folded into their callers by {selection}"));
         }
         notes::report(&mut page, &files, &options, messages);
         Ok(page)

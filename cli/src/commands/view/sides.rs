@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::slice;
 
 use callgrind_fmt::{Merger, Profile, Side};
-use compare::{BySide, Cause, Comparison, level_inlining};
+use compare::{BySide, Cause, Comparison};
 use page::Wording;
 use views::Notation;
 
@@ -38,9 +38,7 @@ impl Args {
         for side in [Side::New, Side::Old] {
             runs[side] = files[side].iter().map(|run| read(run)).collect::<anyhow::Result<_>>()?;
         }
-        let mut runs = self.selection.apply_to_sides(runs, &names, messages)?;
-        level_inlining(&mut runs)?;
-        Ok(runs)
+        self.selection.apply_to_sides(runs, &names, messages)
     }
 }
 

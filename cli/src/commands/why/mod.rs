@@ -18,8 +18,8 @@ use callgrind_fmt::{Profile, Symbols};
 use decisions::json::Report;
 use decisions::{Call, Cause, Decisions, Explanation, Inlinability, Tree};
 use serde::Serialize;
+use stacks::Inlining;
 use stacks::shorten::Shortener;
-use stacks::{InlineMode, Inlining};
 use symbols::Finder;
 use views::{Metric, is_own_code};
 
@@ -28,8 +28,9 @@ pub(crate) use self::figures::Figures;
 pub(crate) use self::findings::FindingList;
 pub(crate) use self::logs::{logs_or_saved, read_logs};
 use self::tree::Trees;
+use crate::convert::LibraryFlags;
 use crate::shell::{Command, Common, Expected, Input, Messages, Outcome};
-use crate::toolkit::{Load, SourceFlags, TableFlags, report_warnings, write_json, write_profile};
+use crate::toolkit::{Load, SourceFlags, TableFlags, write_json, write_profile};
 
 const EXAMPLES: &str = "\
 Logs, which are told apart by their content:
@@ -85,9 +86,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "tree")]
     own: bool,
 
-    /// Take these source files for library code too
-    #[arg(long, value_name = "GLOB")]
-    library: Vec<String>,
+    #[command(flatten)]
+    library: LibraryFlags,
 
     /// Show inline trees with all messages: of every function, or those that hold FUNCTION
     #[arg(long, value_name = "FUNCTION")]
@@ -145,7 +145,7 @@ impl Command for Args {
     }
 
     fn run(&self, messages: &Messages) -> anyhow::Result<Outcome> {
-        let libraries = Inlining::new(InlineMode::Own, &self.library).context("--library")?;
+        let libraries = self.library.libraries()?;
         self.sources.check()?;
         let paths = self.paths();
         // The profile comes first, since the program that feeds it may still be writing its log.
@@ -154,7 +154,7 @@ impl Command for Args {
             return Ok(Outcome::Success);
         };
         let mut decisions = logs_or_saved(paths.logs, &profile, messages)?;
-        let finder = self.sources.finder(paths.profile)?;
+        let finder = self.sources.finder(&self.load, paths.profile)?;
         if let Some(database) = &self.compile_commands {
             let event = Metric::named(&profile, self.sort.as_deref())?.index;
             let found = ::findings::find(&Inputs::new(&profile, event, &finder, &libraries));
@@ -182,9 +182,7 @@ impl Args {
     /// `--decisions` takes all the paths that follow it, of which the last may be the profile.
     fn paths(&self) -> Paths<'_> {
         match (&self.profile, &self.decisions[..]) {
-            (None, [logs @ .., last])
-                if !logs.is_empty() && Input::is_callgrind(last).unwrap_or(false) =>
-            {
+            (None, [logs @ .., last]) if !logs.is_empty() && Input::is_profile(last) => {
                 Paths { profile: Some(last), logs }
             }
             (profile, logs) => Paths { profile: profile.as_deref(), logs },
@@ -203,13 +201,14 @@ impl Args {
         if is_optional && (log_is_stdin || io::stdin().is_terminal()) {
             return Ok(None);
         }
-        let Input { name, mut reader, .. } = Input::open_as(Expected::Callgrind, paths.profile)?;
-        let start = reader.fill_buf().with_context(|| format!("cannot read {name}"))?;
+        let path = if is_optional { None } else { Input::or_default(paths.profile) };
+        let mut input = Input::open_as(Expected::Profile, path)?;
+        let start =
+            input.reader.fill_buf().with_context(|| format!("cannot read {}", input.name))?;
         if is_optional && start.is_empty() {
             return Ok(None);
         }
-        report_warnings(&name, self.load.with_stacks(true).reader().read(reader), messages)
-            .map(Some)
+        self.load.with_stacks(true).read_input(input, path, None, messages).map(Some)
     }
 
     fn explain(
@@ -228,7 +227,7 @@ impl Args {
             metric.name()
         );
         let figures = Figures { metric, total: profile.totals().get(metric.index).unwrap_or(0) };
-        let explanation = Explanation::new(profile, metric.index, decisions, finder);
+        let explanation = Explanation::new(profile, metric.index, decisions, finder, libraries);
         messages.warn_all(explanation.warnings());
         let inputs = Inputs::new(profile, metric.index, finder, libraries);
         let find = || ::findings::find(&inputs.with_logs(Some(&explanation)));
@@ -282,7 +281,7 @@ impl Args {
         let style = self.table.style(&self.common.output);
         let top = self.top(if self.quickfix { usize::MAX } else { DEFAULT_TOP });
         let list = FindingList { style, figures, findings, top };
-        let mut files = self.sources.files(profile, self.paths().profile)?;
+        let mut files = self.sources.files(profile, self.load.finder(self.paths().profile)?)?;
         self.common.output.write(messages, |out| {
             Ok(if self.quickfix { list.write_quickfix(out) } else { list.write(out, &mut files) }?)
         })

@@ -71,6 +71,6 @@ fn skipped_function(builtin: &Arc<Function>, callees: Option<&Callees>) -> Optio
         Some((callee, _)) if callee == builtin => None,
         // Only a script's functions have a line.
         Some((callee, _)) if callee.line != 0 => Some(callee.clone()),
-        _ => Some(Function::new(Function::MAYBE_MISSING).into()),
+        _ => Some(Function::missing_caller().into()),
     }
 }

@@ -1,20 +1,29 @@
-//! Says what is wrong with a recording, and what the user can do about it.
+//! Opens a perf recording, and says what is wrong with it and what the user can do about that.
 
-use inline_attrib::perf::MINOR_SHARE;
-use perf_ingest::{Error, Warning};
+use std::path::Path;
+
+use inline_attrib::perf::{self, MINOR_SHARE};
+use perf_ingest::{Error, Source, Warning};
 use symbols::WarningKind;
 
 use crate::search;
-use crate::shell::Messages;
+use crate::shell::{Input, Messages};
 
 /// The largest copy of a stack that perf makes.
-const LARGEST_STACK_COPY: u64 = 65528;
+pub(crate) const LARGEST_STACK_COPY: u64 = 65528;
 
 const LET_PERF_UNWIND: &str = "let perf unwind them: perf script | perf callgrind";
 
+/// Returns the name of an input and its content. Files and folders go to the reader by name, so that
+/// it can map them.
+pub(crate) fn source(input: Input, path: Option<&Path>) -> (String, Source<'_>) {
+    let path = path.filter(|path| path.is_dir() || Input::is_plain_file(path));
+    (input.name, path.map_or(Source::Stream(input.reader), Source::Path))
+}
+
 /// Says each warning after `prefix`. The minor losses are summed up in one note instead, which
 /// `--strict` does not mind.
-pub(super) fn say(
+pub(crate) fn say(
     prefix: &str,
     of_reading: &[Warning],
     of_symbols: &[symbols::Warning],
@@ -68,7 +77,9 @@ fn subject(kind: WarningKind) -> &'static str {
 
 fn remedy(warning: &Warning) -> Option<String> {
     let remedy = match warning {
-        Warning::Lost { .. } => "give perf record a larger buffer (-m 4096) or a lower rate (-F)",
+        Warning::Lost { .. } => {
+            "record at a lower rate (-F), or give perf record a larger buffer (-m 4096)"
+        }
         Warning::LostWaits { .. } => "give perf record a larger buffer (-m 4096)",
         Warning::Throttled { .. } => "give perf record a lower rate (-F)",
         Warning::NoPeriods => "add `period` to perf script -F",
@@ -108,4 +119,15 @@ pub fn explain(error: Error) -> anyhow::Error {
         _ => return error.into(),
     };
     anyhow::anyhow!("{error}; {remedy}")
+}
+
+/// Adds what the user can do to an error of the reader or of the attribution.
+pub(crate) fn explain_attribution(error: perf::Error) -> anyhow::Error {
+    match error {
+        perf::Error::Read(error) => explain(error),
+        perf::Error::NoProbes => {
+            anyhow::anyhow!("{error}; build with clang -fpseudo-probe-for-profiling")
+        }
+        _ => error.into(),
+    }
 }
