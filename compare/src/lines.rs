@@ -184,7 +184,7 @@ impl Comparison<'_> {
             text: text(Side::New).or_else(|| text(Side::Old)).map(str::to_owned),
             self_cost: delta(|line| &line.own),
             inclusive: Delta { is_bound, ..delta(|line| &line.inclusive) },
-            calls: (!self.is_sampled()).then_some(calls),
+            calls: crate::sampling::counts_calls(self.diff()).then_some(calls),
         }
     }
 }

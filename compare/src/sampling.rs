@@ -20,7 +20,7 @@ pub(crate) enum Sampling {
 
 impl Sampling {
     pub(crate) fn of(diff: &Diff<'_>, event: usize) -> Self {
-        if counts_calls(diff) {
+        if is_exact(diff, event) {
             return Self::None;
         }
         let of_side = |side| {
@@ -44,6 +44,11 @@ impl Sampling {
             _ => None,
         }
     }
+}
+
+/// Whether the values of `event` were counted, and not sampled.
+pub(crate) fn is_exact(diff: &Diff<'_>, event: usize) -> bool {
+    counts_calls(diff) || diff.events()[event].describes_code()
 }
 
 /// Whether all profiles count real calls. Those that do not are made of samples.

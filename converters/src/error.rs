@@ -30,7 +30,7 @@ pub enum Error {
     Empty,
     #[error(
         "the format is none of folded stacks, pprof, .cpuprofile, .heapprofile, DevTools trace, \
-         V8 log, JFR and BOLT YAML"
+         V8 log, JFR, BOLT YAML and ELF"
     )]
     Unrecognised,
     #[error("this is a perf recording: convert it with perf-callgrind")]

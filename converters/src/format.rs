@@ -22,6 +22,8 @@ pub enum Format {
     DevToolsTrace,
     /// V8's `.heapprofile`, a sample of the objects that a program allocated.
     HeapProfile,
+    /// An executable or a shared library. See [`size`](crate::size).
+    Elf,
 }
 
 impl fmt::Display for Format {
@@ -35,6 +37,7 @@ impl fmt::Display for Format {
             Self::BoltYaml => "BOLT YAML",
             Self::DevToolsTrace => "a DevTools trace",
             Self::HeapProfile => "a .heapprofile",
+            Self::Elf => "a program",
         })
     }
 }

@@ -9,7 +9,8 @@ use symbols::Finder;
 use symbols::binary::Binary;
 
 use crate::{
-    Error, Format, Import, Warning, compiler, cpuprofile, folded, jfr, pprof, source_map, v8_log,
+    Error, Format, Import, Warning, compiler, cpuprofile, folded, jfr, pprof, size, source_map,
+    v8_log,
 };
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -75,6 +76,7 @@ fn read(head: Vec<u8>, rest: impl Read, options: &Options) -> Result<Import, Err
         Format::HeapProfile => cpuprofile::read_heap_profile(reader),
         Format::V8Log => v8_log::read(reader, options),
         Format::Jfr => jfr::read(reader, options),
+        Format::Elf => size::read(reader, options),
         Format::BoltYaml => read_bolt_yaml(reader, options),
     }?;
     import.stacks.caveats.extend(import.warnings.iter().filter_map(Warning::caveat));

@@ -29,6 +29,7 @@ mod outcome;
 pub mod pprof;
 mod recognise;
 mod rewrite;
+pub mod size;
 pub mod source_map;
 pub mod v8_log;
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use bstr::ByteSlice;
 use inlinegrind_text::decode;
 
-use crate::{Error, Format, compiler, folded, jfr, pprof};
+use crate::{Error, Format, compiler, folded, jfr, pprof, size};
 
 impl Format {
     /// How many bytes [`Format::recognise`] should be given, if the input has that many.
@@ -21,6 +21,8 @@ impl Format {
             Err(Error::Empty)
         } else if head.starts_with(jfr::MAGIC) {
             Ok(Self::Jfr)
+        } else if head.starts_with(size::MAGIC) {
+            Ok(Self::Elf)
         } else if head.starts_with(b"PERFILE2") || head.starts_with(b"2ELIFREP") {
             Err(Error::PerfRecording)
         } else if pprof::starts(head) {

@@ -99,6 +99,9 @@ impl EventError {
     }
 }
 
+/// The short and long names of [`Event::of_code`].
+const OF_CODE: [(&str, &str); 2] = [("bytes", "Machine code"), ("copies", "Copies of functions")];
+
 fn names(events: &[Event]) -> String {
     events.iter().map(|event| event.name.as_str()).collect::<Vec<_>>().join(", ")
 }
@@ -131,6 +134,16 @@ impl Event {
     /// number of samples, since sampling cannot count calls.
     pub fn counts_samples(&self) -> bool {
         self.name.eq_ignore_ascii_case("samples")
+    }
+
+    /// The events of a profile of code size: the bytes of machine code, and the copies of functions.
+    pub fn of_code() -> [Self; 2] {
+        OF_CODE.map(|(name, long)| Self { long_name: Some(long.to_owned()), ..Self::new(name) })
+    }
+
+    /// Whether this is one of [`Event::of_code`], which are exact and say nothing about a run.
+    pub fn describes_code(&self) -> bool {
+        self.long_name.as_deref().is_some_and(|long| OF_CODE.contains(&(&self.name, long)))
     }
 
     /// Whether the two differ in nothing but their long names.

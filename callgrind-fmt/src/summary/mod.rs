@@ -1,6 +1,7 @@
 //! Self and inclusive costs, with inlined copies and recursion levels added up.
 
 mod cycles;
+mod groups;
 mod inclusive;
 mod lookup;
 mod tally;
@@ -25,6 +26,12 @@ pub enum Grouping {
     File,
     /// The functions of one object.
     Object,
+    /// A generic or a template, with all its instances and overloads.
+    Generic,
+    /// The functions that the files of one folder declare.
+    Folder,
+    /// The same for the folder that holds a `src`, such as a crate's, with all that is below it.
+    Package,
 }
 
 /// Whether a function's code was inlined where it ran.
@@ -75,7 +82,8 @@ impl Entry {
     fn new(symbols: &Symbols, routine: &Routine, grouping: Grouping, name: Option<&Name>) -> Self {
         let (file, object) = (symbols[routine.file].clone(), symbols[routine.object].path.clone());
         let (name, file, object) = match (name, grouping) {
-            (Some(name), _) => (name.clone(), file, object),
+            (Some(name), Grouping::Function) => (name.clone(), file, object),
+            (Some(name), _) => (name.clone(), Name::unknown(), Name::unknown()),
             (None, Grouping::File) => (file, Name::unknown(), Name::unknown()),
             (None, _) => (object, Name::unknown(), Name::unknown()),
         };
@@ -350,6 +358,13 @@ fn group(
             Grouping::Function => (Some(name()), file, object),
             Grouping::File => (None, file, None),
             Grouping::Object => (None, None, object),
+            Grouping::Generic => (Some(Cow::Owned(groups::generic(&routine.name))), None, None),
+            Grouping::Folder => {
+                (Some(Cow::Owned(groups::folder(&symbols[routine.file]))), None, None)
+            }
+            Grouping::Package => {
+                (Some(Cow::Owned(groups::package(&symbols[routine.file]))), None, None)
+            }
         };
         let index = match entry_of.last() {
             Some(&last) if last_key.as_ref() == Some(&key) => last,

@@ -69,7 +69,6 @@ pub(crate) enum Format {
     Import(converters::Format),
     Decisions,
     Jitdump,
-    Elf,
     /// Compressed by something other than gzip, with the name of the tool that undoes it.
     Compressed(&'static str),
 }
@@ -82,7 +81,7 @@ impl Format {
             (b"PERFILE2", Format::PerfData),
             (b"2ELIFREP", Format::PerfData),
             (b"DTiJ\x01\0\0\0", Format::Jitdump),
-            (b"\x7fELF", Format::Elf),
+            (b"\x7fELF", Format::Import(converters::Format::Elf)),
             (b"\x28\xb5\x2f\xfd", Format::Compressed("zstd")),
             (b"\xfd7zXZ\0", Format::Compressed("xz")),
             (b"BZh91AY&", Format::Compressed("bzip2")),
@@ -119,10 +118,13 @@ impl Format {
         match self {
             Self::Callgrind => "read it with callgrind-report, or convert it with callgrind-export",
             Self::PerfData | Self::PerfScript => "convert it with perf-callgrind",
+            Self::Import(converters::Format::Elf) => {
+                "record it with `perf record -g`, and give that to perf-callgrind; or give it to \
+                 callgrind-import for the size of its code"
+            }
             Self::Import(_) => "convert it with callgrind-import",
             Self::Decisions => "read it with `callgrind-why --decisions`",
             Self::Jitdump => "give perf-callgrind the recording that it belongs to",
-            Self::Elf => "record it with `perf record -g`, and give that to perf-callgrind",
             Self::Compressed(tool) => return format!("pipe it through `{tool} -dc`"),
         }
         .to_owned()
@@ -140,7 +142,6 @@ impl fmt::Display for Format {
             Self::Import(format) => format.fmt(f),
             Self::Decisions => f.write_str("a compiler's log"),
             Self::Jitdump => f.write_str("a jitdump file"),
-            Self::Elf => f.write_str("a program"),
             Self::Compressed(tool) => write!(f, "compressed with {tool}"),
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn check(output: &Path, inputs: &[PathBuf], writes_profile: bool) -> 
 
     // These can be inputs without being named: `perf script` reads perf.data for us, and a
     // recording refers to its programs. No command writes either kind.
-    if let Some(format @ (Format::PerfData | Format::Elf)) = format {
+    if let Some(format @ (Format::PerfData | Format::Import(converters::Format::Elf))) = format {
         bail!("it is {format}, and would be lost; give -o another name");
     }
     ensure!(

@@ -19,6 +19,7 @@ pub(crate) use self::sight::Sight;
 pub use self::sight::{Blindness, level_inlining};
 use crate::align::{EDIT_PENALTY, align, declaration_shift};
 use crate::delta::{BySide, Delta, SIDES, mean_per_run};
+use crate::sampling::is_exact;
 
 /// A JIT runs one site both ways, first as a call and later inlined. The site has changed if the
 /// share of its samples that are in calls moves by more than this,
@@ -278,7 +279,7 @@ impl<'a> Finder<'a> {
     fn side_that_calls(&self, edges: &BySide<Vec<&Edge<'_>>>) -> Option<Side> {
         let split = BySide::from_fn(|side| Split::of(&edges[side]));
         let lost_inlining =
-            if self.counts_calls { Split::exactly_lost } else { Split::clearly_lost };
+            if is_exact(self.diff, self.event) { Split::exactly_lost } else { Split::clearly_lost };
         [Side::New, Side::Old]
             .into_iter()
             .find(|&side| lost_inlining(split[side.other()], split[side]))

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use machine::blocks::{self, Block};
 use machine::{Code, Control, ElfAddress, Function, Instruction, MAX_INSTRUCTION};
+use object::{Object, ObjectKind, ObjectSection};
 
 use super::Binary;
+use super::symbols::is_executable;
 
 impl Binary {
     /// The machine code in `range`, if the file holds all of it and we know the instruction set.
@@ -14,6 +16,19 @@ impl Binary {
         let offsets = usize::try_from(offsets.start).ok()?..usize::try_from(offsets.end).ok()?;
         let bytes = self.elf.bytes().get(offsets)?;
         Some(Code { set: self.instruction_set?, start: range.start, bytes })
+    }
+
+    /// The addresses of the executable sections, in order. A file that is not linked, or is only a
+    /// debug file, has none.
+    pub fn code_sections(&self) -> Vec<Range<ElfAddress>> {
+        let file = self.elf.parse();
+        let is_linked = file.kind() != ObjectKind::Relocatable;
+        let sections = file.sections().filter(|it| is_linked && is_executable(it));
+        let stored = sections.filter(|it| it.file_range().is_some_and(|(_, size)| size > 0));
+        let starts = stored.map(|it| (ElfAddress(it.address()), it.size()));
+        let mut ranges = Vec::from_iter(starts.map(|(start, size)| start..start.plus(size)));
+        ranges.sort_by_key(|range| range.start);
+        ranges
     }
 
     /// The first byte of each instruction that ends at one of `return_addresses`, which are

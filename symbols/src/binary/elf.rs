@@ -27,6 +27,9 @@ pub enum OpenError {
     /// It is a folder, a device or a FIFO.
     #[error("not a regular file")]
     Irregular,
+    /// It came through a pipe or was compressed, and has more than this many MiB.
+    #[error("a binary that is piped or compressed has a limit of {0} MiB: name the plain file")]
+    TooLargeToPipe(u64),
     /// It holds something else.
     #[error("not an ELF file ({0})")]
     NotElf(String),

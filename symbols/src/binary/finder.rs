@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -17,6 +18,10 @@ use super::{Binary, vdso};
 use crate::cache::Cache;
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
+/// The name of a binary that came through a pipe.
+const UNNAMED_INPUT: &str = "[program]";
+/// The most bytes that a binary may have if it cannot be mapped.
+const MAX_PIPED_BINARY: u64 = 1 << 30;
 
 /// Where to look for binaries and debug files, beyond their recorded paths, perf's build-id cache
 /// and the system's debug folder.
@@ -28,6 +33,8 @@ pub struct SearchPaths {
     pub folders: Vec<PathBuf>,
     /// Folders of source files that the user named.
     pub sources: Vec<PathBuf>,
+    /// The recording, profile or program that the files are wanted for, if it is a regular file.
+    pub input: Option<PathBuf>,
     /// The folder of the recording or profile, whose files are recognised by name.
     pub beside: Option<PathBuf>,
     /// When the recording or profile was written. What has changed since then is not what ran.
@@ -44,6 +51,7 @@ pub struct SearchPaths {
 impl SearchPaths {
     /// Says which recording or profile the files are wanted for.
     pub fn set_input(&mut self, input: &Path) {
+        self.input = input.is_file().then(|| input.to_owned());
         self.beside = input.parent().filter(|_| input.exists()).map(Path::to_owned);
         self.input_time = crate::identity::modified(input).filter(|_| input.is_file());
     }
@@ -155,6 +163,25 @@ impl Finder {
     /// The binary that ran as `path`. Without a build id, its name has to do.
     pub fn find(&self, path: &Path, build_id: Option<&[u8]>) -> Result<Arc<Binary>, NotFound> {
         self.find_wanted(&Wanted::new(path, build_id))
+    }
+
+    /// The binary that is itself the input, and that `content` reads. Only if that is a pipe or is
+    /// compressed does it have to be read into memory.
+    pub fn open_input(&self, mut content: impl Read) -> Result<Binary, OpenError> {
+        let path = self.paths.input.as_deref().map(std::path::absolute).transpose()?;
+        let path = path.unwrap_or_else(|| UNNAMED_INPUT.into());
+        let elf = match self.paths.input.as_ref().map(|_| Elf::open(&path)) {
+            Some(Ok(elf)) => elf,
+            _ => {
+                let mut bytes = Vec::new();
+                content.by_ref().take(MAX_PIPED_BINARY + 1).read_to_end(&mut bytes)?;
+                if bytes.len() as u64 > MAX_PIPED_BINARY {
+                    return Err(OpenError::TooLargeToPipe(MAX_PIPED_BINARY >> 20));
+                }
+                Elf::from_bytes(&path, bytes)?
+            }
+        };
+        Ok(self.complete(elf, &path))
     }
 
     /// Threads that want the same binary wait for the first one to find it.

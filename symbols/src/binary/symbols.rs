@@ -141,7 +141,7 @@ impl SymbolsBuilder {
 
 /// Goes by the flags of a section, since its kind is not that of code in a debug file, which omits
 /// the contents.
-fn is_executable(section: &object::Section<'_, '_>) -> bool {
+pub(super) fn is_executable(section: &object::Section<'_, '_>) -> bool {
     matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_EXECINSTR))
 }
 

@@ -14,6 +14,7 @@ mod pprof;
 mod pprof_messages;
 mod selection;
 mod several;
+mod size;
 mod source_maps;
 mod v8_log;
 

@@ -83,7 +83,7 @@ fn samples() -> Vec<(Vec<u8>, &'static str, &'static str)> {
         (read("why/gcc.json.gz"), "a compiler's log", "callgrind-why --decisions"),
         (read("why/rustc.txt.gz"), "a compiler's log", "callgrind-why --decisions"),
         (read("why/jdk17.xml.gz"), "a compiler's log", "callgrind-why --decisions"),
-        (read("toolkit/checksum"), "a program", "perf record"),
+        (read("toolkit/checksum"), "a program", IMPORT),
         (zstd::encode_all(PERF_SCRIPT.as_bytes(), 1).unwrap(), "compressed", "zstd -dc"),
     ]
 }

@@ -17,12 +17,14 @@ Examples:
   callgrind-import recording.jfr --to flamegraph -o flames.svg
   callgrind-import recording.jfr | callgrind-report --by label:class --sort allocated
   callgrind-import *.cpuprofile --source-maps dist -o callgrind.out
+  callgrind-import target/release/app | callgrind-report --by generic --show all
   callgrind-import v8.log --fold '^Builtin:' -o callgrind.out";
 
 /// Convert another profiler's file to a callgrind profile, folded stacks, a flame graph or pprof
 ///
 /// Reads folded stacks, pprof, JFR recordings, V8's .cpuprofile and .heapprofile files and --prof
 /// logs, DevTools traces and BOLT's YAML, gzipped or not, and keeps inlined functions as inlined.
+/// Of an executable or a shared library, it makes a profile of code size.
 #[derive(Debug, clap::Parser)]
 #[command(name = "callgrind-import", version, after_help = EXAMPLES)]
 pub struct Args {
@@ -59,6 +61,7 @@ enum Source {
     V8Log,
     Jfr,
     BoltYaml,
+    Elf,
 }
 
 impl From<Source> for Format {
@@ -72,6 +75,7 @@ impl From<Source> for Format {
             Source::V8Log => Self::V8Log,
             Source::Jfr => Self::Jfr,
             Source::BoltYaml => Self::BoltYaml,
+            Source::Elf => Self::Elf,
         }
     }
 }

@@ -52,7 +52,7 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     inputs: Vec<PathBuf>,
 
-    /// What each row adds up: function, line, file, object, thread, process or label:KEY
+    /// What each row adds up: function, generic, line, file, folder, package, object, thread, process or label:KEY
     #[arg(long, default_value = "function", value_name = "GROUP", conflicts_with_all = ["calls", "source", "asm", "inlines"])]
     by: By,
 
@@ -143,13 +143,18 @@ impl FromStr for By {
             "function" => Self::Entry(Grouping::Function),
             "file" => Self::Entry(Grouping::File),
             "object" => Self::Entry(Grouping::Object),
+            "generic" => Self::Entry(Grouping::Generic),
+            "folder" => Self::Entry(Grouping::Folder),
+            "package" => Self::Entry(Grouping::Package),
             "line" => Self::Line,
             "thread" => Self::Group(GroupBy::Thread),
             "process" => Self::Group(GroupBy::Process),
             _ => match text.strip_prefix("label:") {
                 Some(key) if !key.is_empty() => Self::Group(GroupBy::Label(key.to_owned())),
                 _ => {
-                    return Err("write function, line, file, object, thread, process or label:KEY");
+                    return Err(
+                        "write function, generic, line, file, folder, package, object, thread, process or label:KEY",
+                    );
                 }
             },
         })

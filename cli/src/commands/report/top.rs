@@ -40,6 +40,9 @@ impl View for Top<'_> {
         match grouping {
             Grouping::File => table.column("File", Column::Path),
             Grouping::Object => table.column("Object", Column::Path),
+            Grouping::Generic => table.column("Generic", Column::Path),
+            Grouping::Folder => table.column("Folder", Column::Path),
+            Grouping::Package => table.column("Package", Column::Path),
             _ => table
                 .column("Function", Column::Name)
                 .column("File", Column::Path)
@@ -69,6 +72,9 @@ impl View for Top<'_> {
         match report.summary.grouping() {
             Grouping::File => JsonContent::Files { files: rows },
             Grouping::Object => JsonContent::Objects { objects: rows },
+            Grouping::Generic => JsonContent::Generics { generics: rows },
+            Grouping::Folder => JsonContent::Folders { folders: rows },
+            Grouping::Package => JsonContent::Packages { packages: rows },
             _ => JsonContent::Functions { functions: rows },
         }
     }
