@@ -14,7 +14,7 @@ use views::is_own_code;
 
 /// A change of less than this share of the total is not worth a reviewer's attention. Even exact
 /// counts move that much with the length of a path or the order of a hash table.
-const NOTABLE_SHARE: f64 = 0.001;
+pub(crate) const NOTABLE_SHARE: f64 = 0.001;
 /// A refactoring moves an exact total by up to this share, as registers are allocated differently.
 const DRIFT: f64 = 0.005;
 /// A function whose own inclusive cost moves by this share has more than drifted.
@@ -239,11 +239,11 @@ fn is_part_of(function: &FunctionChange, inlining: &[&InliningChange]) -> bool {
 }
 
 /// The inclusive cost, unless that is only bounded.
-fn known_cost(change: &FunctionChange) -> CostKind {
+pub(crate) fn known_cost(change: &FunctionChange) -> CostKind {
     if change.inclusive.delta.has_bound() { CostKind::SelfCost } else { CostKind::Inclusive }
 }
 
-fn known_change(change: &FunctionChange) -> f64 {
+pub(crate) fn known_change(change: &FunctionChange) -> f64 {
     estimate(change.cost(known_cost(change)))
 }
 

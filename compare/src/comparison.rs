@@ -7,7 +7,7 @@ use symbols::binary::Finder;
 use crate::delta::{BySide, Delta, SIDES, mean_per_run};
 use crate::inlining::{self, Blindness, InliningChange, Sight};
 use crate::judge::{CostKind, Judge, Judged, Method, has_enough_runs};
-use crate::sampling::counts_calls;
+use crate::sampling::{counts_calls, is_exact};
 
 /// A function whose costs or calls differ between the builds.
 #[derive(Clone, Debug)]
@@ -80,6 +80,7 @@ pub struct Comparison<'a> {
     libraries: stacks::Inlining,
     sight: Sight,
     inlining: Vec<InliningChange>,
+    pub(crate) findings: Vec<findings::Growth>,
 }
 
 impl<'a> Comparison<'a> {
@@ -104,7 +105,8 @@ impl<'a> Comparison<'a> {
         let sight = Sight::of(&diff);
         let inlining = inlining::find(&diff, index, &sight, counts_calls)?;
         let (is_event_chosen, libraries) = (event.is_some(), stacks::Inlining::default());
-        Ok(Self { diff, judge, is_event_chosen, functions, libraries, sight, inlining })
+        let findings = Vec::new();
+        Ok(Self { diff, judge, is_event_chosen, functions, libraries, sight, inlining, findings })
     }
 
     /// Says which code is not the user's, and so is never named as the cause of a change.
@@ -150,7 +152,7 @@ impl<'a> Comparison<'a> {
 
     /// Whether the profiles are made of samples.
     pub fn is_sampled(&self) -> bool {
-        !counts_calls(&self.diff)
+        !is_exact(&self.diff, self.event())
     }
 
     /// The total of any of the diff's events.

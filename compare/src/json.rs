@@ -27,6 +27,8 @@ pub struct Document<'c> {
     inlining: &'c [InliningChange],
     inlining_unknown: Vec<String>,
     causes: Vec<CauseJson<'c>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    findings: &'c [findings::Growth],
     unshared_events: Vec<UnsharedJson<'c>>,
     event: &'c str,
     method: Method,
@@ -121,6 +123,7 @@ impl Comparison<'_> {
                 .map(|it| it.describe(&str::to_owned))
                 .collect(),
             causes: self.causes_json(&Gate::default()),
+            findings: self.findings(),
             unshared_events: self.unshared_events().into_iter().map(unshared_json).collect(),
             event: &diff.events()[self.event()].name,
             method: self.method(),

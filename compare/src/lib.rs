@@ -32,8 +32,11 @@ mod judge;
 mod lines;
 mod noise;
 mod ranks;
+mod regression;
 mod sampling;
 pub mod suite;
+
+pub use findings::Growth;
 
 pub use self::causes::{Cause, Causes};
 pub use self::comparison::{Comparison, FunctionChange, Listing, UnsharedEvent};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::view::{View, sum};
-use crate::{Finding, Kind};
+use crate::{Evidence, Finding, Kind, remarks, rules, runtimes};
 
 /// What [`find`](crate::find) found.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,7 +40,20 @@ pub struct KindTotal {
 }
 
 impl Findings {
-    pub(crate) fn new(view: &View<'_>, mut list: Vec<Finding>) -> Self {
+    /// Runs all the rules.
+    pub(crate) fn of(view: &View<'_>) -> Self {
+        // Bytes of code are no cost that a line has run up.
+        if view.inputs.profile.events()[view.inputs.event].describes_code() {
+            return Self::new(view, Vec::new());
+        }
+        let mut found = rules::ALL.iter().flat_map(|rule| rule(view)).collect();
+        remarks::explain(view, &mut found);
+        runtimes::add(view, &mut found);
+        Self::new(view, found)
+    }
+
+    fn new(view: &View<'_>, list: Vec<Finding>) -> Self {
+        let mut list = join_skid(list);
         let mut totals = totals_by_kind(&list);
         totals.retain(|total| view.is_hot(total.cost));
         list.retain(|finding| view.is_hot(finding.cost));
@@ -59,6 +72,28 @@ impl Findings {
             total: view.total,
         }
     }
+}
+
+/// Adds the samples that skid out of a count or a lock to what the stacks found on the same line.
+fn join_skid(findings: Vec<Finding>) -> Vec<Finding> {
+    let is_skid = |it: &Finding| {
+        matches!(it.kind, Kind::Refcount | Kind::Lock) && it.evidence == [Evidence::MachineCode]
+    };
+    let (skids, mut others): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_skid);
+    for skid in skids {
+        let is_twin = |it: &&mut Finding| {
+            (it.kind, &it.place.file, it.place.line)
+                == (skid.kind, &skid.place.file, skid.place.line)
+        };
+        match others.iter_mut().find(is_twin) {
+            Some(twin) => {
+                twin.cost = sum([twin.cost, skid.cost]);
+                twin.evidence.push(Evidence::MachineCode);
+            }
+            None => others.push(skid),
+        }
+    }
+    others
 }
 
 fn totals_by_kind(findings: &[Finding]) -> Vec<KindTotal> {

@@ -1,7 +1,7 @@
 //! Why the hot lines of a profile are slow, and what to try.
 //!
-//! [`find`] is the one entry point. It joins three kinds of evidence, each of which is useful
-//! alone: the stacks below a line, the machine code that ran, and the compiler's remarks.
+//! [`find`] explains one profile, and [`growth`] compares two. They join three kinds of evidence,
+//! each of which is useful alone: the stacks below a line, the machine code that ran, and the compiler's remarks.
 //!
 //! ```
 //! use callgrind_fmt::Reader;
@@ -23,6 +23,7 @@
 mod code;
 mod finding;
 mod findings;
+mod growth;
 mod library;
 mod remarks;
 mod rules;
@@ -36,6 +37,7 @@ use symbols::Finder;
 
 pub use self::finding::{Evidence, Finding, Kind, Place};
 pub use self::findings::{Findings, KindTotal};
+pub use self::growth::{Growth, growth};
 use self::view::View;
 
 /// What findings are made from.
@@ -74,20 +76,19 @@ impl<'a> Inputs<'a> {
 
 /// Says why the hot lines of the user's own code are slow.
 pub fn find(inputs: &Inputs<'_>) -> Findings {
+    with_view(inputs, Findings::of)
+}
+
+fn with_view<T>(inputs: &Inputs<'_>, read: impl FnOnce(&View<'_>) -> T) -> T {
     match inputs.explanation {
-        Some(explanation) => run_rules(inputs, explanation),
+        Some(explanation) => read(&View::new(*inputs, explanation)),
         None => {
             let Inputs { profile, event, finder, libraries, .. } = *inputs;
             let decisions = Decisions::saved_in(profile);
-            run_rules(inputs, &Explanation::new(profile, event, &decisions, finder, libraries))
+            read(&View::new(
+                *inputs,
+                &Explanation::new(profile, event, &decisions, finder, libraries),
+            ))
         }
     }
-}
-
-fn run_rules<'a>(inputs: &Inputs<'a>, explanation: &'a Explanation<'a>) -> Findings {
-    let view = View::new(*inputs, explanation);
-    let mut found = rules::ALL.iter().flat_map(|rule| rule(&view)).collect();
-    remarks::explain(&view, &mut found);
-    runtimes::add(&view, &mut found);
-    Findings::new(&view, found)
 }

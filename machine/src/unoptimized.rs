@@ -17,6 +17,8 @@ const BLOCKS_PER_INHERITANCE: usize = 3;
 /// Optimised code that has to use the frame as much has run out of registers of some kind, of which
 /// every processor has more than this.
 const MAX_REGISTERS: usize = 12;
+/// Optimised code too builds a record in the frame and then moves it, in pieces of more bytes than this.
+const MAX_VARIABLE: u32 = 8;
 
 impl Function {
     /// Whether the code has the marks of a build without optimisation.
@@ -35,7 +37,8 @@ impl Function {
             let in_frame = trace.accesses.iter().filter(|access| access.is_in_frame);
             for access in in_frame.filter(|access| !self.saves_register(access.operation)) {
                 frame_accesses += 1;
-                reloads |= !access.is_store && trace[access.value].origin == Origin::Reload;
+                let is_reload = !access.is_store && trace[access.value].origin == Origin::Reload;
+                reloads |= is_reload && access.bytes <= MAX_VARIABLE;
             }
         }
         reloads && frame_accesses * OPERATIONS_PER_FRAME_ACCESS >= self.operations.len()

@@ -69,7 +69,7 @@ impl Input {
     /// neither is the sort of text that a runtime's log can be.
     pub(crate) fn is_profile(path: &Path) -> bool {
         format_of(path).is_some_and(|format| {
-            format != Format::Elf
+            format != Format::Import(converters::Format::Elf)
                 && Expected::Profile.allows(format)
                 && !Expected::Decisions.allows(format)
         })

@@ -12,12 +12,18 @@ use anyhow::ensure;
 pub struct Messages {
     command: String,
     strict: bool,
+    is_muted: bool,
     warnings: AtomicUsize,
 }
 
 impl Messages {
     pub(crate) fn new(command: &str, strict: bool) -> Self {
-        Self { command: command.to_owned(), strict, warnings: AtomicUsize::new(0) }
+        Self { command: command.to_owned(), strict, is_muted: false, warnings: AtomicUsize::new(0) }
+    }
+
+    /// Says nothing, for work whose messages have been said already.
+    pub(crate) fn muted() -> Self {
+        Self { is_muted: true, ..Self::new("", false) }
     }
 
     /// Says that something was lost, skipped or left unresolved. This fails a `--strict` run.
@@ -55,6 +61,9 @@ impl Messages {
     }
 
     fn say(&self, label: &str, style: Style, message: impl Display) {
+        if self.is_muted {
+            return;
+        }
         let message = message.to_string();
         let mut text = format!("{}: {style}{label}{style:#}", self.command);
         for line in message.split('\n') {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use machine::loops::Loop;
 use machine::{Access, Condition, Operator, Origin, Recurrence, Stream, Stride, Turn};
 
-use super::HotLoop;
+use super::{HotLoop, Listing};
 
 /// A loop with more ways through it than this is control code, and no work on elements.
 const MAX_PATHS: usize = 8;
@@ -82,15 +82,20 @@ fn has_vector_form(hot: &HotLoop<'_>, turn: &Turn<'_>) -> bool {
     let is_plain = |&operation: &usize| {
         let operation = hot.listing.operation(operation);
         let is_wide_product = operation.does(Operator::Multiply) && operation.integer_bytes == 8;
-        !(operation.is_packed || operation.is_atomic || is_wide_product)
-            && !operation.does(Operator::Divide)
-            && !operation.does(Operator::Other)
+        let is_unusual = operation.does(Operator::Divide) || operation.does(Operator::Other);
+        !(operation.is_packed || operation.is_atomic || is_wide_product || is_unusual)
     };
     turn.operations.iter().all(is_plain)
         && turn.accesses().iter().all(|access| turn.stride(access.address) != Stride::Irregular)
         && streams.iter().all(|stream| is_scalar(stream) && !feeds_later_turn(turn, stream))
         && turn.recurrences().iter().all(|recurrence| is_integer_reduction(turn, recurrence))
         && !turn.has_crossed_recurrence()
+}
+
+pub(super) fn uses_vectors(listing: &Listing<'_>, turn: &Turn<'_>) -> bool {
+    let mut accesses = turn.streams().into_iter().flat_map(|stream| stream.accesses);
+    turn.operations.iter().any(|&it| listing.operation(it).is_packed)
+        || accesses.any(|access| access.bytes >= VECTOR_BYTES)
 }
 
 fn is_scalar(stream: &Stream) -> bool {
@@ -150,10 +155,7 @@ fn has_vector_twin(hot: &HotLoop<'_>) -> bool {
     let is_twin = |other: &Loop| {
         let Some(path) = function.paths(other, |_| 0).pop() else { return false };
         let turn = Turn::new(function, other, &path);
-        let mut accesses = turn.streams().into_iter().flat_map(|stream| stream.accesses);
-        let is_vector = turn.operations.iter().any(|&it| listing.operation(it).is_packed)
-            || accesses.any(|access| access.bytes >= VECTOR_BYTES);
-        is_vector
+        uses_vectors(listing, &turn)
             && turn.operations.iter().filter_map(|&it| lines(it)).any(|it| own_lines.contains(&it))
     };
     let siblings = function

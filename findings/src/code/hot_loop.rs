@@ -3,6 +3,7 @@
 use machine::loops::Loop;
 use machine::{Control, Turn};
 
+use super::elementwise::uses_vectors;
 use super::{Listing, Measure, Miss, Operations};
 use crate::view::sum;
 use crate::{Finding, Kind};
@@ -68,13 +69,19 @@ impl<'l> HotLoop<'l> {
 
     /// Whether most of the cost is in well-known functions, which have rules of their own.
     pub(crate) fn is_well_known(&self) -> bool {
-        let known = self.operations.iter().copied().filter(|&it| self.listing.is_well_known(it));
+        let ran = self.operations.iter().copied().filter(|&it| self.listing.cost([it]) > 0);
+        let known = ran.filter(|&it| self.listing.is_well_known(it));
         self.listing.cost(known) > self.cost / 2
     }
 
     /// Whether the usual turn calls a function.
     pub(crate) fn makes_calls(&self) -> bool {
         self.turn.operations.iter().any(|&operation| self.is_call(operation))
+    }
+
+    /// Whether the usual turn works on several elements at once.
+    pub(crate) fn uses_vectors(&self) -> bool {
+        uses_vectors(self.listing, &self.turn)
     }
 
     pub(crate) fn is_call(&self, operation: usize) -> bool {

@@ -9,6 +9,8 @@ use machine::{Control, Function, Operation, Operator};
 use symbols::{ElfAddress, Symbolizer};
 
 use super::{Measure, Miss};
+use crate::Kind;
+use crate::library::Role;
 use crate::view::{Address, Executed, View, sum};
 
 /// Instructions miss often if they do so once in this many runs, where both are counted.
@@ -170,14 +172,25 @@ impl<'v> Listing<'v> {
 
     /// Whether an operation is part of a well-known function, which has a rule of its own.
     pub(crate) fn is_well_known(&self, operation: usize) -> bool {
+        self.known_kind(operation).is_some()
+    }
+
+    /// The kind of work that an operation is, if it is part of a well-known function.
+    pub(crate) fn known_kind(&self, operation: usize) -> Option<Kind> {
         let view = self.view;
-        // An instruction without samples is most likely of the same function as the next.
-        let record = self.executed[operation..].iter().take(2).find_map(|records| records.first());
-        record.is_some_and(|record| {
-            let below_line =
-                view.inline_chain(record.scope).take_while(|&it| !view.is_own_line(it));
-            below_line.flat_map(|it| view.roles(it.routine)).any(|role| role.kind().is_some())
-        })
+        let kind = |roles: &[Role]| roles.iter().find_map(|role| role.kind());
+        if let Some(record) = self.executed[operation].first() {
+            let chain = view.inline_chain(record.scope);
+            let mut below_line = chain.take_while(|&it| !view.is_own_line(it));
+            return below_line.find_map(|it| kind(view.roles(it.routine)));
+        }
+        // A slow instruction often has no sample, and then only the binary says whose it is.
+        let Some(chain) = self.chains.get(operation) else { return kind(view.roles(self.routine)) };
+        let is_library = |function: &&stacks::Function| {
+            function.file.as_ref().is_none_or(|file| view.inputs.libraries.is_library(file))
+        };
+        let mut below_line = chain.iter().rev().map(|it| &*it.function).take_while(is_library);
+        below_line.find_map(|function| kind(&view.roles_of_inlined(function)))
     }
 }
 

@@ -49,7 +49,8 @@ impl<'v> Listing<'v> {
         let (view, chain) = (self.view, self.chains.get(operation)?);
         // The profile goes first, since it has the paths as the user wants them.
         if let Some(record) = self.executed(operation).first() {
-            let own = view.inline_chain(record.scope).find(|&scope| view.is_own_line(scope))?;
+            let own = || view.inline_chain(record.scope).filter(|&it| view.is_own_line(it));
+            let own = own().find(|&scope| !view.is_generated(scope)).or_else(|| own().next())?;
             if own.at.line != 0 {
                 return Some(view.place(own));
             }
@@ -94,6 +95,9 @@ impl<'v> Listing<'v> {
         let (place, share) = self.own_place(at).map(|place| (place, 1.0)).or_else(called)?;
         let cost = self.cost(charged.iter().copied());
         let mut finding = Finding::new(kind, place, cost, Evidence::MachineCode, summary, reason);
+        if self.own_place(at).is_none() && kind != Kind::IndirectCall {
+            finding.reason += &format!("; the code is in {}", self.view.brief_name(self.routine));
+        }
         if share < 1.0 {
             finding.cost = (cost as f64 * share) as i64;
             finding.cost_is_estimate = true;

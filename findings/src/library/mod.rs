@@ -8,13 +8,15 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use callgrind_fmt::{FileId, Name, RoutineId, Symbols};
+use callgrind_fmt::{Name, RoutineId, Symbols};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
-pub(crate) use self::names::{by_value_parameters, plain_name, type_of, with_article};
+pub(crate) use self::names::{
+    by_value_parameters, dropped_type, is_constructor, plain_name, type_of, with_article,
+};
 pub(crate) use self::role::Role;
 pub(crate) use self::work::{Language, Work, join_frees, kind_of, work_by_line};
 
@@ -45,7 +47,7 @@ pub(crate) struct Library<'a> {
 }
 
 /// A function's name and file, and whether it is a real function.
-type Declaration = (Name, FileId, bool);
+type Declaration = (Name, Name, bool);
 
 impl<'a> Library<'a> {
     pub(crate) fn new(symbols: &'a Symbols) -> Self {
@@ -57,18 +59,19 @@ impl<'a> Library<'a> {
     pub(crate) fn roles(&self, id: RoutineId) -> &[Role] {
         self.by_routine[id.index()].get_or_init(|| {
             let routine = &self.symbols[id];
-            let is_real = routine.inlined.is_none();
-            let mut by_function = self.by_function.borrow_mut();
-            let roles = by_function
-                .entry((routine.name.clone(), routine.file, is_real))
-                .or_insert_with(|| {
-                    let file = self.symbols[routine.file].to_str();
-                    let mut roles = roles_of(&routine.name.to_str(), &file);
-                    roles.retain(|role| is_real || !role.needs_call());
-                    roles.into()
-                });
-            Rc::clone(roles)
+            let file = &self.symbols[routine.file];
+            self.roles_by_name(&routine.name, file, routine.inlined.is_none())
         })
+    }
+
+    pub(crate) fn roles_by_name(&self, name: &Name, file: &Name, is_real: bool) -> Rc<[Role]> {
+        let mut by_function = self.by_function.borrow_mut();
+        let roles = by_function.entry((name.clone(), file.clone(), is_real)).or_insert_with(|| {
+            let mut roles = roles_of(&name.to_str(), &file.to_str());
+            roles.retain(|role| is_real || !role.needs_call());
+            roles.into()
+        });
+        Rc::clone(roles)
     }
 }
 

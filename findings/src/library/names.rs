@@ -36,6 +36,18 @@ fn is_copy(parts: &[Component<'_>]) -> bool {
         && compact(function.parameters).starts_with(&format!("({} const&)", class.identifier))
 }
 
+/// Whether this is a C++ constructor.
+pub(crate) fn is_constructor(name: &str) -> bool {
+    matches!(&components(name)[..], [.., class, function] if function.identifier == class.identifier)
+}
+
+/// The type that Rust's `drop_in_place<T>` drops, as [`type_of`] gives it.
+pub(crate) fn dropped_type(function: &str) -> Option<String> {
+    let dropped = function.split_once('<')?.1.strip_suffix('>')?;
+    let is_named = dropped.starts_with(char::is_alphabetic);
+    Some(components(dropped).last().filter(|_| is_named)?.identifier.to_string())
+}
+
 /// The type that a method belongs to, as a person would say it: `string`, `Vec` or `Order`.
 pub(crate) fn type_of(method: &str) -> Option<String> {
     let parts = components(method);

@@ -36,6 +36,10 @@ pub(crate) enum Role {
     CopyValue,
     /// Copies a part of a string.
     Substring,
+    /// Moves the end of a container to a new one.
+    Split,
+    /// Reads or writes one Rust value, whatever its size.
+    MoveValue,
     /// Makes a new string of two others.
     Concatenate,
     /// Inserts or removes in the middle of an array.
@@ -52,6 +56,12 @@ pub(crate) enum Role {
     Dispose,
     /// Destroys a C++ value.
     Destructor,
+    /// Destroys a Rust value.
+    DropGlue,
+    /// Belongs to a Rust trait that is often derived.
+    Derivable,
+    /// Finds out whether a C++ object is of some class.
+    DynamicCast,
     /// Feeds a Rust value to a hasher.
     HashValue,
     /// Rust's default hasher.
@@ -115,11 +125,12 @@ impl Role {
         use Role::*;
         Some(match self {
             Allocate | Reallocate | Free | Grow => Kind::Allocation,
-            CopyContainer | Substring | Concatenate | MoveMemory | Strcat | ClearMemory => {
+            CopyContainer | Substring | Split | Concatenate | MoveMemory | Strcat | ClearMemory => {
                 Kind::Copy
             }
             CountReference => Kind::Refcount,
             SipHash | HashBytes | Rehash | ChainedTable => Kind::Hashing,
+            DynamicCast => Kind::IndirectCall,
             SearchTree => Kind::PointerChase,
             Printf | Scanf | ParseFloat | StringStream | StreamOut | StreamIn | FormatString
             | Format => Kind::Formatting,

@@ -1,6 +1,10 @@
 //! Lines whose cost is in the allocator.
 
-use crate::library::{Language, Role, Work, plain_name, type_of, with_article, work_by_line};
+use callgrind_fmt::RoutineId;
+
+use crate::library::{
+    Language, Role, Work, dropped_type, plain_name, type_of, with_article, work_by_line,
+};
 use crate::view::View;
 use crate::{Finding, Kind};
 
@@ -15,6 +19,9 @@ const CONTIGUOUS: &str = "where the order of insertion will do, keep the element
 const ON_STACK: &str = "if it is short-lived, keep it on the stack, or allocate once and reuse it";
 const TEMPLATE: &str = "take the callable as a template parameter in place of a std::function";
 
+/// A container with less than this share of a line's allocations is not what the line is about.
+const MIN_NAMED_SHARE: f64 = 0.3;
+
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     work_by_line(view, Kind::Allocation).map(|work| describe(&work)).collect()
 }
@@ -26,7 +33,7 @@ fn describe(work: &Work<'_>) -> Finding {
         roles().any(|role| *role == Role::Free) && !roles().any(|role| *role == Role::Grow)
     };
     if work.share_where(is_freeing) == 1.0 {
-        return work.finding("this frees memory", &where_allocated(work), None);
+        return work.finding(format!("this frees {}", freed(work)), &where_allocated(work), None);
     }
     if work.reserves() {
         return work.finding("this reserves memory each time", "", Some(REUSE));
@@ -40,7 +47,7 @@ fn describe(work: &Work<'_>) -> Finding {
         Role::Boxed,
         Role::Reallocate,
     ];
-    match work.costliest(&uses) {
+    match work.costliest(&uses).filter(|&role| work.share(role) >= MIN_NAMED_SHARE) {
         Some(Role::Collect) if is_rust => {
             work.finding("this collects into a new container", "", Some(ITERATE))
         }
@@ -80,6 +87,20 @@ fn container(work: &Work<'_>, role: Role) -> String {
     with_article(if is_macro { "Vec" } else { class.as_deref().unwrap_or("container") })
 }
 
+/// What the line destroys, as in "a vector".
+fn freed(work: &Work<'_>) -> String {
+    let view = work.view;
+    let class_of = |&function: &RoutineId| match view.roles(function) {
+        roles if roles.contains(&Role::Destructor) => type_of(&view.name(function)),
+        roles if roles.contains(&Role::DropGlue) => dropped_type(&view.name(function)),
+        _ => None,
+    };
+    let outermost = |path: &[RoutineId]| path.iter().find_map(class_of);
+    let class = outermost(&work.descents[0].path);
+    let is_most = work.share_where(|path| outermost(path) == class) > 0.5;
+    class.filter(|_| is_most).map_or("memory".to_owned(), |class| with_article(&class))
+}
+
 /// Only allocating less makes freeing cheaper, so this points to where the function allocates.
 fn where_allocated(work: &Work<'_>) -> String {
     let view = work.view;
@@ -90,6 +111,6 @@ fn where_allocated(work: &Work<'_>) -> String {
         neighbours.find(|line| line.below.iter().any(|it| it.path.iter().any(allocates)));
     match allocating.and_then(|line| line.place.line) {
         Some(line) => format!("the function allocates on line {line}"),
-        None => "it was allocated elsewhere".to_owned(),
+        None => "it was allocated elsewhere, and only allocating less there frees less".to_owned(),
     }
 }

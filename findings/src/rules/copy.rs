@@ -1,13 +1,18 @@
 //! Lines that copy containers or blocks of memory.
 
 use super::argument::taken_by_value;
-use crate::library::{Language, Role, Work, type_of, with_article, work_by_line};
+use crate::library::{
+    Language, Role, Work, is_constructor, plain_name, type_of, with_article, work_by_line,
+};
 use crate::view::View;
 use crate::{Finding, Kind};
 
 const REFERENCE: &str =
     "bind a const reference to it, or std::move it if the original is no longer needed";
 const BORROW: &str = "borrow it, or move it if the original is no longer needed";
+const MOVE: &str = "std::move it if the original is no longer needed";
+const TAKE: &str = "if it takes all the elements, use std::mem::take, which copies none";
+const SHRINK: &str = "make its type smaller, as by boxing its large and rare parts";
 const STRING_VIEW: &str = "take the part as a std::string_view";
 const APPEND: &str = "append to one string with +=";
 const KEEP_END: &str = "keep a pointer to the end of the string, and copy there";
@@ -24,6 +29,7 @@ fn describe(work: &Work<'_>) -> Finding {
     let uses = [
         Role::Concatenate,
         Role::Substring,
+        Role::Split,
         Role::CopyValue,
         Role::CopyContainer,
         Role::Shift,
@@ -37,6 +43,9 @@ fn describe(work: &Work<'_>) -> Finding {
         }
         Some(Role::Substring) => {
             work.finding("this copies a part of a string", "", Some(STRING_VIEW))
+        }
+        Some(Role::Split) => {
+            work.finding("this copies the end of a container to a new one", "", Some(TAKE))
         }
         Some(Role::CopyValue) => copy_of_value(work),
         Some(Role::CopyContainer) => {
@@ -52,7 +61,21 @@ fn describe(work: &Work<'_>) -> Finding {
             work.finding("this appends to a C string", cause, Some(KEEP_END))
         }
         Some(Role::ClearMemory) => work.finding("this fills a block of memory", "", None),
-        _ => work.finding("this copies a block of memory", "", None),
+        _ if is_rust && work.share(Role::MoveValue) > 0.5 => {
+            work.finding("this moves a large value", "it is too large to move inline", Some(SHRINK))
+        }
+        _ => work.finding(format!("{} copies a block of memory", copier(work)), "", None),
+    }
+}
+
+/// The library function that the line calls, unless that is `memcpy` itself.
+fn copier(work: &Work<'_>) -> String {
+    let view = work.view;
+    let called = work.descents[0].path.first().map(|&function| plain_name(&view.name(function)));
+    match called {
+        Some(name) if name.contains("::") => view.brief_name(work.descents[0].path[0]),
+        Some(name) if !name.starts_with("mem") && !name.starts_with('[') => name,
+        _ => "this".to_owned(),
     }
 }
 
@@ -64,11 +87,16 @@ fn copy_of_value(work: &Work<'_>) -> Finding {
     if work.language() == Language::Rust {
         return work.finding(format!("this clones {a_class}"), "", Some(BORROW));
     }
+    let is_assignment = function.is_some_and(|it| work.view.name(it).contains("operator="));
     match taken_by_value(work, &class) {
         Some(callee) => {
             let cause = format!("{callee} takes it by value");
             let remedy = format!("let {callee} take the {class} by const reference");
             work.finding(format!("this copies {a_class} as an argument"), &cause, Some(&remedy))
+        }
+        // What is assigned, or is a member, has to be a value of its own.
+        None if is_assignment || is_constructor(&work.line.place.function) => {
+            work.finding(format!("this stores a copy of {a_class}"), "", Some(MOVE))
         }
         None => work.finding(format!("this copies {a_class}"), "", Some(REFERENCE)),
     }

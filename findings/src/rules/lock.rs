@@ -4,7 +4,9 @@ use crate::library::{Role, Work, work_by_line};
 use crate::view::View;
 use crate::{Finding, Kind};
 
-const BATCH: &str = "let each thread gather its results by itself, and lock once to add them";
+pub(super) const UNCONTENDED: &str = "this takes or releases a lock each time";
+pub(super) const BATCH: &str =
+    "let each thread gather its results by itself, and lock once to add them";
 
 /// A lock is called contended once its slow path has this share of the cost.
 const MIN_CONTENDED_SHARE: f64 = 0.1;
@@ -20,6 +22,6 @@ fn describe(work: &Work<'_>) -> Finding {
         let cause = "a thread that finds it taken must spin or sleep, and be woken";
         work.finding("threads contend for a lock here", cause, Some(BATCH))
     } else {
-        work.finding("this takes or releases a lock each time", "", Some(BATCH))
+        work.finding(UNCONTENDED, "", Some(BATCH))
     }
 }

@@ -7,6 +7,7 @@ mod allocation;
 mod argument;
 mod code;
 mod copy;
+mod dynamic_cast;
 mod exception;
 mod formatting;
 mod hashing;
@@ -29,6 +30,7 @@ pub(crate) const ALL: &[Rule] = &[
     refcount::find,
     hashing::find,
     search_tree::find,
+    dynamic_cast::find,
     formatting::find,
     exception::find,
     lock::find,

@@ -12,6 +12,10 @@ pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     work_by_line(view, Kind::Refcount).map(|work| describe(&work)).collect()
 }
 
+pub(super) fn remedy(language: Language) -> &'static str {
+    if language == Language::Rust { BORROW } else { REFERENCE }
+}
+
 fn describe(work: &Work<'_>) -> Finding {
     let cause = "each copy raises a count, and its end lowers it again";
     if work.language() == Language::Rust {

@@ -4,10 +4,12 @@ use crate::library::{Work, work_by_line};
 use crate::view::View;
 use crate::{Finding, Kind};
 
-const UNORDERED: &str = "if you need no order, use a std::unordered_map or std::unordered_set";
+/// A profile does not show the size of a map, and a hash table makes a small one slower.
+const BY_SIZE: &str = "if it holds a handful of entries, search a vector of pairs; only if it holds \
+    hundreds and you need no order, use a std::unordered_map or std::unordered_set";
 
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     let cause = "each lookup follows a pointer and compares keys at every level of the tree";
-    let describe = |work: Work<'_>| work.finding("this searches a tree", cause, Some(UNORDERED));
+    let describe = |work: Work<'_>| work.finding("this searches a tree", cause, Some(BY_SIZE));
     work_by_line(view, Kind::PointerChase).map(describe).collect()
 }

@@ -55,13 +55,9 @@ impl Charger<'_> {
         let is_passed =
             |role: &Role| role.is_allocator() || matches!(role, Role::CopyValue | Role::HashValue);
         let view = self.view;
-        let is_implicit_destructor = || {
-            view.symbols[scope.routine].line == Some(scope.at.line)
-                && view.roles(scope.routine).contains(&Role::Destructor)
-        };
         view.is_own_line(scope)
             && !view.roles(scope.routine).iter().any(is_passed)
-            && !is_implicit_destructor()
+            && !view.is_generated(scope)
     }
 
     /// Charges `cost` to a stack, which is given as the innermost scope of each frame, from the

@@ -9,6 +9,7 @@ mod lines;
 
 use std::borrow::Cow;
 use std::iter;
+use std::rc::Rc;
 
 use callgrind_fmt::{CallCounts, CallSite, Event, RoutineId, Symbols};
 use decisions::Explanation;
@@ -118,6 +119,12 @@ impl<'a> View<'a> {
         self.library.roles(routine)
     }
 
+    /// The same for an inlined function that the profile may lack.
+    pub(crate) fn roles_of_inlined(&self, function: &stacks::Function) -> Rc<[Role]> {
+        let file = function.file.as_deref().unwrap_or_default();
+        self.library.roles_by_name(&function.name.as_str().into(), &file.into(), false)
+    }
+
     /// Whether the costs are counts of page faults.
     pub(crate) fn counts_page_faults(&self) -> bool {
         let event = &self.inputs.profile.events()[self.inputs.event].name;
@@ -133,6 +140,14 @@ impl<'a> View<'a> {
     pub fn is_own_line(&self, scope: Scope) -> bool {
         let is_lineless = scope.at.line == 0 && self.symbols[scope.at.file].is_unknown();
         self.is_own(scope.routine) && (is_lineless || !self.library_files[scope.at.file.index()])
+    }
+
+    /// Whether a scope is in a function that the compiler wrote for one of the user's types. Such
+    /// code stands on the line that declares the function.
+    pub(crate) fn is_generated(&self, scope: Scope) -> bool {
+        let can_be = |role: &Role| matches!(role, Role::Destructor | Role::Derivable);
+        self.symbols[scope.routine].line == Some(scope.at.line)
+            && self.roles(scope.routine).iter().any(can_be)
     }
 
     /// A scope and those that it was inlined into, ending with the real function.

@@ -86,13 +86,23 @@ CASE long alike_tails(unsigned *restrict out, const unsigned *in, long n, long w
 
 CASE long slow_sum(const double *values, long n) {
     double sum = 0;
-    EACH(i, n) sum += values[i]; //~ dependency_chain: partial results
+    EACH(i, n) sum += values[i] * 3; //~ dependency_chain: partial results
     return sum;
 }
 CASE long fixed_sum(const double *values, long n) {
     double a = 0, b = 0, c = 0, d = 0;
-    for (long i = 0; i < n; i += 4) a += values[i], b += values[i + 1], c += values[i + 2], d += values[i + 3];
+    for (long i = 0; i < n; i += 4) a += values[i] * 3, b += values[i + 1] * 3, c += values[i + 2] * 3, d += values[i + 3] * 3;
     return a + b + c + d;
+}
+
+// The sum is carried from turn to turn too, but each turn has more than enough else to do.
+CASE long alike_busy_sum(const double *values, long n) {
+    double sum = 0;
+    EACH(i, n / 4) {
+        double x = values[i];
+        sum += ((((((((((x + 1) * x + 2) * x + 3) * x + 4) * x + 5) * x + 6) * x + 7) * x + 8) * x + 9) * x + 10);
+    }
+    return sum;
 }
 
 #define MIX(hash, next) hash = (hash ^ (next)) * 16777619
@@ -194,6 +204,26 @@ CASE long fixed_many(const unsigned *values, long n) {
     return sum;
 }
 
+// The table is on the stack because it is an array, and not for lack of registers.
+CASE long alike_local_table(const byte *text, long n) {
+    unsigned counts[256] = {0};
+    EACH(i, n) counts[text[i]]++;
+    return counts[7];
+}
+
+struct box { long sides[8]; };
+#define SIDES(box) EACH(i, 8) (box).sides[i] = size
+__attribute__((weak)) struct box make_box(long size) { struct box box; SIDES(box); return box; }
+__attribute__((weak)) void fill_box(struct box *box, long size) { SIDES(*box); }
+CASE long slow_result(struct box *box, long n) {
+    EACH(size, n / 2) *box = make_box(size); //~ copy: in place
+    return 0;
+}
+CASE long fixed_result(struct box *box, long n) {
+    EACH(size, n / 2) fill_box(box, size);
+    return 0;
+}
+
 unsigned twice(unsigned x) { return 2 * x + 1; }
 CASE long slow_apply(unsigned *values, long n, unsigned (*function)(unsigned)) {
     EACH(i, n) values[i] = function(values[i]); //~ indirect_call: call it directly
@@ -250,6 +280,13 @@ CASE long fixed_tally(unsigned *counts, const byte *text, long n) {
     return 0;
 }
 
+// Reading an atomic variable is a plain load.
+CASE long alike_atomic_load(unsigned *counts, const byte *text, long n) {
+    unsigned sum = 0;
+    EACH(i, n) sum += __atomic_load_n(&counts[text[i]], __ATOMIC_RELAXED);
+    return sum;
+}
+
 int main(int argc, char **argv) {
     volatile long one = 1;
     long side = SIDE * one, n = side * side;
@@ -267,6 +304,7 @@ int main(int argc, char **argv) {
         order[i] = &nodes[i * 7919 & (n - 1)];
         if (i > 0) order[i - 1]->next = order[i];
     }
+    struct box box;
     struct image image = {(byte *)out, n};
     unsigned (*volatile function)(unsigned) = twice;
 
@@ -284,10 +322,14 @@ int main(int argc, char **argv) {
     BOTH(columns, out, in, side)
     BOTH(records, records, in, n)
     BOTH(many, in, n)
+    BOTH(result, &box, n)
     BOTH(apply, out, n, function)
     BOTH(sort, out, in, n)
     BOTH(count, &count, text, n)
     BOTH(tally, counts, text, n)
+    RUN(alike_busy_sum, reals, n)
+    RUN(alike_local_table, text, n)
+    RUN(alike_atomic_load, counts, text, n)
     RUN(alike_ratios, results, reals, n)
     RUN(alike_filter, out, in, n)
     RUN(alike_histogram, counts, text, n)

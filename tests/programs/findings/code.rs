@@ -63,6 +63,23 @@ fn fixed_dot(values: &[f32]) -> u32 {
     sums.iter().sum::<f32>() as u32
 }
 
+pub enum Step<Failure> { Next(u8), Done(Failure) }
+
+#[inline(never)]
+fn step<Failure: Default>(byte: u8) -> Step<Failure> {
+    if byte == 0 { Step::Done(Failure::default()) } else { Step::Next(byte) }
+}
+#[inline(never)]
+fn slow_result(state: &mut Step<[u64; 8]>, text: &[u8]) -> u32 {
+    for &byte in text { *black_box(&mut *state) = step(byte); } //~ copy: boxing
+    0
+}
+#[inline(never)]
+fn fixed_result(state: &mut Step<Box<[u64; 8]>>, text: &[u8]) -> u32 {
+    for &byte in text { *black_box(&mut *state) = step(byte); }
+    0
+}
+
 // The call goes through a slot of the GOT, which is loaded into a register before the loop.
 #[inline(never)]
 fn alike_library_call(text: &[u8]) -> u32 {
@@ -93,5 +110,6 @@ fn main() {
     run!(slow_each fixed_each: (black_box(&mut image.pixels), &change));
     run!(slow_search fixed_search: (black_box(&text)));
     run!(slow_dot fixed_dot: (black_box(&reals)));
+    run!(slow_result fixed_result: (&mut Step::Next(0), black_box(text.as_bytes())));
     run!(alike_library_call: (black_box(text.as_bytes())));
 }

@@ -61,6 +61,21 @@ CASE fixed_temporary() {
     return 0;
 }
 
+CASE slow_reserve() {
+    REPEAT(3000) {
+        std::vector<int> scratch;
+        scratch.reserve(4); //~ allocation: make it once
+        keep(scratch);
+    }
+    return 0;
+}
+CASE fixed_reserve() {
+    std::vector<int> scratch;
+    scratch.reserve(4);
+    REPEAT(3000) keep(scratch);
+    return 0;
+}
+
 CASE slow_box() {
     REPEAT(2000) keep(std::make_unique<long>(i)); //~ allocation: on the stack
     return 0;
@@ -113,6 +128,17 @@ CASE slow_range() {
 }
 CASE fixed_range() {
     REPEAT(60) for (const Order &order : orders) keep(order);
+    return 0;
+}
+
+CASE slow_assign() {
+    Order first = orders[0], second;
+    REPEAT(1500) { second = first; keep(second); std::swap(first, second); } //~ copy: std::move it
+    return 0;
+}
+CASE fixed_assign() {
+    Order first = orders[0], second;
+    REPEAT(1500) { second = std::move(first); keep(second); std::swap(first, second); }
     return 0;
 }
 
@@ -216,6 +242,30 @@ CASE fixed_tree() {
     return counts.size();
 }
 
+CASE slow_small_tree() {
+    std::map<short, long> counts{{0, 0}, {1, 0}, {2, 0}, {3, 0}};
+    REPEAT(10000) keep(counts.find(i % 4)->second++); //~ pointer_chase: vector of pairs
+    return 0;
+}
+CASE fixed_small_tree() {
+    std::vector<std::pair<short, long>> counts{{0, 0}, {1, 0}, {2, 0}, {3, 0}};
+    REPEAT(10000) for (auto &[key, count] : counts) if (key == i % 4) { keep(count++); break; }
+    return 0;
+}
+
+struct Shape { bool is_circle = false; virtual ~Shape() = default; };
+struct Oval : Shape {};
+struct Circle : Oval { Circle() { is_circle = true; } };
+static Shape *volatile shape = new Circle;
+CASE slow_cast() {
+    REPEAT(6000) keep(dynamic_cast<Circle *>(shape)); //~ indirect_call: static_cast
+    return 0;
+}
+CASE fixed_cast() {
+    REPEAT(6000) keep(shape->is_circle ? static_cast<Circle *>(shape) : nullptr);
+    return 0;
+}
+
 CASE append_numbers(int count) {
     std::string line;
     char digits[16];
@@ -226,14 +276,26 @@ CASE append_numbers(int count) {
     return 0;
 }
 CASE slow_stream() {
-    REPEAT(900) {
-        std::ostringstream stream; //~ formatting: to_chars
-        stream << i; //~ formatting: to_chars
-        keep(stream);
-    }
+    std::ostringstream stream;
+    REPEAT(600) { stream.seekp(0); stream << i; } //~ formatting: to_chars
     return 0;
 }
-CASE fixed_stream() { return append_numbers(900) + 1; }
+CASE fixed_stream() { return append_numbers(600) + 1; }
+
+// A stream of libc++ is several times as cheap to make.
+#ifdef _LIBCPP_VERSION
+constexpr int STREAMS = 2500;
+#else
+constexpr int STREAMS = 500;
+#endif
+CASE slow_new_stream() {
+    REPEAT(STREAMS) keep(std::ostringstream().put('x')); //~ formatting: append to a std::string
+    return 0;
+}
+CASE fixed_new_stream() {
+    REPEAT(STREAMS) keep(std::string() += 'x');
+    return 0;
+}
 
 CASE slow_printf() {
     char digits[16];
@@ -322,6 +384,32 @@ CASE alike_dereference() {
     return 0;
 }
 
+// These name a table, text, a handler, a lock and a stream, and do none of their slow work.
+CASE alike_table_size() {
+    std::unordered_map<int, int> table;
+    REPEAT(30000) { keep(table); keep(table.size()); }
+    return 0;
+}
+CASE alike_to_chars() {
+    char digits[16];
+    REPEAT(3000) keep(std::to_chars(digits, digits + 16, i));
+    return 0;
+}
+CASE alike_try() {
+    REPEAT(20000) try { keep(numbers.at(i % 200)); } catch (const std::out_of_range &) { return 1; }
+    return 0;
+}
+CASE alike_work_under_lock() {
+    std::lock_guard guard(mutex);
+    REPEAT(30000) keep(*shared += i);
+    return 0;
+}
+CASE alike_buffered() {
+    FILE *log = fopen("/dev/null", "w");
+    REPEAT(20000) putc_unlocked('x', log);
+    return fclose(log);
+}
+
 #define BOTH(name) keep(slow_##name()), keep(fixed_##name())
 int main() {
     // The first large block after many small ones pays for tidying the heap, so these go first.
@@ -329,6 +417,9 @@ int main() {
     BOTH(grow), BOTH(temporary), BOTH(box), BOTH(list), BOTH(closure), BOTH(argument), BOTH(range);
     BOTH(substring), BOTH(concatenate), BOTH(shift), BOTH(shared_argument), BOTH(shared_local);
     BOTH(string_key), BOTH(integer_key), BOTH(tree), BOTH(stream), BOTH(printf);
-    BOTH(parse), BOTH(float), BOTH(throw), BOTH(lock), BOTH(endl);
+    BOTH(parse), BOTH(float), BOTH(throw), BOTH(lock), BOTH(endl), BOTH(reserve), BOTH(assign), BOTH(cast), BOTH(new_stream);
+    BOTH(small_tree);
+    keep(alike_table_size()), keep(alike_to_chars()), keep(alike_try()), keep(alike_work_under_lock());
+    keep(alike_buffered());
     keep(alike_move()), keep(alike_small_copy()), keep(alike_dereference());
 }

@@ -117,6 +117,38 @@ fn fixed_shift() {
 }
 
 #[inline(never)]
+fn slow_split() {
+    let mut numbers = NUMBERS.to_vec();
+    for _ in 0..1000 {
+        numbers = keep(numbers.split_off(0)); //~ copy: mem::take
+    }
+}
+#[inline(never)]
+fn fixed_split() {
+    let mut numbers = NUMBERS.to_vec();
+    for _ in 0..1000 {
+        numbers = keep(std::mem::take(&mut numbers));
+    }
+}
+
+#[inline(never)]
+fn slow_move() {
+    let mut stack = vec![[0_u64; 100]];
+    for _ in 0..1000 {
+        let top = keep(&mut stack).pop().unwrap();
+        keep(&mut stack).push(top); //~ copy: boxing
+    }
+}
+#[inline(never)]
+fn fixed_move() {
+    let mut stack = vec![Box::new([0_u64; 100])];
+    for _ in 0..1000 {
+        let top = keep(&mut stack).pop().unwrap();
+        keep(&mut stack).push(top);
+    }
+}
+
+#[inline(never)]
 fn slow_refcount() {
     let shared = Arc::new(1);
     for _ in 0..20000 {
@@ -253,6 +285,8 @@ fn main() {
     (slow_clone(), fixed_clone());
     (slow_to_string(), fixed_to_string());
     (slow_shift(), fixed_shift());
+    (slow_split(), fixed_split());
+    (slow_move(), fixed_move());
     (slow_refcount(), fixed_refcount());
     (slow_hasher(), fixed_hasher());
     (slow_rehash(), fixed_rehash());

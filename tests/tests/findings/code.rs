@@ -152,6 +152,21 @@ fn each_flag_that_is_advised_works() {
 }
 
 #[test]
+#[ignore = "needs gcc and valgrind"]
+fn an_optimised_function_is_not_blamed_for_the_library_that_it_calls() {
+    let shop = Workshop::with(&["mixed.c"]);
+    let [(slow, found), (fast, left)] = ["-O0", "-O2"].map(|level| {
+        shop.build_and_measure(&format!(
+            "gcc {level} -DLIBRARY -c mixed.c -o library.o; gcc -O2 -g mixed.c library.o -o app"
+        ));
+        (shop.total(), from_machine_code(&shop))
+    });
+    assert_eq!(found[0]["summary"], "this calls checksum, which was built without optimisation");
+    assert!(found[0]["remedy"].to_string().contains("all files and libraries with -O2"));
+    assert!(fast < slow && left.iter().all(|finding| finding["kind"] != "unoptimized"));
+}
+
+#[test]
 #[ignore = "needs valgrind"]
 fn a_debug_build_of_rust_is_unoptimized_before_anything_else() {
     let shop = built("code.rs", "rustc --edition 2021");
@@ -163,8 +178,8 @@ fn a_debug_build_of_rust_is_unoptimized_before_anything_else() {
 }
 
 /// Counts the instructions of an AArch64 `app` into `profile`, from the emulator's log.
-fn emulate(shop: &Workshop) {
-    shop.shell("qemu-aarch64 -singlestep -d exec,nochain -D log ./app");
+fn emulate(shop: &Workshop, arguments: &str) {
+    shop.shell(&format!("qemu-aarch64 -singlestep -d exec,nochain -D log ./app {arguments}"));
     let log = shop.read("log");
     let mut counts = BTreeMap::<_, u64>::new();
     // A line is `Trace 0: HOST [BASE/ADDRESS/FLAGS/FLAGS] SYMBOL`.
@@ -184,10 +199,14 @@ fn emulate(shop: &Workshop) {
 #[ignore = "needs a cross compiler and qemu"]
 fn each_remedy_works_on_aarch64() {
     let shop = built("code.c", "aarch64-linux-gnu-gcc -O3 -march=armv8.1-a -static -DSIDE=64");
-    emulate(&shop);
+    emulate(&shop, "");
     // The log has no cache misses, and we make no calls of it.
     assert_eq!(failures(&shop, "code.c", &["pointers", "apply", "sort"]), [""; 0]);
     let findings = from_machine_code(&shop);
+    assert_eq!(findings.iter().find(|it| is_in(it, "alike_") || it["kind"] == "unoptimized"), None);
+
+    // Without its callee, the call is one instruction, which stands out only in a run of its own.
+    emulate(&shop, "slow_apply 1");
+    let findings = from_machine_code(&shop);
     assert!(findings.iter().any(|it| is_in(it, "slow_apply") && it["kind"] == "indirect_call"));
-    assert_eq!(findings.iter().find(|it| is_in(it, "alike_")), None);
 }

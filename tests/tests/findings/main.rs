@@ -2,8 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod calls;
 mod code;
+mod diff;
 mod faults;
 mod library;
+mod remarks;
 mod runtimes;
+mod samples;
 mod workshop;

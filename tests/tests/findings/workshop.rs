@@ -57,6 +57,19 @@ impl Workshop {
         serde_json::from_str::<Value>(&json).unwrap()["findings"].as_array().unwrap().clone()
     }
 
+    /// Builds `app` with a line of shell, and counts its instructions.
+    #[track_caller]
+    pub(crate) fn build_and_measure(&self, line: &str) {
+        self.shell(line);
+        self.measure("");
+    }
+
+    /// The total of the first event in the file `profile`.
+    pub(crate) fn total(&self) -> i64 {
+        let (profile, _) = Reader::new().read(self.read("profile").as_bytes()).unwrap();
+        profile.totals().get(0).unwrap()
+    }
+
     /// The inclusive cost of each of these functions in the file `profile`.
     pub(crate) fn costs(&self, functions: &[String]) -> Vec<i64> {
         let (profile, _) = Reader::new().read(self.read("profile").as_bytes()).unwrap();

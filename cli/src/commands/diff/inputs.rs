@@ -144,6 +144,32 @@ impl Inputs {
         args: &Args,
         messages: &Messages,
     ) -> anyhow::Result<BySide<Vec<Profile>>> {
+        self.read_runs(args, !self.can_be_read_again(), messages)
+    }
+
+    /// Reads all of the first run of each side, unless [`Self::read`] had to, since one is a pipe.
+    pub(super) fn read_first_again(
+        &self,
+        args: &Args,
+    ) -> anyhow::Result<Option<BySide<Vec<Profile>>>> {
+        let first =
+            Self { name: None, runs: BySide::from_fn(|side| self.runs[side][..1].to_vec()) };
+        self.can_be_read_again()
+            .then(|| first.read_runs(args, true, &Messages::muted()))
+            .transpose()
+    }
+
+    fn can_be_read_again(&self) -> bool {
+        self.files().all(|file| file.as_os_str() != "-" && file.is_file())
+    }
+
+    /// Outlines are much quicker to read than `whole` profiles, and only findings need more.
+    fn read_runs(
+        &self,
+        args: &Args,
+        whole: bool,
+        messages: &Messages,
+    ) -> anyhow::Result<BySide<Vec<Profile>>> {
         // The query may be a name without the suffix that one build gave it, or the other way round.
         let wants_lines = |name: &Name| {
             args.source.as_deref().is_some_and(|query| {
@@ -152,7 +178,8 @@ impl Inputs {
                     || Summary::could_name(&bare(&query.into()).to_str(), &bare(name))
             })
         };
-        let wants_lines = (!args.profile).then_some(&wants_lines as &dyn Fn(&Name) -> bool);
+        let wants_lines =
+            (!args.profile && !whole).then_some(&wants_lines as &dyn Fn(&Name) -> bool);
         // The stacks count the samples of each event, which the test of significance needs.
         // Valgrind's counts need no such test, so its contexts become stacks only for a selection.
         let contexts = if args.selection.is_empty() { Contexts::Join } else { Contexts::Unfold };

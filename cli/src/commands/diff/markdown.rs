@@ -268,6 +268,7 @@ fn what_happened(words: Words<'_>, causes: &Causes<'_>) -> Vec<String> {
         let sites = if more == 1 { "site" } else { "sites" };
         points.push(format!("Inlining also changed at {more} other call {sites}."));
     }
+    points.extend(words.findings());
     points
 }
 

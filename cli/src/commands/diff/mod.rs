@@ -93,7 +93,7 @@ impl Session<'_> {
     /// Compares files, and returns whether the gate passes.
     fn run_one(&self, inputs: &Inputs) -> anyhow::Result<bool> {
         let profiles = inputs.read(self.args, self.messages)?;
-        let comparison = self.compare(&profiles)?;
+        let comparison = self.compare(inputs, &profiles)?;
         let mut gate = self.open_gate(inputs, &comparison)?;
         for rule in self.args.rules() {
             gate.apply(&rule, &comparison)?;
@@ -127,7 +127,11 @@ impl Session<'_> {
         Ok(passes)
     }
 
-    fn compare<'p>(&'p self, profiles: &'p BySide<Vec<Profile>>) -> anyhow::Result<Comparison<'p>> {
+    fn compare<'p>(
+        &'p self,
+        inputs: &Inputs,
+        profiles: &'p BySide<Vec<Profile>>,
+    ) -> anyhow::Result<Comparison<'p>> {
         let mut comparison =
             Comparison::new(&profiles.old, &profiles.new, self.args.sort.as_deref())?
                 .with_libraries(self.libraries.clone());
@@ -137,6 +141,12 @@ impl Session<'_> {
             for warning in comparison.explain(decisions, &self.finder).warnings() {
                 self.once(warning.to_string(), |text| self.messages.warn(text));
             }
+        }
+        if comparison.may_have_findings() && !self.args.profile {
+            let again = inputs.read_first_again(self.args)?;
+            let whole = again.as_ref().unwrap_or(profiles);
+            let runs = BySide::from_fn(|side| &whole[side][0]);
+            comparison.add_findings(runs, self.decisions.as_ref(), &self.finder);
         }
         self.say_limits(&comparison);
         Ok(comparison)

@@ -121,7 +121,7 @@ fn compare_one(
     }
 
     let profiles = inputs.read(session.args, session.messages)?;
-    let comparison = session.compare(&profiles).with_context(|| name.clone())?;
+    let comparison = session.compare(inputs, &profiles).with_context(|| name.clone())?;
     gate = session.open_gate(inputs, &comparison)?;
     for trial in trials {
         match gate.apply(&trial.rule, &comparison) {

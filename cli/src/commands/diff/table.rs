@@ -33,7 +33,8 @@ pub(super) fn write(
         let first = comparison.causes(gate).list.into_iter().next();
         inlining.splice(..0, first.filter(|it| it.function().is_some()).map(|it| words.cause(it)));
     }
-    write_inlining(&inlining, args, style, out)?;
+    write_sentences(&inlining, args, style, out)?;
+    write_sentences(&words.findings(), args, style, out)?;
 
     for event in 0..comparison.diff().events().len() {
         let total = comparison.total(event);
@@ -70,7 +71,7 @@ pub(super) fn write(
     left_out(&listing).map_or(Ok(()), |text| style.line(out, Style::new().dimmed(), text))
 }
 
-fn write_inlining(
+fn write_sentences(
     sentences: &[String],
     args: &Args,
     style: TerminalStyle,
@@ -155,7 +156,7 @@ pub(super) struct Entry {
     cells: Vec<Cell>,
     /// The function that explains most of the change.
     cause: Option<Name>,
-    /// Its notable changes of inlining, and its events that are gone.
+    /// Its notable changes of inlining, its findings, and its events that are gone.
     sentences: Vec<String>,
     notes: [Option<String>; 2],
 }
@@ -170,7 +171,11 @@ impl Entry {
         Self {
             cells: costs.into_iter().chain([words.event().into()]).collect(),
             cause: function.map(|(change, _)| comparison.function(change).0.name.clone()),
-            sentences: inlining.map(|&it| words.cause(it)).chain(words.lost_events()).collect(),
+            sentences: inlining
+                .map(|&it| words.cause(it))
+                .chain(words.findings())
+                .chain(words.lost_events())
+                .collect(),
             notes: [words.method(!gate.checks.is_empty()), words.blindness()],
         }
     }
@@ -199,7 +204,7 @@ pub(super) fn write_suite(
         table.row(cells);
         sentences.extend(entry.sentences.iter().map(|sentence| format!("{name}: {sentence}")));
     }
-    write_inlining(&sentences, args, style, out)?;
+    write_sentences(&sentences, args, style, out)?;
     table.write(out, style)?;
     for kind in 0..2 {
         if let Some(note) = benchmarks.iter().find_map(|it| it.table.notes[kind].as_ref()) {

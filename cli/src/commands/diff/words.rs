@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Name, Presence, Side, Unit, Value};
 use compare::{
     Blindness, BySide, CallState, Cause, Check, Comparison, CostKind, Delta, FunctionChange, Gate,
-    InliningChange, Judged, Listing, Method, Standing,
+    Growth, InliningChange, Judged, Listing, Method, Standing,
 };
 use stacks::brief_name;
 use views::Notation;
@@ -13,6 +13,9 @@ use crate::toolkit::{BOUND_MARK, inlining_mark, place};
 
 /// A name in a sentence is shortened to this many columns.
 pub(super) const NAME_WIDTH: usize = 60;
+
+/// A report names this many findings, and its JSON has them all.
+const MAX_FINDINGS: usize = 3;
 
 /// Puts one event of a comparison into words.
 #[derive(Clone, Copy)]
@@ -193,6 +196,29 @@ impl<'a> Words<'a> {
                 format!("Most of the change is in {name}{under}: {cost}{calls}.")
             }
         }
+    }
+
+    /// A sentence for each of the findings that explain most of a regression.
+    pub(super) fn findings(self) -> Vec<String> {
+        let sentence = |Growth { finding, old_cost, .. }: &Growth| {
+            let place =
+                self.place(&finding.place.file.as_str().into(), finding.place.line.unwrap_or(0));
+            let amount = |cost| self.notation.integer(cost, self.unit());
+            let (cost, event) = (amount(finding.cost), self.event());
+            let cost = match *old_cost {
+                Some(0) => format!("{cost} {event}, and no finding before"),
+                Some(old) => format!("{cost} {event}, up from {}", amount(old)),
+                None => {
+                    format!("{cost} {event}; only the old binary could tell whether that is new")
+                }
+            };
+            let [summary, reason] = [&finding.summary, &finding.reason].map(|it| (self.quote)(it));
+            let remedy = finding.remedy.as_ref().map(|it| format!(" Try: {}.", (self.quote)(it)));
+            let (function, remedy) =
+                (self.name(&finding.place.function), remedy.unwrap_or_default());
+            format!("In {function}{place}, {summary}: {cost}. Why: {reason}.{remedy}")
+        };
+        self.comparison.findings().iter().take(MAX_FINDINGS).map(sentence).collect()
     }
 
     /// What a reader must know of how change was told from noise.

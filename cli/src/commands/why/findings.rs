@@ -99,6 +99,10 @@ impl FindingList<'_> {
         if total == 0 {
             return format!("No findings: the profile has no cost in {event}.");
         }
+        if self.figures.metric.event().describes_code() {
+            return "No findings: this is a profile of code size. `inlinegrind run` records a run."
+                .to_owned();
+        }
         if own == 0 {
             return "No findings: none of the cost is on a line of your own code. Build it with -g, \
                     and record it with stacks."

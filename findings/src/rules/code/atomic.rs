@@ -1,6 +1,7 @@
-//! Atomic instructions, other than those of locks and reference counts.
+//! Atomic instructions. Those of locks and reference counts add to the findings about those.
 
-use crate::code::{HotLoop, Listing, Program};
+use crate::code::{HotLoop, Listing, Operations, Program};
+use crate::rules::{lock, refcount};
 use crate::{Finding, Kind};
 
 const BATCH: &str = "if it only counts or sums, add to a local variable and update the atomic once \
@@ -12,9 +13,11 @@ pub(super) fn find(
     listing: &Listing<'_>,
     loops: &[HotLoop<'_>],
 ) -> Vec<Finding> {
-    let atomics =
-        listing.all().filter(|&it| listing.operation(it).is_atomic && !listing.is_well_known(it));
+    let atomics = listing.all().filter(|&it| listing.operation(it).is_atomic);
     let describe = |(at, charged)| {
+        if let Some(kind) = listing.known_kind(at) {
+            return skid_out_of_library(listing, kind, at, charged);
+        }
         let cause = "it must own its cache line, and waits for the stores before it";
         let mut finding =
             listing.finding(Kind::Atomic, at, &charged, "this is an atomic operation", cause)?;
@@ -34,6 +37,25 @@ pub(super) fn find(
         })
     };
     listing.share_out(atomics).filter_map(describe).collect()
+}
+
+/// The samples of a count's or a lock's atomic instruction that land on the code after it, where the
+/// stacks cannot tell them for what they are.
+fn skid_out_of_library(
+    listing: &Listing<'_>,
+    kind: Kind,
+    at: usize,
+    mut charged: Operations,
+) -> Option<Finding> {
+    charged.retain(|&operation| !listing.is_well_known(operation));
+    listing.own_place(at)?;
+    let (summary, remedy) = match kind {
+        Kind::Refcount => ("this counts references", refcount::remedy(listing.language(at))),
+        Kind::Lock => (lock::UNCONTENDED, lock::BATCH),
+        _ => return None,
+    };
+    let finding = listing.finding(kind, at, &charged, summary, "that is an atomic operation")?;
+    Some(finding.with_remedy(remedy))
 }
 
 /// Whether each turn of a loop of the user's does the operation on one and the same variable.

@@ -84,6 +84,7 @@ fn describe(program: &Program<'_>, listing: &Listing<'_>, call: usize) -> Option
 
     if is_callback {
         let library = view.brief_name(*listing.main_caller()?.1.path.first()?);
+        let library = library.trim_start_matches("__GI_").trim_start_matches('_');
         finding.summary = format!("{library} calls back through a pointer");
         let is_cpp = Language::of(&finding.place.file, &finding.place.function) == Language::Cpp;
         finding.remedy =

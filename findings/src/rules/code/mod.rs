@@ -10,6 +10,7 @@ mod division;
 mod false_sharing;
 mod indirect_call;
 mod pointer_chase;
+mod result_copy;
 mod scalar_loop;
 mod spill;
 mod stride;
@@ -48,7 +49,7 @@ pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     // Whatever else is wrong with code that was not optimised, the compiler may put right.
     let (plain, optimized): (Vec<&Listing<'_>>, Vec<_>) =
         program.listings.iter().partition(|listing| unoptimized::applies_to(listing));
-    let mut findings = unoptimized::find(view, &plain);
+    let mut findings = unoptimized::find(view, &plain, &optimized);
 
     let loops = Vec::from_iter(optimized.iter().map(|it| Vec::from_iter(HotLoop::all(it))));
     let shared = false_sharing::find(&program, loops.iter().flatten());
@@ -85,6 +86,7 @@ fn in_function(
     let checks = bounds_check::find(listing).into_iter();
     findings.extend(checks.filter(|it| !it.instructions.iter().any(|at| explained.contains(at))));
     findings.extend(indirect_call::find(program, listing));
+    findings.extend(result_copy::find(listing));
     findings
 }
 

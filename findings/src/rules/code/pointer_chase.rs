@@ -19,6 +19,10 @@ const ARRAY: &str =
 /// A loop in which each turn loads the address, or the index, that the next one needs.
 pub(super) fn along_links(hot: &HotLoop<'_>) -> Option<Finding> {
     let turn = &hot.turn;
+    // Such a loop is one step of an interpreter or of a recursion, and walks no list.
+    if hot.makes_calls() && !hot.is_long() {
+        return None;
+    }
     let (recurrence, link) =
         turn.recurrences().into_iter().find_map(|it| Some((it.clone(), link_of(turn, &it)?)))?;
     let node = turn.dependents(recurrence.start);

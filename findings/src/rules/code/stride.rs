@@ -13,7 +13,7 @@ const MIN_SPARSENESS: u64 = 4;
 /// A stride of this many bytes is more often a row than a record.
 const MIN_ROW: u64 = 256;
 /// The share of its time that a loop has to wait at accesses that are known to skip.
-const MIN_SHARE: f64 = 0.3;
+const MIN_SHARE: f64 = 0.45;
 /// The share at accesses that may just as well stay close together.
 const MIN_UNSURE_SHARE: f64 = 0.8;
 /// A table whose index is no larger than this fits in a cache.
@@ -31,8 +31,10 @@ pub(super) fn regular(hot: &HotLoop<'_>) -> Option<Finding> {
     let operations =
         |stream: &Stream| Operations::from_iter(stream.accesses.iter().map(|it| it.operation));
     let cost = |operations: Operations| hot.listing.cost(hot.listing.with_skid(operations));
-    let worst =
-        streams.iter().max_by_key(|stream| cost(operations(stream))).filter(|_| hot.is_own())?;
+    let worst = streams
+        .iter()
+        .max_by_key(|stream| cost(operations(stream)))
+        .filter(|_| hot.is_own() && hot.is_long())?;
     let accesses: Operations = streams.iter().flat_map(operations).collect();
 
     let at = operations(worst).into_iter().max_by_key(|&it| cost([it].into()))?;

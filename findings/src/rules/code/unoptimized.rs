@@ -10,19 +10,32 @@ use crate::{Evidence, Finding, Kind};
 
 const REASON: &str = "it keeps each variable on the stack, and loads it again for each use";
 
+const ALL_FILES: &str = "build all files and libraries with -O2; of a template's copies, the linker \
+    keeps any one";
+
 pub(super) fn applies_to(listing: &Listing<'_>) -> bool {
     listing.function.looks_unoptimized()
 }
 
 /// One finding for each function of the user's, on its costliest line. It includes the templates
 /// and generics of libraries below it, which were compiled with the same flags.
-pub(super) fn find(view: &View<'_>, listings: &[&Listing<'_>]) -> Vec<Finding> {
+pub(super) fn find(
+    view: &View<'_>,
+    listings: &[&Listing<'_>],
+    optimized: &[&Listing<'_>],
+) -> Vec<Finding> {
     let by_routine = FxHashMap::from_iter(listings.iter().map(|&it| (it.routine, it)));
     let host = |routine| by_routine.get(&view.symbols.host(routine)).copied();
     let leaf =
         |descent: &Descent| host(descent.path.last().copied().unwrap_or(descent.from.routine));
     let cost =
         |line: &HotLine| sum(line.below.iter().filter(|it| leaf(it).is_some()).map(|it| it.cost));
+
+    let is_optimized = |routine| {
+        let real = view.symbols.host(routine);
+        let listing = optimized.iter().find(|listing| listing.routine == real);
+        listing.is_some_and(|it| GccFlags::of(it).is_none_or(|flags| flags.level() != "-O0"))
+    };
 
     let mut by_function = IndexMap::<_, Vec<&HotLine>>::new();
     for line in view.lines.iter().filter(|line| cost(line) > 0) {
@@ -32,12 +45,14 @@ pub(super) fn find(view: &View<'_>, listings: &[&Listing<'_>]) -> Vec<Finding> {
         let worst = lines.iter().max_by_key(|line| cost(line))?;
         let listing = worst.below.iter().find_map(leaf)?;
         let total = sum(lines.iter().map(|line| cost(line)));
-        let remedy = remedy(
-            listing,
-            Language::of(&worst.place.file, &worst.place.function),
-            view.is_hot(total),
-        )?;
-        let summary = "this function was built without optimisation";
+        let language = Language::of(&worst.place.file, &worst.place.function);
+        let mut remedy = remedy(listing, language, view.is_hot(total))?;
+        let mut summary = "this function was built without optimisation".to_owned();
+        if view.is_hot(total) && is_optimized(worst.below[0].from.routine) {
+            let callee = view.brief_name(listing.routine);
+            summary = format!("this calls {callee}, which was built without optimisation");
+            remedy = if language == Language::Rust { remedy } else { ALL_FILES };
+        }
         let place = worst.place.clone();
         let mut finding =
             Finding::new(Kind::Unoptimized, place, total, Evidence::MachineCode, summary, REASON);
