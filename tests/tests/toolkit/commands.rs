@@ -56,7 +56,6 @@ fn merge() {
     ]));
 }
 
-/// The recipe of docs/toolkit.md.
 #[test]
 fn a_tree_of_merges_gives_the_bytes_of_one() {
     let folder = Folder::new();
