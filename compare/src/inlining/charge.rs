@@ -2,7 +2,7 @@
 //!
 //! The cost of the call with all that it calls would not do: a build may stop inlining a function
 //! and also give it nine times the work. So a change is charged with the callee's own code and the
-//! caller's overhead, for the same number of runs.
+//! caller's overhead, for the runs that both builds have.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,6 +23,8 @@ const MAX_FRAME_OVERHEAD: f64 = 4.0;
 const MAX_COST_WITH_LOOP: f64 = 64.0;
 /// The same in a callee whose inlined code had no loop.
 const MAX_COST_WITHOUT_LOOP: f64 = 1000.0;
+/// No compiler does more turns of a loop at once, however it vectorises and unrolls it.
+const MAX_TURNS_AT_ONCE: f64 = 128.0;
 /// Two counts within this factor are taken to be the same.
 const SAME_COUNT: f64 = 1.2;
 
@@ -74,6 +76,8 @@ pub(super) fn charge(diff: &Diff<'_>, event: usize, sites: &[ChangedSite<'_, '_>
             let overhead = overhead(&costs);
             amounts[site.called] += overhead[site.called] - overhead[site.called.other()];
         }
+        // Calls that the other side has no runs for came or went with the work, and not with inlining.
+        let amounts = BySide::from_fn(|side| amounts[side] / scale.max(1.0));
         let inlined_runs = runs.filter(|&runs| calls > SAME_COUNT * runs).map(|runs| runs as i64);
         Charge { inclusive, cost: is_explained.then(|| Delta::of_amounts(amounts)), inlined_runs }
     };
@@ -250,6 +254,9 @@ impl<'a> Costs<'a> {
     fn growth_of_work(&self, site: &ChangedSite<'_, '_>, calls: f64, runs: f64) -> f64 {
         let (called, inlined) = (site.called, site.called.other());
         let factor = calls / runs;
+        if factor > SAME_COUNT * MAX_TURNS_AT_ONCE {
+            return factor;
+        }
         let own = self.of_own_code(site);
         let (of_run, of_call) = (own[inlined] / runs, own[called] / calls);
         let is_unrolled = of_run > SAME_COUNT * of_call;

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
 mod fleet;
+mod guide;
 mod limits;
 mod package;
 mod pages;
@@ -60,7 +61,7 @@ fn the_readme_shows_what_its_first_commands_give() {
     let page = stdout_of(command("callgrind-view").arg(profile.path()).args(flags.split(' ')));
     assert!(page.starts_with("<!doctype html>"));
 
-    let session = blocks("README.md", "console").remove(0);
+    let session = blocks("README.md", "console").remove(1);
     let (typed, shown) = session.split_once('\n').unwrap();
     let flags = typed.strip_prefix("$ callgrind-report callgrind.out ").unwrap();
     assert_eq!(
@@ -73,7 +74,7 @@ fn the_readme_shows_what_its_first_commands_give() {
 fn links_lead_somewhere() {
     let link = Regex::new(r"\]\(([^):#]+)[)#]").unwrap();
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.chain(["README.md", "CONTRIBUTING.md"].map(|page| root().join(page)));
+    let pages = docs.chain(["README.md", "GUIDE.md", "CONTRIBUTING.md"].map(|page| root().join(page)));
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
             assert!(page.with_file_name(&found[1]).exists(), "{}: {}", page.display(), &found[1]);

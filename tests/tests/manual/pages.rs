@@ -18,11 +18,16 @@ pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
 
 /// Runs a script in `folder`, with our commands on the path. All of its commands must succeed.
 pub(crate) fn run_script(script: &str, folder: &Path) {
+    // `perf record` would write its recording to standard output if that were a pipe.
+    stdout_of(shell(folder).args(["-euo", "pipefail", "-c", script]).stdout(Stdio::null()));
+}
+
+/// A shell in `folder`, with our commands on the path.
+pub(crate) fn shell(folder: &Path) -> Command {
     let path = format!("{}:{}", built().display(), env::var("PATH").unwrap());
     let mut shell = Command::new("bash");
     // perf keeps its cache of build ids in the home folder, and GNU parallel its settings.
     shell.current_dir(folder).env("PATH", path).env("HOME", folder);
-    // `perf record` would write its recording to standard output if that were a pipe.
-    shell.stdin(Stdio::null()).stdout(Stdio::null());
-    stdout_of(shell.args(["-euo", "pipefail", "-c", script]));
+    shell.stdin(Stdio::null());
+    shell
 }
