@@ -19,9 +19,13 @@ KEPT void twice(void) {
 KEPT void pointed_at(void) { leaf(); done = 3; }
 void (*volatile pointer)(void) = pointed_at;
 
+void (*volatile callback)(void) = other_leaf;
+KEPT void calls_back(void) { callback(); done = 4; }
+
 int main(void) {
     once();
     twice();
     pointer();
+    calls_back();
     return 0;
 }

@@ -100,3 +100,10 @@ fn other_stacks_show_where_a_pointer_leads() {
     let in_frame = [app.after_call("pointed_at", 0), app.after_call("main", 2)];
     assert_eq!(app.folded(&[&in_leaf, &in_frame]), "main;pointed_at 1\nmain;pointed_at;leaf 1\n");
 }
+
+#[test]
+fn a_leaf_that_is_not_called_by_name_is_a_callback() {
+    let app = Program::build();
+    let chain = [app.start("other_leaf"), app.after_call("main", 3)];
+    assert_eq!(app.folded(&[&chain]), "main;calls_back;other_leaf 1\n");
+}

@@ -6,6 +6,7 @@ use std::iter;
 use rustc_hash::FxHashMap;
 use stacks::{Frame, Location, Scope};
 use symbols::ElfAddress;
+use symbols::binary::CallTarget;
 
 use super::code::{Code, Function};
 use super::seen::SeenCalls;
@@ -41,11 +42,16 @@ pub(super) fn frames_for(skips: &[Skip], code: &Code<'_>, seen: &SeenCalls) -> V
     let mut wanted = BTreeMap::<_, Vec<ElfAddress>>::new();
     let calls_of_leaf = |&Skip { leaf, skipped }: &Skip| {
         let Some(caller) = skipped.function() else { return BTreeSet::new() };
-        let calls = decoded.entry(caller).or_insert_with(|| code.calls_in(caller)).iter();
-        let direct = calls.filter(|&&(_, target)| code.enters(caller.object, target, leaf));
-        let sites = BTreeSet::from_iter(
-            direct.map(|&(address, _)| address).chain(seen.sites(caller, leaf)),
-        );
+        let calls = decoded.entry(caller).or_insert_with(|| code.calls_in(caller));
+        let direct = calls.iter().filter(|&&(_, target)| code.enters(caller.object, target, leaf));
+        let mut sites = BTreeSet::from_iter(direct.map(|&(address, _)| address));
+        sites.extend(seen.sites(caller, leaf));
+        // Within a binary that keeps frame pointers, nothing can stand between the two. A leaf that
+        // is not called by name is then called through a pointer.
+        if sites.is_empty() && skipped == Skipped::Named(caller) && caller.object == leaf.object {
+            let computed = calls.iter().filter(|(_, target)| *target == CallTarget::Computed);
+            sites.extend(computed.map(|&(address, _)| address));
+        }
         wanted.entry(caller.object).or_default().extend(sites.iter().chain([&caller.start]));
         sites
     };
