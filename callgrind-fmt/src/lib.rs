@@ -79,6 +79,6 @@ pub use summary::{
 /// [`Part::stacks`] gives them, and [`Builder::stacks_mut`] takes them.
 pub mod stack_table {
     pub use crate::model::{
-        Frame, FrameId, Labels, LabelsId, ROOT, Row, StackId, StackTable, Task,
+        FrameId, Labels, LabelsId, ROOT, Row, SavedFrame, StackId, StackTable, Task,
     };
 }

@@ -1,7 +1,7 @@
 //! Copies the records of one profile into another, which is how all operations are made.
 
 use crate::event::Columns;
-use crate::stack_table::Frame;
+use crate::stack_table::SavedFrame;
 use crate::{
     Builder, Call, Error, Events, FileId, FunctionId, Jump, Name, Object, Part, Profile, Routine,
     RoutineId, Site, Symbols,
@@ -95,7 +95,7 @@ impl<'a, E: Edit> Copier<'a, E> {
     /// Adds the records of `part` to the builder's last part.
     pub(crate) fn copy(&mut self, part: &Part, to: &mut Builder) -> Result<(), Error> {
         if let Some(table) = part.stacks().filter(|_| self.edit.keeps_stacks()) {
-            let renumber = |frame: &mut Frame| {
+            let renumber = |frame: &mut SavedFrame| {
                 frame.routine = self.routines[frame.routine.index()];
                 frame.at.file = self.files[frame.at.file.index()];
             };

@@ -77,7 +77,7 @@ pub struct Comparison<'a> {
     judge: Judge,
     is_event_chosen: bool,
     functions: Vec<FunctionChange>,
-    libraries: stacks::Inlining,
+    libraries: stacks::Libraries,
     sight: Sight,
     inlining: Vec<InliningChange>,
     pub(crate) findings: Vec<findings::Growth>,
@@ -104,17 +104,17 @@ impl<'a> Comparison<'a> {
         let functions = changed_functions(&diff, &judge, counts_calls);
         let sight = Sight::of(&diff);
         let inlining = inlining::find(&diff, index, &sight, counts_calls)?;
-        let (is_event_chosen, libraries) = (event.is_some(), stacks::Inlining::default());
+        let (is_event_chosen, libraries) = (event.is_some(), stacks::Libraries::default());
         let findings = Vec::new();
         Ok(Self { diff, judge, is_event_chosen, functions, libraries, sight, inlining, findings })
     }
 
     /// Says which code is not the user's, and so is never named as the cause of a change.
-    pub fn with_libraries(self, libraries: stacks::Inlining) -> Self {
+    pub fn with_libraries(self, libraries: stacks::Libraries) -> Self {
         Self { libraries, ..self }
     }
 
-    pub(crate) fn libraries(&self) -> &stacks::Inlining {
+    pub(crate) fn libraries(&self) -> &stacks::Libraries {
         &self.libraries
     }
 

@@ -102,8 +102,8 @@ enum SavedPosition {
 impl Decisions {
     /// Saves in `profile` the remarks and decisions on the code that ran, in place of any it had.
     pub fn save_in(&self, profile: &mut Profile, finder: &Finder) {
-        let joined =
-            Explanation::new(profile, 0, self, finder, &stacks::Inlining::default()).joined_sites();
+        let joined = Explanation::new(profile, 0, self, finder, &stacks::Libraries::default())
+            .joined_sites();
         let options = self.jvm_options.as_deref().map(|options| {
             let is_limit =
                 |option: &str| option.contains("Inline") || option.contains("TieredStop");

@@ -6,13 +6,13 @@
 //! ```
 //! use callgrind_fmt::Reader;
 //! use inlinegrind_findings::{Inputs, Kind, find};
-//! use stacks::Inlining;
+//! use stacks::Libraries;
 //! use symbols::{Finder, SearchPaths};
 //!
 //! let text = "events: Ir\nfl=list.c\nfn=push\n7 100\ncfl=???\ncfn=malloc\ncalls=9 0\n8 900\n\
 //!             fl=???\nfn=malloc\n0 900\n";
 //! let (profile, _) = Reader::new().read(text.as_bytes())?;
-//! let (finder, libraries) = (Finder::new(SearchPaths::default()), Inlining::default());
+//! let (finder, libraries) = (Finder::new(SearchPaths::default()), Libraries::default());
 //! let findings = find(&Inputs::new(&profile, 0, &finder, &libraries));
 //!
 //! let first = &findings.list[0];
@@ -32,7 +32,7 @@ pub mod view;
 
 use callgrind_fmt::Profile;
 use decisions::{Decisions, Explanation};
-use stacks::Inlining;
+use stacks::Libraries;
 use symbols::Finder;
 
 pub use self::finding::{Evidence, Finding, Kind, Place};
@@ -51,7 +51,7 @@ pub struct Inputs<'a> {
     /// Finds the binaries that ran.
     pub finder: &'a Finder,
     /// Says which source files are not the user's own.
-    pub libraries: &'a Inlining,
+    pub libraries: &'a Libraries,
     /// The compiler's logs, joined with the profile. Without them, those saved in it are used.
     pub explanation: Option<&'a Explanation<'a>>,
 }
@@ -62,7 +62,7 @@ impl<'a> Inputs<'a> {
         profile: &'a Profile,
         event: usize,
         finder: &'a Finder,
-        libraries: &'a Inlining,
+        libraries: &'a Libraries,
     ) -> Self {
         Self { profile, event, finder, libraries, explanation: None }
     }

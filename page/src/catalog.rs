@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use callgrind_fmt::{FileId, Name, Profile, RoutineId, Side, Summary};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use stacks::Inlining;
+use stacks::Libraries;
 use stacks::graph::ROOT;
 use stacks::shorten::Shortener;
 use views::{is_interrupt_entry, is_own_code};
@@ -211,10 +211,10 @@ impl Catalog {
 
     /// Moves the tables into `data`. Only the first `profiled` functions are kept apart by their
     /// short names, since the others are merely mentioned in disassembly.
-    pub(crate) fn finish(self, profiled: usize, libraries: &Inlining, data: &mut Data) {
+    pub(crate) fn finish(self, profiled: usize, libraries: &Libraries, data: &mut Data) {
         for path in self.objects.iter().map(Name::to_string) {
-            data.objects.is_system.push(Inlining::is_system_object(&path));
-            data.objects.is_kernel.push(Inlining::is_kernel(&path));
+            data.objects.is_system.push(Libraries::is_system_object(&path));
+            data.objects.is_kernel.push(Libraries::is_kernel(&path));
             data.objects.path.push(path);
         }
         for (path, side) in &self.files {

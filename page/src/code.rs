@@ -4,7 +4,7 @@ use callgrind_fmt::{ObjectId, Overflow, Profile, RoutineId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::shorten::shorten_name;
 use symbols::Wanted;
-use views::{Body, Files, InlineTree, Instruction, Step};
+use views::{Body, ChainLink, Files, InlineTree, Instruction};
 
 use crate::catalog::{Build, Catalog, NAME_WIDTH, Place};
 use crate::data::{Data, Index, Listing, Omission, index};
@@ -101,7 +101,7 @@ impl Code {
     /// Returns the innermost scope of `chain`.
     fn add_chain(
         &mut self,
-        chain: &[Step],
+        chain: &[ChainLink],
         catalog: &mut Catalog,
         data: &mut Data,
     ) -> Option<Index> {

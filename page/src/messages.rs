@@ -3,7 +3,7 @@
 use callgrind_fmt::RoutineId;
 use decisions::{Call, Explanation, Outcome};
 use indexmap::IndexSet;
-use stacks::Inlining;
+use stacks::Libraries;
 
 use crate::catalog::Build;
 use crate::data::Decision;
@@ -19,7 +19,7 @@ fn decision(build: &Build<'_>, call: Call) -> Option<Decision> {
     let (caller, callee) = call.caller_id.zip(call.callee_id)?;
     // The kernel is entered by an interrupt, a fault or a system call, and no compiler decides those.
     let is_in_kernel =
-        |it: RoutineId| Inlining::is_kernel(&symbols[symbols[it].object].path.to_str());
+        |it: RoutineId| Libraries::is_kernel(&symbols[symbols[it].object].path.to_str());
     let enters_kernel = is_in_kernel(callee) && !is_in_kernel(caller);
     if enters_kernel || (call.messages.is_empty() && call.cause.is_none()) {
         return None;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use ::findings::Findings;
 use callgrind_fmt::{CallCounts, Caveat, Event, Grouping, Overflow, Profile, Side, Summary};
 use decisions::Explanation;
-use stacks::{InlineMode, Inlining};
+use stacks::{InlineMode, Libraries};
 use symbols::Finder;
 use views::Files;
 
@@ -35,7 +35,7 @@ pub struct Options<'a> {
     /// Which source files the page may hold.
     pub sources: Embedding,
     /// Which files are library code, for the mode `own` and for colours.
-    pub libraries: Inlining,
+    pub libraries: Libraries,
     /// What the compiler said about the profile's calls.
     pub explanation: Option<&'a Explanation<'a>>,
     /// Why the profile's hot lines are slow.
@@ -52,7 +52,7 @@ impl<'a> Options<'a> {
             event: None,
             listings: DEFAULT_LISTINGS,
             sources: Embedding::default(),
-            libraries: Inlining::default(),
+            libraries: Libraries::default(),
             explanation: None,
             findings: None,
             baseline: None,

@@ -170,7 +170,7 @@ pub enum Warning {
     #[error("the text has no periods, so each sample counts as 1")]
     NoPeriods,
 
-    /// Frame pointers were followed through code that does not keep them.
+    /// RawFrame pointers were followed through code that does not keep them.
     #[error(
         "{:.0}% of the call chains end, or turn to junk, before their first caller",
         share * 100.0

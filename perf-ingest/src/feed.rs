@@ -14,7 +14,7 @@ use crate::machine::{Machine, Task, objects};
 use crate::source::Input;
 use crate::stack::{ChainQuality, Mode, Site, StackBuilder, sites, with_branch_calls};
 use crate::{
-    Error, EventKind, FileOffset, Frame, FrameId, ObjectKind, Options, Place, Recording,
+    Error, EventKind, FileOffset, FrameId, ObjectKind, Options, Place, RawFrame, Recording,
     RuntimeAddress, Sample, Source,
 };
 
@@ -220,7 +220,7 @@ impl Feed {
                 Place::File(FileOffset(found.offset.wrapping_add(site.is_return_address.into())))
             }
         };
-        let frame = Frame {
+        let frame = RawFrame {
             object: Some(machine.objects.intern(recording, found.object, kind, build_id, None)),
             place,
             is_return_address: site.is_return_address,

@@ -49,9 +49,9 @@ pub use error::{Error, Warning};
 pub use feed::{Decoded, Feed, Resolved};
 pub use options::{Binaries, Bytes, Options};
 pub use recording::{
-    CallGraph, Event, EventKind, Field, FileOffset, Frame, FrameId, Inode, Jitdump, Kernel, Object,
-    ObjectId, ObjectKind, Place, PrintedScope, Recording, RuntimeAddress, StackId, SymbolId,
-    Thread, ThreadId,
+    CallGraph, Event, EventKind, Field, FileOffset, FrameId, Inode, Jitdump, Kernel, Object,
+    ObjectId, ObjectKind, Place, PrintedScope, RawFrame, Recording, RuntimeAddress, StackId,
+    SymbolId, Thread, ThreadId,
 };
 pub use sample::{Sample, Wait, WaitKind};
 pub use selection::{CpuRange, Selection, SelectionError};

@@ -33,7 +33,7 @@ id!(
     ObjectId
 );
 id!(
-    /// Names a [`Frame`].
+    /// Names a [`RawFrame`].
     FrameId
 );
 id!(
@@ -45,7 +45,7 @@ id!(
     ThreadId
 );
 id!(
-    /// Names the text of a [`Frame::symbol`].
+    /// Names the text of a [`RawFrame::symbol`].
     SymbolId
 );
 
@@ -194,7 +194,7 @@ pub struct Inode {
 /// One entry of a stack, as the machine saw it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub struct Frame {
+pub struct RawFrame {
     /// The object that holds the code, if any is known to.
     pub object: Option<ObjectId>,
     /// Where the code is.
@@ -217,7 +217,7 @@ pub struct PrintedScope {
     pub source: Option<(SymbolId, u32)>,
 }
 
-/// Where a [`Frame`]'s code is.
+/// Where a [`RawFrame`]'s code is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// In a file or the vDSO.
@@ -299,7 +299,7 @@ pub struct Recording {
     pub(crate) execs: Option<FxHashSet<i32>>,
     pub(crate) objects: Vec<Object>,
     pub(crate) other_builds: FxHashSet<ObjectId>,
-    frames: Table<Frame>,
+    frames: Table<RawFrame>,
     printed: Table<Box<[PrintedScope]>>,
     stacks: Table<Box<[FrameId]>>,
     threads: Table<Thread>,
@@ -318,12 +318,12 @@ impl Recording {
     }
 
     /// The frame that `id` names.
-    pub fn frame(&self, id: FrameId) -> &Frame {
+    pub fn frame(&self, id: FrameId) -> &RawFrame {
         &self.frames[id.index()]
     }
 
     /// Every frame, in the order of their ids.
-    pub fn frames(&self) -> impl ExactSizeIterator<Item = (FrameId, &Frame)> {
+    pub fn frames(&self) -> impl ExactSizeIterator<Item = (FrameId, &RawFrame)> {
         self.frames.iter().enumerate().map(|(index, frame)| (FrameId::new(index), frame))
     }
 
@@ -343,8 +343,8 @@ impl Recording {
     }
 
     /// The real function of `frame` and then each inlined one, as far as text printed more than
-    /// [`Frame::symbol`]. It is empty for all other frames.
-    pub fn printed_scopes(&self, frame: &Frame) -> &[PrintedScope] {
+    /// [`RawFrame::symbol`]. It is empty for all other frames.
+    pub fn printed_scopes(&self, frame: &RawFrame) -> &[PrintedScope] {
         frame.printed.map_or(&[], |index| &self.printed[index as usize])
     }
 
@@ -368,7 +368,7 @@ impl Recording {
         ObjectId::new(self.objects.len() - 1)
     }
 
-    pub(crate) fn intern_frame(&mut self, frame: Frame) -> FrameId {
+    pub(crate) fn intern_frame(&mut self, frame: RawFrame) -> FrameId {
         FrameId::new(self.frames.insert_full(frame).0)
     }
 

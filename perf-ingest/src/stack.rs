@@ -6,7 +6,7 @@ use linux_perf_data::linux_perf_event_reader::constants::{
     PERF_RECORD_MISC_CPUMODE_UNKNOWN, PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER,
 };
 
-use crate::{Frame, FrameId, Place, Recording, RuntimeAddress, StackId, Warning};
+use crate::{FrameId, Place, RawFrame, Recording, RuntimeAddress, StackId, Warning};
 
 /// Fewer call chains than this say too little about how a program was built.
 const FEWEST_JUDGED: u64 = 100;
@@ -100,7 +100,7 @@ pub(crate) fn with_branch_calls(
     chain.take_while(is_kept).chain(calls)
 }
 
-impl Frame {
+impl RawFrame {
     pub(crate) fn unmapped(address: u64) -> Self {
         let place = Place::Unmapped(RuntimeAddress(address));
         Self { object: None, place, is_return_address: false, symbol: None, printed: None }
@@ -135,12 +135,12 @@ impl StackBuilder {
         match frame {
             Some(frame) => {
                 if std::mem::take(&mut self.in_gap) {
-                    self.frames.push(recording.intern_frame(Frame::unmapped(0)));
+                    self.frames.push(recording.intern_frame(RawFrame::unmapped(0)));
                 }
                 self.frames.push(frame);
             }
             None if self.frames.is_empty() => {
-                self.frames.push(recording.intern_frame(Frame::unmapped(site.address)));
+                self.frames.push(recording.intern_frame(RawFrame::unmapped(site.address)));
             }
             None => self.in_gap = true,
         }
@@ -149,7 +149,7 @@ impl StackBuilder {
     /// Ends the stack. Unmapped callers at its outer end say nothing, and are left out.
     pub(crate) fn finish(&mut self, recording: &mut Recording) -> Built {
         if self.frames.is_empty() {
-            self.frames.push(recording.intern_frame(Frame::unmapped(0)));
+            self.frames.push(recording.intern_frame(RawFrame::unmapped(0)));
         }
         let stack = recording.intern_stack(&self.frames);
         let has_caller = (self.user_sites > 0).then_some(self.has_caller);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Warning};
 use crate::filter::Filter;
-use crate::recording::{Frame, Recording, StackId, ThreadId};
+use crate::recording::{RawFrame, Recording, StackId, ThreadId};
 use crate::sample::{Sample, Sink, Wait, WaitKind};
 
 /// The name of the only frame of a wait whose stack was not recorded.
@@ -217,6 +217,6 @@ impl Waits {
 
 fn no_stack(recording: &mut Recording) -> StackId {
     let symbol = Some(recording.intern_symbol(NO_STACK));
-    let frame = recording.intern_frame(Frame { symbol, ..Frame::unmapped(0) });
+    let frame = recording.intern_frame(RawFrame { symbol, ..RawFrame::unmapped(0) });
     recording.intern_stack(&[frame])
 }

@@ -124,7 +124,7 @@ impl Cause {
         let (kind, text) = match self {
             Self::NoDebugInfo if fraction < NOTABLE_SHARE => return None,
             // Few people want the lines of a library that comes with the system.
-            Self::NoDebugInfo if stacks::Inlining::is_system_object(object) => return None,
+            Self::NoDebugInfo if stacks::Libraries::is_system_object(object) => return None,
             // Callers in no mapping are junk from a frame pointer walk, which the reader reports.
             Self::Unmapped if fraction == 0.0 => return None,
             Self::NotFound(why) => {

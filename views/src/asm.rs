@@ -42,7 +42,7 @@ pub struct Instruction<'a> {
     /// The symbol that a direct call or jump leads to, or the offset within the same symbol.
     pub target: Option<String>,
     /// The listed function and then each one inlined into it here.
-    pub chain: Vec<Step>,
+    pub chain: Vec<ChainLink>,
     /// The cost of the instruction and of the real calls that it makes, if it has any.
     pub cost: Option<Cost<'a>>,
     /// How often it jumped to each target, if the profile counts jumps.
@@ -64,7 +64,7 @@ pub struct JumpCount {
 /// A function of an inline chain, and the line in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Step {
+pub struct ChainLink {
     /// The name of the function.
     pub function: Name,
     /// The file of the line.
@@ -217,7 +217,7 @@ impl<'a> Body<'a> {
                 let scopes = in_binary.get(&address).and_then(|&depth| slot.chain.get(depth..));
                 let scopes = scopes.unwrap_or_default();
                 if scopes.len() > 1 || scopes.iter().any(|scope| scope.location.line != 0) {
-                    instruction.chain = scopes.iter().map(Step::of).collect();
+                    instruction.chain = scopes.iter().map(ChainLink::of).collect();
                 }
             }
             listing.push(instruction);
@@ -241,12 +241,12 @@ impl<'a> Body<'a> {
     }
 
     /// The inline chain from this copy down to `site`.
-    fn chain_in_profile(&self, symbols: &Symbols, site: &Site) -> Vec<Step> {
+    fn chain_in_profile(&self, symbols: &Symbols, site: &Site) -> Vec<ChainLink> {
         let (mut file, mut line) = (site.file, site.position.line);
         let mut chain = Vec::new();
         for routine in symbols.inline_chain(symbols[site.function].routine) {
             let function = symbols[routine].name.clone();
-            chain.push(Step { function, file: symbols[file].clone(), line });
+            chain.push(ChainLink { function, file: symbols[file].clone(), line });
             match symbols[routine].inlined {
                 Some(call) if routine != self.routine => {
                     (file, line) = (call.site.file, call.site.line)
@@ -259,7 +259,7 @@ impl<'a> Body<'a> {
     }
 }
 
-impl Step {
+impl ChainLink {
     fn of(Scope { function, location }: &Scope) -> Self {
         let file = location.file.as_deref().or(function.file.as_deref()).unwrap_or_default();
         Self { function: function.name.as_str().into(), file: file.into(), line: location.line }

@@ -36,7 +36,7 @@ mod sources;
 mod tally;
 mod tree;
 
-pub use self::asm::{Body, Instruction, JumpCount, Step};
+pub use self::asm::{Body, ChainLink, Instruction, JumpCount};
 pub use self::dot::Dot;
 pub use self::files::Files;
 pub use self::graph::Edge;

@@ -1,27 +1,23 @@
 //! Tells the user's own code from that of libraries.
 
 use callgrind_fmt::{Entry, Name, Overflow, Summary};
-use stacks::{Frame, Inlining, Scope, Stacks};
+use stacks::{Frame, Libraries, Scope, Stacks};
 
 use crate::sources::Location;
 use crate::{Files, Ranking};
 
 /// Whether code in the source `file` of `object` may be the user's, judging by their paths.
-pub fn is_own_code(file: &Name, object: &Name, libraries: &Inlining) -> bool {
-    !file.is_unknown() && are_own_paths(&file.to_str(), &object.to_str(), libraries)
-}
-
-fn are_own_paths(file: &str, object: &str, libraries: &Inlining) -> bool {
-    !Inlining::is_system_object(object) && !libraries.is_library(file)
+pub fn is_own_code(file: &Name, object: &Name, libraries: &Libraries) -> bool {
+    !file.is_unknown() && libraries.is_own(&file.to_str(), &object.to_str())
 }
 
 /// Charges all library code to the innermost line of the user's own that leads to it. Where none
 /// of the code is the user's, nothing changes.
-pub fn charge_to_own_code(stacks: &mut Stacks, libraries: &Inlining) -> Result<(), Overflow> {
+pub fn charge_to_own_code(stacks: &mut Stacks, libraries: &Libraries) -> Result<(), Overflow> {
     let is_own = |frame: &Frame, scope: &Scope| {
         let file = scope.function.file.as_deref().or(scope.location.file.as_deref());
         let object = frame.object.as_ref().map_or("", |object| &object.path);
-        file.is_some_and(|file| are_own_paths(file, object, libraries))
+        file.is_some_and(|file| libraries.is_own(file, object))
     };
     let has_own_code = |frame: &Frame| frame.scopes().iter().any(|scope| is_own(frame, scope));
     if !stacks.frames().iter().any(has_own_code) {
@@ -38,7 +34,7 @@ pub fn charge_to_own_code(stacks: &mut Stacks, libraries: &Inlining) -> Result<(
 pub fn worth_listing<'s>(
     summary: &'s Summary<'_>,
     ranking: &Ranking<'_>,
-    libraries: &Inlining,
+    libraries: &Libraries,
     files: &mut Files<'_>,
 ) -> Result<Vec<&'s Entry>, Overflow> {
     let entries = summary.entries();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::flow::Edges;
-use crate::stack_table::{Frame, FrameId, StackTable};
+use crate::stack_table::{FrameId, SavedFrame, StackTable};
 use crate::{Call, CallSite, FunctionId, Part, RoutineId, Site, Symbols, Values};
 
 /// A node is a context, or one of several functions that have the same name and so share a context.
@@ -45,7 +45,8 @@ impl<'a> ContextGraph<'a> {
         let entries = Entries::new(part, symbols);
         let mut frame = |site: &Site| {
             let routine = routines[symbols[site.function].routine.index()];
-            let mut frame = Frame::new(routine, CallSite::new(site.file, site.position.line, 0));
+            let mut frame =
+                SavedFrame::new(routine, CallSite::new(site.file, site.position.line, 0));
             frame.address = site.position.instr;
             frame.entry = entries.addresses[entries.node(site.function, frame.address)];
             table.add_frame(frame)

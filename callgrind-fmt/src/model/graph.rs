@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::name::Name;
 use super::part::Part;
 use super::record::{Call, Position, Site};
-use super::stack_table::{Frame, StackId, StackTable};
+use super::stack_table::{SavedFrame, StackId, StackTable};
 use super::symbols::{CallSite, FileId, FunctionId, Object, ObjectId, Routine, RoutineId, Symbols};
 use crate::{CallCounts, Error, Events, Overflow};
 
@@ -200,7 +200,7 @@ impl<'a> Walk<'a> {
     fn enter(
         &mut self,
         stack: StackId,
-        frame: &Frame,
+        frame: &SavedFrame,
         cost: &Cost,
         times: u64,
     ) -> Result<(), Error> {

@@ -28,7 +28,7 @@ pub use name::Name;
 pub use part::Part;
 pub use record::{Call, Jump, Position, Positions, Site};
 pub use sources::{SourceVersion, SourceVersions};
-pub use stack_table::{Frame, FrameId, LabelsId, Row, StackId, StackTable};
+pub use stack_table::{FrameId, LabelsId, Row, SavedFrame, StackId, StackTable};
 pub use symbols::{
     CallSite, FileId, Function, FunctionId, Inlined, Object, ObjectId, Probe, Routine, RoutineId,
     Symbols,

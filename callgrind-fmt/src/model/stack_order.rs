@@ -2,13 +2,13 @@
 
 use std::mem;
 
-use super::stack_table::{Frame, FrameId, LabelsId, StackId, StackTable};
+use super::stack_table::{FrameId, LabelsId, SavedFrame, StackId, StackTable};
 use super::table::Table;
 
 /// Applies `edit` to each frame, drops what no row uses, and gives the rest canonical ids.
 ///
 /// Frames and stacks that become equal are joined, but their rows are not yet added up.
-pub(super) fn renumber(table: &mut StackTable, edit: impl Fn(&mut Frame)) {
+pub(super) fn renumber(table: &mut StackTable, edit: impl Fn(&mut SavedFrame)) {
     let is_used = used_stacks(table);
     let used_nodes: Vec<_> = table.stacks().filter(|(id, ..)| is_used[id.index()]).collect();
 

@@ -12,7 +12,7 @@ use crate::{Error, Events, Overflow, Values};
 /// One frame of the machine's stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
-pub struct Frame {
+pub struct SavedFrame {
     /// The innermost routine. Its parents and their call sites are the rest of the inline chain.
     pub routine: RoutineId,
     /// The address of the instruction, or 0 if it is not known.
@@ -23,14 +23,14 @@ pub struct Frame {
     pub entry: u64,
 }
 
-impl Frame {
+impl SavedFrame {
     /// A frame without addresses.
     pub fn new(routine: RoutineId, at: CallSite) -> Self {
         Self { routine, address: 0, at, entry: 0 }
     }
 }
 
-/// The number of a [`Frame`] in a [`StackTable`].
+/// The number of a [`SavedFrame`] in a [`StackTable`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FrameId(pub(crate) u32);
 
@@ -99,7 +99,7 @@ impl Row {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StackTable {
     events: Events,
-    pub(super) frames: Table<Frame>,
+    pub(super) frames: Table<SavedFrame>,
     /// The parent and the innermost frame of each stack after the empty one.
     pub(super) nodes: Table<(StackId, FrameId)>,
     pub(super) labels: Table<Labels>,
@@ -128,12 +128,12 @@ impl StackTable {
     }
 
     /// The frames, in the order of their ids.
-    pub fn frames(&self) -> impl ExactSizeIterator<Item = &Frame> {
+    pub fn frames(&self) -> impl ExactSizeIterator<Item = &SavedFrame> {
         self.frames.iter()
     }
 
     /// The frame that `id` names.
-    pub fn frame(&self, id: FrameId) -> &Frame {
+    pub fn frame(&self, id: FrameId) -> &SavedFrame {
         &self.frames[id.index()]
     }
 
@@ -176,7 +176,7 @@ impl StackTable {
     }
 
     /// The id of a frame, whose routine and file are among the builder's symbols.
-    pub fn add_frame(&mut self, frame: Frame) -> FrameId {
+    pub fn add_frame(&mut self, frame: SavedFrame) -> FrameId {
         FrameId(self.frames.intern(frame))
     }
 
@@ -212,10 +212,10 @@ impl StackTable {
     pub(crate) fn absorb(
         &mut self,
         other: &Self,
-        edit: impl Fn(&mut Frame),
+        edit: impl Fn(&mut SavedFrame),
         columns: &mut Columns,
     ) -> Result<(), Error> {
-        let mut add_frame = |mut frame: Frame| {
+        let mut add_frame = |mut frame: SavedFrame| {
             edit(&mut frame);
             self.add_frame(frame)
         };

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 use super::cursor::Cursor;
 use super::diagnostics::{Malformed, Parsed};
 use super::extension::{Extension, number};
-use crate::stack_table::{Frame, FrameId, Labels, LabelsId, Row, StackId, StackTable};
+use crate::stack_table::{FrameId, Labels, LabelsId, Row, SavedFrame, StackId, StackTable};
 use crate::{Aggregate, CallSite, Error, Events, Overflow, Symbols};
 
 /// The keywords of the lines that make up a table.
@@ -104,7 +104,7 @@ impl StackReader {
         let line = cursor.field("a line number")?;
         let column = cursor.field("a column")?;
         let at = CallSite::new(symbols[routine].file, line, column);
-        let mut frame = Frame { address, ..Frame::new(routine, at) };
+        let mut frame = SavedFrame { address, ..SavedFrame::new(routine, at) };
         for (key, value) in pairs(cursor.0) {
             match key {
                 b"entry" => frame.entry = number(value)?,

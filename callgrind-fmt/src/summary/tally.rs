@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Summary;
 use super::cycles::Cycles;
-use crate::stack_table::{Frame, ROOT, StackId, StackTable};
+use crate::stack_table::{ROOT, SavedFrame, StackId, StackTable};
 use crate::{
     CallCounts, CallSite, Events, FunctionId, Overflow, Position, RoutineId, Site, Symbols, Values,
 };
@@ -382,7 +382,7 @@ fn samples_by_stack(
 }
 
 /// Appends the routines of `frame` from the inside out, each with the place where it stands.
-fn inline_chain(symbols: &Symbols, frame: &Frame, chain: &mut Vec<(RoutineId, CallSite)>) {
+fn inline_chain(symbols: &Symbols, frame: &SavedFrame, chain: &mut Vec<(RoutineId, CallSite)>) {
     let mut at = frame.at;
     for routine in symbols.inline_chain(frame.routine) {
         chain.push((routine, at));
@@ -391,7 +391,12 @@ fn inline_chain(symbols: &Symbols, frame: &Frame, chain: &mut Vec<(RoutineId, Ca
 }
 
 /// As in the graph, a bytecode index stands in for the address of a frame that has none.
-fn position_in(symbols: &Symbols, frame: &Frame, routine: RoutineId, at: CallSite) -> Position {
+fn position_in(
+    symbols: &Symbols,
+    frame: &SavedFrame,
+    routine: RoutineId,
+    at: CallSite,
+) -> Position {
     let bytecode = at.index.filter(|_| frame.address == 0 && symbols[routine].probe.is_none());
     Position::new(bytecode.map_or(frame.address, u64::from), at.line)
 }

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::extension::Extension;
 use super::text::Text;
-use crate::stack_table::{Frame, Labels, Row, StackTable};
+use crate::stack_table::{Labels, Row, SavedFrame, StackTable};
 use crate::{Symbols, Values};
 
 /// What would end a key or a value of a label. Bytes outside ASCII are always encoded too.
@@ -58,7 +58,7 @@ impl StackWriter<'_, '_> {
         text.end_line();
     }
 
-    fn frame(&mut self, id: usize, frame: &Frame) {
+    fn frame(&mut self, id: usize, frame: &SavedFrame) {
         let is_in_own_file = frame.at.file == self.symbols[frame.routine].file;
         self.extension.declare(self.text, frame.routine);
         self.extension.file(self.text, frame.at.file);

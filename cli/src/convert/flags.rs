@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use callgrind_fmt::Profile;
-use stacks::{InlineMode, Inlining};
+use stacks::{InlineMode, Inlining, Libraries};
 
 /// Where the cost of inlined code goes.
 #[derive(Debug, clap::Args)]
@@ -38,8 +38,8 @@ pub(crate) struct LibraryFlags {
 }
 
 impl LibraryFlags {
-    pub(crate) fn libraries(&self) -> anyhow::Result<Inlining> {
-        Inlining::new(InlineMode::Own, &self.library).context("--library")
+    pub(crate) fn libraries(&self) -> anyhow::Result<Libraries> {
+        Libraries::new(&self.library).context("--library")
     }
 }
 

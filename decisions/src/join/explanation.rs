@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use callgrind_fmt::{FileId, ObjectId, Profile, RoutineId, Symbols};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
-use stacks::Inlining;
+use stacks::Libraries;
 use symbols::Finder;
 
 use super::binaries::Binaries;
@@ -37,7 +37,7 @@ pub struct Explanation<'a> {
     pub(super) calls: Vec<JudgedCall>,
     /// The cost of each routine, by its index.
     pub(super) costs: Vec<Cost>,
-    libraries: Inlining,
+    libraries: Libraries,
     /// The source files of the Java classes that are not the user's.
     foreign_classes: FxHashSet<FileId>,
     hotspot: hotspot::Index<'a>,
@@ -54,7 +54,7 @@ impl<'a> Explanation<'a> {
         event: usize,
         decisions: &'a Decisions,
         finder: &Finder,
-        libraries: &Inlining,
+        libraries: &Libraries,
     ) -> Self {
         let symbols = profile.symbols();
         let (graph, observed) = Graph::new(profile, event);

@@ -2,7 +2,7 @@
 
 use callgrind_fmt::{ObjectId, RoutineId, Symbols};
 use rustc_hash::FxHashSet;
-use stacks::Inlining;
+use stacks::Libraries;
 
 use super::observed::{JIT, JVM, ObservedCall, V8};
 use super::verdict::Verdict;
@@ -21,7 +21,7 @@ pub(super) struct Classifier<'a> {
     pub(super) decisions: &'a Decisions,
     pub(super) recursive: &'a FxHashSet<RoutineId>,
     pub(super) logged_objects: &'a FxHashSet<ObjectId>,
-    pub(super) libraries: &'a Inlining,
+    pub(super) libraries: &'a Libraries,
 }
 
 impl Classifier<'_> {

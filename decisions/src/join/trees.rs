@@ -13,7 +13,7 @@ use crate::tree::{Call, Tree};
 /// The calls that each routine made, the costliest first.
 type Callees<'a> = FxHashMap<RoutineId, Vec<&'a JudgedCall>>;
 
-enum Step<'a> {
+enum Visit<'a> {
     /// A call of the profile.
     Observed(&'a JudgedCall),
     /// What the log has beneath a site, or at the top, and the profile lacks.
@@ -50,27 +50,27 @@ impl Explanation<'_> {
             self.compilation_of(host, &observed).map(|it| Outline::of(it, self.decisions));
 
         let mut calls = Vec::new();
-        let mut waiting = vec![(Step::LogOnly(None), 0)];
+        let mut waiting = vec![(Visit::LogOnly(None), 0)];
         let beneath = |routine, depth| {
             let calls = callees.get(&routine).into_iter().flatten().rev();
-            calls.map(move |&call| (Step::Observed(call), depth))
+            calls.map(move |&call| (Visit::Observed(call), depth))
         };
         waiting.extend(beneath(host, 0));
         while let Some((step, depth)) = waiting.pop() {
             match (step, &outline) {
-                (Step::Observed(call), _) => {
+                (Visit::Observed(call), _) => {
                     calls.push(Call { depth, ..self.call(call) });
                     if call.observed.is_inlined {
                         waiting.extend(
                             call.verdict
                                 .sites
                                 .iter()
-                                .map(|&it| (Step::LogOnly(Some(it)), depth + 1)),
+                                .map(|&it| (Visit::LogOnly(Some(it)), depth + 1)),
                         );
                         waiting.extend(beneath(call.observed.callee, depth + 1));
                     }
                 }
-                (Step::LogOnly(parent), Some(outline)) => {
+                (Visit::LogOnly(parent), Some(outline)) => {
                     let is_log_only = |site: &SiteId| {
                         !joined.contains(site) && self.decisions.messages(*site).next().is_some()
                     };
@@ -78,7 +78,7 @@ impl Explanation<'_> {
                     let sites = tops.flat_map(|top| outline.subtree(top, depth));
                     calls.extend(sites.map(|(site, depth)| self.decisions.call(site, depth)));
                 }
-                (Step::LogOnly(_), None) => {}
+                (Visit::LogOnly(_), None) => {}
             }
         }
         calls

@@ -1,6 +1,6 @@
 //! Lines that call the kernel.
 
-use stacks::Inlining;
+use stacks::Libraries;
 
 use crate::library::{Language, Role, Work, work_by_line};
 use crate::view::View;
@@ -17,7 +17,7 @@ const MIN_LARGE_SHARE: f64 = 0.3;
 
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     let mut objects = view.symbols.objects();
-    let has_kernel = objects.any(|(_, object)| Inlining::is_kernel(&object.path.to_str()));
+    let has_kernel = objects.any(|(_, object)| Libraries::is_kernel(&object.path.to_str()));
     let finding = |work: Work<'_>| {
         let mut finding = describe(&work);
         if !has_kernel {

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use callgrind_fmt::{CallCounts, CallSite, Event, RoutineId, Symbols};
 use decisions::Explanation;
-use stacks::{Inlining, brief_name};
+use stacks::{Libraries, brief_name};
 
 pub use self::code::{Address, Callee, Executed, HotFunction};
 pub use self::lines::{Descent, HotLine};
@@ -75,7 +75,7 @@ impl<'a> View<'a> {
         }));
         let routines = symbols.routines().map(|(_, routine)| {
             !library_files[routine.file.index()]
-                && !Inlining::is_system_object(&symbols[routine.object].path.to_str())
+                && !Libraries::is_system_object(&symbols[routine.object].path.to_str())
         });
         let mut view = Self {
             inputs,

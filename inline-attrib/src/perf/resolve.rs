@@ -8,7 +8,9 @@ use std::iter;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use perf_ingest::{ObjectId, ObjectKind, Place, PrintedScope, Recording, RuntimeAddress, SymbolId};
+use perf_ingest::{
+    ObjectId, ObjectKind, Place, PrintedScope, RawFrame, Recording, RuntimeAddress, SymbolId,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use stacks::{Frame, FrameId, Function, Location, Object, Scope, Stacks};
@@ -21,7 +23,6 @@ use super::kernel::{self, Layout, Slide};
 use super::settings::Error;
 use super::sources::Sources;
 
-type RawFrame = perf_ingest::Frame;
 type RawFrameId = perf_ingest::FrameId;
 
 pub(super) struct Resolved {

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use perf_ingest::{Binaries, Bytes, Frame, Kernel, Object, ObjectId, ObjectKind, Recording};
+use perf_ingest::{Binaries, Bytes, Kernel, Object, ObjectId, ObjectKind, RawFrame, Recording};
 
 use super::kernel::KernelSymbols;
 use super::settings::{Error, Settings};
@@ -26,7 +26,7 @@ impl Sources {
     }
 
     /// Starts loading what `frame` will need. Failures are met again, and reported, later.
-    pub(super) fn preload(self: &Arc<Self>, recording: &Recording, frame: &Frame) {
+    pub(super) fn preload(self: &Arc<Self>, recording: &Recording, frame: &RawFrame) {
         let mut preloaded = self.preloaded.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(id) = frame.object.filter(|&id| preloaded.insert(id)) else { return };
         let (sources, object) = (Arc::clone(self), recording.object(id).clone());

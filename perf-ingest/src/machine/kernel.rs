@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::space::AddressSpace;
 use crate::stack::Site;
-use crate::{Frame, ObjectId, Place, RuntimeAddress, SymbolId};
+use crate::{ObjectId, Place, RawFrame, RuntimeAddress, SymbolId};
 
 #[derive(Default)]
 pub(super) struct KernelSpace {
@@ -16,11 +16,11 @@ pub(super) struct KernelSpace {
 
 impl KernelSpace {
     /// Old recordings have wrong bounds for the kernel, so it gets all that no module holds.
-    pub(super) fn frame(&self, site: Site) -> Option<Frame> {
+    pub(super) fn frame(&self, site: Site) -> Option<RawFrame> {
         let address = site.lookup_address();
         let module = self.modules.find(address).map(|mapping| mapping.object);
         let generated = self.generated.range(..=address).next_back();
-        Some(Frame {
+        Some(RawFrame {
             object: Some(module.or(self.object)?),
             place: Place::Kernel(RuntimeAddress(site.address)),
             is_return_address: site.is_return_address,

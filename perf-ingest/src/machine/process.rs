@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::kernel::KernelSpace;
 use super::space::{AddressSpace, Mapping};
 use crate::stack::{Built, Mode, Site};
-use crate::{FileOffset, Frame, FrameId, ObjectId, ObjectKind, Place, Recording, RuntimeAddress};
+use crate::{
+    FileOffset, FrameId, ObjectId, ObjectKind, Place, RawFrame, Recording, RuntimeAddress,
+};
 
 /// Roughly what an entry of a cache takes beyond its key.
 const ENTRY_SIZE: usize = 48;
@@ -98,7 +100,7 @@ impl Resolver<'_> {
         Some(frame)
     }
 
-    fn user_frame(&self, recording: &Recording, site: Site) -> Option<Frame> {
+    fn user_frame(&self, recording: &Recording, site: Site) -> Option<RawFrame> {
         let mapping = self.process.find(site.lookup_address())?;
         let place = match recording.object(mapping.object).kind {
             ObjectKind::Anonymous => {
@@ -107,7 +109,12 @@ impl Resolver<'_> {
             _ => Place::File(FileOffset(mapping.offset_of(site.address))),
         };
         let is_return_address = site.is_return_address;
-        Some(Frame { object: Some(mapping.object), place, is_return_address, ..Frame::unmapped(0) })
+        Some(RawFrame {
+            object: Some(mapping.object),
+            place,
+            is_return_address,
+            ..RawFrame::unmapped(0)
+        })
     }
 
     /// The address above all of the process's code.

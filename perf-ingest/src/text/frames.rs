@@ -10,7 +10,7 @@ use super::line::{Location, SourceLine};
 use super::places::{Context, Placed, Places, is_kernel_address};
 use crate::cursor::text;
 use crate::stack::{Built, Mode, Site, StackBuilder};
-use crate::{Binaries, Frame, FrameId, ObjectKind, Place, PrintedScope, Recording, SymbolId};
+use crate::{Binaries, FrameId, ObjectKind, Place, PrintedScope, RawFrame, Recording, SymbolId};
 
 /// The lines, or the chains, are forgotten at this size. Only junk call chains get that far.
 const CACHE_BUDGET: usize = 32 << 20;
@@ -24,7 +24,7 @@ struct Known {
     mode: Mode,
     is_inlined: bool,
     /// `None` if the line has no more than an address.
-    frame: Option<Frame>,
+    frame: Option<RawFrame>,
     /// How often to try again to find the frame's place or object. It is 0 once they are found.
     attempts: u8,
     /// The frame as an exact address, and as a return address.
@@ -131,7 +131,7 @@ impl<'a> Frames<'a> {
         &mut self,
         key: &[u8],
         location: &Location<'_>,
-        frame: Option<Frame>,
+        frame: Option<RawFrame>,
         attempts: u8,
         recording: &Recording,
     ) {
@@ -227,7 +227,8 @@ impl<'a> Frames<'a> {
             self.places.place(&location, true, context)
         } else if entry.is_inlined && frame.object.is_none() {
             let found = self.places.find_object(&location, context.pid);
-            let frame = found.map(|(object, place)| Frame { object: Some(object), place, ..frame });
+            let frame =
+                found.map(|(object, place)| RawFrame { object: Some(object), place, ..frame });
             Placed { frame, is_provisional: found.is_none() }
         } else {
             Placed { frame: None, is_provisional: false }
@@ -248,7 +249,7 @@ impl<'a> Frames<'a> {
         let known = &mut self.known[index];
         let id = &mut known.ids[usize::from(is_return_address)];
         if id.is_none() {
-            let mut frame = Frame { is_return_address, ..known.frame? };
+            let mut frame = RawFrame { is_return_address, ..known.frame? };
             if let (true, Some(object), Place::File(offset)) =
                 (is_return_address, frame.object, frame.place)
             {
@@ -271,6 +272,6 @@ impl<'a> Frames<'a> {
         }
         let scopes: Vec<PrintedScope> = group.iter().rev().filter_map(scope).collect();
         let printed = Some(recording.intern_printed(&scopes));
-        recording.intern_frame(Frame { printed, ..*recording.frame(frame) })
+        recording.intern_frame(RawFrame { printed, ..*recording.frame(frame) })
     }
 }

@@ -18,7 +18,7 @@ use crate::elf::Elf;
 use crate::machine::{Machine, objects};
 use crate::stack::{Mode, Site};
 use crate::{
-    Binaries, FileOffset, Frame, ObjectId, ObjectKind, Place, Recording, RuntimeAddress, Warning,
+    Binaries, FileOffset, ObjectId, ObjectKind, Place, RawFrame, Recording, RuntimeAddress, Warning,
 };
 
 /// No file is this large, so a number from here up is an address.
@@ -37,7 +37,7 @@ pub(super) struct Context<'a> {
 /// What could be made of one location.
 pub(super) struct Placed {
     /// `None` if the line has no more than an address.
-    pub(super) frame: Option<Frame>,
+    pub(super) frame: Option<RawFrame>,
     /// Whether later lines may yet show where its binary was loaded.
     pub(super) is_provisional: bool,
 }
@@ -78,10 +78,10 @@ impl<'a> Places<'a> {
         let Context { recording, machine, pid } = context;
         let address = RuntimeAddress(location.address);
         let symbol = location.symbol.map(|name| recording.intern_symbol(&text(name)));
-        let named = Frame { symbol, ..Frame::unmapped(address.0) };
+        let named = RawFrame { symbol, ..RawFrame::unmapped(address.0) };
         let mut resolver = machine.resolver(recording, *pid, Mode::User);
         let mapped = resolver.frame(recording, Site::exact(address.0, Mode::User));
-        let mapped = mapped.map(|id| Frame { symbol, ..*recording.frame(id) });
+        let mapped = mapped.map(|id| RawFrame { symbol, ..*recording.frame(id) });
         let Some(name) = location.object else {
             // A small number in a call chain may be a file offset that falls in some mapping.
             let mapped = mapped.filter(|_| !in_chain || address.0 >= LARGEST_OFFSET);
@@ -122,7 +122,7 @@ impl<'a> Places<'a> {
         let is_provisional = place == Err(Verdict::Unknown);
         self.lacks_offsets |=
             is_provisional && symbol.is_some() && location.symbol_offset.is_none();
-        let frame = Frame { object: Some(object), place: place.unwrap_or(named.place), ..named };
+        let frame = RawFrame { object: Some(object), place: place.unwrap_or(named.place), ..named };
         Placed { frame: Some(frame), is_provisional }
     }
 

@@ -22,7 +22,7 @@ use crate::elf::Elf;
 use crate::limits::MAX_STACK_DEPTH;
 use crate::machine::Resolver;
 use crate::stack::{Mode, Site, StackBuilder};
-use crate::{Binaries, Error, Frame, FrameId, ObjectId, ObjectKind, Place, Recording, Warning};
+use crate::{Binaries, Error, FrameId, ObjectId, ObjectKind, Place, RawFrame, Recording, Warning};
 
 /// A few stacks are incomplete in most recordings. This fraction of them is worth a warning.
 const NOTABLE_SHORT_SHARE: f64 = 0.05;
@@ -211,7 +211,7 @@ impl<'a> Unwinder<'a> {
     /// Counts the walks that ended early. A program's entry point is a proper end, even if it is
     /// written in C and so does not say that in its unwind table.
     fn dead_ends_by_object(&self, recording: &Recording) -> BTreeMap<Option<ObjectId>, u64> {
-        let is_entry_point = |frame: &Frame| {
+        let is_entry_point = |frame: &RawFrame| {
             let tables = frame.object.and_then(|object| self.tables.get(&object)?.as_ref());
             let (Some(tables), Place::File(offset)) = (tables, frame.place) else { return false };
             tables.is_in_entry_function(offset.0.wrapping_sub(frame.is_return_address.into()))

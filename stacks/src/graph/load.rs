@@ -88,7 +88,7 @@ struct Loader<'a> {
     stacks: Stacks,
     /// The index in the profile of each event of the stacks.
     events: Vec<usize>,
-    frames: FxHashMap<table::Frame, FrameId>,
+    frames: FxHashMap<table::SavedFrame, FrameId>,
     objects: FxHashMap<ObjectId, Option<Arc<Object>>>,
     files: FxHashMap<FileId, Option<Arc<str>>>,
     functions: FxHashMap<RoutineId, Arc<Function>>,
@@ -152,7 +152,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn frame(&mut self, frame: &table::Frame) -> Result<FrameId, LoadError> {
+    fn frame(&mut self, frame: &table::SavedFrame) -> Result<FrameId, LoadError> {
         if let Some(&known) = self.frames.get(frame) {
             return Ok(known);
         }

@@ -44,7 +44,7 @@ impl Stacks {
     }
 
     /// Returns each frame in a profile's terms, or `None` if it only names a task.
-    fn table_frames(&self, symbols: &mut Symbols) -> Vec<Option<table::Frame>> {
+    fn table_frames(&self, symbols: &mut Symbols) -> Vec<Option<table::SavedFrame>> {
         let mut interner = Interner::default();
         let mut objects = FxHashMap::default();
         let mut steps = Vec::new();
@@ -56,7 +56,7 @@ impl Stacks {
             interner.add_scopes(symbols, (object, *address), scopes, None, &mut steps);
             let innermost = steps.last().filter(|_| !self.is_task(FrameId::new(index)));
             frames.push(innermost.map(|step| {
-                let mut frame = table::Frame::new(step.routine, step.at);
+                let mut frame = table::SavedFrame::new(step.routine, step.at);
                 frame.address = address.unwrap_or(0);
                 frame.entry = entry.unwrap_or(0);
                 frame
@@ -91,7 +91,7 @@ impl TableIds {
     fn row(
         &mut self,
         stacks: &Stacks,
-        frames: &[Option<table::Frame>],
+        frames: &[Option<table::SavedFrame>],
         key: RowKey,
         table: &mut StackTable,
     ) -> table::Row {

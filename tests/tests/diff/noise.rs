@@ -136,7 +136,7 @@ fn the_table_lists_significant_changes_and_counts_the_rest() {
 
 /// A profile with stacks, in which each of `samples` is a function and its value of `event`.
 fn profile_of_samples(event: &str, samples: &[(&str, i64)]) -> Profile {
-    use callgrind_fmt::stack_table::{Frame, Labels, Row, StackId};
+    use callgrind_fmt::stack_table::{Labels, Row, SavedFrame, StackId};
     use callgrind_fmt::{Builder, CallCounts, CallSite, Events, Header, Object, Routine};
 
     let mut builder = Builder::new(Events::new([event.parse().unwrap()]).unwrap());
@@ -148,7 +148,7 @@ fn profile_of_samples(event: &str, samples: &[(&str, i64)]) -> Profile {
         let (object, file) = (symbols.add_object(Object::new("app")), symbols.add_file("a.c"));
         let routine = symbols.add_routine(Routine::new(object, file, name));
         let table = builder.stacks_mut();
-        let frame = table.add_frame(Frame::new(routine, CallSite::new(file, 1, 0)));
+        let frame = table.add_frame(SavedFrame::new(routine, CallSite::new(file, 1, 0)));
         let stack = table.add_stack(StackId::EMPTY, frame);
         let labels = table.add_labels(Labels::default());
         builder.add_stack_row(Row::new(stack, labels), &[Some(value)]).unwrap();

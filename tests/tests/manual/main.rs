@@ -74,7 +74,8 @@ fn the_readme_shows_what_its_first_commands_give() {
 fn links_lead_somewhere() {
     let link = Regex::new(r"\]\(([^):#]+)[)#]").unwrap();
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.chain(["README.md", "GUIDE.md", "CONTRIBUTING.md"].map(|page| root().join(page)));
+    let pages =
+        docs.chain(["README.md", "GUIDE.md", "CONTRIBUTING.md"].map(|page| root().join(page)));
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
             assert!(page.with_file_name(&found[1]).exists(), "{}: {}", page.display(), &found[1]);

@@ -1,6 +1,6 @@
 //! Tables that were edited, cut off or made to do harm.
 
-use callgrind_fmt::stack_table::{Frame, Labels, Row, StackId};
+use callgrind_fmt::stack_table::{Labels, Row, SavedFrame, StackId};
 use callgrind_fmt::{Builder, CallSite, Event, Events, Object, Reader, Routine, Warning};
 use proptest::prelude::*;
 use stacks::Stacks;
@@ -101,7 +101,7 @@ fn a_small_table_cannot_stand_for_more_stacks_than_fit_in_memory() {
     let symbols = builder.symbols_mut();
     let (object, file) = (symbols.add_object(Object::new("app")), symbols.add_file("app.c"));
     let routine = symbols.add_routine(Routine::new(object, file, "descend"));
-    let frame = builder.stacks_mut().add_frame(Frame::new(routine, CallSite::new(file, 1, 0)));
+    let frame = builder.stacks_mut().add_frame(SavedFrame::new(routine, CallSite::new(file, 1, 0)));
     let labels = builder.stacks_mut().add_labels(Labels::default());
     let mut stack = StackId::EMPTY;
     for _ in 0..depth {

@@ -121,7 +121,7 @@ impl<'a> JsonCopy<'a> {
             file: symbols[call.site.file].to_str(),
             line: call.site.line,
         });
-        let step = |step: &'a crate::Step| JsonStep {
+        let step = |step: &'a crate::ChainLink| JsonStep {
             function: step.function.to_str(),
             file: step.file.to_str(),
             line: step.line,

@@ -16,7 +16,7 @@ use anyhow::ensure;
 use callgrind_fmt::{Profile, Side};
 use compare::{Blindness, BySide, Comparison, Gap, Gate};
 use decisions::Decisions;
-use stacks::Inlining;
+use stacks::Libraries;
 use symbols::binary::Finder;
 
 pub use self::args::Args;
@@ -84,7 +84,7 @@ struct Session<'a> {
     style: TerminalStyle,
     decisions: Option<Decisions>,
     finder: Finder,
-    libraries: Inlining,
+    libraries: Libraries,
     /// The messages so far, which every benchmark of a suite would repeat.
     said: RefCell<BTreeSet<String>>,
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use callgrind_fmt::{Entry, Name};
 use views::json::{JsonContent, JsonCopy, JsonEntry};
-use views::{Body, Files, Instruction, JumpCount, SourceText, Step, line_text};
+use views::{Body, ChainLink, Files, Instruction, JumpCount, SourceText, line_text};
 
 use super::context::{Report, View, callee_style};
 use super::listing::{ELISION, Listing, counted, expand_tabs, shown_ranges};
@@ -86,7 +86,7 @@ impl<'a> Asm<'a> {
 
         let mut listing = Listing::new(report, "Address", "Instruction");
         let mut next = 0;
-        let mut chain: &[Step] = &[];
+        let mut chain: &[ChainLink] = &[];
         for range in shown_ranges(hot, context, 0..=instructions.len().saturating_sub(1)) {
             add_cold(&mut listing, &instructions[next..*range.start()])?;
             next = range.end() + 1;
@@ -104,7 +104,7 @@ impl<'a> Asm<'a> {
     }
 
     /// Adds a row for each step of `chain` that differs from the chain `before`, with its source.
-    fn add_chain(&self, listing: &mut Listing<'_>, before: &[Step], chain: &[Step]) {
+    fn add_chain(&self, listing: &mut Listing<'_>, before: &[ChainLink], chain: &[ChainLink]) {
         if before == chain {
             return;
         }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anstyle::Style;
 use callgrind_fmt::{Grouping, Profile, Summary};
-use stacks::{InlineMode, Inlining, Stacks};
+use stacks::{InlineMode, Inlining, Libraries, Stacks};
 use views::json::{JsonContent, JsonLine};
 use views::{Files, Line, Ranking, SourceText, charge_to_own_code, is_own_code, line_text};
 
@@ -25,7 +25,7 @@ pub(super) struct Lines<'a> {
 impl<'a> Lines<'a> {
     pub(super) fn rank(
         report: &Report<'a>,
-        libraries: &Inlining,
+        libraries: &Libraries,
         files: &mut Files<'_>,
         is_json: bool,
     ) -> anyhow::Result<Self> {
@@ -90,7 +90,7 @@ impl<'a> Lines<'a> {
 
 /// Whoever folded inlined library code into their own lines wants to know which of those cost most.
 /// So in that mode, real calls of library code are charged to those lines as well.
-pub(super) fn with_own_lines(profile: Profile, libraries: &Inlining) -> anyhow::Result<Profile> {
+pub(super) fn with_own_lines(profile: Profile, libraries: &Libraries) -> anyhow::Result<Profile> {
     if !has_own_mode(&profile) || !profile.has_stacks() {
         return Ok(profile);
     }
@@ -102,13 +102,13 @@ pub(super) fn with_own_lines(profile: Profile, libraries: &Inlining) -> anyhow::
 /// Writes the `top` costliest of the user's own lines, as `--by line --inline own` does.
 pub(crate) fn write_own_lines(
     profile: &Profile,
-    libraries: &Inlining,
+    libraries: &Libraries,
     files: &mut Files<'_>,
     (style, top): (TerminalStyle, usize),
     out: &mut dyn Write,
 ) -> anyhow::Result<()> {
     let mut stacks = Stacks::from_profile(profile)?;
-    stacks.apply(libraries);
+    stacks.apply(&Inlining::own(libraries.clone()));
     charge_to_own_code(&mut stacks, libraries)?;
     let profile = stacks.to_profile()?;
     let ranking = Ranking::new(&profile, None, &[], style.notation)?;

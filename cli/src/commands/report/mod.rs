@@ -16,7 +16,7 @@ use std::str::FromStr;
 
 use anyhow::ensure;
 use callgrind_fmt::{Contexts, Grouping, Summary};
-use stacks::{InlineMode, Inlining};
+use stacks::{InlineMode, Inlining, Libraries};
 use views::json::JsonReport;
 use views::{Dot, Files, GroupBy, Ranking};
 
@@ -180,7 +180,7 @@ impl Command for Args {
             profile
         };
         if self.by == By::Line {
-            profile = lines::with_own_lines(profile, &inlining)?;
+            profile = lines::with_own_lines(profile, inlining.libraries())?;
         }
         let style = self.table.style(&self.common.output);
         let mut ranking = Ranking::new(&profile, self.sort.as_deref(), &self.show, style.notation)?;
@@ -205,7 +205,8 @@ impl Command for Args {
             self.common.output.write(messages, |out| Ok(write!(out, "{dot}")?))?;
         } else {
             let mut files = self.sources.files(&profile, finder)?;
-            let view = self.view(&report, request.query, &inlining, &mut files, messages)?;
+            let view =
+                self.view(&report, request.query, inlining.libraries(), &mut files, messages)?;
             messages.report(files.warnings());
             self.common.output.write(messages, |out| {
                 if self.json {
@@ -254,7 +255,7 @@ impl Args {
         &self,
         report: &Report<'a>,
         query: Option<&str>,
-        libraries: &Inlining,
+        libraries: &Libraries,
         files: &mut Files<'_>,
         messages: &Messages,
     ) -> anyhow::Result<Box<dyn View + 'a>> {

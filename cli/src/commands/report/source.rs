@@ -6,7 +6,7 @@ use std::io::Write;
 use anstyle::Style;
 use anyhow::bail;
 use callgrind_fmt::{Entry, FileId, Name, Query};
-use stacks::Inlining;
+use stacks::Libraries;
 use stacks::shorten::shorten_path;
 use views::json::{JsonContent, JsonListing};
 use views::{FileLines, Files, SourceText, files_named, line_text, worth_listing};
@@ -40,7 +40,7 @@ impl<'a> Source<'a> {
     pub(super) fn find(
         report: &Report<'a>,
         query: Option<&str>,
-        libraries: &Inlining,
+        libraries: &Libraries,
         files: &mut Files<'_>,
         top: Option<usize>,
     ) -> anyhow::Result<Self> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anstyle::Style;
 use callgrind_fmt::{Event, Profile};
 use findings::Inputs;
-use stacks::Inlining;
+use stacks::Libraries;
 use symbols::Finder;
 use views::{Files, Metric, Ranking, SourcePaths};
 
@@ -33,7 +33,7 @@ impl Summary<'_> {
     pub(super) fn write(
         &self,
         finder: Finder,
-        libraries: &Inlining,
+        libraries: &Libraries,
         messages: &Messages,
     ) -> anyhow::Result<()> {
         let Self { profile, path, has_previous, top } = *self;

@@ -10,7 +10,7 @@ use callgrind_fmt::Profile;
 use compare::{BySide, Comparison};
 use decisions::Explanation;
 use page::{Baseline, DEFAULT_LISTINGS, Embedding, Options, Page};
-use stacks::Inlining;
+use stacks::Libraries;
 use views::{Metric, SourcePaths};
 
 use self::sides::{DiffWording, sum_of};
@@ -192,7 +192,7 @@ impl Args {
     fn compare<'a>(
         &self,
         runs: &'a BySide<Vec<Profile>>,
-        libraries: &Inlining,
+        libraries: &Libraries,
     ) -> anyhow::Result<Option<Comparison<'a>>> {
         let Some(old) = runs.old.first() else { return Ok(None) };
         if let Some(event) = &self.sort {

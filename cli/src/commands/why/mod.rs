@@ -18,7 +18,7 @@ use callgrind_fmt::{Profile, Symbols};
 use decisions::json::Report;
 use decisions::{Call, Cause, Decisions, Explanation, Inlinability, Tree};
 use serde::Serialize;
-use stacks::Inlining;
+use stacks::Libraries;
 use stacks::shorten::Shortener;
 use symbols::Finder;
 use views::{Metric, is_own_code};
@@ -216,7 +216,7 @@ impl Args {
         profile: &Profile,
         decisions: &Decisions,
         finder: &Finder,
-        libraries: &Inlining,
+        libraries: &Libraries,
         messages: &Messages,
     ) -> anyhow::Result<()> {
         let style = self.table.style(&self.common.output);
@@ -359,7 +359,7 @@ impl Args {
 }
 
 /// Whether a call is written in one of the user's files, or leads to a function in one.
-fn touches_own_code(call: &Call, symbols: &Symbols, libraries: &Inlining) -> bool {
+fn touches_own_code(call: &Call, symbols: &Symbols, libraries: &Libraries) -> bool {
     // A call whose caller left no frame is not written at the place that the stacks give.
     let is_placed = !matches!(call.cause, Some(Cause::Through(_) | Cause::CallerLost));
     let routines = call.caller_id.filter(|_| is_placed).into_iter().chain(call.callee_id);

@@ -146,7 +146,7 @@ impl Method {
 }
 
 /// A method whose bytecode is being parsed.
-struct Frame {
+struct OpenMethod {
     site: Parent,
     /// The index of the current bytecode.
     index: u32,
@@ -163,7 +163,7 @@ struct TaskLog {
     types: FxHashMap<u32, Text>,
     methods: FxHashMap<MethodId, Method>,
     sites: FxHashMap<(Parent, u32, MethodId), SiteId>,
-    frames: Vec<Frame>,
+    frames: Vec<OpenMethod>,
     /// The method that the latest `<call>` named.
     callee: MethodId,
     /// The receiver classes that it named.
@@ -295,7 +295,7 @@ impl TaskLog {
             let [(_, method), (index, _)] = *pair else { return None };
             site = Parent::Site(*self.sites.get(&(site, index, method))?);
         }
-        self.frames = vec![Frame { site, index: self.late_path.first()?.0 }];
+        self.frames = vec![OpenMethod { site, index: self.late_path.first()?.0 }];
         // A method handle or virtual call is about to get its real target.
         let key = (site, self.late_path.first()?.0, self.callee);
         self.unresolved = self.sites.get(&key).copied();
@@ -327,7 +327,7 @@ impl TaskLog {
             self.sites.clear();
             self.late_path.clear();
         }
-        self.frames.push(Frame { site, index: 0 });
+        self.frames.push(OpenMethod { site, index: 0 });
         Some(())
     }
 
