@@ -15,9 +15,9 @@ mod v8;
 
 use rustc_hash::FxHashSet;
 
-use self::run::{Run, Runtime};
+use self::run::{Run, Runtime, Sample};
 use crate::view::View;
-use crate::{Finding, Kind};
+use crate::{Finding, Kind, Place};
 
 /// Adds the findings of the runtimes that ran. They take the place of what the rules for native
 /// code have said of the same kind on the same line.
@@ -48,12 +48,23 @@ pub(crate) fn add(view: &View<'_>, findings: &mut Vec<Finding>) {
 }
 
 /// A virtual machine's own locks and instructions are not the doing of the line that it runs.
+/// Neither are the system calls of V8's runtime, which mostly write the very log that is being read.
 fn drop_engine_internals(run: &Run<'_>, findings: &mut Vec<Finding>) {
     let symbols = run.symbols;
     let functions = symbols.routines().filter(|&(id, _)| run.runtime_runs(id));
     let files: FxHashSet<_> = functions.map(|(_, it)| symbols[it.file].as_bytes()).collect();
+    let is_in_engine =
+        |it: &Sample<'_>| it.below().any(|it| run.name(it).starts_with("v8::internal::"));
+    let in_engine = run.by_line(run.samples().filter(is_in_engine));
     findings.retain(|finding| {
-        let is_internal = finding.kind == Kind::Lock || !finding.instructions.is_empty();
+        let is_internal = match finding.kind {
+            Kind::Lock => true,
+            Kind::SystemCall => {
+                let line = Place { column: None, ..finding.place.clone() };
+                in_engine.get(&line) > finding.cost / 2
+            }
+            _ => !finding.instructions.is_empty(),
+        };
         !(is_internal && files.contains(finding.place.file.as_bytes()))
     });
 }

@@ -90,7 +90,7 @@ fn explain(Escape { value, exit, place, .. }: &Escape) -> String {
     let way = match how.as_str() {
         "return" => "it is returned".to_owned(),
         "assign" | "assign-pair" => format!("it is stored by {code}"),
-        "call parameter" => format!("it is passed to {code}, which may keep it"),
+        "call parameter" => format!("it may be kept by the call {code}"),
         "captured by a closure" => "it is captured by a closure".to_owned(),
         "too large for stack" => "it is too large for the stack".to_owned(),
         "non-constant size" => "its size is not a constant".to_owned(),

@@ -76,7 +76,9 @@ fn describe(run: &Run<'_>, place: Place, samples: &[Sample<'_>]) -> Option<Findi
             finding("this allocates an array each time".to_owned(), reason).with_remedy(REUSE)
         }
         _ => {
-            let summary = format!("this allocates {} each time", with_article(&simple_name(class)));
+            let name = simple_name(class);
+            let object = if name.contains(' ') { name } else { with_article(&name) };
+            let summary = format!("this allocates {object} each time");
             with_obstacle(run, finding(summary, reason), method?, class)
         }
     })

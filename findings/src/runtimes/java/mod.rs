@@ -30,12 +30,8 @@ fn cost_of_time(run: &Run<'_>, nanoseconds: f64) -> i64 {
     (nanoseconds / unit) as i64
 }
 
-/// Drops the package of a class, and the classes around it: `Entry` for `java.util.Map$Entry`.
+/// Drops the package of a class: `Map.Entry` for `java.util.Map$Entry`.
 fn simple_name(class: &str) -> String {
     let name = class.rsplit('.').find(|part| !part.starts_with("0x")).unwrap_or(class);
-    match name.rsplit_once('$') {
-        _ if name.contains("$$Lambda") => "a lambda".to_owned(),
-        Some((_, inner)) if inner.starts_with(char::is_alphabetic) => inner.to_owned(),
-        _ => name.to_owned(),
-    }
+    if name.contains("$$Lambda") { "a lambda".to_owned() } else { name.replace('$', ".") }
 }

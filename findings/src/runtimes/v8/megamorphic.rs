@@ -89,7 +89,8 @@ pub(super) fn calls(run: &Run<'_>, callers: &Callers<'_>) -> Vec<Finding> {
             }
         }
     }
-    let mut several = Vec::from_iter(targets.into_iter().filter(|(_, targets)| targets.len() > 1));
+    let mut several =
+        Vec::from_iter(targets.into_iter().filter(|(_, targets)| has_several(targets)));
     several.sort_by(|a, b| a.0.cmp(&b.0));
     let several = group(several.into_iter().map(|(at, to)| (Place { column: None, ..at }, to)));
     let sites = Vec::from_iter(several.keys().cloned());
@@ -105,6 +106,16 @@ pub(super) fn calls(run: &Run<'_>, callers: &Callers<'_>) -> Vec<Finding> {
         Some(finding(&charges, place, cost, summary, reason).with_remedy(SWITCH))
     };
     charges.costs.ranked().into_iter().filter_map(describe).collect()
+}
+
+/// A function has no frame while it starts or returns, so a few ticks of its callees seem to come
+/// straight from its caller.
+fn has_several(targets: &Tally<String>) -> bool {
+    const SOLE_SHARE: f64 = 0.85;
+    targets
+        .ranked()
+        .first()
+        .is_some_and(|&(_, cost)| (cost as f64) < targets.total() as f64 * SOLE_SHARE)
 }
 
 fn finding(
