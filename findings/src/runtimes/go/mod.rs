@@ -9,6 +9,7 @@ pub(super) use self::machine_code::adapt_machine_code;
 use super::known::Task;
 use super::run::{Run, Sample, cost_of};
 use super::tally::{Tally, group};
+use crate::library::Role;
 use crate::{Evidence, Finding, Kind, Place};
 
 const CAPACITY: &str = "make the slice with its final capacity: make([]T, 0, n)";
@@ -56,6 +57,10 @@ fn entry_of(run: &Run<'_>, sample: Sample<'_>) -> Option<RoutineId> {
 fn kind_of(run: &Run<'_>, sample: Sample<'_>) -> Option<Kind> {
     if run.measures_memory() {
         return Some(Kind::Allocation);
+    }
+    // A page fault has a finding of its own, whatever touched the page.
+    if sample.below().any(|it| run.roles(it).contains(&Role::PageFault)) {
+        return None;
     }
     Some(match run.task(entry_of(run, sample)?)? {
         Task::Lock | Task::Contend => Kind::Lock,

@@ -13,11 +13,8 @@ use crate::search::cache_folder;
 
 /// The compiler's log, and the debug info that these two commands would leave out. The user's own
 /// flags come later, and so take the place of these.
-const BUILD_FLAGS: [&str; 3] = [
-    "-gcflags=all=-dwarf=true",
-    "-gcflags=-dwarf=true -m=2 -d=ssa/check_bce/debug=1",
-    "-ldflags=-s=0 -w=0",
-];
+const BUILD_FLAGS: [&str; 3] =
+    ["-gcflags=all=-dwarf=true", "-gcflags=-dwarf=true -m=2", "-ldflags=-s=0 -w=0"];
 
 /// Builds what `go` would run, if it would run something.
 pub(super) fn build(go: &Job, session: &Session) -> anyhow::Result<Option<Built>> {
