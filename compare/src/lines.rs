@@ -10,6 +10,11 @@ use crate::comparison::Comparison;
 use crate::delta::{BySide, Delta, SIDES, mean_per_run};
 use views::{FileLines, SourceText, line_text};
 
+/// The costs of all lines at once would take several times the memory of the profiles. So they are
+/// gathered in up to this many passes, each for at least so many functions.
+const MAX_PASSES: usize = 8;
+const MIN_BATCH: usize = 500;
+
 /// How far below its expected place the text of a line is looked for.
 const MAX_INSERTED_LINES: usize = 20;
 
@@ -99,20 +104,23 @@ impl Comparison<'_> {
         Ok(changes.collect())
     }
 
-    /// The numbers that [`Comparison::lines`] pairs, for each of `rows`, in one pass over each profile.
+    /// The numbers that [`Comparison::lines`] pairs, for each of `rows`, in a few passes over each profile.
     pub fn moved_lines(
         &self,
         rows: &[usize],
         source: &mut SourceReader<'_>,
     ) -> Result<Vec<Vec<MovedLines>>, Overflow> {
-        let functions = rows.iter().zip(gather(self.diff(), rows)?).map(|(&row, function)| {
-            let files = function.into_iter().map(|(other_file, mut files)| {
-                let lines = self.pair_lines(row, other_file.is_none(), &mut files, source);
-                MovedLines { path: BySide { old: files.old.path, new: files.new.path }, lines }
-            });
-            files.collect()
-        });
-        Ok(functions.collect())
+        let mut moved = Vec::with_capacity(rows.len());
+        for batch in rows.chunks(rows.len().div_ceil(MAX_PASSES).max(MIN_BATCH)) {
+            for (&row, function) in batch.iter().zip(gather(self.diff(), batch)?) {
+                let files = function.into_iter().map(|(other_file, mut files)| {
+                    let lines = self.pair_lines(row, other_file.is_none(), &mut files, source);
+                    MovedLines { path: BySide { old: files.old.path, new: files.new.path }, lines }
+                });
+                moved.push(files.collect());
+            }
+        }
+        Ok(moved)
     }
 
     /// Whether both builds are known to have compiled the same text, under these paths.
@@ -247,7 +255,10 @@ fn align_lines(
         2 + EDIT_PENALTY
             * (4 * i64::from(same_text) + i64::from(same_callees) + i64::from(same_cost))
     };
-    let anchors = align(&numbers.old, &numbers.new, shift, similarity);
+    let anchors = match has_moved_as_whole(&numbers, shift, has_same_text) {
+        true => (0..numbers.old.len()).map(|index| (index, index)).collect(),
+        false => align(&numbers.old, &numbers.new, shift, similarity),
+    };
 
     let mut pairs = Vec::new();
     if SIDES.iter().any(|&side| files[side].lines.contains_key(&0)) {
@@ -284,4 +295,19 @@ fn align_lines(
         }
     }
     pairs
+}
+
+/// Whether the same lines have a cost in both builds, all moved alike. Most functions of two builds
+/// are like that, and need no search.
+fn has_moved_as_whole(
+    numbers: &BySide<Vec<u32>>,
+    declaration_shift: Option<i64>,
+    has_same_text: impl Fn(u32, u32) -> Option<bool>,
+) -> bool {
+    let pairs = || numbers.old.iter().copied().zip(numbers.new.iter().copied());
+    let distance = |(old, new): (u32, u32)| i64::from(new) - i64::from(old);
+    let shift = declaration_shift.or(pairs().next().map(distance));
+    let is_kept =
+        |(old, new)| Some(distance((old, new))) == shift && has_same_text(old, new) != Some(false);
+    numbers.old.len() == numbers.new.len() && pairs().all(is_kept)
 }

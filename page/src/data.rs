@@ -59,7 +59,7 @@ pub(crate) struct Data {
     pub(crate) instructions: Instructions,
     pub(crate) scopes: Scopes,
     pub(crate) decisions: Vec<Decision>,
-    /// In the default event. There are none unless that is a sum.
+    /// In the default event. There are none unless that is a sum that a run measured.
     pub(crate) findings: Option<Findings>,
     pub(crate) baseline: Option<Baseline>,
 }
@@ -82,6 +82,8 @@ pub(crate) struct Event {
     pub(crate) label: String,
     pub(crate) description: Option<String>,
     pub(crate) aggregate: String,
+    /// Whether it measures the code itself, as its size does, and not a run of it.
+    pub(crate) describes_code: bool,
     pub(crate) unit: Unit,
     /// For a ratio, the factor and the event of each term.
     pub(crate) dividend: Vec<(i64, usize)>,
@@ -302,7 +304,7 @@ pub(crate) struct Baseline {
     pub(crate) total: String,
     pub(crate) method: Option<String>,
     pub(crate) blindness: Option<String>,
-    /// The functions that explain the change, the one that explains most first.
+    /// The findings that came with the change, and then the functions that explain it.
     pub(crate) causes: Vec<Cause>,
     /// Whether no function explains more than the first change of inlining does.
     pub(crate) leads_with_inlining: bool,

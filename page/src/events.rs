@@ -16,6 +16,7 @@ pub(crate) fn describe(events: &Events) -> Vec<data::Event> {
             label: event.shown_name().to_owned(),
             description: event.long_name.clone(),
             aggregate: event.aggregate.to_string(),
+            describes_code: event.describes_code(),
             unit: unit(events.unit(index)),
             dividend: resolve(ratio.map(|ratio| ratio.terms()).unwrap_or_default()),
             divisor: resolve(ratio.and_then(|ratio| ratio.divisor()).unwrap_or_default()),

@@ -227,6 +227,18 @@ test("an inlining change has its cost and calls, and a link to its line", async 
   assert.equal((await rowsOf(page, "Source")).find((row) => row.isSelected)?.key, `${change.line}`);
 });
 
+test("a regression names the finding that came with it", async () => {
+  const faster = program("slow.c").replace("churn(5000)", "churn(0)");
+  const [old, now] = [faster, program("slow.c")].map(
+    (text, at) =>
+      profileProgram(`grown${at}`, { "slow.c": text }, "--separate-callers=100").profile,
+  );
+  const [sentence] = /^In churn .*/m.exec(run("callgrind-diff", old, now).stdout) ?? assert.fail();
+  const page = await open(view(now, "--baseline", old));
+  assert.ok((await page.locator(".verdict").innerText()).includes(sentence));
+  assert.equal(await subjectOf(page), "churn");
+});
+
 test("a side that shows no inlining is compared as the diff compares it", async () => {
   const now = `${FIXTURES}/diff/new.out.gz`;
   const blind = write(

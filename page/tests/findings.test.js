@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { run } from "../tools/browser.js";
 import {
   choose,
+  convert,
   folded,
   go,
   grid,
@@ -21,6 +22,8 @@ import {
   view,
   write,
 } from "./support.js";
+
+/** @import { Row } from "./support.js" */
 
 const slow = profileProgram("slow", { "slow.c": program("slow.c") }, "--separate-callers=100");
 const made = view(slow.profile);
@@ -145,4 +148,37 @@ test("--sort names the event to open on", async () => {
   const page = await open(view(profile, "--sort=Dr"));
   assert.equal(await page.getByLabel("Event").inputValue(), "Dr");
   assert.equal(await subjectOf(page), "b");
+});
+
+test("code size has its figures in the tables, the trees and the source", async () => {
+  const size = convert(
+    "callgrind-import",
+    profileProgram("size", { "copies.c": program("copies.c") }).binary,
+  );
+  const page = await open(view(size));
+  const { totals, functions } = report(size);
+  const pick = functions.find((/** @type {any} */ it) => it.name === "pick").self.bytes;
+  assert.equal(Number(await page.locator(".total b").getAttribute("data-value")), totals.bytes);
+  /** @type {(table: string, isWanted: (row: Row) => boolean) => Promise<number>} */
+  const selfIn = async (table, isWanted) =>
+    (await rowsOf(page, table))
+      .filter(isWanted)
+      .reduce((sum, { cells }) => sum + (cells.Self.value ?? 0), 0);
+  const isPick = (/** @type {Row} */ { cells }) =>
+    Object.values(cells).some(({ title }) => title === "pick");
+
+  const tables = {
+    tree: "Call tree",
+    inlines: "Inline tree",
+    functions: "Functions",
+    lines: "Lines",
+  };
+  for (const [view, table] of Object.entries(tables)) {
+    await go(page, { view, search: "pick" });
+    assert.equal(await selfIn(table, isPick), pick, table);
+  }
+  await choose(page, "pick");
+  assert.equal(await selfIn("Source", () => true), pick);
+  await go(page, { view: "findings" });
+  assert.ok(await page.getByText("There are no findings").isVisible());
 });

@@ -10,6 +10,7 @@ import {
   FIXTURES,
   choose,
   convert,
+  doubleClick,
   folded,
   go,
   grid,
@@ -204,7 +205,7 @@ test("a maximum or a ratio orders every list", async () => {
 test("a double click on a caller goes one level up", async () => {
   const page = await open(view(folded("top;upper;lower;leaf 5")), { detail: "calls" });
   assert.equal(await subjectOf(page), "leaf");
-  await grid(page, "Callers").getByText("lower").dblclick();
+  await doubleClick(grid(page, "Callers").getByText("lower"));
   assert.equal(await subjectOf(page), "lower");
 });
 

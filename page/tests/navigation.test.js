@@ -7,6 +7,7 @@ import { run } from "../tools/browser.js";
 import {
   choose,
   convert,
+  doubleClick,
   folded,
   go,
   grid,
@@ -37,7 +38,8 @@ async function totalOf(page) {
  * @param {string} text
  */
 async function type(page, field, text) {
-  await page.getByRole("searchbox", { name: field }).fill(text);
+  await page.getByRole("searchbox", { name: field }).selectText();
+  await page.keyboard.type(text);
   await press(page, "Enter");
 }
 
@@ -181,8 +183,8 @@ test("Back and a reload keep the open rows and the scroll position", async () =>
   const page = await open(deep, { view: "tree" });
   const tree = grid(page, "Call tree");
   const screen = () => tree.evaluate((it) => [it.scrollTop, it.getAttribute("aria-rowcount")]);
-  await tree.getByText("wide3", { exact: true }).dblclick();
-  await tree.getByText("wide1", { exact: true }).dblclick();
+  await doubleClick(tree.getByText("wide3", { exact: true }));
+  await doubleClick(tree.getByText("wide1", { exact: true }));
   await tree.evaluate((it) => (it.scrollTop = 900));
   const before = await screen();
   assert.deepEqual(before, [900, "104"]);
@@ -232,14 +234,20 @@ test("the keyboard chooses one thread, and its keys act on a pane that is in sig
 });
 
 test("a list that is higher than browsers allow scrolls to its end", async () => {
-  const count = 850_000;
-  const lines = Array.from({ length: count }, (_, line) => `${line + 1} ${count - line}\n`);
-  const page = await open(view(write("high.out", `events: Ir\nfl=a.c\nfn=f\n${lines.join("")}`)), {
-    view: "lines",
+  const [files, count] = [1000, 850];
+  const functions = Array.from({ length: files }, (_, file) => {
+    const costs = Array.from(
+      { length: count },
+      (_, at) => `${at + 1} ${(files - file) * count - at}`,
+    );
+    return `fl=${file}.c\nfn=f${file}\n${costs.join("\n")}\n`;
   });
+  const profile = write("high.out", `events: Ir\n${functions.join("")}`);
+  const page = await open(view(profile, "--listings=0"), { view: "lines" });
   const list = grid(page, "Lines");
   await list.evaluate((it) => (it.scrollTop = it.scrollHeight));
-  assert.ok(await isInSight(list.getByText(`a.c:${count}`)));
-  await list.getByText(`a.c:${count - 1}`).click();
-  assert.ok(await isInSight(grid(page, "Source").getByText(`a.c:${count - 1}`)));
+  const last = list.getByText(`${files - 1}.c:${count}`);
+  assert.ok(await isInSight(last));
+  await last.click();
+  assert.equal(await subjectOf(page), `f${files - 1}`);
 });

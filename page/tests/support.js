@@ -24,9 +24,13 @@ import { VIEWPORT, launch, run } from "../tools/browser.js";
 
 export const FIXTURES = "tests/fixtures";
 
+/** How many milliseconds a step may take. The largest page is slow to open on a busy machine. */
+const PATIENCE = 180_000;
+
 const folder = mkdtempSync(join(tmpdir(), "page-"));
 const browser = await launch();
 const context = await browser.newContext({ viewport: VIEWPORT });
+context.setDefaultTimeout(PATIENCE);
 let fileCount = 0;
 
 /** @type {string[]} What went wrong in any page, and what any page asked the network for. */
@@ -81,7 +85,7 @@ export function view(...args) {
 
 /**
  * Builds a program in a temporary folder, and runs it under Valgrind. It returns the paths of
- * Valgrind's file, of that with its inlined calls, and of the compiler's log.
+ * Valgrind's file, of that with its inlined calls, of the compiler's log and of the binary.
  *
  * @param {string} name That of the folder.
  * @param {Record<string, string>} files The text of each source file. The first is compiled.
@@ -109,7 +113,7 @@ export function profileProgram(name, files, ...valgrindFlags) {
   );
   const flags = ["-q", "--tool=callgrind", "--dump-instr=yes", `--callgrind-out-file=${raw}`];
   execFileSync("valgrind", [...flags, ...valgrindFlags, "./app"], { cwd });
-  return { raw, profile: convert("callgrind-inline", raw), log };
+  return { raw, profile: convert("callgrind-inline", raw), log, binary: join(cwd, "app") };
 }
 
 /**
@@ -247,6 +251,24 @@ export async function remarkOf(page) {
  */
 export async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
+}
+
+/**
+ * Clicks twice in one place. Playwright's own double click is two single ones in Firefox.
+ *
+ * @param {Locator} locator
+ */
+export async function doubleClick(locator) {
+  if (browser.browserType().name() === "chromium") return locator.dblclick();
+  const { x, y, width, height } = (await locator.boundingBox()) ?? assert.fail("it is hidden");
+  const place = { clientX: x + width / 2, clientY: y + height / 2 };
+  await locator.click();
+  await locator.page().evaluate((place) => {
+    for (const type of ["mousedown", "click"]) {
+      const event = new MouseEvent(type, { ...place, detail: 2, bubbles: true });
+      document.elementFromPoint(place.clientX, place.clientY)?.dispatchEvent(event);
+    }
+  }, place);
 }
 
 /**

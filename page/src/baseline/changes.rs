@@ -18,6 +18,11 @@ pub(crate) fn describe(
     let Baseline { title, comparison, wording, .. } = *baseline;
     let diff = comparison.diff();
     let causes = comparison.causes(&Gate::default()).list;
+    let grown = comparison.findings().iter().zip(wording.findings()).map(|(growth, text)| {
+        let function = catalog.function_named(&growth.finding.place.function.as_str().into());
+        data::Cause { function, text }
+    });
+    let grown = Vec::from_iter(grown);
     let in_functions = causes.iter().filter_map(|&cause| {
         let function = catalog.function_of_row(cause.function()?.0.row)?;
         Some(data::Cause { function, text: wording.cause(cause) })
@@ -34,7 +39,7 @@ pub(crate) fn describe(
         total: wording.total(),
         method: wording.method(),
         blindness: wording.blindness(),
-        causes: in_functions.collect(),
+        causes: grown.into_iter().chain(in_functions).collect(),
         leads_with_inlining: matches!(causes.first(), None | Some(Cause::Inlining(_))),
         changed: listed.functions.iter().filter_map(|it| catalog.function_of_row(it.row)).collect(),
         within_noise: listed.within_noise,

@@ -31,6 +31,8 @@ pub trait Wording {
     fn total(&self) -> String;
     /// One cause of the change.
     fn cause(&self, cause: Cause<'_>) -> String;
+    /// The first few of the findings that came with a regression.
+    fn findings(&self) -> Vec<String>;
     /// What a reader must know of how change was told from noise.
     fn method(&self) -> Option<String>;
     /// Why changes of inlining cannot be told, if they cannot.

@@ -17,6 +17,7 @@
  * @property {string} label
  * @property {string | null} description
  * @property {"sum" | "min" | "max" | "ratio"} aggregate
+ * @property {boolean} describesCode
  * @property {Unit} unit
  * @property {Term[]} dividend
  * @property {Term[]} divisor

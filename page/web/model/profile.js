@@ -192,6 +192,7 @@ export class Profile {
    * @returns {Finding[]}
    */
   findingsAt(fn, file, line) {
+    if (this.findings.length === 0) return [];
     const onLine = this.#findings.get(String([fn, line])) ?? [];
     return onLine.filter((finding) => line === 0 || finding.file === file);
   }

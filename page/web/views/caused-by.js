@@ -36,7 +36,7 @@ export class CausedBy {
       const own = this.#own.get([analysis], () => ownSteps(analysis));
       const origins = originsOf(analysis, own, fn, functions.totalOf(fn), frame);
       if (origins.length === 0) return setChildren(this.root);
-      const label = `${frame === null ? "Run" : "This frame is run"} from your own code at`;
+      const label = `${frame === null ? "Reached" : "This frame is reached"} from your own code at`;
       setChildren(this.root, element("span", "muted", label), ...this.#links(scene, origins));
     });
   }

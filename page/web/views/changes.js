@@ -73,7 +73,9 @@ function changedFunctions({ analysis, functions, profile }) {
     const listed = new Set(changed);
     const noise =
       withinNoise > 0 && `Not listed: ${counted(withinNoise, "function")} within noise.`;
-    const remark = [noise, method].filter(Boolean).join(" ");
+    const remark = [changed.length === 0 && "No function has changed significantly.", noise, method]
+      .filter(Boolean)
+      .join(" ");
     return { rows: functions.live.filter((fn) => listed.has(fn)), remark };
   }
   const hasChanged = (/** @type {number} */ fn) =>

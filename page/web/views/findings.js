@@ -117,7 +117,7 @@ export function areFindingsOfSelection({ analysis: { selection }, profile }) {
 export function describeCoverage(profile) {
   const { label } = measureOf(profile).event;
   if (profile.data.findings === null)
-    return `They need a sum, and ${label} is none. --sort names another event.`;
+    return `They need a sum that was measured in a run, which ${label} is not.`;
   const { list, covered, own, total } = profile.data.findings;
   if (own === 0) return `None of ${label} is on a line of your own code.`;
   const start =

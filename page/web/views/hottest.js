@@ -27,11 +27,12 @@ export class Hottest {
   /** @param {Scene} scene */
   update({ analysis, functions, profile, found, fn: selected }) {
     const { measure } = analysis;
+    const superlative = measure.event.describesCode ? "Largest" : "Hottest";
     const rows = this.#rows.get([functions, found], () => {
       const self = (/** @type {number} */ fn) => functions.selfOf(fn);
       /** @type {TableColumn<number>} */
       const name = {
-        title: measure.compares ? "Largest differences" : "Hottest functions",
+        title: measure.compares ? "Largest differences" : `${superlative} functions`,
         width: "minmax(0, 1fr)",
         cell: (fn) => nameCell(profile, fn),
       };

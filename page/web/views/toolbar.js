@@ -109,7 +109,7 @@ export class Toolbar {
       measure.compares && element("span", "muted", `${figure(measure, measure.oldValue(whole))} →`),
       element("b", { title, "data-value": value }, figure(measure, value)),
       change !== "" &&
-        element("span", { class: verdict, title: doubt }, doubt ? `~${change}` : change),
+        element("span", { class: verdict, title: doubt }, doubt ? `~ ${change}` : change),
       all !== 0 && element("span", "muted", `${percent(whole.amount / all)} of all`),
     );
     this.#event.value = measure.event.name;

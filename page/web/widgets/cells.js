@@ -67,7 +67,7 @@ export function changeCell({ measure }, cost, verdict) {
   return element(
     "div",
     { class: `cost change ${verdict}`, title, "data-value": change },
-    element("span", "value", `${isNoise ? "~" : ""}${signedFigure(measure, change)}`),
+    element("span", "value", `${isNoise ? "~ " : ""}${signedFigure(measure, change)}`),
     element("span", "share", relativeChange(measure, cost)),
   );
 }

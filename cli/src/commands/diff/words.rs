@@ -199,7 +199,7 @@ impl<'a> Words<'a> {
     }
 
     /// A sentence for each of the findings that explain most of a regression.
-    pub(super) fn findings(self) -> Vec<String> {
+    pub(crate) fn findings(self) -> Vec<String> {
         let sentence = |Growth { finding, old_cost, .. }: &Growth| {
             let place =
                 self.place(&finding.place.file.as_str().into(), finding.place.line.unwrap_or(0));

@@ -13,7 +13,7 @@ use page::{Baseline, DEFAULT_LISTINGS, Embedding, Options, Page};
 use stacks::Libraries;
 use views::{Metric, SourcePaths};
 
-use self::sides::{DiffWording, sum_of};
+use self::sides::{DiffWording, add_reasons, sum_of};
 use crate::commands::why::logs_or_saved;
 use crate::convert::{LibraryFlags, SelectionFlags};
 use crate::shell::{Command, Common, Messages, Outcome, Output};
@@ -147,13 +147,13 @@ impl Args {
         let logs = logs_or_saved(&self.decisions, &profile, messages)?;
 
         let mut comparison = self.compare(&runs, &libraries)?;
-        if let Some(comparison) = comparison.as_mut().filter(|it| !it.inlining().is_empty()) {
-            comparison.explain(&logs, &finder);
+        if let Some(comparison) = &mut comparison {
+            add_reasons(comparison, &runs, &logs, &finder);
         }
         let compared_event = comparison.as_ref().map(|it| &*it.diff().events()[it.event()].name);
         let metric = Metric::named(&profile, compared_event.or(self.sort.as_deref()))?;
         let explanation = Explanation::new(&profile, metric.index, &logs, &finder, &libraries);
-        let findings = metric.is_sum().then(|| {
+        let findings = (metric.is_sum() && !metric.event().describes_code()).then(|| {
             let inputs = findings::Inputs::new(&profile, metric.index, &finder, &libraries);
             findings::find(&inputs.with_logs(Some(&explanation)))
         });

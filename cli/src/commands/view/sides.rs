@@ -6,7 +6,9 @@ use std::slice;
 
 use callgrind_fmt::{Merger, Profile, Side};
 use compare::{BySide, Cause, Comparison};
+use decisions::Decisions;
 use page::Wording;
+use symbols::Finder;
 use views::Notation;
 
 use super::Args;
@@ -52,6 +54,21 @@ pub(super) fn sum_of(runs: &[Profile]) -> anyhow::Result<Cow<'_, Profile>> {
     Ok(Cow::Owned(merger.finish()?.0))
 }
 
+/// Adds the compiler's reasons for changes of inlining, and the findings behind a regression.
+pub(super) fn add_reasons(
+    comparison: &mut Comparison<'_>,
+    runs: &BySide<Vec<Profile>>,
+    logs: &Decisions,
+    finder: &Finder,
+) {
+    if !comparison.inlining().is_empty() {
+        comparison.explain(logs, finder);
+    }
+    if comparison.may_have_findings() {
+        comparison.add_findings(BySide::from_fn(|side| &runs[side][0]), Some(logs), finder);
+    }
+}
+
 /// The sentences of `callgrind-diff`.
 pub(super) struct DiffWording<'a>(pub(super) &'a Comparison<'a>);
 
@@ -68,6 +85,10 @@ impl Wording for DiffWording<'_> {
 
     fn cause(&self, cause: Cause<'_>) -> String {
         self.words().cause(cause)
+    }
+
+    fn findings(&self) -> Vec<String> {
+        self.words().findings()
     }
 
     fn method(&self) -> Option<String> {
