@@ -88,6 +88,8 @@ pub(crate) enum Role {
     StreamOut,
     /// Reads a value from a C++ stream.
     StreamIn,
+    /// Reads a number from a C++ stream. Strings are read by a function outside the class.
+    StreamNumber,
     /// Rust's `format!`.
     FormatString,
     /// Rust's formatting machinery.

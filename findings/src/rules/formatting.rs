@@ -8,6 +8,7 @@ const TO_CHARS: &str =
     "append to a std::string, with std::to_chars for numbers; it ignores the locale";
 const FROM_CHARS: &str =
     "parse numbers with std::from_chars; it ignores the locale, and skips no spaces";
+const SPLIT: &str = "keep the text in one string, and cut its words out as std::string_view";
 const BY_HAND: &str = "copy strings with memcpy, and write integers with a loop over their digits";
 const STRTOL: &str = "parse numbers with strtol or strtod";
 const ONE_STRING: &str = "append to one String that you keep and clear(), with push_str or write!";
@@ -37,7 +38,13 @@ fn describe(work: &Work<'_>) -> Finding {
     };
     if work.share_where(starts_in_stream) >= MIN_SETUP_SHARE {
         let cause = "each new stream sets up a locale and a buffer";
-        let remedy = if reads_streams(work) { FROM_CHARS } else { TO_CHARS };
+        let remedy = if function_runs(work, Role::StreamNumber) {
+            FROM_CHARS
+        } else if function_runs(work, Role::StreamIn) {
+            SPLIT
+        } else {
+            TO_CHARS
+        };
         return work.finding("this makes or destroys a string stream", cause, Some(remedy));
     }
     match work.costliest(&uses) {
@@ -45,9 +52,10 @@ fn describe(work: &Work<'_>) -> Finding {
             let cause = "format! allocates its result";
             work.finding("this formats into a new String", cause, Some(ONE_STRING))
         }
-        Some(Role::StreamIn) => {
-            work.finding("this parses text with a stream", "", Some(FROM_CHARS))
+        Some(Role::StreamIn) if work.share(Role::StreamNumber) > 0.5 => {
+            work.finding("this parses numbers with a stream", "", Some(FROM_CHARS))
         }
+        Some(Role::StreamIn) => work.finding("this reads words from a stream", "", Some(SPLIT)),
         Some(Role::StreamOut) => {
             work.finding("this formats text with a stream", "", Some(TO_CHARS))
         }
@@ -69,9 +77,9 @@ fn describe(work: &Work<'_>) -> Finding {
     }
 }
 
-/// Whether the function that makes a stream reads from streams.
-fn reads_streams(work: &Work<'_>) -> bool {
+/// Whether any line of the work's function runs library code with `role`.
+fn function_runs(work: &Work<'_>, role: Role) -> bool {
     let lines = work.view.lines.iter().filter(|it| it.place.function == work.line.place.function);
     let mut functions = lines.flat_map(|line| &line.below).flat_map(|descent| &descent.path);
-    functions.any(|&it| work.view.roles(it).contains(&Role::StreamIn))
+    functions.any(|&it| work.view.roles(it).contains(&role))
 }

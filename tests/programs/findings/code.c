@@ -334,6 +334,8 @@ int main(int argc, char **argv) {
     RUN(alike_filter, out, in, n)
     RUN(alike_histogram, counts, text, n)
     RUN(alike_tails, out, in, n, 3 * one)
+    // These nodes are neighbours, so they cannot push each other out of the cache.
+    EACH(i, 100) order[i] = &nodes[i * 7 % 100];
     RUN(alike_few_pointers, order, n)
     RUN(alike_step_of_one, out, in, n, one)
 }

@@ -320,6 +320,28 @@ CASE fixed_parse() {
     return number;
 }
 
+static const std::string sentence = "a few words that a stream has to read one by one ";
+CASE slow_words() {
+    std::istringstream stream(sentence);
+    std::string word;
+    REPEAT(100) {
+        stream.seekg(0);
+        REPEAT(12) stream >> word; //~ formatting: string_view
+    }
+    return word.size();
+}
+CASE fixed_words() {
+    REPEAT(100) {
+        std::string_view rest = sentence;
+        REPEAT(12) {
+            auto word = rest.substr(0, rest.find(' '));
+            rest.remove_prefix(word.size() + 1);
+            keep(word);
+        }
+    }
+    return 0;
+}
+
 CASE slow_float() {
     REPEAT(400) keep(strtod("3.14159", nullptr)); //~ formatting: from_chars
     return 0;
@@ -418,7 +440,7 @@ int main() {
     BOTH(substring), BOTH(concatenate), BOTH(shift), BOTH(shared_argument), BOTH(shared_local);
     BOTH(string_key), BOTH(integer_key), BOTH(tree), BOTH(stream), BOTH(printf);
     BOTH(parse), BOTH(float), BOTH(throw), BOTH(lock), BOTH(endl), BOTH(reserve), BOTH(assign), BOTH(cast), BOTH(new_stream);
-    BOTH(small_tree);
+    BOTH(small_tree), BOTH(words);
     keep(alike_table_size()), keep(alike_to_chars()), keep(alike_try()), keep(alike_work_under_lock());
     keep(alike_buffered());
     keep(alike_move()), keep(alike_small_copy()), keep(alike_dereference());

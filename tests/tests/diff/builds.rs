@@ -70,9 +70,9 @@ fn a_lost_inline_is_charged_with_its_calls_and_not_with_more_work() {
     let table = folder.stdout("diff old.out fil.out");
     assert!(table.starts_with("Most of the change is in fill"), "{table}");
 
-    // Nine times the calls cost nine times the overhead, and the rest is the longer loop.
+    // The calls that came with the longer loop are not the doing of the lost inline.
     let document = folder.json("diff old.out tur.out");
-    assert!((charge_of(&document, "step") - 9 * charge).abs() < charge, "{document:#}");
+    assert!((charge_of(&document, "step") - charge).abs() < charge / 10, "{document:#}");
     assert_eq!(document["causes"][0]["kind"], "function");
 }
 

@@ -60,3 +60,18 @@ fn memory_that_is_reused_faults_once() {
     assert!(fresh["remedy"].to_string().contains("allocate it once"));
     assert!(reused["cost"].as_i64().unwrap() * 4 < fresh["cost"].as_i64().unwrap());
 }
+
+#[test]
+#[ignore = "needs g++ and valgrind"]
+fn a_callee_without_a_sample_is_still_named_for_the_copy_of_its_argument() {
+    for inlining in ["noinline", "always_inline"] {
+        let shop = Workshop::with(&["argument.cpp"]);
+        shop.shell(&format!("g++ -O2 -g -DINLINING={inlining} argument.cpp -o app"));
+        shop.measure("--separate-callers=30");
+        shop.ours("callgrind-filter profile --ignore ^first -o unseen");
+        shop.shell("mv unseen profile");
+        assert!(!shop.read("profile").contains("first("));
+        let remedy = &shop.findings("")[0]["remedy"];
+        assert_eq!(remedy, "let first take the vector by const reference", "{inlining}");
+    }
+}
