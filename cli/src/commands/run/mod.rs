@@ -1,6 +1,6 @@
 //! `inlinegrind run`: from a command to a profile and its first findings.
 //!
-//! The command becomes [`Job`]s, after a build if it names a build tool. A [`Recorder`] makes a
+//! The command becomes `Job`s, after a build if it names a build tool. A `Recorder` makes a
 //! profile of each. It samples nothing itself, but drives perf, Valgrind or the runtime's profiler.
 
 mod build;
