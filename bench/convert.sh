@@ -12,7 +12,7 @@ resident() { /usr/bin/time -f %M "$@" 2>&1 >/dev/null | awk 'END { print $1 / 1e
 
 # The benchmark has a cache of its own, and "cold" is the time without one.
 export XDG_CACHE_HOME=$work/cache
-names=(cpp-g rg-g cpp-dwarf rg-dwarf cpp-g-tenth rg-g-tenth cpp-dwarf-tenth jvm-g)
+names=(cpp-g rg-g rg-script cpp-dwarf rg-dwarf cpp-g-tenth cpp-g-small cpp-dwarf-tenth jvm-g)
 ratio() { awk "BEGIN { print $1 / $2 }"; }
 megabytes() { ratio "$(stat -c %s "$1")" 1e6; }
 

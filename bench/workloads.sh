@@ -33,8 +33,11 @@ record cpp-g-tenth.data -c 25000 -g -- "${shape[@]}" 1.03
 record cpp-dwarf.data -c 250000 --call-graph dwarf -- "${shape[@]}" 10.1
 record cpp-dwarf-tenth.data -c 250000 --call-graph dwarf -- "${shape[@]}" 1.01
 record rg-g.data -c 25000 -g -- "${search[@]}" 10
-record rg-g-tenth.data -c 25000 -g -- "${search[@]}" 1
 record rg-dwarf.data -c 250000 --call-graph dwarf -- "${search[@]}" 10
+record cpp-g-small.data -c 250000 -g -- "${shape[@]}" 2
+
+# Many short processes, with half of their time in the kernel.
+record rg-script.data -c 25000 -g -- bash -c 'for run in $(seq 24); do "$0" -j1 --no-config -c "word$run" /usr/include /usr/share/doc /usr/share/perl || true; done' "$work/rg"
 
 # HotSpot, with openjdk-17-dbg, is the binary with several hundred MB of debug info.
 record jvm-g.data -c 100000 -g -- /usr/lib/jvm/java-17-openjdk-"$(dpkg --print-architecture)"/bin/jdeps \
