@@ -106,6 +106,12 @@ impl Rows {
         Self { slicer: self.slicer, ..Self::default() }
     }
 
+    /// Makes room for `count` more rows of `width` values.
+    pub(crate) fn reserve(&mut self, count: usize, width: usize) {
+        self.samples.reserve(count);
+        self.values.reserve(count * width);
+    }
+
     pub(crate) fn add(
         &mut self,
         events: &[Event],

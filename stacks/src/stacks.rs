@@ -190,6 +190,11 @@ impl Stacks {
         self.insert(RowKey { stack, labels, slice, part: 0 }, samples.max(1), values)
     }
 
+    /// Makes room for this many more rows.
+    pub fn reserve_rows(&mut self, count: usize) {
+        self.rows.reserve(count, self.events.len());
+    }
+
     /// Keeps time in at most this many slices, or not at all with 0. Slices that are there already
     /// can be joined but not divided, so call this first to get more than the default.
     pub fn set_time_slices(&mut self, limit: u32) -> Result<(), Overflow> {

@@ -14,6 +14,7 @@ use std::{fs, iter};
 use bstr::ByteSlice;
 use callgrind_fmt::{FileId, Name, ObjectId, Profile, SourceVersion, SourceVersions};
 use md5::{Digest, Md5};
+use rayon::prelude::*;
 
 use crate::{ElfAddress, Finder, Symbolizer};
 
@@ -31,9 +32,11 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Saves in `profile` what identifies its binaries and sources, as far as they are at hand.
 pub fn identify(profile: &mut Profile, finder: &Finder) {
     let origins = Origins::new(profile);
+    let (files, paths): (Vec<FileId>, Vec<&Name>) = profile.symbols().files().unzip();
+    let on_disk: Vec<_> = paths.par_iter().map(|path| checksum_of_file(path, finder)).collect();
     let mut versions = SourceVersions::new();
-    for (file, path) in profile.symbols().files() {
-        let version = origins.version(file, finder).or_else(|| checksum_of_file(path, finder));
+    for ((file, path), on_disk) in iter::zip(iter::zip(files, paths), on_disk) {
+        let version = origins.version_or(file, finder, || on_disk).or(on_disk);
         versions.extend(version.map(|version| (path.clone(), version)));
     }
     let unidentified = profile.symbols().objects().filter(|(_, it)| it.build_id.is_empty());
@@ -101,12 +104,24 @@ impl<'a> Origins<'a> {
     /// The version of `file` that ran, by the best evidence: what the profile has saved, the
     /// compiler's checksum, or the times of the files.
     pub fn version(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
+        self.version_or(file, finder, || checksum_of_file(&self.profile.symbols()[file], finder))
+    }
+
+    /// The same, where `on_disk` gives the version that the file has now.
+    fn version_or(
+        &self,
+        file: FileId,
+        finder: &Finder,
+        on_disk: impl FnOnce() -> Option<SourceVersion>,
+    ) -> Option<SourceVersion> {
         let path = &self.profile.symbols()[file];
         if path.is_unknown() {
             return None;
         }
         let saved = self.profile.source_version(path);
-        saved.or_else(|| self.by_compiler(file, finder)).or_else(|| self.by_times(file, finder))
+        saved
+            .or_else(|| self.by_compiler(file, finder))
+            .or_else(|| self.by_times(file, finder, on_disk))
     }
 
     fn by_compiler(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
@@ -120,7 +135,12 @@ impl<'a> Origins<'a> {
     }
 
     /// Times say something only about files that are still where the build left them.
-    fn by_times(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
+    fn by_times(
+        &self,
+        file: FileId,
+        finder: &Finder,
+        on_disk: impl FnOnce() -> Option<SourceVersion>,
+    ) -> Option<SourceVersion> {
         let symbols = self.profile.symbols();
         let path = finder.paths().in_sysroot(&symbols[file].to_path());
         let edited_at = modified(&path).filter(|_| symbols[file].to_path().is_absolute())?;
@@ -132,7 +152,7 @@ impl<'a> Origins<'a> {
         if built_at.into_iter().chain(finder.paths().input_time).any(|it| is_after(edited_at, it)) {
             return Some(SourceVersion::Edited);
         }
-        built_at.and_then(|_| checksum_of_file(&symbols[file], finder))
+        built_at.and_then(|_| on_disk())
     }
 
     /// The binary of `object`, if the one that ran is at hand.

@@ -44,18 +44,19 @@ impl ReaderFlags {
         path: Option<&Path>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let finder = self.finder(path)?;
-        let mut stacks = if let Some(Format::PerfData | Format::PerfScript) = input.format {
+        let (mut stacks, finder) = if let Some(Format::PerfData | Format::PerfScript) = input.format
+        {
             let mut settings = path.map(Settings::for_recording).unwrap_or_default();
             settings.search = self.search.paths(path)?;
             let (name, source) = recording::source(input, path);
             let read = perf::read(source, settings, perf_ingest::Options::default());
-            let Attributed { stacks, recording, warnings, .. } =
+            let Attributed { stacks, recording, warnings, finder, .. } =
                 read.map_err(recording::explain_attribution).context(name)?;
             recording::say("", &recording.warnings, &warnings, messages);
-            stacks
+            (stacks, finder)
         } else {
-            import::read(input, &import::options(self.finder(path)?), messages)?
+            let finder = self.finder(path)?;
+            (import::read(input, &import::options(finder.clone()), messages)?, finder)
         };
         self.source_maps.follow(&mut stacks, &finder, messages);
         to_profile(&stacks, &finder)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use callgrind_fmt::Caveat;
 use perf_ingest::{Binaries, FrameId, Options, Recording, Sample, StackId};
 use stacks::{DEFAULT_TIME_SLICES, Stacks};
-use symbols::Warning;
+use symbols::{Finder, Warning};
 
 use super::columns::Columns;
 use super::command::profiled_command;
@@ -69,6 +69,11 @@ impl Attribution {
     /// The object finder, for the reader to unwind with.
     pub fn binaries(&self) -> Arc<dyn Binaries + Send + Sync> {
         self.sources.clone()
+    }
+
+    /// Has each binary that this attribution has opened.
+    pub fn finder(&self) -> &Finder {
+        &self.sources.finder
     }
 
     /// Counts a sample.

@@ -62,14 +62,15 @@ pub struct Attributed {
     pub recording: Recording,
     /// Which code lacks names, lines or inlined calls.
     pub warnings: Vec<symbols::Warning>,
+    /// Has the recording's binaries open, for whatever is done with the stacks next.
+    pub finder: Finder,
 }
 
 /// Converts the recording at `path` to callgrind text, in which each inlined call is a callee.
 pub fn convert(path: impl AsRef<Path>, out: impl Write) -> Result<Warnings, Error> {
     let path = path.as_ref();
     let settings = Settings::for_recording(path);
-    let finder = Finder::new(settings.search.clone());
-    let Attributed { stacks, recording, warnings } =
+    let Attributed { stacks, recording, warnings, finder } =
         read(Source::Path(path), settings, Options::default())?;
     let mut profile = stacks.to_profile()?;
     symbols::identity::identify(&mut profile, &finder);
@@ -91,6 +92,7 @@ pub fn read(
     })?;
     // A progress bar lives as long as its callback.
     drop(options);
+    let finder = attribution.finder().clone();
     let (stacks, warnings) = attribution.finish(&recording)?;
-    Ok(Attributed { stacks, recording, warnings })
+    Ok(Attributed { stacks, recording, warnings, finder })
 }

@@ -233,6 +233,7 @@ impl Tally {
     ) -> Result<(), Overflow> {
         stacks.set_time_slices(self.time_slices)?;
         stacks.widen_slices(self.slicer.width())?;
+        stacks.reserve_rows(self.slices.values().map(|it| it.rows.len() + it.waits.len()).sum());
         let mut values = vec![None; stacks.events().len()];
         let code_frames = generated.add_frames(stacks);
         let mut known_stacks = FxHashMap::default();

@@ -135,12 +135,14 @@ pub fn find_file(finder: &Finder, path: &Path) -> Option<PathBuf> {
 }
 
 type Found = Result<Arc<Binary>, NotFound>;
+type FoundByWanted = HashMap<Wanted, Arc<OnceLock<Found>>>;
 
 /// Finds each object once. It never gives a file whose build id differs from the one asked for.
-#[derive(Debug, Default)]
+/// Clones share what has been found.
+#[derive(Clone, Debug, Default)]
 pub struct Finder {
     paths: Arc<SearchPaths>,
-    found: Mutex<HashMap<Wanted, Arc<OnceLock<Found>>>>,
+    found: Arc<Mutex<FoundByWanted>>,
     /// The folders that have a `.build-id` folder in them.
     indexed: OnceLock<Vec<PathBuf>>,
     /// The ELF files directly inside the user's folders, with their build ids.

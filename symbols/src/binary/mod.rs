@@ -32,6 +32,7 @@ pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};
 pub use self::symbols::{Symbol, Symbols, whole_of};
 use self::unwind_table::UnwindTable;
 pub use crate::ElfAddress;
+use crate::dwarf::UnitMemo;
 
 /// The section that holds a compressed symbol table.
 const MINI_DEBUG_INFO: &str = ".gnu_debugdata";
@@ -54,6 +55,7 @@ pub struct Binary {
     mini_debug_info: OnceLock<Result<Option<Elf>, String>>,
     unwind_table: OnceLock<UnwindTable>,
     got: OnceLock<Got>,
+    pub(crate) units: UnitMemo,
 }
 
 impl Binary {
@@ -83,6 +85,7 @@ impl Binary {
             mini_debug_info: OnceLock::new(),
             unwind_table: OnceLock::new(),
             got: OnceLock::new(),
+            units: UnitMemo::default(),
         }
     }
 

@@ -8,6 +8,7 @@ mod declaration;
 mod enclosing;
 mod functions;
 mod lines;
+mod memo;
 mod parameters;
 mod producer;
 mod sections;
@@ -26,6 +27,7 @@ use rayon::prelude::*;
 
 use self::complete::Completer;
 use self::functions::Functions;
+pub(crate) use self::memo::UnitMemo;
 use self::sections::Sections;
 use self::split::SplitFiles;
 use self::tree::Tree;
@@ -85,8 +87,10 @@ impl DwarfSource<'_> {
             dwarf.set_sup(supplement.dwarf().ok()?);
         }
         let units = Units::new(&dwarf, None).ok()?;
-        let holders = self.assign(&units, addresses, &mut Vec::new()).into_keys();
-        Some(holders.filter_map(|index| units.get(index).ok()).flat_map(Unit::checksums).collect())
+        let mut holders = self.assign(&units, addresses, &mut Vec::new());
+        holders.retain(|index, _| !self.binary.units.without_checksums().contains(index));
+        let holders = holders.into_keys().filter_map(|index| units.get(index).ok());
+        Some(holders.flat_map(Unit::checksums).collect())
     }
 
     /// Fills in what can be read. Damage to one unit spares the others.
@@ -150,12 +154,12 @@ impl DwarfSource<'_> {
         let is_stub = |&address| self.binary.symbols().at(address).is_some_and(|s| s.is_stub());
         if iter::zip(addresses, &owners).any(|(at, owner)| owner.is_none() && !is_stub(at)) {
             let rest = (0..units.len()).filter(|&unit| !is_indexed[unit]).collect();
-            for stated in units.stated_ranges(rest) {
+            for stated in self.binary.units.stated_ranges(units, rest) {
                 match stated {
                     Ok((unit, ranges)) => {
-                        ranges.into_iter().for_each(|r| claim(&mut owners, unit, r))
+                        ranges.iter().for_each(|range| claim(&mut owners, *unit, range.clone()))
                     }
-                    Err(error) => problems.push(error.into()),
+                    Err(error) => problems.push((*error).into()),
                 }
             }
         }
@@ -175,6 +179,9 @@ impl DwarfSource<'_> {
         split: &SplitFiles<'_>,
     ) -> gimli::Result<(Vec<Vec<Scope>>, Option<Problem>)> {
         let unit = units.get(index)?;
+        if !unit.has_checksums() {
+            self.binary.units.without_checksums().insert(index);
+        }
         let (calls, locations) = rayon::join(
             || match unit.gimli().dwo_id {
                 Some(id) => split.read_calls(unit, id, addresses),

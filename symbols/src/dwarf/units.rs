@@ -168,10 +168,14 @@ impl<'d> Unit<'d> {
         slot.get_or_init(|| owner.render_file(index)).clone()
     }
 
+    pub(super) fn has_checksums(&self) -> bool {
+        self.unit.line_program.as_ref().is_some_and(|program| program.header().file_has_md5())
+    }
+
     /// The path and the MD5 of each entry of the file table, if it has checksums.
     pub(super) fn checksums(&self) -> Vec<(Arc<str>, [u8; 16])> {
         let header = self.unit.line_program.as_ref().map(|program| program.header());
-        let Some(header) = header.filter(|header| header.file_has_md5()) else { return Vec::new() };
+        let Some(header) = header.filter(|_| self.has_checksums()) else { return Vec::new() };
         // Only DWARF 5 has checksums, and it counts files from 0. Zeros stand for no checksum.
         let files = (0..).zip(header.file_names()).filter(|(_, file)| *file.md5() != [0; 16]);
         files.filter_map(|(index, file)| Some((self.file(index)?, *file.md5()))).collect()

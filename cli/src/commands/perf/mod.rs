@@ -13,6 +13,7 @@ use inline_attrib::perf::{self, Attributed, Attribution, Settings};
 use perf_ingest::{Options, Recording, Source};
 use stacks::Stacks;
 use stacks::select::Selection;
+use symbols::Finder;
 use symbols::jit::GeneratedCode;
 
 pub use self::args::Args;
@@ -62,11 +63,11 @@ impl Command for Args {
         if self.list_fields {
             return self.list_fields(&paths, messages);
         }
-        let sum = match paths[..] {
+        let (sum, finder) = match paths[..] {
             [path] => self.read(path, Role::Alone, messages)?,
-            _ => self.add_up(&paths, messages)?,
+            _ => (self.add_up(&paths, messages)?, self.readers.finder(paths.first().copied())?),
         };
-        self.write(sum, paths.first().copied(), messages)
+        self.write(sum, finder, messages)
     }
 }
 
@@ -93,9 +94,10 @@ impl Args {
         recording: &Recording,
         messages: &Messages,
     ) -> anyhow::Result<Outcome> {
+        let finder = attribution.finder().clone();
         let (stacks, warnings) = attribution.finish(recording).map_err(explain_attribution)?;
         recording::say("", &recording.warnings, &warnings, messages);
-        self.write(stacks, None, messages)
+        self.write(stacks, finder, messages)
     }
 
     fn settings(&self, recording: Option<&Path>) -> anyhow::Result<Settings> {
@@ -133,10 +135,10 @@ impl Args {
         let mut unmatched = Vec::new();
         for path in paths {
             match (self.read(path, Role::OneOfSeveral, messages), &mut sum) {
-                (Ok(stacks), Some(sum)) => {
+                (Ok((stacks, _)), Some(sum)) => {
                     sum.merge(stacks).with_context(|| format!("cannot add {}", path.display()))?;
                 }
-                (Ok(stacks), None) => sum = Some(stacks),
+                (Ok((stacks, _)), None) => sum = Some(stacks),
                 (Err(error), _) if error.is::<NothingSelected>() => unmatched.push((path, error)),
                 (Err(error), _) => return Err(error),
             }
@@ -153,8 +155,13 @@ impl Args {
         Ok(sum)
     }
 
-    /// Reads one recording, and says what it lacks.
-    fn read(&self, path: &Path, role: Role, messages: &Messages) -> anyhow::Result<Stacks> {
+    /// Reads one recording, and says what it lacks. The finder has its binaries open.
+    fn read(
+        &self,
+        path: &Path,
+        role: Role,
+        messages: &Messages,
+    ) -> anyhow::Result<(Stacks, Finder)> {
         let mut settings = self.settings(Some(path))?;
         // Among several, another recording may have the event.
         if role == Role::Alone {
@@ -173,7 +180,7 @@ impl Args {
             report_progress(bytes);
         }));
 
-        let Attributed { stacks, recording, warnings, .. } =
+        let Attributed { stacks, recording, warnings, finder, .. } =
             match perf::read(source, settings, options) {
                 Err(perf::Error::Read(error @ perf_ingest::Error::NothingSelected { .. })) => {
                     return Err(anyhow!(NothingSelected(error.to_string())).context(name));
@@ -183,16 +190,15 @@ impl Args {
             };
         let prefix = if role == Role::Alone { String::new() } else { format!("{name}: ") };
         recording::say(&prefix, &recording.warnings, &warnings, messages);
-        Ok(stacks)
+        Ok((stacks, finder))
     }
 
     fn write(
         &self,
         mut stacks: Stacks,
-        recording: Option<&Path>,
+        finder: Finder,
         messages: &Messages,
     ) -> anyhow::Result<Outcome> {
-        let finder = self.readers.finder(recording)?;
         self.readers.source_maps.follow(&mut stacks, &finder, messages);
 
         // The reader has tested each sample's task and time, which is more exact than slices are.
