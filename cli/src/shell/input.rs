@@ -17,8 +17,9 @@ const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// What `inlinegrind run` writes, and what the other commands read if they are given nothing.
 pub(crate) const DEFAULT_PROFILE: &str = "callgrind.out";
-/// Where `inlinegrind run` keeps the profile that it replaces.
-pub(crate) const PREVIOUS_PROFILE: &str = "callgrind.out.old";
+/// Where `inlinegrind run` keeps the profile that it replaces. KCachegrind would add up the two
+/// if this name started with the other.
+pub(crate) const PREVIOUS_PROFILE: &str = "callgrind.old.out";
 
 /// A file or standard input, with gzip undone.
 pub(crate) struct Input {

@@ -97,7 +97,7 @@ impl Load {
     ) -> anyhow::Result<Profile> {
         let name = input.name.clone();
         let parsed = self.parse(&self.reader(), input, path, wants_lines, messages)?;
-        report_profile(&name, parsed, messages)
+        self.report_profile(&name, parsed, messages)
     }
 
     fn parse(
@@ -153,7 +153,7 @@ impl Load {
                     messages.note(format_args!("{name}: skipped, since it is empty"))
                 }
                 read => {
-                    let profile = report_profile(&name, read, messages)?;
+                    let profile = self.report_profile(&name, read, messages)?;
                     merger.add(&profile).map_err(with_flag).context(name)?;
                 }
             }
@@ -161,6 +161,31 @@ impl Load {
         merger.define(&self.definitions)?;
         let (profile, warnings) = merger.finish()?;
         messages.warn_all(warnings.iter().map(with_remedy));
+        Ok(profile)
+    }
+
+    /// Says what the reader had to say about the profile `name`, and what the profile says against itself.
+    fn report_profile(
+        &self,
+        name: &str,
+        read: Parsed,
+        messages: &Messages,
+    ) -> anyhow::Result<Profile> {
+        let is_cut_here = read.as_ref().is_ok_and(|(_, it)| it.iter().any(Warning::is_cut_off));
+        let profile = report_warnings(name, read, messages)?;
+        for caveat in profile.caveats() {
+            match caveat {
+                Caveat::CutOff if is_cut_here => {}
+                // Both are often meant, and a gate looks at them when only one side has them.
+                Caveat::Selection(_) | Caveat::NoExit => {}
+                // Without stacks, only the totals of functions and call sites show, and those are exact.
+                Caveat::Shared(_) if self.contexts == Contexts::Join => {}
+                Caveat::SamplesLost(_) | Caveat::Unsampled(_) | Caveat::Shared(_) => {
+                    messages.note(format_args!("{name}: {caveat}"));
+                }
+                _ => messages.warn(format_args!("{name}: {caveat}")),
+            }
+        }
         Ok(profile)
     }
 }
@@ -183,24 +208,6 @@ fn with_remedy(warning: &MergeWarning) -> String {
         MergeWarning::IncompleteEvent(_) => format!("{warning}; define it for all with --event"),
         _ => warning.to_string(),
     }
-}
-
-/// Says what the reader had to say about the profile `name`, and what the profile says against itself.
-fn report_profile(name: &str, read: Parsed, messages: &Messages) -> anyhow::Result<Profile> {
-    let is_cut_here = read.as_ref().is_ok_and(|(_, it)| it.iter().any(Warning::is_cut_off));
-    let profile = report_warnings(name, read, messages)?;
-    for caveat in profile.caveats() {
-        match caveat {
-            Caveat::CutOff if is_cut_here => {}
-            // Both are often meant, and a gate looks at them when only one side has them.
-            Caveat::Selection(_) | Caveat::NoExit => {}
-            Caveat::SamplesLost(_) | Caveat::Unsampled(_) | Caveat::Shared(_) => {
-                messages.note(format_args!("{name}: {caveat}"));
-            }
-            _ => messages.warn(format_args!("{name}: {caveat}")),
-        }
-    }
-    Ok(profile)
 }
 
 /// Says what the reader had to say about the input `name`, as `name:line: cause`.

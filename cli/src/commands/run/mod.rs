@@ -42,7 +42,7 @@ Examples:
 The program keeps its standard input, output and exit status. Ctrl-C ends it and still gives a profile.";
 
 const OUTPUT_HELP: &str =
-    "Write the profile to FILE [default: callgrind.out, whose content moves to callgrind.out.old]";
+    "Write the profile to FILE [default: callgrind.out, whose content moves to callgrind.old.out]";
 
 /// Record a command, save its profile, and show its hot lines and why they are slow
 #[derive(Debug, clap::Parser)]

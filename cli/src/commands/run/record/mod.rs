@@ -1,5 +1,6 @@
 //! Chooses the profiler for a program, and has it make a profile.
 
+mod growing;
 mod java;
 mod node;
 mod perf;
@@ -7,17 +8,20 @@ mod python;
 mod valgrind;
 
 use std::fs;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use callgrind_fmt::Profile;
-use converters::Sum;
+use converters::{Options, Sum};
+use stacks::Stacks;
+use symbols::Finder;
 
 pub(super) use self::perf::{SamplingFlags, attach, hold};
 use super::Session;
 use super::job::{Ending, Job};
 use crate::readers::{self, import};
-use crate::shell::Input;
+use crate::shell::{Input, Messages};
 
 /// What a run has left.
 pub(super) struct Recorded {
@@ -97,16 +101,24 @@ fn files_ending(end: &str, folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The sum of what a runtime's own profiler wrote for `job`.
-fn import(job: &Job, files: &[PathBuf], session: &Session) -> anyhow::Result<Profile> {
-    let Session { readers, messages, .. } = *session;
-    let options = import::options(readers.finder(None)?);
+/// Reads one file that a runtime's own profiler writes for `job`.
+fn import(
+    job: &Job,
+    file: impl Read + Send + 'static,
+    options: &Options,
+    messages: &Messages,
+) -> anyhow::Result<Stacks> {
+    let reader = Box::new(BufReader::new(file));
+    import::read(Input { name: job.name().to_owned(), reader, format: None }, options, messages)
+}
+
+/// The profile of all that a runtime's own profiler wrote.
+fn add_up(files: Vec<Stacks>, finder: &Finder, session: &Session) -> anyhow::Result<Profile> {
     let mut sum = Sum::default();
-    for file in files {
-        let input = Input { name: job.name().to_owned(), ..Input::open(Some(file))? };
-        messages.warn_all(sum.add(import::read(input, &options, messages)?)?);
+    for stacks in files {
+        session.messages.warn_all(sum.add(stacks)?);
     }
     let mut stacks = sum.finish();
-    readers.source_maps.follow(&mut stacks, &options.finder, messages);
-    readers::to_profile(&stacks, &options.finder)
+    session.readers.source_maps.follow(&mut stacks, finder, session.messages);
+    readers::to_profile(&stacks, finder)
 }

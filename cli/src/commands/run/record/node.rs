@@ -2,9 +2,10 @@
 
 use anyhow::ensure;
 
-use super::{Recorded, files_ending, import};
+use super::{Recorded, add_up, growing, import};
 use crate::commands::run::Session;
 use crate::commands::run::job::Job;
+use crate::readers::import::options;
 
 /// Maglev and Sparkplug log no positions, so their code could not be charged to lines.
 const FLAGS: [&str; 5] =
@@ -22,8 +23,10 @@ pub(super) fn record(node: &Job, session: &Session) -> anyhow::Result<Recorded> 
         format!("--redirect-code-traces-to={}", session.scratch.join("traces").display()),
     ];
     let flags = FLAGS.into_iter().chain(FINDING_FLAGS);
-    let ending = node.with_flags_at(0, outputs).with_flags_at(0, flags).run()?;
-    let files = files_ending(LOG, session.scratch)?;
-    ensure!(!files.is_empty(), "node left no log, since it did not start");
-    Ok(Recorded { profile: import(node, &files, session)?, ending, logs: Vec::new() })
+    let logging_node = node.with_flags_at(0, outputs).with_flags_at(0, flags);
+    let options = options(session.readers.finder(None)?);
+    let read = |log| import(node, log, &options, session.messages);
+    let (ending, logs) = growing::read_during(|| logging_node.run(), session.scratch, LOG, read)?;
+    ensure!(!logs.is_empty(), "node left no log, since it did not start");
+    Ok(Recorded { profile: add_up(logs, &options.finder, session)?, ending, logs: Vec::new() })
 }
