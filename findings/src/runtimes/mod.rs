@@ -13,9 +13,11 @@ mod tally;
 mod unoptimized;
 mod v8;
 
+use callgrind_fmt::RoutineId;
 use rustc_hash::FxHashSet;
 
-use self::run::{Run, Runtime, Sample};
+use self::run::{Run, Runtime};
+use crate::library::work_by_line;
 use crate::view::View;
 use crate::{Finding, Kind, Place};
 
@@ -48,23 +50,28 @@ pub(crate) fn add(view: &View<'_>, findings: &mut Vec<Finding>) {
 }
 
 /// A virtual machine's own locks and instructions are not the doing of the line that it runs.
-/// Neither are the system calls of V8's runtime, which mostly write the very log that is being read.
+/// Neither is the library code that its C++ calls, which in V8 mostly writes the very log that is
+/// being read.
 fn drop_engine_internals(run: &Run<'_>, findings: &mut Vec<Finding>) {
     let symbols = run.symbols;
     let functions = symbols.routines().filter(|&(id, _)| run.runtime_runs(id));
     let files: FxHashSet<_> = functions.map(|(_, it)| symbols[it.file].as_bytes()).collect();
-    let is_in_engine =
-        |it: &Sample<'_>| it.below().any(|it| run.name(it).starts_with("v8::internal::"));
-    let in_engine = run.by_line(run.samples().filter(is_in_engine));
+    let is_engine = |&routine: &RoutineId| {
+        run.name(routine).starts_with("v8::internal::")
+            || symbols[symbols[routine].object].path.as_bytes().ends_with(b"libjvm.so")
+    };
+    let kinds: FxHashSet<Kind> = findings.iter().map(|finding| finding.kind).collect();
+    let work_of_engine: FxHashSet<_> = kinds
+        .into_iter()
+        .flat_map(|kind| work_by_line(run, kind))
+        .filter(|work| work.share_where(|path| path.iter().any(is_engine)) > 0.5)
+        .map(|work| (work.kind, work.line.place.file.as_str(), work.line.place.line))
+        .collect();
     findings.retain(|finding| {
-        let is_internal = match finding.kind {
-            Kind::Lock => true,
-            Kind::SystemCall => {
-                let line = Place { column: None, ..finding.place.clone() };
-                in_engine.get(&line) > finding.cost / 2
-            }
-            _ => !finding.instructions.is_empty(),
-        };
-        !(is_internal && files.contains(finding.place.file.as_bytes()))
+        let Place { file, line, .. } = &finding.place;
+        let is_internal = finding.kind == Kind::Lock
+            || !finding.instructions.is_empty()
+            || work_of_engine.contains(&(finding.kind, file.as_str(), *line));
+        !(is_internal && files.contains(file.as_bytes()))
     });
 }

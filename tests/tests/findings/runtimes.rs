@@ -224,3 +224,20 @@ fn stacks_alone_show_a_megamorphic_call() {
     assert_eq!(call["kind"], "megamorphic");
     assert!(text(call, "reason").contains(".sides ("), "{call}");
 }
+
+#[test]
+fn library_code_that_the_engine_calls_is_not_the_doing_of_a_line() {
+    let kinds_below = |caller: &str| {
+        let profile = format!(
+            "events: Samples\nob=[v8]\nfl=/app/shop.js\nfn=total\n3 1\n\
+             cob=/usr/bin/node\ncfl=???\ncfn={caller}\ncalls=1 0\n3 900\n\
+             ob=/usr/bin/node\nfl=???\nfn={caller}\ncfn=memcpy\ncalls=1 0\n0 900\n\
+             fn=memcpy\n0 900\n"
+        );
+        let json = piped(&mut why("node20", "--json"), profile).stdout;
+        let findings = findings_in(&String::from_utf8(json).unwrap());
+        Vec::from_iter(findings.iter().map(|finding| text(finding, "kind").to_owned()))
+    };
+    assert_eq!(kinds_below("node::Buffer::Copy()"), ["copy"]);
+    assert_eq!(kinds_below("v8::internal::Builtin_FunctionConstructor()"), [""; 0]);
+}

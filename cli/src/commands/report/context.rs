@@ -142,7 +142,8 @@ impl<'a> Report<'a> {
         let totals =
             [rank].into_iter().chain(others).map(|it| format!("{} {}", total(it), it.name()));
         style.list(out, "Total: ", totals)?;
-        if let Some(flags) = flags_for_waiting(&self.ranking) {
+        let flags = flags_for_waiting(&self.ranking).join(" or ");
+        if !flags.is_empty() {
             style.line(out, Style::new(), format!("Threads also waited: {flags} shows where."))?;
         }
         Ok(writeln!(out)?)
@@ -269,15 +270,13 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The flags that show the time that threads waited, unless the rows are about that already.
-pub(crate) fn flags_for_waiting(ranking: &Ranking<'_>) -> Option<String> {
-    let waiting = ranking.unseen_waiting();
-    let names: Vec<&str> = waiting.iter().map(|metric| metric.event().name.as_str()).collect();
-    match names[..] {
-        [] => None,
-        [OFF_CPU] => Some(format!("--sort {OFF_CPU} {OWN_LINES}")),
-        _ => Some(format!("--sort {}", names.join(" or --sort "))),
-    }
+/// The flags that show each kind of time that threads waited, unless the rows are about that already.
+pub(crate) fn flags_for_waiting(ranking: &Ranking<'_>) -> Vec<String> {
+    let flags = |metric: Metric<'_>| match metric.event().name.as_str() {
+        OFF_CPU => format!("--sort {OFF_CPU} {OWN_LINES}"),
+        name => format!("--sort {name}"),
+    };
+    ranking.unseen_waiting().into_iter().map(flags).collect()
 }
 
 /// The name of a function, with dimmed text around it.

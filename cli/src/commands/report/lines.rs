@@ -79,7 +79,7 @@ impl<'a> Lines<'a> {
         let mut say = |text: &str| report.style.line(out, Style::new().dimmed(), text);
         if report.ranking.has_cost(&own) {
             let cost = report.ranking.rank.text_with_share(&own);
-            say(&format!("and {cost} in library code"))?;
+            say(&format!("and {cost} outside your own code"))?;
         }
         if self.holds_library_cost {
             say("Self includes the library code that the line calls.")?;

@@ -58,13 +58,12 @@ impl Summary<'_> {
                 .write(&mut text, &mut files)?;
             writeln!(text)?;
         }
-        if let Some(flags) = flags_for_waiting(&Ranking::new(profile, None, &[], style.notation)?) {
-            let report = format!("inlinegrind report{} {flags}", argument_for(path));
-            style.line(
-                &mut text,
-                Style::new(),
-                format!("Threads also waited: `{report}` shows where."),
-            )?;
+        let flags = flags_for_waiting(&Ranking::new(profile, None, &[], style.notation)?);
+        let report = |flags| format!("`inlinegrind report{} {flags}`", argument_for(path));
+        let reports = Vec::from_iter(flags.iter().map(report)).join(" or ");
+        if !reports.is_empty() {
+            let hint = format!("Threads also waited: {reports} shows where.");
+            style.line(&mut text, Style::new(), hint)?;
         }
         style.line(&mut text, Style::new(), next_steps(path, has_previous))?;
         // With standard error gone there is nowhere left to complain.
