@@ -74,7 +74,10 @@ pub(super) fn charge(diff: &Diff<'_>, event: usize, sites: &[ChangedSite<'_, '_>
         let mut amounts = site.scaled(costs.of_own_code(site), scale);
         if is_overhead {
             let overhead = overhead(&costs);
-            amounts[site.called] += overhead[site.called] - overhead[site.called.other()];
+            // A call saves its caller nothing. Less self cost means that the debug info has given
+            // some of the caller's instructions to other inlined code.
+            let extra = overhead[site.called] - overhead[site.called.other()];
+            amounts[site.called] += extra.max(0.0);
         }
         // Calls that the other side has no runs for came or went with the work, and not with inlining.
         let amounts = BySide::from_fn(|side| amounts[side] / scale.max(1.0));

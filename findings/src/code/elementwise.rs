@@ -14,6 +14,8 @@ use super::{HotLoop, Listing};
 const MAX_PATHS: usize = 8;
 /// The bytes in the narrowest vector.
 const VECTOR_BYTES: u32 = 16;
+/// A vector loop with no more than this share of its scalar twin's cost hardly runs.
+const IDLE_SHARE: f64 = 0.005;
 
 /// A scalar loop over consecutive elements.
 pub(crate) struct Elementwise {
@@ -29,6 +31,8 @@ pub(crate) struct Elementwise {
     pub(crate) branches: Vec<usize>,
     /// Whether it can call `sqrt`, which compilers do for a negative number to set `errno`.
     pub(crate) calls_sqrt: bool,
+    /// Whether the compiler has also made a vector loop of the same source, which hardly runs.
+    pub(crate) has_idle_twin: bool,
 }
 
 impl Elementwise {
@@ -52,7 +56,12 @@ impl Elementwise {
         });
         let turns = Vec::from_iter(usual.map(|path| Turn::new(function, hot.shape, path)));
         let fits = turns.iter().all(|turn| has_vector_form(hot, turn));
-        if !fits || moves_unevenly(&turns) || !hot.is_long() || has_vector_twin(hot) {
+        if !fits || moves_unevenly(&turns) || !hot.is_long() {
+            return None;
+        }
+        // Beside a vector loop that runs, this one only does the elements that are left over.
+        let twin_cost = cost_of_vector_twins(hot);
+        if twin_cost.is_some_and(|cost| cost as f64 > hot.cost as f64 * IDLE_SHARE) {
             return None;
         }
 
@@ -72,6 +81,7 @@ impl Elementwise {
             early_exits,
             branches: branches.iter().map(|branch| branch.operation).collect(),
             calls_sqrt: !calls.is_empty(),
+            has_idle_twin: twin_cost.is_some(),
         })
     }
 }
@@ -144,9 +154,8 @@ fn depends_on_elements(turn: &Turn<'_>, condition: &Condition) -> bool {
     }
 }
 
-/// Whether the function also has a vector loop for the same source. This one then does the few
-/// elements that are left over.
-fn has_vector_twin(hot: &HotLoop<'_>) -> bool {
+/// The cost of the function's vector loops for the same source, if it has any.
+fn cost_of_vector_twins(hot: &HotLoop<'_>) -> Option<i64> {
     let (listing, function) = (hot.listing, &hot.listing.function);
     let lines =
         |operation| Some(listing.source_lines(operation)).filter(|it| it.last() != Some(&0));
@@ -162,5 +171,6 @@ fn has_vector_twin(hot: &HotLoop<'_>) -> bool {
         .loops
         .iter()
         .filter(|other| other.blocks.len() <= MAX_PATHS && *other != hot.shape);
-    siblings.into_iter().any(is_twin)
+    let blocks = siblings.filter(|other| is_twin(other)).flat_map(|twin| &twin.blocks);
+    blocks.map(|&block| listing.cost_of_block(block)).reduce(i64::saturating_add)
 }

@@ -14,6 +14,8 @@ pub(crate) enum Role {
     Reallocate,
     /// Gives memory back.
     Free,
+    /// Merges the small blocks that glibc has been given back.
+    Consolidate,
     /// Moves a full container to a larger block.
     Grow,
     /// Adds to the end of a vector or a string.
@@ -72,7 +74,7 @@ pub(crate) enum Role {
     Rehash,
     /// Looks up a key in a hash table of linked nodes.
     ChainedTable,
-    /// Looks up a key in a binary tree.
+    /// Looks up a key in a search tree.
     SearchTree,
     /// Belongs to the `printf` family.
     Printf,
@@ -110,6 +112,8 @@ pub(crate) enum Role {
     Flush,
     /// Empties a buffer at the end of each line.
     LineBuffer,
+    /// Locks a C `FILE` for one read or write, and has a twin that does not.
+    LockFile,
     /// Reads or writes in large blocks.
     Buffered,
     /// Moves the bytes of a system call.

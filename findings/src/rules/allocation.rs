@@ -5,7 +5,7 @@ use callgrind_fmt::RoutineId;
 use crate::library::{
     Language, Role, Work, dropped_type, plain_name, type_of, with_article, work_by_line,
 };
-use crate::view::View;
+use crate::view::{HotLine, View, sum};
 use crate::{Finding, Kind};
 
 const RESERVE_CPP: &str = "call reserve() with the final size before you fill it or, if it is \
@@ -14,13 +14,16 @@ const RESERVE_RUST: &str = "make it with_capacity() for the final size or, if it
                             each time, keep one and clear() it";
 const REUSE: &str = "make it once outside the loop, and reuse it";
 const ITERATE: &str = "use the iterator as it is, or extend() one buffer that you keep and clear()";
-const DOUBLE: &str = "if it grows by a fixed step, double its capacity instead";
+const DOUBLE: &str =
+    "allocate the final size at once or, if it grows by a fixed step, double its capacity";
 const CONTIGUOUS: &str = "where the order of insertion will do, keep the elements in a vector";
 const ON_STACK: &str = "if it is short-lived, keep it on the stack, or allocate once and reuse it";
 const TEMPLATE: &str = "take the callable as a template parameter in place of a std::function";
 
 /// A container with less than this share of a line's allocations is not what the line is about.
 const MIN_NAMED_SHARE: f64 = 0.3;
+/// A line whose allocations cost less than this share of the frees cannot be where they come from.
+const MIN_ALLOCATING_SHARE: f64 = 0.25;
 
 pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
     work_by_line(view, Kind::Allocation).map(|work| describe(&work)).collect()
@@ -34,6 +37,11 @@ fn describe(work: &Work<'_>) -> Finding {
     };
     if work.share_where(is_freeing) == 1.0 {
         return work.finding(format!("this frees {}", freed(work)), &where_allocated(work), None);
+    }
+    if work.share(Role::Consolidate) > 0.5 {
+        let cause = "that is the cost of many small allocations elsewhere, and it falls on \
+                     whichever line next asks for a large block";
+        return work.finding("malloc merges small blocks that were freed before", cause, None);
     }
     if work.reserves() {
         return work.finding("this reserves memory each time", "", Some(REUSE));
@@ -105,10 +113,13 @@ fn freed(work: &Work<'_>) -> String {
 fn where_allocated(work: &Work<'_>) -> String {
     let view = work.view;
     let allocates = |&routine: &_| view.roles(routine).contains(&Role::Allocate);
-    let mut neighbours =
-        view.lines.iter().filter(|it| it.place.function == work.line.place.function);
-    let allocating =
-        neighbours.find(|line| line.below.iter().any(|it| it.path.iter().any(allocates)));
+    let cost_of_allocating = |line: &HotLine| {
+        sum(line.below.iter().filter(|it| it.path.iter().any(allocates)).map(|it| it.cost))
+    };
+    let neighbours = view.lines.iter().filter(|it| it.place.function == work.line.place.function);
+    let allocating = neighbours
+        .max_by_key(|line| cost_of_allocating(line))
+        .filter(|line| cost_of_allocating(line) as f64 >= work.cost as f64 * MIN_ALLOCATING_SHARE);
     match allocating.and_then(|line| line.place.line) {
         Some(line) => format!("the function allocates on line {line}"),
         None => "it was allocated elsewhere, and only allocating less there frees less".to_owned(),

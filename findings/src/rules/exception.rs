@@ -16,7 +16,9 @@ fn describe(work: &Work<'_>) -> Finding {
     let cause = "unwinding looks up each frame of the stack in a table, twice";
     match work.language() {
         Language::Rust => work.finding("a panic unwinds from here", cause, Some(RESULT)),
-        Language::Cpp => work.finding("an exception unwinds from here", cause, Some(OPTIONAL)),
+        Language::Cpp => {
+            work.finding("an exception is thrown or caught here", cause, Some(OPTIONAL))
+        }
         _ => work.finding("the stack unwinds from here", cause, None),
     }
 }

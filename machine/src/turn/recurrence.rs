@@ -75,7 +75,13 @@ impl Turn<'_> {
             }
         }
         let is_in_memory = self[start].origin == Origin::Load;
-        let is_used = self.conditions().iter().any(|it| dependents.contains(&it.value))
+        let feeds_another = self.carried.iter().any(|(&other, other_end)| {
+            other != start
+                && dependents.contains(other_end)
+                && self.dependents(other).contains(other_end)
+        });
+        let is_used = feeds_another
+            || self.conditions().iter().any(|it| dependents.contains(&it.value))
             || self.accesses().iter().any(|access| {
                 dependents.contains(&access.address)
                     || (access.is_store

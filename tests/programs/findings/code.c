@@ -66,6 +66,20 @@ CASE long alike_filter(unsigned *restrict out, const unsigned *in, long n) {
     return kept;
 }
 
+CASE long slow_leaky(double *restrict out, const double *in, long n) {
+    EACH(i, n) out[i] = in[i] > 99 ? in[i] * 2.5 : in[i] * 0.1; //~ scalar_loop: only an operand
+    return 0;
+}
+CASE long fixed_leaky(double *restrict out, const double *in, long n) {
+    EACH(i, n) out[i] = in[i] * (in[i] > 99 ? 2.5 : 0.1);
+    return 0;
+}
+CASE long alike_sum_of_sums(const byte *text, long n) {
+    unsigned sum = 1, sums = 0;
+    EACH(i, n) sums += sum += text[i];
+    return sums ^ sum;
+}
+
 CASE long slow_search(const byte *text, long n) {
     EACH(i, n) if (text[i] == 255) return i; //~ scalar_loop: memchr
     return -1;
@@ -313,6 +327,7 @@ int main(int argc, char **argv) {
     BOTH(brighten, &image, one)
     BOTH(total, counts, in, n)
     BOTH(clip, out, in, n)
+    BOTH(leaky, results, reals, n)
     BOTH(search, text, n)
     BOTH(sum, reals, n)
     BOTH(hashes, text, n)
@@ -331,6 +346,7 @@ int main(int argc, char **argv) {
     RUN(alike_local_table, text, n)
     RUN(alike_atomic_load, counts, text, n)
     RUN(alike_ratios, results, reals, n)
+    RUN(alike_sum_of_sums, text, n)
     RUN(alike_filter, out, in, n)
     RUN(alike_histogram, counts, text, n)
     RUN(alike_tails, out, in, n, 3 * one)

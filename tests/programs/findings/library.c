@@ -34,6 +34,21 @@ CASE fixed_realloc(void) {
     KEEP(array);
 }
 
+CASE slow_resize(void) {
+    REPEAT(300) {
+        long *array = 0;
+        for (int n = 1; n < 64; n *= 2) KEEP(array = realloc(array, n * sizeof *array)); //~ allocation: final size
+        free(array);
+    }
+}
+CASE fixed_resize(void) {
+    REPEAT(300) {
+        long *array = malloc(32 * sizeof *array);
+        KEEP(array);
+        free(array);
+    }
+}
+
 CASE slow_strcat(void) {
     REPEAT(1000) strcat(buffer, word); //~ copy: pointer to the end
 }
@@ -93,5 +108,6 @@ CASE alike_own_free(void) {
 #define BOTH(name) slow_##name(), fixed_##name()
 int main(void) {
     BOTH(malloc), BOTH(realloc), BOTH(strcat), BOTH(printf), BOTH(scanf), BOTH(flush), BOTH(read);
+    BOTH(resize);
     alike_inlined_memcpy(), alike_own_free();
 }

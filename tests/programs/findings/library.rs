@@ -1,6 +1,6 @@
 // Each slow_ function has a fault on the line marked `//~ KIND: words of the remedy`, and its
 // fixed_ twin applies that remedy. An alike_ function only looks as if it had a fault.
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt::Write as _;
 use std::fs::File;
 use std::hint::black_box as keep;
@@ -181,6 +181,21 @@ fn fixed_hasher() {
 }
 
 #[inline(never)]
+fn slow_tree() {
+    let squares = BTreeMap::from_iter((0..200_u64).map(|i| (i, i * i)));
+    for i in 0..3000 {
+        keep(squares[&keep(i % 200)]); //~ pointer_chase: FxHashMap
+    }
+}
+#[inline(never)]
+fn fixed_tree() {
+    let squares = FxHashMap::from_iter((0..200_u64).map(|i| (i, i * i)));
+    for i in 0..3000 {
+        keep(squares[&keep(i % 200)]);
+    }
+}
+
+#[inline(never)]
 fn slow_rehash() {
     let mut table = FxHashMap::default();
     for i in 0..2000_u32 {
@@ -289,6 +304,7 @@ fn main() {
     (slow_move(), fixed_move());
     (slow_refcount(), fixed_refcount());
     (slow_hasher(), fixed_hasher());
+    (slow_tree(), fixed_tree());
     (slow_rehash(), fixed_rehash());
     (slow_format(), fixed_format());
     (slow_panic(), fixed_panic());

@@ -99,8 +99,8 @@ fn each_remedy_works_with_gcc() {
 #[test]
 #[ignore = "needs clang and valgrind"]
 fn each_remedy_works_with_clang() {
-    // clang vectorises these two as they stand.
-    check("code.c", "clang-19 -O2 -gdwarf-4", &["total", "clip"]);
+    // clang vectorises these as they stand.
+    check("code.c", "clang-19 -O2 -gdwarf-4", &["total", "clip", "leaky"]);
 }
 
 #[test]

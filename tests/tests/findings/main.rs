@@ -7,6 +7,7 @@ mod code;
 mod diff;
 mod faults;
 mod library;
+mod misleading;
 mod remarks;
 mod runtimes;
 mod samples;

@@ -1,12 +1,15 @@
 //! Atomic instructions. Those of locks and reference counts add to the findings about those.
 
 use crate::code::{HotLoop, Listing, Operations, Program};
+use crate::library::Role;
 use crate::rules::{lock, refcount};
 use crate::{Finding, Kind};
 
 const BATCH: &str = "if it only counts or sums, add to a local variable and update the atomic once \
     after the loop; other threads then see the total later";
 const PER_THREAD: &str = "if it only counts or sums, give each thread plain variables of its own, and add them up at the end";
+const UNLOCKED: &str =
+    "if only one thread uses the FILE, call the function's _unlocked twin, such as fwrite_unlocked";
 
 pub(super) fn find(
     program: &Program<'_>,
@@ -17,6 +20,13 @@ pub(super) fn find(
     let describe = |(at, charged)| {
         if let Some(kind) = listing.known_kind(at) {
             return skid_out_of_library(listing, kind, at, charged);
+        }
+        if listing.view.roles(listing.routine).contains(&Role::LockFile) {
+            let (summary, cause) =
+                ("this locks a FILE in each call", "that is an atomic operation");
+            return Some(
+                listing.finding(Kind::Lock, at, &charged, summary, cause)?.with_remedy(UNLOCKED),
+            );
         }
         let cause = "it must own its cache line, and waits for the stores before it";
         let mut finding =

@@ -14,8 +14,8 @@ const UNCHECKED: &str = "check the range once before the loop, and index with []
 
 /// A loop that could use vectors if it did not check each index. All its cost is the checks' doing.
 pub(super) fn against_vectors(hot: &HotLoop<'_>) -> Option<Finding> {
-    let elementwise =
-        Elementwise::of(hot).filter(|it| it.early_exits.is_empty() && hot.is_own())?;
+    let elementwise = Elementwise::of(hot)
+        .filter(|it| it.early_exits.is_empty() && !it.has_idle_twin && hot.is_own())?;
     let &check = elementwise.checks.first()?;
     // Go's compiler would not use vectors without the checks either.
     if hot.listing.own_place(check)?.file.ends_with(".go") {

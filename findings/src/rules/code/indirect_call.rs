@@ -137,7 +137,9 @@ fn list(view: &View<'_>, targets: &[Callee]) -> String {
 fn call_directly(language: Language) -> &'static str {
     match language {
         Language::Rust => "call it directly, or through a generic parameter in place of dyn or fn",
-        Language::Cpp => "call it directly, through a template parameter or a final class",
+        Language::Cpp => {
+            "call it directly, through a template parameter or a pointer to a final class"
+        }
         _ => "call it directly",
     }
 }

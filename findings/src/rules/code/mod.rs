@@ -61,7 +61,24 @@ pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
         findings.extend(found);
     }
     findings.retain(|finding| explains(Measure::of(view), finding.kind));
-    merge_by_line(findings)
+    let mut findings = merge_by_line(findings);
+    if Measure::of(view) == Some(Measure::Time) {
+        findings.iter_mut().for_each(|finding| explain_skid(view, finding));
+    }
+    findings
+}
+
+/// Tables leave samples where they fell, so they can show a slow instruction's line as cheap.
+fn explain_skid(view: &View<'_>, finding: &mut Finding) {
+    if !matches!(finding.kind, Kind::Atomic | Kind::Division) {
+        return;
+    }
+    let place = &finding.place;
+    let line =
+        view.lines.iter().find(|it| (&it.place.file, it.place.line) == (&place.file, place.line));
+    if line.map_or(0, |line| line.cost) < finding.cost / 2 {
+        finding.reason += "; its samples land on the line that runs next";
+    }
 }
 
 fn in_function(

@@ -25,6 +25,11 @@ pub(super) fn along_links(hot: &HotLoop<'_>) -> Option<Finding> {
     }
     let (recurrence, link) =
         turn.recurrences().into_iter().find_map(|it| Some((it.clone(), link_of(turn, &it)?)))?;
+    // A destructor visits what others have allocated, and its loop is seldom the user's.
+    let place = hot.listing.own_place(turn[link].operation);
+    if place.is_some_and(|place| place.function.contains("::~")) {
+        return None;
+    }
     let node = turn.dependents(recurrence.start);
     let loads = turn.accesses().iter().filter(|it| !it.is_store && node.contains(&it.address));
     let loads = Operations::from_iter(loads.map(|load| load.operation));

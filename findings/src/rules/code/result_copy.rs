@@ -9,8 +9,8 @@ use crate::{Finding, Kind};
 /// A smaller value takes so few instructions to move that only a wait makes it a finding.
 const MIN_BYTES: u32 = 32;
 
-const SHRINK: &str = "make its type smaller, best 8 bytes or less, by boxing the large and rare \
-    variant of an enum or by keeping its data elsewhere";
+const SHRINK: &str = "make its type smaller, best 8 bytes or less, by boxing its large and rare \
+    parts or by keeping its data elsewhere";
 const IN_PLACE: &str = "let the function write its result in place, through a pointer";
 
 pub(super) fn find(listing: &Listing<'_>) -> Vec<Finding> {

@@ -6,6 +6,11 @@ use crate::code::{Elementwise, GccFlags, HotLoop, Miss};
 use crate::library::Language;
 use crate::{Finding, Kind};
 
+const NO_OBSTACLE: &str =
+    "its code shows no turn that needs the result of another, yet it uses no vectors";
+const IDLE_TWIN: &str = "the compiler has made a vector version too, which hardly runs: the loop is \
+    too short for it, or what it stores overlaps what it loads";
+
 /// What keeps a loop scalar, and what to do about it.
 struct Obstacle {
     reason: String,
@@ -39,8 +44,8 @@ pub(super) fn find(hot: &HotLoop<'_>) -> Option<Finding> {
     };
     let join =
         |part: fn(&Obstacle) -> &str, with| Vec::from_iter(obstacles.iter().map(part)).join(with);
-    if obstacles.is_empty() {
-        let reason = "no turn needs the result of another, yet it uses no vectors";
+    if obstacles.is_empty() || elementwise.has_idle_twin {
+        let reason = if elementwise.has_idle_twin { IDLE_TWIN } else { NO_OBSTACLE };
         return hot.finding(Kind::ScalarLoop, elementwise.key, summary, reason);
     }
     let finding =
@@ -96,7 +101,17 @@ fn branch(hot: &HotLoop<'_>, elementwise: &Elementwise) -> Option<Obstacle> {
         Some(true) => "it branches on each element, and the processor often guesses wrong",
         _ => "it branches on each element",
     };
-    Some(Obstacle::new(reason, "let the condition pick a value that is always stored or added"))
+    // Arithmetic on floats may trap, so GCC does none that the source has under a condition.
+    let is_float = |&operation: &usize| {
+        let operators = [Operator::FloatAdd, Operator::FloatMultiply, Operator::FloatDivide];
+        operators.iter().any(|&it| hot.listing.operation(operation).does(it))
+    };
+    let remedy = if hot.operations.iter().any(is_float) {
+        "let the condition pick only an operand, as in x * (x > 0 ? a : b), and always store the result"
+    } else {
+        "let the condition pick a value that is always stored or added"
+    };
+    Some(Obstacle::new(reason, remedy))
 }
 
 fn errno(elementwise: &Elementwise) -> Option<Obstacle> {
