@@ -283,7 +283,9 @@ impl Args {
         let list = FindingList { style, figures, findings, top };
         let mut files = self.sources.files(profile, self.load.finder(self.paths().profile)?)?;
         self.common.output.write(messages, |out| {
-            Ok(if self.quickfix { list.write_quickfix(out) } else { list.write(out, &mut files) }?)
+            if self.quickfix { list.write_quickfix(out) } else { list.write(out, &mut files) }?;
+            messages.report(files.warnings());
+            Ok(())
         })
     }
 
