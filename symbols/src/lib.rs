@@ -14,7 +14,7 @@ pub mod warning;
 
 pub use machine::ElfAddress;
 
-pub use self::binary::{Finder, NotFound, SearchPaths, Wanted, find_file};
+pub use self::binary::{Finder, NotFound, PACKAGE_ROOTS, SearchPaths, Wanted, find_file};
 pub use self::kallsyms::Kallsyms;
 pub use self::source::{Chains, dwarf_chains};
 pub use self::symbolizer::{Located, Lookup, Resolution, Symbolizer};

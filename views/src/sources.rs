@@ -97,6 +97,7 @@ impl Sources {
         let mut found = Vec::from_iter(named.map(file(Lead::EndOfPath)));
         found.extend(path.is_file().then(|| path.clone()).map(file(Lead::WholePath)));
         found.extend(self.in_rust_src(&path));
+        found.extend(self.in_package_roots(&path).into_iter().map(file(Lead::EndOfPath)));
         // The search for archives is slow.
         if found.is_empty() {
             found.extend(self.in_archives(&path));
@@ -130,6 +131,18 @@ impl Sources {
 
     fn archive(&self, index: usize) -> &Archive {
         &self.archives.as_deref().unwrap_or_default()[index]
+    }
+
+    /// The JVM names a source by its package, which a project keeps below one of a few folders.
+    fn in_package_roots(&self, path: &Path) -> Vec<PathBuf> {
+        if path.extension().is_none_or(|extension| extension != "java") {
+            return Vec::new();
+        }
+        let projects = self.paths.folders.iter().chain(&self.paths.beside).map(PathBuf::as_path);
+        let roots = projects
+            .chain([Path::new("")])
+            .flat_map(|project| symbols::PACKAGE_ROOTS.map(|root| project.join(root)));
+        roots.map(|root| root.join(path)).filter(|source| source.is_file()).collect()
     }
 
     fn in_rust_src(&mut self, path: &Path) -> Option<Candidate> {

@@ -102,6 +102,8 @@ pub(super) fn match_entries(
     let one_is_inlined =
         |a: &[&Entry], b: &[&Entry]| only_one(a, b) && is_inlined(a[0]) != is_inlined(b[0]);
     matcher.round(one_is_inlined, |it| Some(bare_name(&it.name)));
+    // Overloads have lines of their own, so on the same line it is the parameters that have changed.
+    matcher.round(only_one, |it| Some((it.line?, it.file.basename(), bare_name(&it.name))));
     if costs_are_exact {
         matcher.round(same_number, |it| is_unnamed(it).then_some(it.object.basename()));
     }

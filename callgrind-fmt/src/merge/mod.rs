@@ -6,7 +6,6 @@ mod order;
 use std::collections::BTreeSet;
 
 use self::builds::Builds;
-use self::order::rank;
 use crate::rewrite::{Copier, Unchanged};
 use crate::{Aggregate, Builder, Error, Event, EventError, Events, Name, Part, Profile};
 
@@ -20,6 +19,8 @@ pub struct Merger {
     builder: Option<Builder>,
     /// Whether the inputs disagree on the list of events.
     events_differ: bool,
+    /// The first event of each input.
+    leaders: BTreeSet<String>,
     /// The derived events that could not be worked out for some input.
     incomplete: BTreeSet<String>,
     builds: Builds,
@@ -60,6 +61,9 @@ impl Merger {
         let before = builder.events().clone();
         builder.set_events(before.union(events)?)?;
         self.events_differ |= !before.iter().map(|e| &e.name).eq(events.iter().map(|e| &e.name));
+        // Only a sum can lead, since a file's other columns come after all of those.
+        let leader = events.first().filter(|it| it.is_recorded() && it.aggregate == Aggregate::Sum);
+        self.leaders.extend(leader.map(|event| event.name.clone()));
         self.incomplete
             .extend(lacking(builder.events(), &before).chain(lacking(builder.events(), events)));
         self.builds.add(profile);
@@ -106,7 +110,7 @@ impl Merger {
         let mut builder = self.builder.ok_or(Error::NothingLeft("no input holds a profile"))?;
         if self.events_differ {
             let mut events = builder.events().to_vec();
-            events.sort_by(|a, b| rank(&a.name).cmp(&rank(&b.name)));
+            order::sort(&mut events, &self.leaders);
             builder.set_events(Events::new(events)?)?;
         }
         let mut warnings = self.builds.warnings();

@@ -48,6 +48,16 @@ impl Caveat {
         Name::from(format!("{KEY}{self}").replace(['\r', '\n'], " "))
     }
 
+    /// Whether this says the same as `other`, but of a greater share.
+    pub(crate) fn outweighs(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::SamplesLost(a), Self::SamplesLost(b))
+            | (Self::Unsampled(a), Self::Unsampled(b))
+            | (Self::Shared(a), Self::Shared(b)) => a > b,
+            _ => false,
+        }
+    }
+
     /// The caveat that a description stands for, if it is one.
     pub fn from_description(line: &Name) -> Option<Self> {
         let line = line.to_str();

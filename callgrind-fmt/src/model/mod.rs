@@ -93,13 +93,15 @@ impl Profile {
         counts.unwrap_or_else(|| self.parts[0].call_counts())
     }
 
-    /// What is known against any of the parts, each thing once.
+    /// What is known against any of the parts, each thing once. Of the shares that several runs
+    /// have lost in the same way, that is the greatest.
     pub fn caveats(&self) -> Vec<Caveat> {
         let mut all = Header::default();
         for caveat in self.parts.iter().flat_map(|part| part.header().caveats()) {
             all.add_caveat(&caveat);
         }
-        all.caveats().collect()
+        let is_outweighed = |caveat: &Caveat| all.caveats().any(|other| other.outweighs(caveat));
+        all.caveats().filter(|caveat| !is_outweighed(caveat)).collect()
     }
 
     /// Names the command that was profiled, in every part.

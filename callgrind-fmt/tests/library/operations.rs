@@ -1,7 +1,7 @@
 //! Merging, filtering and comparing.
 
 use callgrind_fmt::{
-    Diff, Error, Filter, MergeWarning, Merger, Name, PathMap, Presence, Profile, Rename,
+    Caveat, Diff, Error, Filter, MergeWarning, Merger, Name, PathMap, Presence, Profile, Rename,
 };
 
 use crate::{costs, lines_starting, read, row};
@@ -16,6 +16,8 @@ fn merge(texts: &[&str]) -> Result<(Profile, Vec<MergeWarning>), Error> {
 fn the_main_event_stays_first_when_inputs_have_different_ones() {
     for (few, all) in [
         ("Samples allocated", "Samples cpu_time NativeSamples allocated lock_wait"),
+        ("cpu_time Collections", "cpu_time Collections Samples slept"),
+        ("inuse_space alloc_space", "inuse_space alloc_objects alloc_space"),
         ("task_clock_u Samples", "task_clock_u Samples off_cpu preempted wall"),
     ] {
         let [first, second] = [few, all].map(|events| format!("events: {events}\nfn=f\n1 1\n"));
@@ -140,4 +142,30 @@ fn functions_are_matched_across_builds() {
     ];
     assert_eq!(changes.collect::<Vec<_>>(), expected);
     assert_eq!(costs(&diff.to_profile().unwrap(), "run")[0], row([10, 12]));
+}
+
+#[test]
+fn a_function_whose_parameters_change_is_known_by_its_line() {
+    let build = |line: u32, parameter: &str| {
+        read(format!(
+            "events: Ir\n#: inlinegrind 1\n#: object 1 name=app\n#: file 1 name=a.cc\n\
+             #: routine 0 object=1 file=1 line={line} name=has({parameter})\n\
+             fl=a.cc\n#: node 0\nfn=has({parameter})\n{line} 5\n"
+        ))
+    };
+    let old = [build(9, "List")];
+    let rows = |new| Diff::of_runs(&old, &[new]).unwrap().functions().len();
+    assert_eq!(rows(build(9, "List const&")), 1);
+    assert_eq!(rows(build(20, "Set")), 2);
+}
+
+#[test]
+fn a_sum_of_runs_has_only_the_worst_of_a_kind_of_caveat() {
+    let mut merger = Merger::new();
+    for share in [0.25, 0.5, 0.125] {
+        let mut run = read("events: Ir\nfn=f\n1 1\n");
+        run.add_caveat(&Caveat::Unsampled(share));
+        merger.add(&run).unwrap();
+    }
+    assert_eq!(merger.finish().unwrap().0.caveats(), [Caveat::Unsampled(0.5)]);
 }

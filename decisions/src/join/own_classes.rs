@@ -4,7 +4,7 @@
 
 use callgrind_fmt::{FileId, Profile};
 use rustc_hash::FxHashSet;
-use symbols::Finder;
+use symbols::{Finder, PACKAGE_ROOTS};
 
 use super::observed::is_on_jvm;
 
@@ -19,8 +19,6 @@ const LAUNCHERS: [&str; 8] = [
     "org/springframework",
     "worker/org",
 ];
-/// Where projects keep their trees of packages.
-const SOURCE_ROOTS: [&str; 4] = ["", "src/", "src/main/java/", "src/test/java/"];
 
 /// The source files of the classes that are not the user's.
 ///
@@ -37,7 +35,7 @@ pub(super) fn foreign_classes(profile: &Profile, finder: &Finder) -> FxHashSet<F
     let mains = mains.map(|main| path(main.file));
     let mains = mains.filter(|path| !LAUNCHERS.iter().any(|it| path.starts_with(it)));
     let at_hand = files.iter().map(|&file| path(file)).filter(|path| {
-        SOURCE_ROOTS.iter().any(|root| finder.has_source(format!("{root}{path}").as_ref()))
+        PACKAGE_ROOTS.iter().any(|root| finder.has_source(format!("{root}{path}").as_ref()))
     });
     let own: FxHashSet<_> =
         mains.chain(at_hand).map(|path| organisation(&path).to_owned()).collect();

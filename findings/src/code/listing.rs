@@ -177,20 +177,32 @@ impl<'v> Listing<'v> {
 
     /// The kind of work that an operation is, if it is part of a well-known function.
     pub(crate) fn known_kind(&self, operation: usize) -> Option<Kind> {
+        self.first_known(operation, Role::kind)
+    }
+
+    /// Whether an operation is part of a library's function with `wanted` for a role.
+    pub(crate) fn has_role(&self, operation: usize, wanted: Role) -> bool {
+        self.first_known(operation, |role| (role == wanted).then_some(())).is_some()
+    }
+
+    /// The first answer of `ask` for the roles of the functions that an operation is part of.
+    fn first_known<T>(&self, operation: usize, ask: impl Fn(Role) -> Option<T>) -> Option<T> {
         let view = self.view;
-        let kind = |roles: &[Role]| roles.iter().find_map(|role| role.kind());
+        let answer = |roles: &[Role]| roles.iter().copied().find_map(&ask);
         if let Some(record) = self.executed[operation].first() {
             let chain = view.inline_chain(record.scope);
             let mut below_line = chain.take_while(|&it| !view.is_own_line(it));
-            return below_line.find_map(|it| kind(view.roles(it.routine)));
+            return below_line.find_map(|it| answer(view.roles(it.routine)));
         }
         // A slow instruction often has no sample, and then only the binary says whose it is.
-        let Some(chain) = self.chains.get(operation) else { return kind(view.roles(self.routine)) };
+        let Some(chain) = self.chains.get(operation) else {
+            return answer(view.roles(self.routine));
+        };
         let is_library = |function: &&stacks::Function| {
             function.file.as_ref().is_none_or(|file| view.inputs.libraries.is_library(file))
         };
         let mut below_line = chain.iter().rev().map(|it| &*it.function).take_while(is_library);
-        below_line.find_map(|function| kind(&view.roles_of_inlined(function)))
+        below_line.find_map(|function| answer(&view.roles_of_inlined(function)))
     }
 }
 

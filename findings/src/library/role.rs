@@ -48,6 +48,8 @@ pub(crate) enum Role {
     Shift,
     /// Copies a block of memory.
     MoveMemory,
+    /// Looks for a byte as fast as can be, with a plain loop for short text.
+    SearchBytes,
     /// Finds the end of a C string, and copies another there.
     Strcat,
     /// Fills a block of memory.

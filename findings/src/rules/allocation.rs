@@ -12,7 +12,7 @@ const RESERVE_CPP: &str = "call reserve() with the final size before you fill it
                            made anew each time, keep one and clear() it";
 const RESERVE_RUST: &str = "make it with_capacity() for the final size or, if it is made anew \
                             each time, keep one and clear() it";
-const REUSE: &str = "make it once outside the loop, and reuse it";
+const REUSE: &str = "if nothing keeps it, make it once outside the loop, and reuse it";
 const ITERATE: &str = "use the iterator as it is, or extend() one buffer that you keep and clear()";
 const DOUBLE: &str =
     "allocate the final size at once or, if it grows by a fixed step, double its capacity";

@@ -1,6 +1,7 @@
-//! The collector's time, which has no stack of the user's. It goes to the line that feeds it most.
+//! The collector's time, which has no stack of the user's. It goes to the line that feeds it most,
+//! if that is known.
 
-use callgrind_fmt::Unit;
+use callgrind_fmt::{Name, Unit};
 use stacks::Function;
 
 use super::known::Task;
@@ -47,7 +48,7 @@ fn in_jvm(run: &Run<'_>) -> Option<Finding> {
     }
     let is_explicit = causes.top() == Some(&"System.gc()");
     let allocating = run.by_line(run.samples_of("allocated").filter(|_| !is_explicit));
-    let mut finding = finding(run, cost, &allocating, "most bytes come from", reason)?;
+    let mut finding = finding(cost, &allocating, "most bytes come from", reason);
     finding.evidence = vec![Evidence::Runtime];
     finding.cost_event = (!is_ranked).then(|| PAUSES.to_owned());
     Some(finding.with_remedy(if is_explicit { JVM_EXPLICIT } else { JVM }))
@@ -57,10 +58,7 @@ fn in_go(run: &Run<'_>) -> Option<Finding> {
     let cost = cost_of(run.samples().filter(|sample| sample.reaches(Task::Collect)));
     let allocating = run.by_line(run.samples().filter(|sample| sample.reaches(Task::Allocate)));
     let reason = "it marks and sweeps in the background".to_owned();
-    Some(
-        finding(run, cost, &allocating, "most time in the allocator is for", reason)?
-            .with_remedy(GO),
-    )
+    Some(finding(cost, &allocating, "most time in the allocator is for", reason).with_remedy(GO))
 }
 
 /// V8's log does not say who allocates, but it does say what ran at the time of each collection.
@@ -75,19 +73,19 @@ fn in_v8(run: &Run<'_>) -> Option<Finding> {
             let weight = by_slice.get(&sample.row.slice).saturating_mul(sample.cost);
             (weight > 0).then_some((run.line(sample.own()?), weight))
         });
-    let reason = "it stops the script while it works".to_owned();
-    let lead = "the log does not say who allocates, but between collections the script was in";
-    Some(finding(run, by_slice.total(), &meanwhile.collect(), lead, reason)?.with_remedy(V8))
+    let mut meanwhile = Tally::from_iter(meanwhile);
+    // Being hot is no sign of allocating, unless little else ran.
+    if meanwhile.top().is_some_and(|top| meanwhile.get(top) < meanwhile.total() / 2) {
+        meanwhile = Tally::default();
+    }
+    let reason = "it stops the script while it works; the log does not say who allocates, as \
+                  node --heap-prof does for what is still alive";
+    let lead = "between collections the script was in";
+    Some(finding(by_slice.total(), &meanwhile, lead, reason.to_owned()).with_remedy(V8))
 }
 
-/// A finding on the first of the `suspects`, which `lead` introduces, or else on the hottest line.
-fn finding(
-    run: &Run<'_>,
-    cost: i64,
-    suspects: &Tally<Place>,
-    lead: &str,
-    reason: String,
-) -> Option<Finding> {
+/// A finding on the first of the `suspects`, which `lead` introduces, or else on no line.
+fn finding(cost: i64, suspects: &Tally<Place>, lead: &str, reason: String) -> Finding {
     let position = |place: &Place| {
         let file = place.file.rsplit('/').next().unwrap_or_default();
         place.line.map_or(place.function.clone(), |line| format!("{file}:{line}"))
@@ -95,13 +93,13 @@ fn finding(
     let (place, reason) = match suspects.top() {
         Some(place) => (place.clone(), format!("{reason}; {lead} {}", suspects.list(position))),
         None => {
-            let hottest = run.by_line(run.samples_of("Samples")).top()?.clone();
+            let function = Function::GARBAGE_COLLECTOR.to_owned();
             (
-                hottest,
-                format!("{reason}; no line is known to cause it, and this is only the hottest"),
+                Place { function, file: Name::unknown().to_string(), line: None, column: None },
+                reason,
             )
         }
     };
     let summary = "the garbage collector takes this much";
-    Some(Finding::new(Kind::GarbageCollection, place, cost, Evidence::Stacks, summary, reason))
+    Finding::new(Kind::GarbageCollection, place, cost, Evidence::Stacks, summary, reason)
 }

@@ -135,7 +135,7 @@ function inliningColumns(profile, changes) {
     {
       title: "Cost",
       help: `What the change has added to ${measure.event.label}, for the same work`,
-      width: "var(--value)",
+      width: "7em",
       isNumeric: true,
       cell: ({ cost }) => {
         const title = cost === null ? "The calls are too few to explain the change in cost" : null;

@@ -95,7 +95,9 @@ export class FindingsView {
     this.#kinds.list.show(kinds, chosen);
     const { label } = measureOf(profile).event;
     const scope = ` They are of the whole profile in ${label}, whatever is selected here.`;
-    const text = `${describeCoverage(profile)}${areFindingsOfSelection(scene) ? "" : scope}`;
+    const isSpread = this.#kind !== "" && profile.findings.every((it) => it.kind !== this.#kind);
+    const spread = isSpread ? "No single line of this kind stands out from the noise. " : "";
+    const text = `${spread}${describeCoverage(profile)}${areFindingsOfSelection(scene) ? "" : scope}`;
     setChildren(this.#footer, element("p", {}, text));
   }
 }

@@ -1,5 +1,6 @@
 // The source of the selected function beside its disassembly.
 
+import { RAN_INLINED } from "../model/analysis.js";
 import { foreignHostOf, keyOfInstruction } from "../model/code.js";
 import { NONE } from "../model/data.js";
 import { Listing, keysAbove } from "../model/listing.js";
@@ -204,9 +205,11 @@ export class SourceView {
     const { fn, group, decisions } = call;
     const title = `${profile.name(fn)}\n\nClick to go to this function.`;
     const home = `${profile.path(profile.functions.file[fn])}`;
+    // The group says nothing of a call that only the baseline has.
+    const inlining = group.inlining || (call.isInlined ? RAN_INLINED : 0);
     return [
       element("span", { class: "name link action", title }, profile.shortName(fn)),
-      inliningBadge(group.inlining) ?? callBadge(call),
+      inliningBadge(inlining) ?? callBadge(call),
       element("span", { class: "muted", title: home }, profile.home(fn)),
       ...decisionNotes(decisions),
     ];

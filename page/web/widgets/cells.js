@@ -170,7 +170,12 @@ export function nameCell(profile, fn, inlining = 0) {
  */
 export function placeCell(profile, file, line) {
   const path = profile.path(file);
-  return textCell(profile.place(file, line), line > 0 ? `${path}:${line}` : path);
+  const place = profile.place(file, line);
+  if (line === 0) return textCell(place, path);
+  // Where room is short, the name of the file gives way and the line number stays.
+  const end = Math.max(place.lastIndexOf(":"), 0);
+  const parts = [element("span", {}, place.slice(0, end)), element("span", "last", place.slice(end))];
+  return element("div", { class: "text qualified", title: `${path}:${line}` }, ...parts);
 }
 
 /**

@@ -25,7 +25,7 @@ pub use self::calls::CallTarget;
 pub(crate) use self::elf::Elf;
 pub use self::elf::{DamagedSection, OpenError, is_gnu_build_id};
 pub(crate) use self::finder::cached_kallsyms;
-pub use self::finder::{Finder, NotFound, SearchPaths, Wanted, find_file};
+pub use self::finder::{Finder, NotFound, PACKAGE_ROOTS, SearchPaths, Wanted, find_file};
 use self::got::Got;
 use self::segments::Segments;
 pub(crate) use self::symbols::{Binding, Extent, SymbolsBuilder};

@@ -24,6 +24,8 @@ pub(super) struct Job {
     pub(super) folder: Option<PathBuf>,
     /// The variables to set besides ours.
     pub(super) variables: Vec<(OsString, OsString)>,
+    /// Whether its callers are known to be found best by frame pointers, as Go's are.
+    pub(super) has_frame_pointers: bool,
 }
 
 impl Job {
@@ -31,7 +33,7 @@ impl Job {
     pub(super) fn new(command: &[OsString]) -> Self {
         let program = command.first().cloned().unwrap_or_default();
         let arguments = command.iter().skip(1).cloned().collect();
-        Self { program, arguments, folder: None, variables: Vec::new() }
+        Self { program, arguments, folder: None, variables: Vec::new(), has_frame_pointers: false }
     }
 
     /// The name of the program's file, without its folder.

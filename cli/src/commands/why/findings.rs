@@ -59,9 +59,13 @@ impl FindingList<'_> {
         files: &mut Files,
     ) -> io::Result<()> {
         let figures = self.figures.value_and_share(finding.cost, finding.cost_is_estimate);
-        let place = layout.position(&finding.place.file, finding.place.line, None);
+        let file = Name::from(finding.place.file.as_str());
+        let place = match file.is_unknown() {
+            true => String::new(),
+            false => layout.position(&finding.place.file, finding.place.line, None) + "  ",
+        };
         let function = brief_name(&finding.place.function, NAME_WIDTH);
-        let heading = (format!("{place}  {function}:"), Style::new().bold());
+        let heading = (format!("{place}{function}:"), Style::new().bold());
         if heading.0.width() + 1 + finding.summary.width() <= layout.room() {
             layout.row(&figures, &[heading, (format!(" {}", finding.summary), Style::new())])?;
         } else {
@@ -69,7 +73,7 @@ impl FindingList<'_> {
             layout.prose("  ", (finding.summary.clone(), Style::new()))?;
         }
 
-        let source = files.text_if_present(&Name::from(finding.place.file.as_str()));
+        let source = files.text_if_present(&file);
         if let Some(line) = finding.place.line
             && let Some(text) = line_text(&source, line)
         {

@@ -3,7 +3,7 @@
 use machine::{Operator, Origin};
 
 use crate::code::{Elementwise, GccFlags, HotLoop, Miss};
-use crate::library::Language;
+use crate::library::{Language, Role};
 use crate::{Finding, Kind};
 
 const NO_OBSTACLE: &str =
@@ -154,6 +154,7 @@ fn byte_search(
     // An unrolled search tests each of its bytes once.
     let [stream] = &turn.streams()[..] else { return None };
     let is_search = elementwise.element_bytes == 1
+        && !hot.listing.has_role(elementwise.key, Role::SearchBytes)
         && elementwise.early_exits.len() as u64 == stream.bytes
         && elementwise.early_exits.iter().all(|it| it.is_equality && is_for_fixed_byte(it.value))
         && elementwise.branches.is_empty()

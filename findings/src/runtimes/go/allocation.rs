@@ -11,7 +11,7 @@ use crate::runtimes::tally::Tally;
 use crate::view::NAME_WIDTH;
 use crate::{Evidence, Finding};
 
-const REUSE: &str = "make it once outside the loop, and reuse it";
+const REUSE: &str = "if nothing keeps it, make it once outside the loop, and reuse it";
 const CONCRETE: &str = "keep the value in its concrete type, in place of an interface";
 const RETURN_VALUE: &str =
     "if it is small and need not be shared, return the value in place of a pointer";

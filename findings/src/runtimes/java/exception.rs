@@ -13,8 +13,8 @@ use crate::runtimes::tally::{Tally, group};
 use crate::view::Scope;
 use crate::{Evidence, Finding, Kind};
 
-const NO_TRACE: &str = "return a value for an outcome that is expected, or throw an exception of \
-    your own whose constructor passes writableStackTrace = false; it then has no stack trace";
+const NO_TRACE: &str = "for an outcome that is expected, test first or return a value; a class of \
+    your own can instead pass writableStackTrace = false, and then has no stack trace";
 
 /// The least and the most time that a byte of stack trace is taken to cost.
 const NANOSECONDS_PER_BYTE: [f64; 2] = [0.5, 4.0];
@@ -41,7 +41,7 @@ pub(super) fn find(run: &Run<'_>) -> Vec<Finding> {
             reason += &format!("; the traces from this line take {}", Unit::Bytes(1).format(bytes));
         }
         if let count @ 1.. = run.total_of("Exceptions") {
-            reason += &format!("; the whole run made {} exceptions", Unit::exact(count));
+            reason += &format!("; the profile counts {} exceptions in all", Unit::exact(count));
         }
         let (measured, estimated) = (measured.get(place), estimated.get(place));
         let (cost, summary) = (measured.max(estimated), "this makes exceptions");

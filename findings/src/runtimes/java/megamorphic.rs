@@ -5,7 +5,7 @@ use decisions::{Call, Inliner};
 use rustc_hash::{FxHashMap, FxHashSet};
 use stacks::brief_name;
 
-use super::simple_name;
+use super::{has_anonymous_class, simple_name};
 use crate::runtimes::run::{Run, Sample, cost_of};
 use crate::runtimes::tally::{Tally, group};
 use crate::view::{NAME_WIDTH, Scope};
@@ -59,8 +59,9 @@ pub(super) fn find(run: &Run<'_>) -> Vec<Finding> {
         let mut finding =
             Finding::new(Kind::Megamorphic, place, cost, Evidence::Stacks, summary, reason);
         finding.evidence.extend(site.logged.as_ref().map(|_| Evidence::Compiler(Inliner::C2)));
-        // A lambda has no class that one could name.
-        finding.remedy = (is_own && !classes.contains("lambda")).then(|| SPLIT.to_owned());
+        // Lambdas and anonymous classes cannot be named in a test.
+        let has_names = !classes.contains("lambda") && !has_anonymous_class(&classes);
+        finding.remedy = (is_own && has_names).then(|| SPLIT.to_owned());
         Some(finding)
     };
     group(charged).into_iter().filter_map(describe).collect()
@@ -116,5 +117,10 @@ fn classes(site: &Site) -> String {
         let share = it.calls as f64 / it.calls_at_site as f64 * 100.0;
         format!("{} ({share:.0}%)", simple_name(&it.class))
     });
-    format!("the receivers are {} and others", Vec::from_iter(named).join(", "))
+    // HotSpot counts the classes that come first, which need not be the commonest.
+    let first = format!("the first two receivers were {}", Vec::from_iter(named).join(" and "));
+    match site.targets.len() {
+        0 => first,
+        _ => format!("it leads to {}; {first}", site.targets.list(String::clone)),
+    }
 }

@@ -33,5 +33,16 @@ fn cost_of_time(run: &Run<'_>, nanoseconds: f64) -> i64 {
 /// Drops the package of a class: `Map.Entry` for `java.util.Map$Entry`.
 fn simple_name(class: &str) -> String {
     let name = class.rsplit('.').find(|part| !part.starts_with("0x")).unwrap_or(class);
-    if name.contains("$$Lambda") { "a lambda".to_owned() } else { name.replace('$', ".") }
+    if name.contains("$$Lambda") {
+        "a lambda".to_owned()
+    } else if has_anonymous_class(name) {
+        name.to_owned()
+    } else {
+        name.replace('$', ".")
+    }
+}
+
+/// Whether `text` names a class that has only a number, such as `State$12`.
+fn has_anonymous_class(text: &str) -> bool {
+    text.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }

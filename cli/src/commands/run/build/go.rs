@@ -13,8 +13,12 @@ use crate::search::cache_folder;
 
 /// The compiler's log, and the debug info that these two commands would leave out. The user's own
 /// flags come later, and so take the place of these.
-const BUILD_FLAGS: [&str; 3] =
-    ["-gcflags=all=-dwarf=true", "-gcflags=-dwarf=true -m=2", "-ldflags=-s=0 -w=0"];
+const BUILD_FLAGS: [&str; 4] = [
+    "-gcflags=all=-dwarf=true",
+    "-gcflags=./...=-dwarf=true -m=2",
+    "-gcflags=-dwarf=true -m=2",
+    "-ldflags=-s=0 -w=0",
+];
 
 /// Builds what `go` would run, if it would run something.
 pub(super) fn build(go: &Job, session: &Session) -> anyhow::Result<Option<Built>> {
@@ -34,7 +38,9 @@ pub(super) fn build(go: &Job, session: &Session) -> anyhow::Result<Option<Built>
         io::stderr().write_all(&log.as_bytes()[last_package..])?;
         return Ok(Some(Built::Failed(ending)));
     }
-    Ok(Some(Built::Jobs { jobs: noted_jobs(go, session.scratch)?, logs: vec![path] }))
+    let mut jobs = noted_jobs(go, session.scratch)?;
+    jobs.iter_mut().for_each(|job| job.has_frame_pointers = true);
+    Ok(Some(Built::Jobs { jobs, logs: vec![path] }))
 }
 
 /// Go removes what it has built, but findings and listings need the machine code. So the latest

@@ -48,14 +48,17 @@ pub(in crate::commands::run) struct SamplingFlags {
     freq: u32,
 
     /// Find callers in a copy of so many bytes of the stack, which needs no special build, or with
-    /// `fp` by frame pointers
-    #[arg(long, value_name = "dwarf,BYTES|fp", default_value = "dwarf,16384", value_parser = parse_call_graph)]
-    call_graph: String,
+    /// `fp` by frame pointers [default: dwarf,16384, or fp for `go run` and `go test`]
+    #[arg(long, value_name = "dwarf,BYTES|fp", value_parser = parse_call_graph)]
+    call_graph: Option<String>,
 }
+
+const BY_DWARF: &str = "dwarf,16384";
+const BY_FRAME_POINTERS: &str = "fp";
 
 fn parse_call_graph(text: &str) -> Result<String, &'static str> {
     let size = text.strip_prefix("dwarf,").and_then(|size| size.parse::<u64>().ok());
-    let is_valid = text == "fp"
+    let is_valid = text == BY_FRAME_POINTERS
         || size.is_some_and(|size| (8..=recording::LARGEST_STACK_COPY).contains(&size));
     is_valid.then(|| text.to_owned()).ok_or("write fp, or dwarf,BYTES with at most 65528 bytes")
 }
@@ -83,7 +86,8 @@ pub(super) fn record(job: &Job, session: &Session) -> anyhow::Result<Result<Reco
     let mut child = job.under(env::current_exe()?, []).command().arg0(roles::HOLDER).spawn()?;
     let pid = Pid::from_child(&child);
     process::waitpid(Some(pid), WaitOptions::UNTRACED)?;
-    let attached = Perf::attach(pid, session);
+    let call_graph = if job.has_frame_pointers { BY_FRAME_POINTERS } else { BY_DWARF };
+    let attached = Perf::attach(pid, call_graph, session);
     if !matches!(attached, Ok(Ok(_))) {
         child.kill()?;
         child.wait()?;
@@ -116,7 +120,7 @@ pub(in crate::commands::run) fn attach(
     let (command, pid) =
         command.zip(Pid::from_raw(pid)).with_context(|| format!("there is no process {pid}"))?;
     let mut interrupts = Interrupts::catch()?;
-    let mut perf = match Perf::attach(pid, session)? {
+    let mut perf = match Perf::attach(pid, BY_DWARF, session)? {
         Ok(perf) => perf,
         Err(refusal) => bail!("{refusal}"),
     };
@@ -159,7 +163,11 @@ struct Perf {
 
 impl Perf {
     /// Returns once perf samples the process `pid` and all that it starts.
-    fn attach(pid: Pid, session: &Session) -> anyhow::Result<Result<Self, Refusal>> {
+    fn attach(
+        pid: Pid,
+        default_call_graph: &str,
+        session: &Session,
+    ) -> anyhow::Result<Result<Self, Refusal>> {
         if which::which("perf").is_err() {
             let refusal = "perf is not installed: install the package linux-perf or linux-tools";
             return Ok(Err(Refusal(refusal.to_owned())));
@@ -174,6 +182,7 @@ impl Perf {
         let mut perf = Command::new("perf");
         perf.arg("record").args(FLAGS).arg(format!("--pid={}", pid.as_raw_nonzero()));
         let SamplingFlags { freq, call_graph } = session.sampling;
+        let call_graph = call_graph.as_deref().unwrap_or(default_call_graph);
         perf.args([format!("--freq={freq}"), format!("--call-graph={call_graph}")]);
         if is_root || paranoia.is_some_and(|level| level <= 1) {
             perf.arg("--event=cpu-clock").args(WAIT_FLAGS);
