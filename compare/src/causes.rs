@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use callgrind_fmt::{Presence, Value};
+use callgrind_fmt::{Presence, Side, Value};
 
 use crate::comparison::{Comparison, FunctionChange};
-use crate::delta::{Delta, SIDES};
+use crate::delta::Delta;
 use crate::gate::{Gate, Standing};
 use crate::inlining::InliningChange;
 use crate::judge::{CostKind, Judged, Method};
@@ -141,7 +141,7 @@ impl Comparison<'_> {
         let part = |change: &FunctionChange| known_change(change) / whole;
 
         let most = changed.iter().copied().filter(|it| ACCOUNTS_FOR.contains(&part(it)));
-        let chain = self.innermost_chain(most.collect(), &is_own);
+        let chain = self.innermost_chain(most.collect(), whole, &is_own);
         let most = chain.first().map(|&function| Cause::Most {
             function,
             kind: known_cost(function),
@@ -151,10 +151,10 @@ impl Comparison<'_> {
         changed.retain(|change| part(change).abs() >= MIN_PART && is_own(change));
         let part_of_row: BTreeMap<_, _> = changed.iter().map(|it| (it.row, part(it))).collect();
         let mut calls = self.calls_among(&part_of_row.keys().copied().collect());
-        calls.retain(|(caller, callee)| {
+        calls.retain(|(caller, callee), _| {
             caller != callee && part_of_row[callee] / part_of_row[caller] >= 0.5
         });
-        let mere_callers: BTreeSet<_> = calls.into_iter().map(|(caller, _)| caller).collect();
+        let mere_callers: BTreeSet<_> = calls.into_keys().map(|(caller, _)| caller).collect();
         changed.retain(|it| !mere_callers.contains(&it.row) && !is_part_of(it, inlining));
         if most.is_some() {
             // Beside a cause, a function that came or went has probably been renamed or extracted.
@@ -177,6 +177,7 @@ impl Comparison<'_> {
     fn innermost_chain<'c>(
         &self,
         mut functions: Vec<&'c FunctionChange>,
+        whole: f64,
         is_own: &dyn Fn(&FunctionChange) -> bool,
     ) -> Vec<&'c FunctionChange> {
         let calls = self.calls_among(&functions.iter().map(|change| change.row).collect());
@@ -190,29 +191,47 @@ impl Comparison<'_> {
             cost(a).total_cmp(&cost(b)).then(own_change(b).total_cmp(&own_change(a)))
         });
 
+        // In a recursion each member holds the cost of the others, so costs alone cannot order them.
+        let own_rows =
+            BTreeSet::from_iter(functions.iter().filter(|it| is_own(it)).map(|it| it.row));
+        let is_direct = |change: &FunctionChange| {
+            let leaving = calls.iter().filter(|((caller, callee), _)| {
+                *caller == change.row && !own_rows.contains(callee)
+            });
+            let direct = estimate(&change.self_cost) + leaving.map(|it| it.1).sum::<f64>();
+            is_own(change) && direct / whole >= *ACCOUNTS_FOR.start()
+        };
+
         let mut chain = Vec::new();
-        let mut next = functions.iter().position(|change| is_own(change));
+        let mut next = functions.iter().position(|change| is_direct(change));
+        next = next.or_else(|| functions.iter().position(|change| is_own(change)));
         while let Some(index) = next {
             let callee = functions.remove(index);
             chain.push(callee);
-            next = functions.iter().position(|caller| calls.contains(&(caller.row, callee.row)));
+            let part =
+                |caller: &FunctionChange| Some(calls.get(&(caller.row, callee.row))? / whole);
+            next = functions.iter().position(|it| part(it).is_some_and(|part| part >= MIN_PART));
         }
         chain.retain(|change| is_own(change));
         chain
     }
 
-    /// The pairs of caller and callee among some rows.
-    fn calls_among(&self, rows: &BTreeSet<usize>) -> BTreeSet<(usize, usize)> {
-        let mut pairs = BTreeSet::new();
-        for run in SIDES.iter().flat_map(|&side| self.diff().runs(side)) {
-            for (call, _) in run.profile().parts().iter().flat_map(|part| part.calls()) {
-                let (caller, callee) = (run.row_of(call.site.function), run.row_of(call.callee));
-                if rows.contains(&caller) && rows.contains(&callee) {
-                    pairs.insert((caller, callee));
+    /// By caller and callee among some rows, the change in the cost of the calls in a mean run.
+    fn calls_among(&self, rows: &BTreeSet<usize>) -> BTreeMap<(usize, usize), f64> {
+        let mut changes = BTreeMap::new();
+        for (side, sign) in [(Side::Old, -1.0), (Side::New, 1.0)] {
+            let runs = self.diff().runs(side);
+            for run in runs {
+                for (call, values) in run.profile().parts().iter().flat_map(|part| part.calls()) {
+                    let pair = (run.row_of(call.site.function), run.row_of(call.callee));
+                    if rows.contains(&pair.0) && rows.contains(&pair.1) {
+                        let cost = values.get(run.event(self.event())).unwrap_or(0);
+                        *changes.entry(pair).or_default() += sign * cost as f64 / runs.len() as f64;
+                    }
                 }
             }
         }
-        pairs
+        changes
     }
 }
 

@@ -2,26 +2,37 @@
 
 use std::collections::BTreeSet;
 
-use callgrind_fmt::{Overflow, Profile};
+use callgrind_fmt::{Header, Overflow, Profile};
 
 use crate::stacks::Stacks;
 
 /// The label that numbers the runs.
 const RUN_LABEL: &str = "run";
 
-/// The description of a profile in which that label has this meaning.
-const HAS_RUNS: &str = "Runs: numbered by the label run";
-
 /// Whether `profile` is the sum of runs that [`Stacks::mark_run`] has numbered.
 pub fn has_runs(profile: &Profile) -> bool {
-    profile.parts().iter().all(|part| part.header().descriptions.contains(&HAS_RUNS.into()))
+    profile.parts().iter().all(|part| part.header().descriptions.contains(&Header::RUNS.into()))
 }
 
 impl Stacks {
     /// Marks all cost as that of the run with this number, so that it can be told apart in a sum.
     pub fn mark_run(&mut self, number: u32) -> Result<(), Overflow> {
-        self.descriptions.push(HAS_RUNS.to_owned());
+        self.descriptions.push(Header::RUNS.to_owned());
         self.add_label_to_all(RUN_LABEL, &number.to_string())
+    }
+
+    /// Whether these are the stacks of runs that [`Stacks::mark_run`] has numbered.
+    pub fn has_runs(&self) -> bool {
+        self.described(Header::RUNS).next().is_some()
+    }
+
+    /// How many runs have cost. It is not known if numbered runs were added to other cost.
+    pub fn run_count(&self) -> Option<usize> {
+        if !self.has_runs() {
+            return Some(1);
+        }
+        let numbers = self.rows().map(|row| row.labels.values(RUN_LABEL).next());
+        Some(numbers.collect::<Option<BTreeSet<_>>>()?.len())
     }
 
     /// Each run that has cost.

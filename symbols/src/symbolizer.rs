@@ -18,6 +18,9 @@ use crate::probes::{self, ProbeTable, Probes};
 use crate::source::{Chains, InlineSource};
 use crate::warning::Cause;
 
+/// So many addresses of a profile may lie outside of the binary that it was made from.
+const MAX_STRAY_ADDRESSES: usize = 8;
+
 /// An address from a stack, which is to be looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
@@ -291,16 +294,21 @@ impl Symbolizer {
         let second_bytes = Vec::from_iter(places.iter().map(|(address, ..)| address.plus(1)));
         let starts = self.binary.calls_before(&second_bytes);
 
-        let (mut misplaced, mut moved) = (0, 0);
+        let (mut outside, mut misplaced, mut moved) = (0, 0, 0);
         for (&(address, line, chain), start) in iter::zip(&places, starts) {
             let may_be_on_line = |scope: &Scope| [0, line].contains(&scope.location.line);
-            if address != start || !self.binary.is_loaded(address) {
+            if !self.binary.is_loaded(address) {
+                outside += 1;
+            } else if address != start {
                 misplaced += 1;
             } else if line != 0 && !chain.is_empty() && !chain.iter().any(may_be_on_line) {
                 moved += 1;
             }
         }
-        misplaced * 100 <= places.len() && moved * 2 <= places.len()
+        // Valgrind charges the last few instructions of `vfork` to its caller, in another object.
+        let excused =
+            if outside * 2 <= places.len() { outside.min(MAX_STRAY_ADDRESSES) } else { 0 };
+        (misplaced + outside - excused) * 100 <= places.len() && moved * 2 <= places.len()
     }
 
     /// The checksums that DWARF 5 gives for the source files of the code at the sorted `addresses`.

@@ -29,7 +29,7 @@ pub(super) fn unfold(profile: &Profile, plain: &PlainFunctions<'_>) -> Result<Pr
     }));
 
     let event_count = events.iter().filter(|event| event.is_recorded()).count();
-    let mut shared = 0.0;
+    let mut has_shared = false;
     for part in profile.parts() {
         let mut header = part.header().clone();
         header.call_counts = Some(CallCounts::Calls);
@@ -46,13 +46,13 @@ pub(super) fn unfold(profile: &Profile, plain: &PlainFunctions<'_>) -> Result<Pr
             unfolder.unfold_event(event, amount(part.totals(), event) / GRAINS)?;
         }
         let rows = unfolder.rows;
-        shared += rows.shared_cost();
+        has_shared |= rows.has_shared_cost();
         rows.add_to(&mut builder, &part.header().labels())?;
     }
 
     let mut unfolded = builder.finish()?;
-    if shared > 0.0 {
-        unfolded.add_caveat(&Caveat::Shared(shared / amount(profile.totals(), 0) as f64));
+    if has_shared {
+        unfolded.add_caveat(&Caveat::Shared);
     }
     Ok(unfolded)
 }
@@ -229,9 +229,8 @@ impl Rows {
         self.paths.iter().zip(self.amounts.chunks(self.event_count.max(1)))
     }
 
-    /// How much of the first event was shared out.
-    fn shared_cost(&self) -> f64 {
-        self.costs().filter(|(path, _)| path.is_shared).map(|(_, amounts)| amounts[0] as f64).sum()
+    fn has_shared_cost(&self) -> bool {
+        self.costs().any(|(path, amounts)| path.is_shared && amounts.iter().any(|&it| it > 0))
     }
 
     fn add_to(self, builder: &mut Builder, labels: &Labels) -> Result<(), Error> {

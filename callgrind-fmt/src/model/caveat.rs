@@ -9,11 +9,13 @@ const KEY: &str = "Caveat: ";
 
 const CUT_OFF: &str = "the profile is cut off or damaged";
 const FAILED: &str = "the program failed: ";
+const CHILD_FAILED: &str = "a child process failed: ";
+const UNCOUNTED: &str = "a process was killed or outlived the program, and its counts are missing";
 const NO_EXIT: &str = "the program never reached exit";
 const LOST: &str = "% of the samples were lost";
 const UNSAMPLED: &str = "% of the CPU time has no samples";
 const SHARED: &str =
-    "% of the cost was shared out between call sites, so stacks below them are estimates";
+    "some cost was shared out between call sites, so the stacks below those are estimates";
 const SELECTION: &str = "only a part was kept: ";
 
 /// A reason why a profile's figures may not be those of a whole, successful run.
@@ -26,6 +28,10 @@ pub enum Caveat {
     CutOff,
     /// The program crashed or exited with an error. The text says how: `it exited with status 3`.
     ProgramFailed(String),
+    /// The program succeeded, but a process that it started did not. The text says how.
+    ChildFailed(String),
+    /// Valgrind had no chance to save the counts of a process.
+    Uncounted,
     /// Valgrind saw the program start and not exit. It crashed or was killed, unless it turned
     /// collection off itself.
     NoExit,
@@ -33,9 +39,9 @@ pub enum Caveat {
     SamplesLost(f64),
     /// The profiler could not sample this share of the CPU time, from 0 to 1.
     Unsampled(f64),
-    /// This share of the cost, from 0 to 1, has [estimated stacks](super::Labels::is_shared). The
+    /// Some of the cost has [estimated stacks](super::Labels::is_shared). The
     /// totals of functions and of call sites are exact all the same.
-    Shared(f64),
+    Shared,
     /// Some of the cost was left out on purpose. The text says what was kept.
     Selection(String),
     /// A caveat that only a later version knows.
@@ -52,8 +58,7 @@ impl Caveat {
     pub(crate) fn outweighs(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::SamplesLost(a), Self::SamplesLost(b))
-            | (Self::Unsampled(a), Self::Unsampled(b))
-            | (Self::Shared(a), Self::Shared(b)) => a > b,
+            | (Self::Unsampled(a), Self::Unsampled(b)) => a > b,
             _ => false,
         }
     }
@@ -67,6 +72,12 @@ impl Caveat {
             Self::CutOff
         } else if text == NO_EXIT {
             Self::NoExit
+        } else if text == UNCOUNTED {
+            Self::Uncounted
+        } else if text == SHARED {
+            Self::Shared
+        } else if let Some(how) = text.strip_prefix(CHILD_FAILED) {
+            Self::ChildFailed(how.to_owned())
         } else if let Some(how) = text.strip_prefix(FAILED) {
             Self::ProgramFailed(how.to_owned())
         } else if let Some(kept) = text.strip_prefix(SELECTION) {
@@ -75,8 +86,6 @@ impl Caveat {
             Self::SamplesLost(share)
         } else if let Some(share) = share(UNSAMPLED) {
             Self::Unsampled(share)
-        } else if let Some(share) = share(SHARED) {
-            Self::Shared(share)
         } else {
             Self::Other(text.to_owned())
         })
@@ -91,7 +100,9 @@ impl fmt::Display for Caveat {
             Self::NoExit => f.write_str(NO_EXIT),
             Self::SamplesLost(share) => write!(f, "{:.1}{LOST}", 100.0 * share),
             Self::Unsampled(share) => write!(f, "{:.1}{UNSAMPLED}", 100.0 * share),
-            Self::Shared(share) => write!(f, "{:.1}{SHARED}", 100.0 * share),
+            Self::Shared => f.write_str(SHARED),
+            Self::ChildFailed(how) => write!(f, "{CHILD_FAILED}{how}"),
+            Self::Uncounted => f.write_str(UNCOUNTED),
             Self::Selection(kept) => write!(f, "{SELECTION}{kept}"),
             Self::Other(text) => f.write_str(text),
         }
@@ -110,7 +121,9 @@ mod tests {
             Caveat::NoExit,
             Caveat::SamplesLost(0.125),
             Caveat::Unsampled(0.5),
-            Caveat::Shared(0.25),
+            Caveat::Shared,
+            Caveat::ChildFailed("it was ended by SIGSEGV".into()),
+            Caveat::Uncounted,
             Caveat::Selection("--focus parse".into()),
             Caveat::Other("the clock ran backwards".into()),
         ] {

@@ -79,11 +79,16 @@ impl Header {
     /// The description of a part whose jumps were left out when it was made into stacks.
     pub const JUMPS_DROPPED: &str = "Jumps: dropped";
 
+    /// The description of a part that adds up several runs of one command.
+    pub const RUNS: &str = "Runs: numbered by the label run";
+
     /// The process and the thread of the part, as far as it names them.
     pub fn labels(&self) -> Labels {
         let task = |id: Option<u64>, name: String| Some(Task { id: id?.try_into().ok(), name });
-        let command = self.command.as_ref().map(Name::to_string).unwrap_or_default();
-        let (process, thread) = (task(self.pid, command), task(self.thread, String::new()));
+        // Labels go into pages and pictures, and the program's arguments may hold secrets.
+        let command = self.command.as_ref().map(Name::to_str).unwrap_or_default();
+        let program = inlinegrind_text::program_of(&command).to_owned();
+        let (process, thread) = (task(self.pid, program), task(self.thread, String::new()));
         Labels { process, thread, ..Labels::default() }
     }
 
@@ -141,7 +146,7 @@ impl Header {
             let [ours, theirs] = [&self.descriptions, &other.descriptions].map(BTreeSet::from_iter);
             // What casts doubt on one input's figures does so on the sum's too.
             let is_kept = |line: &&&Name| {
-                line.as_bytes() == JOINED_LEVELS.as_bytes()
+                [JOINED_LEVELS, Self::RUNS].map(str::as_bytes).contains(&line.as_bytes())
                     || Caveat::from_description(line).is_some()
                     || (ours.contains(*line) && theirs.contains(*line))
             };

@@ -110,6 +110,14 @@ impl Profile {
         self.parts.iter_mut().for_each(|part| part.header.command = Some(command.clone()));
     }
 
+    /// Withdraws the caveats that `is_refuted` picks, for a caller that knows better.
+    pub fn remove_caveats(&mut self, is_refuted: impl Fn(&Caveat) -> bool) {
+        for part in &mut self.parts {
+            let lines = &mut part.header.descriptions;
+            lines.retain(|line| !Caveat::from_description(line).is_some_and(|it| is_refuted(&it)));
+        }
+    }
+
     /// Saves `caveat` in every part, so that it stays with any choice of them.
     pub fn add_caveat(&mut self, caveat: &Caveat) {
         self.parts.iter_mut().for_each(|part| part.header.add_caveat(caveat));

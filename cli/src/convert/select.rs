@@ -110,11 +110,16 @@ impl SelectionFlags {
 fn each_run(profiles: Vec<Profile>) -> anyhow::Result<Vec<Profile>> {
     let mut runs = Vec::new();
     for profile in profiles {
-        if !stacks::has_runs(&profile) || !profile.has_stacks() {
+        if !stacks::has_runs(&profile) {
             runs.push(profile);
             continue;
         }
-        for run in Stacks::from_profile(&profile)?.runs() {
+        let stacks = Stacks::from_profile(&profile).ok().filter(|it| it.run_count().is_some());
+        let stacks = stacks.context(
+            "a profile adds up several runs that cannot be told apart any more, since it has lost \
+             its stacks or was merged with a single run; compare the files that `inlinegrind run` wrote",
+        )?;
+        for run in stacks.runs() {
             runs.push(run?.to_profile()?);
         }
     }

@@ -179,8 +179,8 @@ impl Load {
                 // Both are often meant, and a gate looks at them when only one side has them.
                 Caveat::Selection(_) | Caveat::NoExit => {}
                 // Without stacks, only the totals of functions and call sites show, and those are exact.
-                Caveat::Shared(_) if self.contexts == Contexts::Join => {}
-                Caveat::SamplesLost(_) | Caveat::Unsampled(_) | Caveat::Shared(_) => {
+                Caveat::Shared if self.contexts == Contexts::Join => {}
+                Caveat::SamplesLost(_) | Caveat::Unsampled(_) | Caveat::Shared => {
                     messages.note(format_args!("{name}: {caveat}"));
                 }
                 _ => messages.warn(format_args!("{name}: {caveat}")),

@@ -38,6 +38,8 @@ pub enum Gap {
     FunctionGone(String),
     /// The graph only bounds the cost of the guarded function, and the limit lies within the bounds.
     OnlyBounds(String),
+    /// The guarded function is measured within a selection of stacks, which are partly estimates.
+    Estimated(String),
     /// One side shows inlined copies of the guarded function, and the other cannot show any.
     CopiesHidden(String),
     /// The limited minimum, maximum or ratio has no value on one side.
@@ -85,6 +87,11 @@ impl Gap {
                  bounds do not settle the limit",
                 quote(function)
             ),
+            Self::Estimated(function) => format!(
+                "the cost of {} within a selection is an estimate, since Valgrind's contexts do not \
+                 tell all call sites apart; limit it without the selection",
+                quote(function)
+            ),
             Self::CopiesHidden(function) => format!(
                 "{} is inlined, and one side lacks the debug info to show its copies",
                 quote(function)
@@ -114,8 +121,12 @@ pub(super) fn of_caveats(comparison: &Comparison<'_>, names: &BySide<Vec<String>
         Caveat::Unsampled(share) => side == Side::New && share > MAX_UNSAMPLED_SHARE,
         // These are a way of measuring if the baseline was made in the same way.
         Caveat::NoExit | Caveat::Selection(_) => side == Side::New && !all_have(Side::Old, caveat),
+        // A test may well expect a child to die, and then it does so in the baseline too.
+        Caveat::ChildFailed(_) => {
+            side == Side::New && !caveats.old.iter().all(|old| old.contains(caveat))
+        }
         // Totals of functions and call sites, which are what a gate limits, are exact all the same.
-        Caveat::Shared(_) => false,
+        Caveat::Shared => false,
         _ => true,
     };
 
@@ -128,4 +139,14 @@ pub(super) fn of_caveats(comparison: &Comparison<'_>, names: &BySide<Vec<String>
         }
     }
     gaps
+}
+
+/// Whether a run was cut down by its stacks although some of those are estimates.
+pub(super) fn selects_estimates(comparison: &Comparison<'_>) -> bool {
+    let mut runs = SIDES.iter().flat_map(|&side| comparison.diff().runs(side));
+    runs.any(|run| {
+        let caveats = run.profile().caveats();
+        caveats.contains(&Caveat::Shared)
+            && caveats.iter().any(|caveat| matches!(caveat, Caveat::Selection(_)))
+    })
 }

@@ -215,6 +215,9 @@ fn check_function(
     if guarded.rows.iter().any(|&row| comparison.sight().hides_copies_of(row)) {
         return Ok(Err(Gap::CopiesHidden(guarded.name.clone())));
     }
+    if gap::selects_estimates(comparison) {
+        return Ok(Err(Gap::Estimated(guarded.name.clone())));
+    }
     if guarded.is_gone(diff) {
         return Ok(Err(Gap::FunctionGone(guarded.name.clone())));
     }

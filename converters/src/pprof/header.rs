@@ -3,7 +3,7 @@
 //! pprof merges or compares two profiles only if they have the same type of period, and the same
 //! sample types in the same order.
 
-use callgrind_fmt::Caveat;
+use callgrind_fmt::{Caveat, Header};
 use stacks::Stacks;
 
 /// Followed by `PERIOD UNIT of TYPE`.
@@ -51,8 +51,9 @@ pub(super) fn restore_order(stacks: &Stacks, events: &mut [usize]) {
     });
 }
 
-/// The comments that carry a profile's caveats.
+/// The comments that carry a profile's caveats, and say whether it is a sum of runs.
 pub(super) fn comments(stacks: &Stacks) -> Vec<String> {
     let lines = stacks.caveats.iter().map(Caveat::to_description);
-    lines.map(|line| line.to_str().into_owned()).collect()
+    let runs = stacks.has_runs().then(|| Header::RUNS.to_owned());
+    lines.map(|line| line.to_str().into_owned()).chain(runs).collect()
 }

@@ -46,6 +46,7 @@ pub fn read(reader: impl Read, options: &Options) -> Result<Import, Error> {
         period.save(&mut stacks);
     }
     stacks.caveats.extend(tables.caveats());
+    stacks.descriptions.extend(tables.has_runs().then(|| callgrind_fmt::Header::RUNS.to_owned()));
     stacks.command = tables.program().map(str::to_owned);
     match Pruner::new(tables.string(tables.drop_frames)?, tables.string(tables.keep_frames)?) {
         Ok(Some(pruner)) => pruner.prune(&mut stacks)?,

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use callgrind_fmt::{Caveat, Event, Events};
+use callgrind_fmt::{Caveat, Event, Events, Header};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use stacks::{Frame, Function, Location, Object, Scope};
@@ -120,6 +120,11 @@ impl<'p> Tables<'p> {
     pub(super) fn caveats(&self) -> impl Iterator<Item = Caveat> {
         let comments = self.comments.iter().filter_map(|&index| self.string(index).ok());
         comments.filter_map(|comment| Caveat::from_description(&comment.into()))
+    }
+
+    /// Whether an earlier conversion has said in the comments that this is a sum of runs.
+    pub(super) fn has_runs(&self) -> bool {
+        self.comments.iter().any(|&index| self.string(index).is_ok_and(|it| it == Header::RUNS))
     }
 
     pub(super) fn period(&self) -> Option<Period> {

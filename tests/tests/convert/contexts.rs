@@ -116,7 +116,7 @@ fn stacks_are_those_that_the_program_has() {
     let folder = with_contexts_program();
     let profile = attributed(folder.path(), "--separate-callers=100", "");
     assert!(profile.has_stacks());
-    assert!(matches!(profile.caveats()[..], [Caveat::Shared(_)]));
+    assert!(matches!(profile.caveats()[..], [Caveat::Shared]));
 
     // `spin(n)` costs `turn * n + fixed`.
     let stacks = folded(folder.path(), "");

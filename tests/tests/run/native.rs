@@ -148,3 +148,68 @@ fn what_cannot_work_is_refused_before_anything_runs() {
         assert!(output.is_empty() && said.contains(message), "{line}: {said}");
     }
 }
+
+/// A project whose `app` works, and then does what its first argument says.
+fn with_processes() -> Project {
+    let project = Project::new();
+    let source = inlinegrind_tests::program("run/processes.c");
+    stdout_of(Command::new("cc").args(["-O2", "-g", "-o"]).arg(project.path("app")).arg(source));
+    project
+}
+
+#[test]
+#[ignore = "needs valgrind and g++"]
+fn work_counts_once_whatever_process_follows_it() {
+    let project = with_processes();
+    let work = |mode| {
+        let (_, summary) = project.run(&format!("run --exact ./app {mode}"));
+        assert!(!summary.contains("warning"), "{summary}");
+        project.run("export --to folded --focus ^work$").0
+    };
+    let once = work("nothing");
+    for mode in ["vfork", "spawn-missing", "exec"] {
+        assert_eq!(work(mode), once, "{mode}");
+    }
+}
+
+#[test]
+#[ignore = "needs valgrind and g++"]
+fn a_gate_minds_a_child_that_newly_crashes_or_is_not_counted() {
+    let project = with_processes();
+    let gate = |old: &str, new: &str, status| {
+        project.run(&format!("run --exact -o old.out ./app {old}"));
+        project.run(&format!("run --exact -o new.out ./app {new}"));
+        let diff = project.command("diff old.out new.out --fail-above 50%").output().unwrap();
+        project.check(diff, status).1
+    };
+    assert!(gate("nothing", "crash", 1).contains("ended by SIGSEGV"));
+    assert!(gate("kill", "kill", 1).contains("its counts are missing"));
+    gate("crash", "crash", 0);
+}
+
+#[test]
+#[ignore = "needs valgrind and g++"]
+fn arguments_are_only_in_the_command_of_a_profile() {
+    let project = with_processes();
+    project.run("run --exact ./app vfork --password=sesame");
+    let profile = project.profile();
+    assert!(profile.lines().all(|line| line.starts_with("cmd: ") || !line.contains("sesame")));
+}
+
+#[test]
+#[ignore = "needs valgrind and g++"]
+fn several_runs_never_pass_for_one() {
+    let project = with_processes();
+    project.run("run --exact --runs 2 -o two.out ./app nothing");
+    project.run("run --exact -o one.out ./app nothing");
+    project.run("export two.out -o two.pb.gz");
+    assert!(project.run("diff two.pb.gz one.out").0.contains("2 old and 1 new"));
+
+    project.run("fmt --no-stacks two.out -o graph.out");
+    project.run("merge two.out one.out -o three.out");
+    for line in
+        ["diff graph.out one.out", "diff three.out one.out", "export one.out --baseline two.out"]
+    {
+        assert!(project.check(project.command(line).output().unwrap(), 2).1.contains(" runs"));
+    }
+}

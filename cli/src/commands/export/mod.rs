@@ -83,6 +83,11 @@ impl Args {
         let old = self.read(slice::from_ref(baseline), messages)?;
         let old = conversion.prepare(old, messages)?;
         let new = conversion.prepare(self.read(&self.inputs, messages)?, messages)?;
+        ensure!(
+            old.run_count().is_some() && old.run_count() == new.run_count(),
+            "the two profiles add up different numbers of runs; `inlinegrind view --baseline` \
+             compares their means"
+        );
         conversion.draw(&new, Some(&old), messages)?;
         Ok(Outcome::Success)
     }

@@ -26,6 +26,8 @@ pub(super) struct Job {
     pub(super) variables: Vec<(OsString, OsString)>,
     /// Whether its callers are known to be found best by frame pointers, as Go's are.
     pub(super) has_frame_pointers: bool,
+    /// Whether the build tool would run the jobs after this one even if this one failed.
+    pub(super) may_fail: bool,
 }
 
 impl Job {
@@ -33,7 +35,14 @@ impl Job {
     pub(super) fn new(command: &[OsString]) -> Self {
         let program = command.first().cloned().unwrap_or_default();
         let arguments = command.iter().skip(1).cloned().collect();
-        Self { program, arguments, folder: None, variables: Vec::new(), has_frame_pointers: false }
+        Self {
+            program,
+            arguments,
+            folder: None,
+            variables: Vec::new(),
+            has_frame_pointers: false,
+            may_fail: false,
+        }
     }
 
     /// The name of the program's file, without its folder.
@@ -138,6 +147,10 @@ impl Ending {
             }
             _ => Some(format!("it exited with status {}", self.status())),
         }
+    }
+
+    pub(super) fn was_interrupted(self) -> bool {
+        self.was_interrupted
     }
 
     /// Whether nothing more is to be run.

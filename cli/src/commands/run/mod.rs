@@ -196,20 +196,26 @@ impl Args {
         let mut recorder = Recorder::for_job(&jobs[0], self.exact)?;
         let mut profiles = Vec::new();
         let mut ending = Ending::default();
-        for (run, job) in (1..=self.runs).flat_map(|run| jobs.iter().map(move |job| (run, job))) {
-            let folder = session.scratch.join(profiles.len().to_string());
-            fs::create_dir(&folder)?;
-            let recorded = recorder.record(job, &Session { scratch: &folder, ..*session })?;
-            // A JIT's decisions differ between runs, and one run's do not contradict each other.
-            if run == 1 {
-                logs.extend(recorded.logs);
+        for run in 1..=self.runs {
+            for job in jobs {
+                let folder = session.scratch.join(profiles.len().to_string());
+                fs::create_dir(&folder)?;
+                let recorded = recorder.record(job, &Session { scratch: &folder, ..*session })?;
+                // A JIT's decisions differ between runs, and one run's do not contradict each other.
+                if run == 1 {
+                    logs.extend(recorded.logs);
+                }
+                profiles.push(match self.runs {
+                    1 => recorded.profile,
+                    _ => numbered(&recorded.profile, run)?,
+                });
+                if recorded.ending.is_last() {
+                    ending = recorded.ending;
+                    if !job.may_fail || ending.was_interrupted() {
+                        break;
+                    }
+                }
             }
-            profiles.push(if self.runs > 1 {
-                numbered(&recorded.profile, run)?
-            } else {
-                recorded.profile
-            });
-            ending = recorded.ending;
             if ending.is_last() {
                 break;
             }

@@ -41,7 +41,7 @@ impl Summary<'_> {
         let mut text = Vec::new();
         if let Some(samples) = samples_in(profile).filter(|&samples| samples < FEWEST_SAMPLES) {
             messages.note(format_args!(
-                "the run had too little CPU time to tell much, with {samples} samples: give the \
+                "the run had too little CPU time to tell much (samples: {samples}): give the \
                  program more work, or count its instructions with --exact"
             ));
         } else {

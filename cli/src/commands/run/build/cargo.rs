@@ -58,7 +58,10 @@ pub(super) fn build(cargo: &Job, session: &Session) -> anyhow::Result<Option<Bui
     if ending.is_last() {
         return Ok(Some(Built::Failed(ending)));
     }
-    let jobs = noted_jobs(cargo, session.scratch)?;
+    let mut jobs = noted_jobs(cargo, session.scratch)?;
+    for job in &mut jobs {
+        job.may_fail = own_arguments.iter().any(|it| it == "--no-fail-fast");
+    }
     let program = jobs[0].folder.clone().unwrap_or_default().join(&jobs[0].program);
     let remarks = rustc::remarks_for(&program);
     if remarks.is_none() {

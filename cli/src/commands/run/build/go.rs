@@ -39,7 +39,10 @@ pub(super) fn build(go: &Job, session: &Session) -> anyhow::Result<Option<Built>
         return Ok(Some(Built::Failed(ending)));
     }
     let mut jobs = noted_jobs(go, session.scratch)?;
-    jobs.iter_mut().for_each(|job| job.has_frame_pointers = true);
+    for job in &mut jobs {
+        job.has_frame_pointers = true;
+        job.may_fail = !go.arguments.iter().any(|it| it == "-failfast");
+    }
     Ok(Some(Built::Jobs { jobs, logs: vec![path] }))
 }
 

@@ -5,16 +5,15 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::panic;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 use std::time::Duration;
 
 use rustix::fs::{FallocateFlags, fallocate};
 
-use super::files_ending;
+use super::{files_ending, watch};
 
 /// A smaller log is left until the run is over, so that reading it does not disturb the program.
 const LARGE_LOG: u64 = 32 << 20;
@@ -35,36 +34,26 @@ pub(super) fn read_during<R, T: Send>(
     let is_over = Arc::new(AtomicBool::new(false));
     let open = |path: &Path| GrowingFile::open(path, Arc::clone(&is_over));
     thread::scope(|scope| {
-        let watcher = scope.spawn(|| {
-            let mut readers = BTreeMap::new();
-            while !is_over.load(Ordering::Acquire) {
-                for path in files_ending(end, folder)? {
-                    if !readers.contains_key(&path) && fs::metadata(&path)?.len() >= LARGE_LOG {
-                        let (log, read) = (open(&path)?, &read);
-                        readers.insert(path, scope.spawn(move || read(log)));
-                    }
+        let mut readers = BTreeMap::new();
+        let ending = watch::during(run, POLL_INTERVAL, || {
+            for path in files_ending(end, folder)? {
+                if !readers.contains_key(&path) && fs::metadata(&path)?.len() >= LARGE_LOG {
+                    let (log, read) = (open(&path)?, &read);
+                    readers.insert(path, scope.spawn(move || read(log)));
                 }
-                thread::park_timeout(POLL_INTERVAL);
             }
-            anyhow::Ok(readers)
+            Ok(())
         });
-        let ending = run();
         is_over.store(true, Ordering::Release);
-        watcher.thread().unpark();
 
-        let mut readers = join(watcher)?;
         let ending = ending?;
         let results =
             files_ending(end, folder)?.into_iter().map(|path| match readers.remove(&path) {
-                Some(reader) => join(reader),
+                Some(reader) => watch::join(reader),
                 None => read(open(&path)?),
             });
         Ok((ending, results.collect::<anyhow::Result<_>>()?))
     })
-}
-
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
 /// A file that does not end before the run is over, and that can be read only once.

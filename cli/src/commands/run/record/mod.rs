@@ -6,6 +6,7 @@ mod node;
 mod perf;
 mod python;
 mod valgrind;
+mod watch;
 
 use std::fs;
 use std::io::{BufReader, Read};
