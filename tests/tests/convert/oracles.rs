@@ -12,6 +12,9 @@ use tempfile::TempDir;
 
 use crate::support::{Line, LineCosts, converted, line, parse, run};
 
+/// The bytes of glibc's `_start`, rounded up.
+const START_SIZE: u64 = 48;
+
 /// Builds a program in a new folder. `compiler` is a command with its flags.
 fn build(compiler: &str, source: &str) -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
@@ -99,7 +102,16 @@ fn recording_matches_llvm(compiler: &str, source: &str) {
         costs.calls.retain(|line, _| !recursive.contains(line));
     }
     assert!(!expected.own.is_empty() && !expected.calls.is_empty());
-    assert_eq!(found, expected);
+    assert_eq!(found.own, expected.own);
+    // Now and then perf gives up before it reaches `_start`, so its calls lack those samples.
+    let entry = object::File::parse(&*fs::read(&binary).unwrap()).unwrap().entry();
+    let is_in_start = |address: u64| (entry..entry + START_SIZE).contains(&address);
+    let cut_short = samples.iter().filter(|it| !it.1.last().unwrap().is_some_and(is_in_start));
+    let slack: i64 = cut_short.map(|(period, _)| period).sum();
+    for line in found.calls.keys().chain(expected.calls.keys()) {
+        let [ours, perfs] = [&found, &expected].map(|it| it.calls.get(line).copied().unwrap_or(0));
+        assert!((perfs..=perfs + slack).contains(&ours), "{line:?}: {ours} and {perfs}");
+    }
 
     assert_calls_are_on_call_instructions(&profile, &binary);
     fs::write(folder.path().join("out"), text).unwrap();

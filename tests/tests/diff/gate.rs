@@ -203,3 +203,27 @@ fn a_span_of_time_takes_the_same_slices_of_runs_of_different_lengths() {
         &folder.json("diff old.out new.out --time 1s,2s --sort Samples")["totals"]["Samples"];
     assert!(total["old"].as_u64() > Some(800) && total["change"] == 0, "{total}");
 }
+
+#[test]
+fn a_guard_within_a_selection_is_not_judged_on_estimates() {
+    let folder =
+        Folder::with_stacks("main;save;hash 300\nmain 5\n", "main;save;hash 300\nmain 5\n");
+    let gate = "diff old.out new.out --focus save --fail-above hash=1%";
+    assert!(folder.command(gate).output().unwrap().status.success());
+
+    let caveat = callgrind_fmt::Caveat::Shared.to_description();
+    let text = std::fs::read_to_string(folder.path("new.out")).unwrap();
+    folder.write("new.out", text.replacen("positions:", &format!("desc: {caveat}\npositions:"), 1));
+    let output = folder.command(gate).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("is an estimate"));
+}
+
+#[test]
+fn in_a_mutual_recursion_the_cause_is_the_member_whose_work_grew() {
+    let stacks = |of_even: u32| {
+        format!("main;even {of_even}\nmain;even;odd 9000\nmain;even;odd;even {}\n", 20 * of_even)
+    };
+    let folder = Folder::with_stacks(&stacks(1000), &stacks(2000));
+    assert_eq!(folder.json("diff old.out new.out")["causes"][0]["name"], "even");
+}

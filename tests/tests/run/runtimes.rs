@@ -41,6 +41,10 @@ fn cargo_builds_apart_with_the_users_flags_and_only_the_program_is_recorded() {
     let (output, summary) = run("run cargo test", 101);
     assert!(output.contains("1 failed") && summary.contains("not optimised"), "{summary}");
 
+    project.write("tests/later.rs", "#[test] fn passes() {}");
+    assert!(!run("run cargo test", 101).0.contains("passes"));
+    assert!(run("run cargo test --no-fail-fast", 101).0.contains("passes ... ok"));
+
     project.write("src/main.rs", "fn main() { missing() }");
     assert!(run("run cargo run --release", 101).1.contains("cannot find function"));
 }
