@@ -57,7 +57,8 @@ measure "callgrind-report, tenfold" 5 "$bin/callgrind-report" python-tenfold.cal
 compare "at most 12 times the time" "${report[@]}"
 measure callgrind-fmt 5 "$bin/callgrind-fmt" python.callgrind
 format=("$wall" "$cpu" "$peak")
-measure callgrind-inline 5 "$bin/callgrind-inline" python.callgrind
+measure callgrind-inline 1 "$bin/callgrind-inline" python.callgrind
+measure "callgrind-inline --no-stacks" 5 "$bin/callgrind-inline" python.callgrind --no-stacks
 compare "at most 3 times the time" "${format[@]}"
 
 # The hottest function in the C library, which has debug info.

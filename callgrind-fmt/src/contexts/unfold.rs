@@ -21,6 +21,9 @@ use crate::{Builder, CallCounts, Caveat, Error, Header, Overflow, Profile, Routi
 const GRAINS: u64 = 100_000;
 
 pub(super) fn unfold(profile: &Profile, plain: &PlainFunctions<'_>) -> Result<Profile, Error> {
+    if least_frames(profile) > StackTable::MAX_FUNCTIONS {
+        return Err(Error::TooManyStacks);
+    }
     let (symbols, events) = (profile.symbols(), profile.events());
     let mut builder = Builder::with_symbols(events.clone(), symbols.clone());
     let routines = Vec::from_iter(symbols.routines().map(|(id, context)| {
@@ -55,6 +58,16 @@ pub(super) fn unfold(profile: &Profile, plain: &PlainFunctions<'_>) -> Result<Pr
         unfolded.add_caveat(&Caveat::Shared);
     }
     Ok(unfolded)
+}
+
+/// About how many frames the stacks will hold at least, so that too many are refused at once. Each
+/// cost line becomes a stack, and its context names a caller after each apostrophe.
+fn least_frames(profile: &Profile) -> usize {
+    let symbols = profile.symbols();
+    let callers = |name: &[u8]| memchr::memchr_iter(b'\'', name).count();
+    let depths = Vec::from_iter(symbols.routines().map(|(_, it)| callers(it.name.as_bytes())));
+    let costs = profile.parts().iter().flat_map(|part| part.costs());
+    costs.map(|(site, _)| depths[symbols[site.function].routine.index()]).sum()
 }
 
 fn amount(values: Values<'_>, event: usize) -> u64 {

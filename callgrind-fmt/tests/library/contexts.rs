@@ -119,3 +119,14 @@ fn other_profilers_names_are_left_alone() {
     let read = |contexts| Reader::new().contexts(contexts).read(text.as_bytes()).unwrap().0;
     assert_eq!(read(Contexts::Join), read(Contexts::Keep));
 }
+
+#[test]
+fn contexts_that_would_make_too_many_stacks_are_refused_before_they_do() {
+    let (callers, lines) = ("'caller".repeat(1 << 14), "+1 1\n".repeat((1 << 14) + 1));
+    let text =
+        format!("creator: callgrind-3.19.0\nevents: Ir\nfn=caller\n1 1\nfn=leaf{callers}\n{lines}");
+    let read = |contexts| callgrind_fmt::Reader::new().contexts(contexts).read(text.as_bytes());
+    let error = read(callgrind_fmt::Contexts::Unfold).unwrap_err();
+    assert!(error.to_string().contains("2^28"), "{error}");
+    assert!(read(callgrind_fmt::Contexts::Join).is_ok());
+}

@@ -89,7 +89,7 @@ impl<'a> Reattribution<'a> {
                 Route::Graph(Box::new(Graph { profile, chains, inlining }))
             }
             Err(LoadError::Overflow(overflow)) => return Err(overflow.into()),
-            Err(_) => return Err(Error::TooLarge),
+            Err(_) => return Err(Error::TooManyStacks),
         };
         Ok((Self(route), warnings))
     }

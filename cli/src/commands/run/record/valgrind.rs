@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use callgrind_fmt::{Caveat, Contexts, Reader};
+use callgrind_fmt::{Caveat, Contexts, Error, Profile, Reader};
 use stacks::Inlining;
+use symbols::Finder;
 
 use super::{Recorded, files_ending, watch};
 use crate::commands::run::job::Job;
@@ -64,20 +65,15 @@ pub(super) fn record(job: &Job, session: &Session) -> anyhow::Result<Recorded> {
     let fates = read_logs(files_ending("", &logs)?, messages)?;
 
     let finder = readers.finder(None)?;
-    let mut dumps = Vec::new();
-    for file in [files_ending("", &kept)?, files_ending("", &written)?].concat() {
-        let read = Reader::new().contexts(Contexts::Unfold).read(Input::open(Some(&file))?.reader);
-        let mut dump = report_warnings("Valgrind's profile", read, messages)?;
-        // The functions that ran only hint at how a process ended, and here that is known.
-        dump.remove_caveats(|it| matches!(it, Caveat::NoExit | Caveat::ProgramFailed(_)));
-        dumps.push(dump);
-    }
+    let dumps = [files_ending("", &kept)?, files_ending("", &written)?].concat();
     ensure!(!dumps.is_empty(), "Valgrind left no profile, for the reason above");
-    // The sum is checked against each binary, which a dump of a few instructions could not be.
-    let counted = sum(dumps, &Messages::muted())?;
-    let attributed = inline_attrib::reattribute(&counted, &finder, &Inlining::default());
-    let (mut profile, warnings) = attributed.context("cannot charge inlined code to its calls")?;
-    messages.report(&warnings);
+    let mut profile = match attribute(&dumps, Contexts::Unfold, &finder, messages) {
+        Err(error) if matches!(error.downcast_ref(), Some(Error::TooManyStacks)) => {
+            messages.warn(format_args!("{}, so this is a call graph alone", error.root_cause()));
+            attribute(&dumps, Contexts::Join, &finder, messages)?
+        }
+        result => result?,
+    };
     symbols::identity::identify(&mut profile, &finder);
     if ending.failure().is_none() {
         for caveat in &fates {
@@ -86,6 +82,29 @@ pub(super) fn record(job: &Job, session: &Session) -> anyhow::Result<Recorded> {
         }
     }
     Ok(Recorded { profile, ending, logs: Vec::new() })
+}
+
+/// The sum of the dumps, with inlined code charged to its calls.
+fn attribute(
+    files: &[PathBuf],
+    contexts: Contexts,
+    finder: &Finder,
+    messages: &Messages,
+) -> anyhow::Result<Profile> {
+    let mut dumps = Vec::new();
+    for file in files {
+        let read = Reader::new().contexts(contexts).read(Input::open(Some(file))?.reader);
+        let mut dump = report_warnings("Valgrind's profile", read, messages)?;
+        // The functions that ran only hint at how a process ended, and here that is known.
+        dump.remove_caveats(|it| matches!(it, Caveat::NoExit | Caveat::ProgramFailed(_)));
+        dumps.push(dump);
+    }
+    // The sum is checked against each binary, which a dump of a few instructions could not be.
+    let counted = sum(dumps, &Messages::muted())?;
+    let attributed = inline_attrib::reattribute(&counted, finder, &Inlining::default());
+    let (profile, warnings) = attributed.context("cannot charge inlined code to its calls")?;
+    messages.report(&warnings);
+    Ok(profile)
 }
 
 /// Moves each `PID.N` to a name of its own. After an `exec`, the same process counts from 1 again.
