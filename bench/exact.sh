@@ -30,5 +30,4 @@ measure "the size of ripgrep" "$bin/callgrind-import" rg -o rg.size
 measure "the same with --inline own" "$bin/callgrind-import" rg --inline own -o rg.size
 cd ripgrep
 export CARGO_PROFILE_RELEASE_DEBUG=2 RUSTFLAGS=-Cforce-frame-pointers=yes
-cargo bloat --release >/dev/null 2>&1
-measure "cargo bloat, with nothing to build" cargo bloat --release
+echo "cargo bloat, with nothing to build: $(median 9 'cargo bloat --release') s"
