@@ -174,7 +174,10 @@ export function placeCell(profile, file, line) {
   if (line === 0) return textCell(place, path);
   // Where room is short, the name of the file gives way and the line number stays.
   const end = Math.max(place.lastIndexOf(":"), 0);
-  const parts = [element("span", {}, place.slice(0, end)), element("span", "last", place.slice(end))];
+  const parts = [
+    element("span", {}, place.slice(0, end)),
+    element("span", "last", place.slice(end)),
+  ];
   return element("div", { class: "text qualified", title: `${path}:${line}` }, ...parts);
 }
 
