@@ -114,8 +114,8 @@ fn each_run(profiles: Vec<Profile>) -> anyhow::Result<Vec<Profile>> {
             runs.push(profile);
             continue;
         }
-        let stacks = Stacks::from_profile(&profile).ok().filter(|it| it.run_count().is_some());
-        let stacks = stacks.context(
+        let stacks = profile.has_stacks().then(|| Stacks::from_profile(&profile)).transpose()?;
+        let stacks = stacks.filter(|it| it.run_count().is_some()).context(
             "a profile adds up several runs that cannot be told apart any more, since it has lost \
              its stacks or was merged with a single run; compare the files that `inlinegrind run` wrote",
         )?;
