@@ -36,7 +36,7 @@ pub fn identify(profile: &mut Profile, finder: &Finder) {
     let on_disk: Vec<_> = paths.par_iter().map(|path| checksum_of_file(path, finder)).collect();
     let mut versions = SourceVersions::new();
     for ((file, path), on_disk) in iter::zip(iter::zip(files, paths), on_disk) {
-        let version = origins.version_or(file, finder, || on_disk).or(on_disk);
+        let version = origins.version_without_reading(file, finder).or(on_disk);
         versions.extend(version.map(|version| (path.clone(), version)));
     }
     let unidentified = profile.symbols().objects().filter(|(_, it)| it.build_id.is_empty());
@@ -104,24 +104,21 @@ impl<'a> Origins<'a> {
     /// The version of `file` that ran, by the best evidence: what the profile has saved, the
     /// compiler's checksum, or the times of the files.
     pub fn version(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
-        self.version_or(file, finder, || checksum_of_file(&self.profile.symbols()[file], finder))
+        self.version_without_reading(file, finder).or_else(|| {
+            // A file that is no newer than its binary is the one that was compiled.
+            let path = &self.profile.symbols()[file];
+            checksum_of_file(path, finder).filter(|_| self.built_at(file, finder).is_some())
+        })
     }
 
-    /// The same, where `on_disk` gives the version that the file has now.
-    fn version_or(
-        &self,
-        file: FileId,
-        finder: &Finder,
-        on_disk: impl FnOnce() -> Option<SourceVersion>,
-    ) -> Option<SourceVersion> {
+    /// What is known of that version without the file's own text.
+    fn version_without_reading(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
         let path = &self.profile.symbols()[file];
         if path.is_unknown() {
             return None;
         }
         let saved = self.profile.source_version(path);
-        saved
-            .or_else(|| self.by_compiler(file, finder))
-            .or_else(|| self.by_times(file, finder, on_disk))
+        saved.or_else(|| self.by_compiler(file, finder)).or_else(|| self.by_times(file, finder))
     }
 
     fn by_compiler(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
@@ -135,24 +132,21 @@ impl<'a> Origins<'a> {
     }
 
     /// Times say something only about files that are still where the build left them.
-    fn by_times(
-        &self,
-        file: FileId,
-        finder: &Finder,
-        on_disk: impl FnOnce() -> Option<SourceVersion>,
-    ) -> Option<SourceVersion> {
-        let symbols = self.profile.symbols();
-        let path = finder.paths().in_sysroot(&symbols[file].to_path());
-        let edited_at = modified(&path).filter(|_| symbols[file].to_path().is_absolute())?;
+    fn by_times(&self, file: FileId, finder: &Finder) -> Option<SourceVersion> {
+        let path = self.profile.symbols()[file].to_path();
+        let edited_at =
+            modified(&finder.paths().in_sysroot(&path)).filter(|_| path.is_absolute())?;
+        let mut used_at = self.built_at(file, finder).into_iter().chain(finder.paths().input_time);
+        used_at.any(|time| is_after(edited_at, time)).then_some(SourceVersion::Edited)
+    }
+
+    /// When the oldest binary with code of `file` was built, of those that are still where they ran.
+    fn built_at(&self, file: FileId, finder: &Finder) -> Option<SystemTime> {
         let time_of_build = |&object: &ObjectId| {
             let found = self.binary(object, finder)?.binary().path();
-            modified(found).filter(|_| found == symbols[object].path.to_path())
+            modified(found).filter(|_| found == self.profile.symbols()[object].path.to_path())
         };
-        let built_at = self.files[file.index()].objects.iter().filter_map(time_of_build).min();
-        if built_at.into_iter().chain(finder.paths().input_time).any(|it| is_after(edited_at, it)) {
-            return Some(SourceVersion::Edited);
-        }
-        built_at.and_then(|_| on_disk())
+        self.files[file.index()].objects.iter().filter_map(time_of_build).min()
     }
 
     /// The binary of `object`, if the one that ran is at hand.

@@ -100,8 +100,9 @@ impl Profile {
         for caveat in self.parts.iter().flat_map(|part| part.header().caveats()) {
             all.add_caveat(&caveat);
         }
-        let is_outweighed = |caveat: &Caveat| all.caveats().any(|other| other.outweighs(caveat));
-        all.caveats().filter(|caveat| !is_outweighed(caveat)).collect()
+        let all = Vec::from_iter(all.caveats());
+        let is_outweighed = |caveat: &Caveat| all.iter().any(|other| other.outweighs(caveat));
+        all.iter().filter(|caveat| !is_outweighed(caveat)).cloned().collect()
     }
 
     /// Names the command that was profiled, in every part.

@@ -44,8 +44,7 @@ impl ReaderFlags {
         path: Option<&Path>,
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
-        let (mut stacks, finder) = if let Some(Format::PerfData | Format::PerfScript) = input.format
-        {
+        let (stacks, finder) = if let Some(Format::PerfData | Format::PerfScript) = input.format {
             let mut settings = path.map(Settings::for_recording).unwrap_or_default();
             settings.search = self.search.paths(path)?;
             let (name, source) = recording::source(input, path);
@@ -58,8 +57,18 @@ impl ReaderFlags {
             let finder = self.finder(path)?;
             (import::read(input, &import::options(finder.clone()), messages)?, finder)
         };
-        self.source_maps.follow(&mut stacks, &finder, messages);
-        to_profile(&stacks, &finder)
+        self.finish(stacks, &finder, messages)
+    }
+
+    /// Makes a profile of what a reader gave, through any source maps.
+    pub(crate) fn finish(
+        &self,
+        mut stacks: Stacks,
+        finder: &Finder,
+        messages: &Messages,
+    ) -> anyhow::Result<Profile> {
+        self.source_maps.follow(&mut stacks, finder, messages);
+        to_profile(&stacks, finder)
     }
 }
 

@@ -60,9 +60,10 @@ pub(super) fn find(view: &View<'_>) -> Vec<Finding> {
         found.retain(|finding| !finding.instructions.iter().any(|it| taken.contains(it)));
         findings.extend(found);
     }
-    findings.retain(|finding| explains(Measure::of(view), finding.kind));
+    let measure = Measure::of(view);
+    findings.retain(|finding| explains(measure, finding.kind));
     let mut findings = merge_by_line(findings);
-    if Measure::of(view) == Some(Measure::Time) {
+    if measure == Some(Measure::Time) {
         findings.iter_mut().for_each(|finding| explain_skid(view, finding));
     }
     findings

@@ -21,7 +21,7 @@ use symbols::Finder;
 pub(super) use self::perf::{SamplingFlags, attach, hold};
 use super::Session;
 use super::job::{Ending, Job};
-use crate::readers::{self, import};
+use crate::readers::import;
 use crate::shell::{Input, Messages};
 
 /// What a run has left.
@@ -119,7 +119,5 @@ fn add_up(files: Vec<Stacks>, finder: &Finder, session: &Session) -> anyhow::Res
     for stacks in files {
         session.messages.warn_all(sum.add(stacks)?);
     }
-    let mut stacks = sum.finish();
-    session.readers.source_maps.follow(&mut stacks, finder, session.messages);
-    readers::to_profile(&stacks, finder)
+    session.readers.finish(sum.finish(), finder, session.messages)
 }

@@ -20,7 +20,7 @@ use stacks::Stacks;
 use super::Recorded;
 use crate::commands::run::job::{Ending, Interrupts, Job};
 use crate::commands::run::{Session, roles};
-use crate::readers::{self, recording};
+use crate::readers::recording;
 
 const FLAGS: [&str; 6] = [
     "--output=-",
@@ -148,10 +148,10 @@ pub(in crate::commands::run) fn hold(command: &[OsString]) -> anyhow::Result<u8>
     Err(job.command().exec()).with_context(|| format!("cannot run {}", job.program.display()))
 }
 
-fn recorded(mut stacks: Stacks, ending: Ending, session: &Session) -> anyhow::Result<Recorded> {
+fn recorded(stacks: Stacks, ending: Ending, session: &Session) -> anyhow::Result<Recorded> {
     let finder = session.readers.finder(None)?;
-    session.readers.source_maps.follow(&mut stacks, &finder, session.messages);
-    Ok(Recorded { profile: readers::to_profile(&stacks, &finder)?, ending, logs: Vec::new() })
+    let profile = session.readers.finish(stacks, &finder, session.messages)?;
+    Ok(Recorded { profile, ending, logs: Vec::new() })
 }
 
 /// A `perf record` that is sampling, and the thread that reads from it.
