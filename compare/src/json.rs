@@ -18,7 +18,7 @@ use views::json::{JsonEvents, JsonValue};
 /// The causes after these explain little, and `functions` has them all.
 const MAX_CAUSES: usize = 10;
 
-/// All that a comparison found. `docs/diff.md` describes the keys.
+/// All that a comparison found. `docs/json.md` describes the keys.
 #[derive(Debug, Serialize)]
 pub struct Document<'c> {
     events: JsonEvents<'c>,
