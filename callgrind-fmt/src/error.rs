@@ -12,12 +12,12 @@ pub enum Error {
     /// The events are not defined consistently.
     #[error(transparent)]
     Event(#[from] EventError),
-    /// One part holds more values than can be numbered.
-    #[error("one part holds more than {} values", u32::MAX)]
-    TooLarge,
     /// The stacks of one part are too many or too deep to work with.
     #[error("the stacks of one part hold more than the limit of 2^28 functions")]
     TooManyStacks,
+    /// Valgrind's contexts would give too many stacks.
+    #[error("the contexts of one part give more than the limit of 2^25 stacks")]
+    TooManyContexts,
     /// An operation would give a profile with nothing in it, for this reason.
     #[error("{0}")]
     NothingLeft(&'static str),

@@ -76,9 +76,11 @@ pub use summary::{
 
 /// The stacks that a profile was made from, with their labels and their time.
 ///
-/// [`Part::stacks`] gives them, and [`Builder::stacks_mut`] takes them.
+/// [`Part::stacks`] gives them, and [`Builder::set_stacks`] takes them.
 pub mod stack_table {
-    pub use crate::model::{
-        FrameId, Labels, LabelsId, ROOT, Row, SavedFrame, StackId, StackTable, Task,
+    pub use crate::model::ROOT;
+    pub use crate::model::stacks::{
+        FrameId, Labels, LabelsId, Row, SavedFrame, Stack, StackCopier, StackId, StackTable,
+        StackTree, Task, rescale,
     };
 }

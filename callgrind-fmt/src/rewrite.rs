@@ -1,10 +1,10 @@
 //! Copies the records of one profile into another, which is how all operations are made.
 
 use crate::event::Columns;
-use crate::stack_table::SavedFrame;
+use crate::stack_table::StackTable;
 use crate::{
-    Builder, Call, Error, Events, FileId, FunctionId, Jump, Name, Object, Part, Profile, Routine,
-    RoutineId, Site, Symbols,
+    Builder, Call, Error, Events, FileId, FunctionId, Jump, Name, Object, Overflow, Part, Profile,
+    Routine, RoutineId, Site, Symbols,
 };
 
 /// What changes on the way. By default, nothing does.
@@ -95,22 +95,18 @@ impl<'a, E: Edit> Copier<'a, E> {
     /// Adds the records of `part` to the builder's last part.
     pub(crate) fn copy(&mut self, part: &Part, to: &mut Builder) -> Result<(), Error> {
         if let Some(table) = part.stacks().filter(|_| self.edit.keeps_stacks()) {
-            let renumber = |frame: &mut SavedFrame| {
-                frame.routine = self.routines[frame.routine.index()];
-                frame.at.file = self.files[frame.at.file.index()];
-            };
-            return to.stacks_mut().absorb(table, renumber, &mut self.columns);
+            return Ok(self.copy_stacks(table, to.stacks_mut())?);
         }
         for (&site, values) in part.costs() {
             if let Some(site) = self.site(site) {
-                to.push_cost(site, self.columns.convert(values.stored)?)?;
+                to.push_cost(site, self.columns.convert(values.stored)?);
             }
         }
         for (call, values) in part.calls().filter(|(call, _)| self.edit.keeps_call(call)) {
             if let Some(site) = self.site(call.site) {
                 let mut call = Call { site, callee: self.functions[call.callee.index()], ..*call };
                 self.edit.call(&mut call);
-                to.push_call(call, self.columns.convert(values.stored)?)?;
+                to.push_call(call, self.columns.convert(values.stored)?);
             }
         }
         for jump in part.jumps().iter().filter(|_| self.edit.keeps_jumps()) {
@@ -119,6 +115,17 @@ impl<'a, E: Edit> Copier<'a, E> {
             }
         }
         Ok(())
+    }
+
+    fn copy_stacks(&mut self, from: &StackTable, to: &mut StackTable) -> Result<(), Overflow> {
+        let frames = from.frames().iter().copied().map(|mut frame| {
+            frame.routine = self.routines[frame.routine.index()];
+            frame.at.file = self.files[frame.at.file.index()];
+            Some(to.add_frame(frame))
+        });
+        let frames = Vec::from_iter(frames);
+        let labels = Vec::from_iter(from.label_sets().iter().map(|it| to.add_labels(it.clone())));
+        to.absorb_columns(from, &frames, &labels, &mut self.columns)
     }
 
     fn site(&self, mut site: Site) -> Option<Site> {

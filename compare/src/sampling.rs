@@ -163,7 +163,7 @@ fn add_run(
     let is_count = run.profile().events()[event].counts_samples();
     for table in tables(run.profile()) {
         let is_in_interrupt = within_interrupts(table, symbols);
-        let mut stacks = vec![Overdispersion::default(); table.stack_count()];
+        let mut stacks = vec![Overdispersion::default(); table.tree().stack_count()];
         for (row, values) in table.rows() {
             let cost = values.get(event).unwrap_or(0).unsigned_abs() as f64;
             let stack = &mut stacks[row.stack.index()];
@@ -175,7 +175,7 @@ fn add_run(
             }
         }
         // Recursion adds a stack to its function twice, which does little harm to a ratio.
-        for (stack, parent, frame) in table.stacks().rev() {
+        for (stack, parent, frame) in table.tree().stacks().rev() {
             let own = stacks[stack.index()];
             let chain = symbols.inline_chain(table.frame(frame).routine);
             for routine in chain.take(if is_inclusive { usize::MAX } else { 1 }) {
@@ -191,8 +191,8 @@ fn add_run(
 /// Returns by stack whether it passes through the kernel's handling of an interrupt.
 fn within_interrupts(table: &StackTable, symbols: &Symbols) -> Vec<bool> {
     let is_entry = |routine: RoutineId| is_interrupt_entry(&symbols[routine].name);
-    let mut is_within = vec![false; table.stack_count()];
-    for (stack, parent, frame) in table.stacks() {
+    let mut is_within = vec![false; table.tree().stack_count()];
+    for (stack, parent, frame) in table.tree().stacks() {
         is_within[stack.index()] =
             is_within[parent.index()] || is_entry(table.frame(frame).routine);
     }

@@ -44,6 +44,8 @@ pub enum Error {
     Invalid { format: Format, cause: String },
     #[error("{what} exceeds the limit of {limit} {unit}")]
     Limit { what: String, limit: u64, unit: &'static str },
+    #[error(transparent)]
+    TooManyFrames(#[from] crate::TooManyFrames),
     #[error("there are no samples: {advice}")]
     NoSamples { advice: &'static str },
     /// The names of the event types that a JFR file does hold, each with its number of events.

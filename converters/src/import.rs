@@ -114,7 +114,7 @@ impl Sum {
             return Ok(None);
         };
         folded::align_scales(sum, &mut stacks)?;
-        for event in stacks.events() {
+        for event in stacks.events().iter() {
             let earlier = sum.events().iter().find(|known| known.name == event.name);
             if earlier.is_some_and(|known| known.unit() != event.unit()) {
                 return Err(Error::DifferentUnits(event.name.clone()));

@@ -31,9 +31,11 @@ mod recognise;
 mod rewrite;
 pub mod size;
 pub mod source_map;
+mod spelled;
 pub mod v8_log;
 
 pub use error::{Error, Warning};
 pub use format::Format;
 pub use import::{Options, Sum, import};
 pub use outcome::Import;
+pub use spelled::TooManyFrames;

@@ -1,10 +1,8 @@
 //! Bounds on input, far above what real profiles need.
 
-use std::hash::BuildHasher;
 use std::io::Read;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
-use stacks::FrameId;
+use stacks::{FrameId, StackId, Stacks};
 
 use crate::Error;
 
@@ -51,8 +49,6 @@ pub(crate) fn read_document(reader: impl Read) -> Result<Vec<u8>, Error> {
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
     spent: u64,
-    /// A hash of each outer part of each stack.
-    prefixes: FxHashSet<u64>,
 }
 
 impl Budget {
@@ -60,10 +56,10 @@ impl Budget {
     const ITEM_SIZE: usize = 512;
     /// The bytes of a row or a stack, apart from its values and its frames.
     const ROW_SIZE: usize = 64;
-    /// Each frame of a stack is copied as the stacks are selected and written.
+    /// Each frame of a stack is copied by the formats that spell stacks out.
     const STACK_FRAME_SIZE: usize = 4 * size_of::<FrameId>();
-    /// The bytes of a node in the prefix tree that writers build.
-    const PREFIX_SIZE: usize = 64;
+    /// The bytes of a node of the tree, with what a profile makes of it.
+    const NODE_SIZE: usize = 64;
 
     /// Accounts for a function, a scope or a label that owns this many bytes of text.
     pub(crate) fn add_item(&mut self, text_length: usize) -> Result<(), Error> {
@@ -75,21 +71,21 @@ impl Budget {
         self.spend(Self::ROW_SIZE + depth * Self::STACK_FRAME_SIZE)
     }
 
-    /// Accounts for the frames of `stack`, outermost first, that no earlier stack leads to.
-    pub(crate) fn add_prefixes(&mut self, stack: &[FrameId]) -> Result<(), Error> {
-        let known = self.prefixes.len();
-        // Starting from 0 would give every run of the first frame the same hash.
-        let mut prefix = u64::MAX;
-        for frame in stack {
-            prefix = FxBuildHasher.hash_one((prefix, frame));
-            self.prefixes.insert(prefix);
-        }
-        self.spend((self.prefixes.len() - known) * Self::PREFIX_SIZE)
+    /// Adds a stack of these `frames` to `stacks`, and accounts for what their tree gains.
+    pub(crate) fn add_to_tree(
+        &mut self,
+        frames: &[FrameId],
+        stacks: &mut Stacks,
+    ) -> Result<StackId, Error> {
+        let known = stacks.tree().stack_count();
+        let stack = stacks.add_stack(frames);
+        self.spend((stacks.tree().stack_count() - known) * Self::NODE_SIZE)?;
+        Ok(stack)
     }
 
     /// Accounts for a row that has a value for each of this many `events`.
     pub(crate) fn add_row(&mut self, events: usize) -> Result<(), Error> {
-        // A stack's totals are kept beside its rows.
+        // The calls that lead to a row get its values too.
         self.spend(Self::ROW_SIZE + 2 * events * size_of::<Option<i64>>())
     }
 

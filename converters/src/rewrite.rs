@@ -1,7 +1,7 @@
 //! What the readers share in making stacks, and in changing them once all input has been seen.
 
-use callgrind_fmt::{Event, Overflow};
-use stacks::{Frame, Object, Row, Scope, Stacks};
+use callgrind_fmt::Event;
+use stacks::{Frame, Object, Scope, Stacks};
 
 /// The event that counts samples, from which a call graph takes its call counts.
 pub(crate) const SAMPLES: &str = "Samples";
@@ -14,46 +14,6 @@ pub(crate) fn described_event(name: &str, description: &str) -> Event {
     let mut event = Event::new(name);
     event.long_name = Some(description.to_owned());
     event
-}
-
-/// Copies `old` with other `events`. `convert` turns the values of a row into its new ones.
-pub(crate) fn with_events(
-    old: &Stacks,
-    events: Vec<Event>,
-    time_slices: u32,
-    convert: impl Fn(&[Option<i64>]) -> Result<Vec<Option<i64>>, Overflow>,
-) -> Result<Stacks, Overflow> {
-    with_rows(old, events, time_slices, |row| convert(row.values))
-}
-
-/// As [`with_events`], for new values that depend on more of a row than its old ones.
-pub(crate) fn with_rows(
-    old: &Stacks,
-    events: Vec<Event>,
-    time_slices: u32,
-    convert: impl Fn(&Row<'_>) -> Result<Vec<Option<i64>>, Overflow>,
-) -> Result<Stacks, Overflow> {
-    let mut new = Stacks::new(events);
-    new.descriptions.clone_from(&old.descriptions);
-    new.caveats.clone_from(&old.caveats);
-    let slice_width = old.slice_width().unwrap_or(1);
-    new.set_time_slices(time_slices)?;
-    new.widen_slices(slice_width)?;
-    // The frames keep their order, and so their ids.
-    for frame in old.frames() {
-        new.add_frame(frame.clone());
-    }
-    let stacks: Vec<_> = old.iter().map(|(stack, _)| new.add_stack(stack)).collect();
-    let mut new_labels = Vec::new();
-    for row in old.rows() {
-        let index = row.labels_id.index();
-        new_labels.resize(new_labels.len().max(index + 1), None);
-        let labels = *new_labels[index].get_or_insert_with(|| new.add_labels(row.labels.clone()));
-        let time = row.slice.map(|slice| u64::from(slice) * slice_width);
-        let stack = stacks[row.stack_id.index()];
-        new.add_samples(stack, labels, time, row.samples, &convert(&row)?)?;
-    }
-    Ok(new)
 }
 
 /// The scopes of the frames that `is_wanted` accepts.

@@ -116,13 +116,14 @@ impl<'a> Samples<'a> {
 
     fn add_stacks(&mut self, input: &Input<'_>, table: &StackTable) -> Result<(), Overflow> {
         let mut nodes = vec![None];
-        for (_, parent, frame) in table.stacks() {
+        for (_, parent, frame) in table.tree().stacks() {
             let frame = table.frame(frame);
             let frame = input.frame(frame.routine, frame.at.file, frame.at.line, frame.address);
             nodes.push(Some(self.node(nodes[parent.index()], frame)));
         }
-        let labels: Vec<Index> = table.label_sets().map(|labels| self.labels(labels)).collect();
-        let counts_calls: Vec<bool> = table.label_sets().map(Labels::counts_calls).collect();
+        let labels: Vec<Index> =
+            table.label_sets().iter().map(|labels| self.labels(labels)).collect();
+        let counts_calls: Vec<bool> = table.label_sets().iter().map(Labels::counts_calls).collect();
         // Widths are powers of two, so each slice lies within one of the widest.
         let widths = self.slice_width.zip(table.slice_width());
         let doublings = widths.map_or(0, |(widest, own)| widest.ilog2() - own.ilog2());

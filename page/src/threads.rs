@@ -37,7 +37,7 @@ fn samples_by_program(profile: &Profile) -> BTreeMap<&str, u64> {
     let mut samples = BTreeMap::<&str, u64>::new();
     for table in profile.parts().iter().filter_map(|part| part.stacks()) {
         let processes: Vec<Option<&Task>> =
-            table.label_sets().map(|it| it.process.as_ref()).collect();
+            table.label_sets().iter().map(|it| it.process.as_ref()).collect();
         for (row, _) in table.rows() {
             if let Some(process) = processes[row.labels.index()] {
                 let sum = samples.entry(&process.name).or_default();

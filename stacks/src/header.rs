@@ -49,14 +49,14 @@ impl Stacks {
 
     /// The values that were saved under `key`, here or in the file that the stacks were read from.
     pub fn described(&self, key: &str) -> impl Iterator<Item = String> {
-        let saved = self.parts.iter().flat_map(|part| &part.descriptions).map(Name::to_str);
+        let saved = self.parts.headers.iter().flat_map(|part| &part.descriptions).map(Name::to_str);
         let lines = saved.chain(self.descriptions.iter().map(Into::into));
         lines.filter_map(move |line| Some(line.strip_prefix(key)?.to_owned()))
     }
 
     /// The header of the part with this index, but for its kinds of position.
     pub(crate) fn header(&self, part: usize) -> Header {
-        let mut header = self.parts.get(part).cloned().unwrap_or_else(|| self.new_header());
+        let mut header = self.parts.headers.get(part).cloned().unwrap_or_else(|| self.new_header());
         if let Some(mode) = self.mode {
             describe_mode(&mut header, mode);
         }
@@ -80,7 +80,7 @@ impl Stacks {
         header.creator = Some("inlinegrind".into());
         header.command = self.command.as_deref().map(Name::from);
         // Without an event that counts samples, a row stands for some number of them that is not known.
-        let counts_samples = self.events.iter().any(callgrind_fmt::Event::counts_samples);
+        let counts_samples = self.events().iter().any(callgrind_fmt::Event::counts_samples);
         header.call_counts = (!counts_samples).then_some(CallCounts::Unknown);
         describe_mode(&mut header, InlineMode::default());
         header

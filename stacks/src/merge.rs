@@ -1,72 +1,42 @@
 //! Adds up the stacks of several inputs.
 
-use callgrind_fmt::{Error, Event, EventError};
+use callgrind_fmt::{Error, Event, EventError, Overflow};
 
-use crate::rows::{LabelsId, RowKey, StackId};
-use crate::stacks::{FrameId, Stacks};
+use crate::stacks::Stacks;
 
 impl Stacks {
     /// Adds the cost of `other`. Events are matched by name, and both runs are taken to start at
     /// the same time. The result is not split, so split it afterwards.
     pub fn merge(&mut self, other: Self) -> Result<(), Error> {
-        let mut merged = Self::new(union(&self.events, &other.events)?);
-        merged.derived = union(&self.derived, &other.derived)?;
-        merged.command = self.command.clone().filter(|_| self.command == other.command);
-        merged.mode = self.mode.filter(|_| self.mode == other.mode);
-        merged.is_folded = self.is_folded || other.is_folded;
-        merged.caveats = [&self.caveats[..], &other.caveats].concat();
-        merged.descriptions = [&self.descriptions[..], &other.descriptions].concat();
-        merged.remarks = [&self.remarks[..], &other.remarks].concat();
-        merged.rows = self.rows.emptied();
-        merged.rows.widen(&merged.events, other.rows.slicer.width())?;
+        let events = union(self.events(), other.events())?;
+        self.derived = union(&self.derived, &other.derived)?;
+        self.command.take_if(|command| other.command.as_ref() != Some(command));
+        self.mode.take_if(|mode| other.mode != Some(*mode));
+        self.is_folded |= other.is_folded;
+        self.caveats.extend_from_slice(&other.caveats);
+        self.descriptions.extend_from_slice(&other.descriptions);
+        self.remarks.extend_from_slice(&other.remarks);
 
-        // The usual case of many inputs with the same events leaves the earlier rows where they are.
-        if merged.events == self.events && self.parts.is_empty() {
-            (self.derived, self.command) = (merged.derived, merged.command);
-            (self.mode, self.is_folded) = (merged.mode, merged.is_folded);
-            self.caveats = merged.caveats;
-            (self.descriptions, self.remarks) = (merged.descriptions, merged.remarks);
-            self.rows.widen(&self.events, other.rows.slicer.width())?;
-        } else {
-            merged.absorb(self)?;
-            *self = merged;
+        self.table.set_events(events.clone())?;
+        if !self.parts.headers.is_empty() {
+            let mut with_parts = Self::new(events);
+            std::mem::swap(&mut with_parts.table, &mut self.table);
+            with_parts.parts = std::mem::take(&mut self.parts);
+            self.absorb(&with_parts)?;
         }
-        self.absorb(&other)
+        Ok(self.absorb(&other)?)
     }
 
-    /// Adds the rows of `other`, whose events are among these and whose slices are no wider.
-    fn absorb(&mut self, other: &Self) -> Result<(), Error> {
-        let frames: Vec<Option<FrameId>> = (other.frames.iter().enumerate())
-            .map(|(index, frame)| {
-                let is_task = other.is_task(FrameId::new(index));
-                (!is_task).then(|| self.add_frame(frame.clone()))
-            })
-            .collect();
-        let stacks: Vec<StackId> = (other.stacks.iter())
-            .map(|stack| {
-                let stack: Vec<_> = stack.iter().filter_map(|id| frames[id.index()]).collect();
-                self.add_stack(&stack)
-            })
-            .collect();
-        let labels: Vec<LabelsId> =
-            other.labels.iter().map(|labels| self.add_labels(labels.clone())).collect();
-        let source = |event: &Event| other.events.iter().position(|it| it.name == event.name);
-        let sources: Vec<Option<usize>> = self.events.iter().map(source).collect();
-        let doublings = self.rows.slicer.width().ilog2() - other.rows.slicer.width().ilog2();
-
-        let mut values = Vec::new();
-        for row in other.rows() {
-            let key = RowKey {
-                stack: stacks[row.stack_id.index()],
-                labels: labels[row.labels_id.index()],
-                slice: row.slice.map(|slice| slice.checked_shr(doublings).unwrap_or(0)),
-                part: 0,
-            };
-            values.clear();
-            values.extend(sources.iter().map(|&source| row.values[source?]));
-            self.insert(key, row.samples, &values)?;
-        }
-        Ok(())
+    /// Adds the rows of `other`, whatever their parts, and leaves out the frames of its tasks.
+    fn absorb(&mut self, other: &Self) -> Result<(), Overflow> {
+        let frames = Vec::from_iter(
+            other
+                .frame_ids()
+                .map(|id| (!other.is_task(id)).then(|| self.add_frame(other.frame(id).clone()))),
+        );
+        let sets = other.table.label_sets().iter();
+        let labels = Vec::from_iter(sets.map(|labels| self.add_labels(labels.clone())));
+        self.table.absorb(&other.table, &frames, &labels)
     }
 }
 

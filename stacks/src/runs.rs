@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use callgrind_fmt::{Header, Overflow, Profile};
+use callgrind_fmt::{Header, Profile};
 
 use crate::stacks::Stacks;
 
@@ -16,9 +16,9 @@ pub fn has_runs(profile: &Profile) -> bool {
 
 impl Stacks {
     /// Marks all cost as that of the run with this number, so that it can be told apart in a sum.
-    pub fn mark_run(&mut self, number: u32) -> Result<(), Overflow> {
+    pub fn mark_run(&mut self, number: u32) {
         self.descriptions.push(Header::RUNS.to_owned());
-        self.add_label_to_all(RUN_LABEL, &number.to_string())
+        self.add_label_to_all(RUN_LABEL, &number.to_string());
     }
 
     /// Whether these are the stacks of runs that [`Stacks::mark_run`] has numbered.
@@ -36,13 +36,14 @@ impl Stacks {
     }
 
     /// Each run that has cost.
-    pub fn runs(&self) -> impl Iterator<Item = Result<Self, Overflow>> {
-        let run_of = Vec::from_iter(self.labels.iter().map(|it| it.values(RUN_LABEL).next()));
+    pub fn runs(&self) -> impl Iterator<Item = Self> {
+        let sets = self.table.label_sets().iter();
+        let run_of = Vec::from_iter(sets.map(|labels| labels.values(RUN_LABEL).next()));
         let runs = BTreeSet::from_iter(self.rows().map(|row| run_of[row.labels_id.index()]));
         runs.into_iter().map(move |wanted| {
             let mut run = self.clone();
-            run.rewrite_rows(|row| (run_of[row.labels.index()] == wanted).then_some(row))?;
-            Ok(run)
+            run.table.retain_rows(|row| run_of[row.labels.index()] == wanted);
+            run
         })
     }
 }

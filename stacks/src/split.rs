@@ -1,16 +1,15 @@
 //! Keeps the cost of processes or threads apart.
 
 use std::collections::BTreeMap;
-use std::iter;
+use std::mem;
 
 use callgrind_fmt::Overflow;
-use callgrind_fmt::stack_table::Labels;
+use callgrind_fmt::stack_table::{Labels, LabelsId, StackCopier, StackId, StackTree};
 use rustc_hash::FxHashMap;
 
 use crate::frame::{Frame, Function, Scope};
 use crate::header::set_title;
-use crate::rows::RowKey;
-use crate::stacks::Stacks;
+use crate::stacks::{Parts, Stacks};
 
 /// The tasks whose costs are kept apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,59 +60,61 @@ impl Stacks {
     /// Gives each task a part of its own in a callgrind file, and an outermost frame that names it
     /// in the formats that have no parts. A task goes by the last name that it had.
     pub fn split(&mut self, by: Split) -> Result<(), Overflow> {
-        if !self.tasks.is_empty() {
+        if !self.parts.tasks.is_empty() {
             return Ok(());
         }
-        let mut last_seen = vec![None; self.labels.len()];
-        for row in self.rows() {
-            let last = &mut last_seen[row.labels_id.index()];
-            *last = Some(row.slice).max(*last);
-        }
-        let mut used: Vec<usize> =
-            (0..last_seen.len()).filter(|&id| last_seen[id].is_some()).collect();
-        used.sort_by_key(|&id| last_seen[id]);
-
-        let mut tasks = BTreeMap::<TaskKey, (String, Vec<usize>)>::new();
-        for id in used {
-            let (key, name) = by.task(&self.labels[id]);
-            let (last_name, members) = tasks.entry(key).or_default();
-            name.clone_into(last_name);
-            members.push(id);
-        }
-
-        let common = self.header(0);
-        let is_numbered = tasks.len() > 1;
-        let mut homes = FxHashMap::default();
-        self.parts.clear();
-        for (part, (key, (name, members))) in (0_u32..).zip(tasks) {
+        let tasks = self.tasks(by);
+        let (common, is_numbered) = (self.header(0), tasks.len() > 1);
+        self.parts = Parts::default();
+        for (part, (key, (name, members))) in tasks.into_iter().enumerate() {
             let title = key.title(&name);
             let mut header = common.clone();
             header.command = Some(name.as_str().into());
             header.pid = key.pid.and_then(|pid| pid.try_into().ok());
             header.thread = key.tid.and_then(|tid| tid.try_into().ok());
-            header.part = is_numbered.then_some(u64::from(part) + 1);
+            header.part = is_numbered.then_some(part as u64 + 1);
             set_title(&mut header, &title);
-            self.parts.push(header);
+            self.parts.headers.push(header);
 
             let frame =
                 self.add_frame(Frame::new(None, None, vec![Scope::of(Function::new(title))]));
-            self.tasks.insert(frame);
-            homes.extend(members.into_iter().map(|labels| (labels, (part, frame))));
+            self.parts.tasks.push(frame);
+            self.parts.of_labels.extend(members.into_iter().map(|labels| (labels, part)));
         }
+        self.hang_from_tasks()
+    }
 
-        let keys: Vec<RowKey> = self.rows.iter(self.events.len()).map(|(key, ..)| key).collect();
-        let mut moved = FxHashMap::default();
-        for key in keys {
-            let (part, task) = homes[&key.labels.index()];
-            moved.entry((key.stack, key.labels)).or_insert_with(|| {
-                let frames = self.stacks[key.stack.index()].iter().copied();
-                let stack: Vec<_> = iter::once(task).chain(frames).collect();
-                (self.add_stack(&stack), part)
-            });
+    /// Each task that has cost, with its last name and the sets of labels that belong to it.
+    fn tasks(&self, by: Split) -> BTreeMap<TaskKey, (String, Vec<LabelsId>)> {
+        let mut last_seen = FxHashMap::<LabelsId, Option<u32>>::default();
+        for row in self.rows() {
+            let last = last_seen.entry(row.labels_id).or_default();
+            *last = row.slice.max(*last);
         }
-        self.rewrite_rows(|key| {
-            let (stack, part) = moved[&(key.stack, key.labels)];
-            Some(RowKey { stack, part, ..key })
-        })
+        let mut used = Vec::from_iter(last_seen);
+        used.sort_unstable_by_key(|&(labels, last)| (last, labels));
+
+        let mut tasks = BTreeMap::<TaskKey, (String, Vec<LabelsId>)>::new();
+        for (labels, _) in used {
+            let (key, name) = by.task(self.table.labels(labels));
+            let (last_name, members) = tasks.entry(key).or_default();
+            name.clone_into(last_name);
+            members.push(labels);
+        }
+        tasks
+    }
+
+    /// Puts the frame of its task outside the stack of each row.
+    fn hang_from_tasks(&mut self) -> Result<(), Overflow> {
+        let old = mem::take(self.table.tree_mut());
+        let mut new = StackTree::default();
+        let roots = self.parts.tasks.iter().map(|&task| new.add(StackId::EMPTY, task));
+        let mut copiers = Vec::from_iter(roots.map(StackCopier::new));
+        let result = self.table.rewrite_rows(|row| {
+            let copier = &mut copiers[self.parts.of_labels[&row.labels]];
+            row.stack = copier.copy(old.stack(row.stack), |parent, frame| new.add(parent, frame));
+        });
+        *self.table.tree_mut() = new;
+        result
     }
 }

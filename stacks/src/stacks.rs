@@ -1,39 +1,21 @@
-//! The model: frames, the distinct stacks that they form, and the rows of cost under those.
+//! The model: a table of stacks whose frames carry their own names, and what is known about the run.
 
-use std::mem;
-
-use callgrind_fmt::stack_table::Labels;
-use callgrind_fmt::{Caveat, Event, Header, Overflow};
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use callgrind_fmt::stack_table::{
+    self as table, FrameId, Labels, LabelsId, Stack, StackId, StackTable, StackTree,
+};
+use callgrind_fmt::{Caveat, Event, Events, Header, Overflow, Values};
+use rustc_hash::FxHashMap;
 
 use crate::frame::Frame;
 use crate::mode::{InlineMode, Inlining};
-use crate::rows::{LabelsId, RowKey, Rows, StackId, combine};
-
-/// Names a [`Frame`] of the [`Stacks`] that it was added to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FrameId(u32);
-
-impl FrameId {
-    pub(crate) fn new(index: usize) -> Self {
-        Self(u32::try_from(index).expect("memory runs out before there are 2^32 frames"))
-    }
-
-    /// Ids count up from zero without gaps, so they can index a vector.
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
+use crate::slicer::{DEFAULT_TIME_SLICES, Slicer};
 
 /// The samples that share a stack, a set of labels and a slice of time.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Row<'a> {
-    /// The id of `stack`.
-    pub stack_id: StackId,
-    /// The frames, outermost first.
-    pub stack: &'a [FrameId],
+    /// The frames.
+    pub stack: Stack<'a>,
     /// The id of `labels`.
     pub labels_id: LabelsId,
     /// The process, the thread and any other labels.
@@ -44,13 +26,10 @@ pub struct Row<'a> {
     /// other than 0 here.
     pub samples: u64,
     /// A value for each event.
-    pub values: &'a [Option<i64>],
+    pub values: Values<'a>,
 }
 
-/// A profile as distinct stacks, each with one value for every event.
-///
-/// [`Stacks::iter`] gives the total of each stack, and [`Stacks::rows`] divides that by labels and
-/// by time.
+/// A profile as distinct stacks, whose cost is divided into [rows](Stacks::rows) by labels and by time.
 #[derive(Clone, Debug)]
 pub struct Stacks {
     /// The command that was profiled.
@@ -63,24 +42,25 @@ pub struct Stacks {
     pub descriptions: Vec<String>,
     /// Lines for the header's `#: remark`, besides those that the parts have.
     pub remarks: Vec<String>,
-    /// The outermost frames that stand for a task rather than for code.
-    pub(crate) tasks: FxHashSet<FrameId>,
-    pub(crate) events: Vec<Event>,
-    pub(crate) frames: Vec<Frame>,
-    pub(crate) stacks: IndexSet<Box<[FrameId]>, FxBuildHasher>,
-    /// For each stack, the total of each event over its rows.
-    totals: Vec<Option<i64>>,
-    /// The first is always the empty set.
-    pub(crate) labels: IndexSet<Labels, FxBuildHasher>,
-    pub(crate) rows: Rows,
-    /// The header of each part of a callgrind file, if the stacks were split or read from one.
-    pub(crate) parts: Vec<Header>,
-    /// The event that counts samples.
-    counter: Option<usize>,
+    pub(crate) table: StackTable<Frame>,
+    /// The most slices of time.
+    pub(crate) time_slices: u32,
+    pub(crate) parts: Parts,
     /// How inlined code is shown, if that has been chosen since the stacks were made or read.
     pub(crate) mode: Option<InlineMode>,
     /// Whether the cost of some frames has been moved to their callers' instructions.
     pub(crate) is_folded: bool,
+}
+
+/// The parts of a callgrind file, if the stacks were split or read from one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Parts {
+    pub(crate) headers: Vec<Header>,
+    /// The part that the rows with a set of labels belong to, unless it is the first. No two parts
+    /// share the id of a set, so their rows stay apart.
+    pub(crate) of_labels: FxHashMap<LabelsId, usize>,
+    /// The outermost frames that name the task of a part, and stand for no code. They are in order.
+    pub(crate) tasks: Vec<FrameId>,
 }
 
 impl Default for Stacks {
@@ -90,74 +70,88 @@ impl Default for Stacks {
 }
 
 impl Stacks {
-    /// No stacks yet. An event named `Samples` gives the call counts of the graph.
+    /// No stacks yet. An event named `Samples` gives the call counts of the graph. The default
+    /// [`LabelsId`] names the empty set.
     pub fn new(events: Vec<Event>) -> Self {
+        let mut table = StackTable::new(events);
+        table.add_labels(Labels::default());
+        Self::of_table(table)
+    }
+
+    pub(crate) fn of_table(table: StackTable<Frame>) -> Self {
         Self {
             command: None,
             derived: Vec::new(),
             caveats: Vec::new(),
             descriptions: Vec::new(),
             remarks: Vec::new(),
-            tasks: FxHashSet::default(),
-            counter: events.iter().position(Event::counts_samples),
-            events,
-            frames: Vec::new(),
-            stacks: IndexSet::default(),
-            totals: Vec::new(),
-            labels: IndexSet::from_iter([Labels::default()]),
-            rows: Rows::default(),
-            parts: Vec::new(),
+            table,
+            time_slices: DEFAULT_TIME_SLICES,
+            parts: Parts::default(),
             mode: None,
             is_folded: false,
         }
     }
 
-    /// The events, in the order of each stack's values.
-    pub fn events(&self) -> &[Event] {
-        &self.events
+    /// The events, in the order of each row's values.
+    pub fn events(&self) -> &Events {
+        self.table.events()
+    }
+
+    /// Changes to other events, whose values `convert` makes of a row's labels and its old values.
+    pub fn map_values(
+        &mut self,
+        events: Vec<Event>,
+        convert: impl FnMut(&Labels, Values<'_>) -> Result<Vec<Option<i64>>, Overflow>,
+    ) -> Result<(), Overflow> {
+        self.table.map_values(events, convert)
     }
 
     /// Adds a frame for stacks to refer to. Equal frames are not merged: add each one once.
     pub fn add_frame(&mut self, frame: Frame) -> FrameId {
-        self.frames.push(frame);
-        FrameId::new(self.frames.len() - 1)
+        self.table.push_frame(frame)
     }
 
     /// The frame that `id` names.
     pub fn frame(&self, id: FrameId) -> &Frame {
-        &self.frames[id.index()]
+        self.table.frame(id)
     }
 
     /// Every frame in the order of their ids, whether or not a stack still holds it.
     pub fn frames(&self) -> &[Frame] {
-        &self.frames
+        self.table.frames()
+    }
+
+    /// The id of each of those frames.
+    pub fn frame_ids(&self) -> impl ExactSizeIterator<Item = FrameId> + use<> {
+        self.table.frame_ids()
     }
 
     /// Every frame, to be replaced by a better one, for instance when its symbols are found.
     pub fn frames_mut(&mut self) -> &mut [Frame] {
-        &mut self.frames
+        self.table.frames_mut()
+    }
+
+    /// Every stack, whether or not it still has a row.
+    pub fn tree(&self) -> &StackTree {
+        self.table.tree()
     }
 
     /// Combines `values` into those of `stack`, whose outermost frame comes first. Events past the
     /// end of `values` get no value. The cost has no labels and no time.
     pub fn add(&mut self, stack: &[FrameId], values: &[Option<i64>]) -> Result<(), Overflow> {
-        let stack = self.add_stack(stack);
-        self.add_row(stack, LabelsId::default(), None, values)
+        let (stack, labels) = (self.add_stack(stack), self.add_labels(Labels::default()));
+        self.add_row(stack, labels, None, values)
     }
 
-    /// Returns the id of `stack`, whose outermost frame comes first. Equal stacks get one id. Add
-    /// only stacks that will get a row.
+    /// Returns the id of `stack`, whose outermost frame comes first. Equal stacks get one id.
     pub fn add_stack(&mut self, stack: &[FrameId]) -> StackId {
-        let known = self.stacks.get_index_of(stack);
-        let index = known.unwrap_or_else(|| self.stacks.insert_full(stack.into()).0);
-        self.totals.resize(self.stacks.len() * self.events.len(), None);
-        StackId(u32::try_from(index).expect("memory runs out before there are 2^32 stacks"))
+        self.table.tree_mut().add_path(stack)
     }
 
     /// Returns the id of `labels`. Equal sets get one id.
     pub fn add_labels(&mut self, labels: Labels) -> LabelsId {
-        let (index, _) = self.labels.insert_full(labels);
-        LabelsId(u32::try_from(index).expect("memory runs out before there are 2^32 labels"))
+        self.table.add_labels(labels)
     }
 
     /// Adds cost at `time`, in nanoseconds from the start of the run.
@@ -170,7 +164,8 @@ impl Stacks {
         time: Option<u64>,
         values: &[Option<i64>],
     ) -> Result<(), Overflow> {
-        let counted = self.counter.and_then(|event| *values.get(event)?);
+        let counter = self.events().iter().position(Event::counts_samples);
+        let counted = counter.and_then(|event| *values.get(event)?);
         self.add_samples(stack, labels, time, counted.map_or(1, i64::unsigned_abs), values)
     }
 
@@ -183,75 +178,79 @@ impl Stacks {
         samples: u64,
         values: &[Option<i64>],
     ) -> Result<(), Overflow> {
-        let slice = match time {
-            Some(time) => self.rows.slice_at(&self.events, time)?,
-            None => None,
-        };
-        self.insert(RowKey { stack, labels, slice, part: 0 }, samples.max(1), values)
+        let mut row = table::Row::new(stack, labels);
+        row.samples = samples;
+        if let Some(time) = time {
+            row.slice = self.slice_at(time)?;
+        }
+        self.table.add_row(row, values.iter().copied())
+    }
+
+    /// Returns the slice that holds `time`, after widening the slices if the run has outgrown them.
+    #[inline]
+    fn slice_at(&mut self, time: u64) -> Result<Option<u32>, Overflow> {
+        let mut slicer = Slicer::new(self.time_slices).with_width(self.table.next_slice_width());
+        if slicer.make_room(time) > 0 {
+            self.table.widen_slices(slicer.width())?;
+        }
+        Ok(slicer.slice(time))
     }
 
     /// Makes room for this many more rows.
     pub fn reserve_rows(&mut self, count: usize) {
-        self.rows.reserve(count, self.events.len());
+        self.table.reserve_rows(count);
     }
 
     /// Keeps time in at most this many slices, or not at all with 0. Slices that are there already
     /// can be joined but not divided, so call this first to get more than the default.
     pub fn set_time_slices(&mut self, limit: u32) -> Result<(), Overflow> {
-        self.rows.set_limit(&self.events, limit)
+        self.time_slices = limit;
+        let Some(last) = self.rows().filter_map(|row| row.slice).max() else { return Ok(()) };
+        if limit == 0 {
+            return self.table.rewrite_rows(|row| row.slice = None);
+        }
+        self.slice_at(u64::from(last).saturating_mul(self.table.next_slice_width())).map(drop)
     }
 
-    /// Makes the slices at least this wide, for a caller that has sliced time with a
-    /// [`Slicer`](crate::Slicer) of its own and gives the start of each slice as its time.
+    /// Makes the slices at least this wide, for a caller that has sliced time with a [`Slicer`] of
+    /// its own and gives the start of each slice as its time.
     pub fn widen_slices(&mut self, nanoseconds: u64) -> Result<(), Overflow> {
-        let width = nanoseconds.checked_next_power_of_two().ok_or(Overflow)?;
-        self.rows.widen(&self.events, width)
+        self.table.widen_slices(nanoseconds)
     }
 
     /// The width of a slice of time in nanoseconds, or `None` if no row has a time.
     pub fn slice_width(&self) -> Option<u64> {
-        self.rows().any(|row| row.slice.is_some()).then(|| self.rows.slicer.width())
+        self.table.slice_width()
     }
 
     /// Gives every row the label `key` with this `value`, such as the host that was recorded.
-    pub fn add_label_to_all(&mut self, key: &str, value: &str) -> Result<(), Overflow> {
-        let old = mem::replace(&mut self.labels, IndexSet::from_iter([Labels::default()]));
-        let new: Vec<LabelsId> =
-            old.into_iter().map(|labels| self.add_labels(labels.with_pair(key, value))).collect();
-        self.rewrite_rows(|row| Some(RowKey { labels: new[row.labels.index()], ..row }))
-    }
-
-    /// Each stack, outermost frame first, with its values.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&[FrameId], &[Option<i64>])> {
-        let width = self.events.len();
-        let totals = move |index| &self.totals[index * width..][..width];
-        self.stacks.iter().enumerate().map(move |(index, stack)| (&**stack, totals(index)))
+    pub fn add_label_to_all(&mut self, key: &str, value: &str) {
+        for labels in self.table.label_sets_mut() {
+            labels.pairs.insert((key.to_owned(), value.to_owned()));
+        }
     }
 
     /// Each combination of a stack, labels and a slice of time that has cost.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        self.rows.iter(self.events.len()).map(|(key, samples, values)| Row {
-            stack_id: key.stack,
-            stack: &self.stacks[key.stack.index()],
-            labels_id: key.labels,
-            labels: &self.labels[key.labels.index()],
-            slice: key.slice,
-            samples,
+        self.table.rows().map(|(row, values)| Row {
+            stack: self.tree().stack(row.stack),
+            labels_id: row.labels,
+            labels: self.table.labels(row.labels),
+            slice: row.slice,
+            samples: row.samples,
             values,
         })
     }
 
     /// Each event's aggregate over all stacks.
     pub fn totals(&self) -> Result<Vec<Option<i64>>, Overflow> {
-        let mut totals = vec![None; self.events.len()];
-        self.iter().try_for_each(|(_, values)| combine(&self.events, &mut totals, values))?;
-        Ok(totals)
+        self.table.totals()
     }
 
     /// Reduces each frame to the scopes that `inlining` shows.
     pub fn apply(&mut self, inlining: &Inlining) {
         let mut reduce = inlining.reducer();
-        self.frames.iter_mut().for_each(|frame| reduce(&mut frame.scopes));
+        self.frames_mut().iter_mut().for_each(|frame| reduce(&mut frame.scopes));
         self.mode = Some(inlining.mode());
     }
 
@@ -260,63 +259,28 @@ impl Stacks {
         self.is_folded
     }
 
-    /// Replaces each stack by what `rewrite` makes of it. Stacks that become equal are added up.
+    /// Lets `rewrite` change the frames of each stack that has cost, which come outermost first.
+    /// Stacks that become equal are added up.
     pub fn rewrite_stacks(
         &mut self,
-        mut rewrite: impl FnMut(&[FrameId]) -> Vec<FrameId>,
+        mut rewrite: impl FnMut(&mut Vec<FrameId>),
     ) -> Result<(), Overflow> {
-        let old = mem::take(&mut self.stacks);
-        let new: Vec<StackId> = old.iter().map(|stack| self.add_stack(&rewrite(stack))).collect();
-        self.rewrite_rows(|row| Some(RowKey { stack: new[row.stack.index()], ..row }))
+        let old = std::mem::take(self.table.tree_mut());
+        let mut new = StackTree::default();
+        let mut new_ids = vec![None; old.stack_count()];
+        let result = self.table.rewrite_rows(|row| {
+            row.stack = *new_ids[row.stack.index()].get_or_insert_with(|| {
+                let mut frames = old.stack(row.stack).to_vec();
+                rewrite(&mut frames);
+                new.add_path(&frames)
+            });
+        });
+        *self.table.tree_mut() = new;
+        result
     }
 
     /// Whether a frame only names the process or thread that the stacks were split by.
     pub fn is_task(&self, frame: FrameId) -> bool {
-        self.tasks.contains(&frame)
-    }
-
-    /// Keeps only the stacks that `keeps` accepts, with their rows.
-    pub(crate) fn retain_stacks(&mut self, keeps: impl Fn(&[FrameId]) -> bool) {
-        let width = self.events.len();
-        let old_totals = mem::take(&mut self.totals);
-        let mut new_ids = vec![None; self.stacks.len()];
-        for (index, stack) in mem::take(&mut self.stacks).into_iter().enumerate() {
-            if keeps(&stack) {
-                new_ids[index] = Some(StackId(self.stacks.insert_full(stack).0 as u32));
-                self.totals.extend_from_slice(&old_totals[index * width..][..width]);
-            }
-        }
-        self.rows.retain(width, |stack| new_ids[stack.index()]);
-    }
-
-    /// Moves each row to the key that `rewrite` gives, or drops it. Rows that become equal are
-    /// added up, and stacks that are left without a row are forgotten.
-    pub(crate) fn rewrite_rows(
-        &mut self,
-        mut rewrite: impl FnMut(RowKey) -> Option<RowKey>,
-    ) -> Result<(), Overflow> {
-        let old_stacks = mem::take(&mut self.stacks);
-        let emptied = self.rows.emptied();
-        let old_rows = mem::replace(&mut self.rows, emptied);
-        self.totals.clear();
-        let mut new_ids = vec![None; old_stacks.len()];
-        for (key, samples, values) in old_rows.iter(self.events.len()) {
-            let Some(key) = rewrite(key) else { continue };
-            let old = key.stack.index();
-            let stack = *new_ids[old].get_or_insert_with(|| self.add_stack(&old_stacks[old]));
-            self.insert(RowKey { stack, ..key }, samples, values)?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn insert(
-        &mut self,
-        key: RowKey,
-        samples: u64,
-        values: &[Option<i64>],
-    ) -> Result<(), Overflow> {
-        let totals = &mut self.totals[key.stack.index() * self.events.len()..];
-        combine(&self.events, totals, values)?;
-        self.rows.add(&self.events, key, samples, values)
+        self.parts.tasks.binary_search(&frame).is_ok()
     }
 }

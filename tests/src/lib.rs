@@ -4,15 +4,28 @@
 
 pub mod recording;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
+use stacks::{FrameId, Stacks};
+
 /// The root of the workspace.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Each stack that has a row, outermost frame first, with the aggregate of its rows.
+pub fn by_stack(stacks: &Stacks) -> Vec<(Vec<FrameId>, Vec<Option<i64>>)> {
+    let mut totals = BTreeMap::new();
+    for row in stacks.rows() {
+        let total = totals.entry(row.stack.to_vec()).or_insert_with(|| stacks.events().empty_row());
+        stacks.events().combine(total, row.values.iter()).unwrap();
+    }
+    totals.into_iter().collect()
 }
 
 /// A file under `tests/fixtures`.

@@ -133,7 +133,7 @@ fn costs_by_labels(profile: &Profile, part: &Part) -> Result<Vec<LabelledCost>, 
     };
     let events = profile.events();
     let mut costs: Vec<_> =
-        table.label_sets().map(|set| (set.clone(), events.empty_row())).collect();
+        table.label_sets().iter().map(|set| (set.clone(), events.empty_row())).collect();
     for (row, values) in table.rows() {
         events.combine(&mut costs[row.labels.index()].1, values.iter())?;
     }

@@ -7,22 +7,21 @@ use crate::stack_table::{FrameId, SavedFrame, StackTable};
 use crate::{Call, CallSite, FunctionId, Part, RoutineId, Site, Symbols, Values};
 
 /// A node is a context, or one of several functions that have the same name and so share a context.
-#[derive(Default)]
 pub(super) struct ContextGraph<'a> {
+    pub(super) part: &'a Part,
     pub(super) edges: Edges,
     /// In the order of `edges`.
     pub(super) calls: Vec<CallRecord<'a>>,
     /// By node, the indexes of the calls that lead to it.
     pub(super) calls_to: Vec<Vec<usize>>,
-    /// By node, the indexes of its records in `costs`.
+    /// By node, the indexes of its cost lines in the part.
     pub(super) costs_of: Vec<Range<usize>>,
-    pub(super) costs: Vec<CostRecord<'a>>,
+    /// The frame of each cost line.
+    pub(super) cost_frames: Vec<FrameId>,
 }
 
-/// The self cost of one instruction.
-pub(super) struct CostRecord<'a> {
-    pub(super) frame: FrameId,
-    pub(super) values: Values<'a>,
+pub(super) fn amount(values: Values<'_>, event: usize) -> u64 {
+    values.get(event).map_or(0, i64::unsigned_abs)
 }
 
 /// The calls from one site to one context.
@@ -53,17 +52,24 @@ impl<'a> ContextGraph<'a> {
         };
 
         let node_count = entries.addresses.len();
-        let mut graph = Self { calls_to: vec![Vec::new(); node_count], ..Self::default() };
+        let mut graph = Self {
+            part,
+            edges: Edges::default(),
+            calls: Vec::new(),
+            calls_to: vec![Vec::new(); node_count],
+            costs_of: Vec::new(),
+            cost_frames: Vec::new(),
+        };
         // Records are sorted by function and address, and so they are by node.
         let mut costs = part.costs().peekable();
         let mut calls = part.calls().peekable();
         for node in 0..node_count {
             let is_here = |site: &Site| entries.node(site.function, site.position.instr) == node;
-            let first_cost = graph.costs.len();
-            while let Some((site, values)) = costs.next_if(|(site, _)| is_here(site)) {
-                graph.costs.push(CostRecord { frame: frame(site), values });
+            let first_cost = graph.cost_frames.len();
+            while let Some((site, _)) = costs.next_if(|(site, _)| is_here(site)) {
+                graph.cost_frames.push(frame(site));
             }
-            graph.costs_of.push(first_cost..graph.costs.len());
+            graph.costs_of.push(first_cost..graph.cost_frames.len());
 
             let first_call = graph.calls.len();
             while let Some((call, values)) = calls.next_if(|(call, _)| is_here(&call.site)) {
@@ -78,6 +84,11 @@ impl<'a> ContextGraph<'a> {
             graph.edges.of_caller.push(first_call..graph.calls.len());
         }
         graph
+    }
+
+    /// What each cost line of `node` has of `event`.
+    pub(super) fn own_amounts(&self, node: usize, event: usize) -> impl Iterator<Item = u64> {
+        self.part.costs_in(self.costs_of[node].clone()).map(move |(_, it)| amount(it, event))
     }
 }
 

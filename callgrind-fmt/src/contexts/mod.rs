@@ -8,6 +8,7 @@ mod flow;
 mod graph;
 mod names;
 mod share;
+mod trace;
 mod unfold;
 
 use self::names::PlainFunctions;
@@ -44,11 +45,15 @@ impl Profile {
     /// cost is shared out by their totals: see [`Labels::is_shared`](crate::stack_table::Labels).
     /// If only some functions have contexts, there are no stacks to be had, and they are joined.
     pub fn unfold_contexts(self) -> Result<Self, Error> {
-        match PlainFunctions::find(&self) {
-            Some(plain) if can_unfold(&self, &plain) => unfold::unfold(&self, &plain),
-            Some(plain) => join(&self, &plain),
-            None => Ok(self),
+        let Some(plain) = PlainFunctions::find(&self) else { return Ok(self) };
+        if !can_unfold(&self, &plain) {
+            return join(&self, &plain);
         }
+        let builder = unfold::unfold(&self, &plain)?;
+        // The contexts take about as much memory as their stacks.
+        drop(plain);
+        drop(self);
+        builder.finish()
     }
 
     pub(crate) fn with_contexts(self, contexts: Contexts) -> Result<Self, Error> {

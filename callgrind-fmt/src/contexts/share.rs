@@ -28,7 +28,7 @@ pub(super) fn share_out(
     let total: u128 = stacks.iter().map(|&amount| u128::from(amount)).sum();
     let mut room = stacks.to_vec();
     let mut left = costs.to_vec();
-    for (cost, &whole) in costs.iter().enumerate() {
+    for (cost, &whole) in costs.iter().enumerate().filter(|&(_, &whole)| whole >= grain.max(1)) {
         for (stack, &weight) in stacks.iter().enumerate() {
             let share = (u128::from(whole) * u128::from(weight) / total.max(1)) as u64;
             if share < grain.max(1) {

@@ -20,6 +20,11 @@ impl Columns {
         Self { to: to.clone(), sources, is_identity: from == to, row: Vec::new() }
     }
 
+    /// Whether rows stay as they are.
+    pub(crate) fn is_identity(&self) -> bool {
+        self.is_identity
+    }
+
     #[inline]
     pub(crate) fn convert<'a>(&'a mut self, stored: &'a [i64]) -> Result<&'a [i64], Overflow> {
         if self.is_identity {

@@ -51,6 +51,14 @@ impl Events {
         Ok(Self(Arc::new(Resolved { events, aggregates, formulas, derived })))
     }
 
+    /// Events as mere columns of a table that is still being filled. Their names and formulas are
+    /// not looked at, so each keeps the values that it is given.
+    pub(crate) fn unchecked(events: Vec<Event>) -> Self {
+        let aggregates = events.iter().map(|event| event.aggregate).collect();
+        let formulas = vec![Default::default(); events.len()];
+        Self(Arc::new(Resolved { events, aggregates, formulas, derived: Vec::new() }))
+    }
+
     /// The index of the event with this name, or else of the one that is shown under it.
     pub fn index_of(&self, name: &str) -> Result<usize, EventError> {
         self.iter()
@@ -91,7 +99,7 @@ impl Events {
     /// aggregate.
     pub fn derive(&self, row: &mut [Option<i64>]) -> Result<(), Overflow> {
         let mut stored = Vec::new();
-        self.store(row, &mut stored)?;
+        self.store(row.iter().copied(), &mut stored)?;
         self.derive_stored(&mut stored, |_| false)?;
         row.iter_mut().zip(self.values(&stored).iter()).for_each(|(slot, value)| *slot = value);
         Ok(())
@@ -141,9 +149,14 @@ impl Events {
     }
 
     /// Turns a row into its stored form.
-    pub(crate) fn store(&self, row: &[Option<i64>], stored: &mut Vec<i64>) -> Result<(), Overflow> {
+    #[inline]
+    pub(crate) fn store(
+        &self,
+        row: impl IntoIterator<Item = Option<i64>>,
+        stored: &mut Vec<i64>,
+    ) -> Result<(), Overflow> {
         stored.clear();
-        for (&value, &aggregate) in row.iter().zip(&self.0.aggregates) {
+        for (value, &aggregate) in row.into_iter().zip(&self.0.aggregates) {
             stored.push(aggregate.combine(value, None)?.unwrap_or(aggregate.blank()));
         }
         Ok(())
@@ -154,6 +167,12 @@ impl Events {
         if into.len() < row.len() {
             self.widen(into, row.len());
         }
+        self.combine_in_place(into, row)
+    }
+
+    /// As [`Events::combine_stored`], where `into` is known to be long enough.
+    #[inline]
+    pub(crate) fn combine_in_place(&self, into: &mut [i64], row: &[i64]) -> Result<(), Overflow> {
         for ((slot, &value), aggregate) in into.iter_mut().zip(row).zip(&self.0.aggregates) {
             *slot = aggregate.combine_stored(*slot, value)?;
         }
@@ -188,7 +207,7 @@ impl Events {
         i64::try_from(total).ok().filter(|&total| total != NO_VALUE).ok_or(Overflow)
     }
 
-    /// These events and then those that only `other` has. DuplicateName must be defined alike.
+    /// These events and then those that only `other` has. Those of one name must be defined alike.
     pub(crate) fn union(&self, other: &Self) -> Result<Self, EventError> {
         if self == other {
             return Ok(self.clone());

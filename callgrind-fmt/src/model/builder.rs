@@ -2,12 +2,14 @@
 
 use std::mem;
 
-use super::graph::{self, Lineless};
-use super::renumber::renumber;
-use super::rows::Rows;
-use super::stack_order;
-use super::stack_table::{Row, StackTable};
-use super::{Call, CallCounts, Header, Jump, Part, Positions, Profile, Site, Symbols, canonical};
+use super::arena::Arena;
+use super::graph::{Deriver, Lineless, add_root};
+use super::renumber::{renumber, renumber_functions};
+use super::stacks::StackTable;
+use super::stacks::order::{self, Usage};
+use super::{
+    Call, CallCounts, Header, Jump, Part, Positions, Profile, RoutineId, Site, Symbols, canonical,
+};
 use crate::event::Columns;
 use crate::{Error, Events};
 
@@ -88,20 +90,18 @@ impl Builder {
         self.part().jumps.push(jump);
     }
 
-    /// The stack table of the last part, which is made by the first call.
-    ///
-    /// The graph of a part with a table is derived from it, so add no other records to that part.
-    pub fn stacks_mut(&mut self) -> &mut StackTable {
-        let events = self.events.clone();
-        self.part().stacks.get_or_insert_with(|| Box::new(StackTable::new(events)))
+    /// Gives the last part its stacks, whose frames refer to the builder's symbols and whose events
+    /// are matched by name. Its graph is derived from them, so add no other records to that part.
+    pub fn set_stacks(&mut self, mut table: StackTable) -> Result<(), Error> {
+        table.convert_events(&self.events)?;
+        self.part().stacks = Some(Box::new(table));
+        Ok(())
     }
 
-    /// Adds a row to the table of the last part.
-    pub fn add_stack_row(&mut self, row: Row, values: &[Option<i64>]) -> Result<(), Error> {
-        self.with_stored(values, |builder, stored| match &mut builder.part().stacks {
-            Some(table) => table.push_row(row, stored),
-            None => builder.stacks_mut().push_row(row, stored),
-        })
+    /// The stack table of the last part, which is made by the first call.
+    pub(crate) fn stacks_mut(&mut self) -> &mut StackTable {
+        let events = self.events.clone();
+        self.part().stacks.get_or_insert_with(|| Box::new(StackTable::with_events(events)))
     }
 
     /// Removes the last part and returns it, with its records sorted and combined. Symbols keep
@@ -116,40 +116,53 @@ impl Builder {
     /// Sorts and combines the records, and derives the graph of each part that has stacks. This
     /// renumbers the symbols and may reorder the events.
     pub fn finish(mut self) -> Result<Profile, Error> {
-        self.set_events(self.events.in_column_order()?)?;
-        for part in &mut self.parts {
-            derive_graph(part, &mut self.symbols, Lineless::WhereAlone, usize::MAX)?;
+        if let Some(root) = self.put_in_order()? {
+            let mut deriver = Deriver::new(&mut self.symbols, root, Lineless::WhereAlone);
+            for part in &mut self.parts {
+                let Some(table) = part.stacks.take() else { continue };
+                deriver.derive(&table, part, usize::MAX)?;
+                part.stacks = Some(table);
+            }
+            renumber_functions(&mut self.symbols, &mut self.parts);
         }
-        self.canonical_profile()
+        self.into_profile()
     }
 
     /// As [`Builder::finish`], for parts that came with both a graph and stacks. A part whose graph
     /// is not the one that its stacks give loses the stacks.
     pub(crate) fn finish_checking_stacks(mut self) -> Result<Profile, Error> {
-        self.set_events(self.events.in_column_order()?)?;
-        for part in self.parts.iter_mut().filter(|part| part.stacks.is_some()) {
-            let mut derived = Part::new(part.header.clone(), part.events.clone());
-            derived.stacks = part.stacks.take();
-            canonical::combine(part)?;
-            // Calls that differ only in positions that the part lacks are one call in the body.
-            let max_calls = part.calls.len().saturating_mul(16).saturating_add(1024);
-            match derive_graph(&mut derived, &mut self.symbols, Lineless::WhereAlone, max_calls) {
-                Err(Error::TooLarge) => continue,
-                result => result?,
-            }
-            canonical::combine(&mut derived)?;
-            let stacks = derived.stacks.take();
-            if derived == *part {
-                part.stacks = stacks;
+        let root = self.put_in_order()?;
+        let mut deriver = root.map(|it| Deriver::new(&mut self.symbols, it, Lineless::WhereAlone));
+        let mut has_dropped = false;
+        for part in &mut self.parts {
+            let Some(table) = part.stacks.take() else { continue };
+            if gives_graph(deriver.as_mut(), &table, part)? {
+                part.stacks = Some(table);
+            } else {
+                has_dropped = true;
             }
         }
-        self.canonical_profile()
+        // Some symbols may have been named by those stacks alone.
+        if has_dropped {
+            renumber(&mut self.symbols, &mut self.parts, None)?;
+        }
+        self.into_profile()
     }
 
-    fn canonical_profile(mut self) -> Result<Profile, Error> {
+    /// Gives the events, the symbols and the stacks their canonical order. Returns the routine that
+    /// stacks hang from, if there are any.
+    fn put_in_order(&mut self) -> Result<Option<RoutineId>, Error> {
         self.part();
+        self.set_events(self.events.in_column_order()?)?;
+        self.parts.iter_mut().for_each(canonical::drop_frame_positions);
+        let has_rows = self.parts.iter().filter_map(Part::stacks).any(|it| it.rows().len() > 0);
+        let root = has_rows.then(|| add_root(&mut self.symbols));
+        Ok(renumber(&mut self.symbols, &mut self.parts, root)?)
+    }
+
+    /// Combines the records, once the symbols are in order.
+    fn into_profile(self) -> Result<Profile, Error> {
         let Self { events, symbols, mut parts, .. } = self;
-        let symbols = renumber(symbols, &mut parts);
         let mut totals = Vec::new();
         for part in &mut parts {
             if part.header.positions == (Positions { instr: false, bb: false, line: false }) {
@@ -160,9 +173,6 @@ impl Builder {
             canonical::total(part)?;
             super::sources::forget_unused(&mut part.header.sources, &symbols);
             part.header.call_counts.take_if(|counts| *counts == CallCounts::implied_by(&events));
-            if let Some(table) = &mut part.stacks {
-                table.combine_rows()?;
-            }
             events.combine_stored(&mut totals, &part.totals)?;
         }
         totals.truncate(events.trim(&totals).len());
@@ -170,17 +180,15 @@ impl Builder {
     }
 
     #[inline]
-    pub(crate) fn push_cost(&mut self, site: Site, stored: &[i64]) -> Result<(), Error> {
+    pub(crate) fn push_cost(&mut self, site: Site, stored: &[i64]) {
         let part = self.part();
-        part.costs.push((site, part.rows.push(part.events.trim(stored))?));
-        Ok(())
+        part.costs.push((site, part.values.push(part.events.trim(stored))));
     }
 
     #[inline]
-    pub(crate) fn push_call(&mut self, call: Call, stored: &[i64]) -> Result<(), Error> {
+    pub(crate) fn push_call(&mut self, call: Call, stored: &[i64]) {
         let part = self.part();
-        part.calls.push((call, part.rows.push(part.events.trim(stored))?));
-        Ok(())
+        part.calls.push((call, part.values.push(part.events.trim(stored))));
     }
 
     pub(crate) fn header_mut(&mut self) -> &mut Header {
@@ -191,19 +199,15 @@ impl Builder {
         self.parts.len()
     }
 
-    /// Gives the last part a table that was read with it.
-    pub(crate) fn set_stacks(&mut self, mut table: StackTable) -> Result<(), Error> {
-        table.set_events(&self.events)?;
-        self.part().stacks = Some(Box::new(table));
-        Ok(())
-    }
-
     /// Replaces the table of the last part by its graph, so that other records can be added to it.
     pub(crate) fn flatten_stacks(&mut self) -> Result<(), Error> {
         let Some(part) = self.parts.last_mut() else { return Ok(()) };
-        derive_graph(part, &mut self.symbols, Lineless::All, usize::MAX)?;
-        part.stacks = None;
-        Ok(())
+        canonical::drop_frame_positions(part);
+        let Some(mut table) = part.stacks.take() else { return Ok(()) };
+        let usage = Usage::of(&table);
+        order::renumber(&mut table, &usage, |_| ())?;
+        let root = add_root(&mut self.symbols);
+        Deriver::new(&mut self.symbols, root, Lineless::All).derive(&table, part, usize::MAX)
     }
 
     /// Adds the last part to the one before it, unless either has stacks.
@@ -224,19 +228,16 @@ impl Builder {
     /// keeps memory in proportion to the result.
     #[inline]
     pub(crate) fn compact(&mut self) -> Result<(), Error> {
-        if size(self.part()) < self.compact_at { Ok(()) } else { self.compact_now() }
+        if self.part().record_count() < self.compact_at { Ok(()) } else { self.compact_now() }
     }
 
     #[cold]
     fn compact_now(&mut self) -> Result<(), Error> {
         let part = self.part();
-        let before = size(part);
+        let before = part.record_count();
         canonical::combine(part)?;
-        if let Some(table) = &mut part.stacks {
-            table.combine_rows()?;
-        }
         // Most files say each thing once, and sorting those again and again would be wasted.
-        let after = size(part);
+        let after = part.record_count();
         let growth = if after < before / 10 * 9 { 2 } else { 8 };
         self.compact_at = MIN_RECORDS_TO_COMPACT.max(growth * after);
         Ok(())
@@ -249,16 +250,16 @@ impl Builder {
         }
         let mut columns = Columns::new(&self.events, &events);
         for part in &mut self.parts {
-            let old = mem::take(&mut part.rows);
-            part.rows = Rows::sized_like(&old);
+            let old = mem::take(&mut part.values);
+            part.values = Arena::sized_like(&old);
             let costs = part.costs.iter_mut().map(|(_, row)| row);
             for row in costs.chain(part.calls.iter_mut().map(|(_, row)| row)) {
-                *row = part.rows.push(columns.convert(old.get(*row))?)?;
+                *row = part.values.push(columns.convert(old.get(*row))?);
             }
             part.header.summary = part.header.summary.take().map(|row| columns.select(&row));
             part.events = events.clone();
             if let Some(table) = &mut part.stacks {
-                table.set_events(&events)?;
+                table.convert_events(&events)?;
             }
         }
         self.events = events;
@@ -277,41 +278,31 @@ impl Builder {
     fn with_stored(
         &mut self,
         row: &[Option<i64>],
-        push: impl FnOnce(&mut Self, &[i64]) -> Result<(), Error>,
+        push: impl FnOnce(&mut Self, &[i64]),
     ) -> Result<(), Error> {
         let mut stored = mem::take(&mut self.scratch);
-        self.events.store(row, &mut stored)?;
+        self.events.store(row.iter().copied(), &mut stored)?;
         self.events.derive_stored(&mut stored, |event| event < row.len())?;
-        push(self, &stored)?;
+        push(self, &stored);
         self.scratch = stored;
         Ok(())
     }
 }
 
-/// The number of records and stack rows in a part.
-#[inline]
-fn size(part: &Part) -> usize {
-    part.record_count() + part.stacks.as_ref().map_or(0, |table| table.rows.len())
-}
-
-/// Adds the graph of the part's stacks, if it has any, to its records.
-fn derive_graph(
+/// Whether the records of `part` are the graph of `table`. Only a table without rows has no deriver.
+fn gives_graph(
+    deriver: Option<&mut Deriver<'_>>,
+    table: &StackTable,
     part: &mut Part,
-    symbols: &mut Symbols,
-    lineless: Lineless,
-    max_calls: usize,
-) -> Result<(), Error> {
-    let Some(mut table) = part.stacks.take() else { return Ok(()) };
-    let kinds = part.header.positions;
-    stack_order::renumber(&mut table, |frame| {
-        if !kinds.instr {
-            (frame.address, frame.entry, frame.at.index) = (0, 0, None);
-        }
-        if !kinds.line {
-            (frame.at.line, frame.at.column) = (0, 0);
-        }
-    });
-    let derived = graph::derive(&table, symbols, part, lineless, max_calls);
-    part.stacks = Some(table);
-    derived
+) -> Result<bool, Error> {
+    canonical::combine(part)?;
+    let mut derived = Part::new(part.header.clone(), part.events.clone());
+    // Calls that differ only in positions that the part lacks are one call in the body.
+    let max_calls = part.calls.len().saturating_mul(16).saturating_add(1024);
+    match deriver.map_or(Ok(()), |deriver| deriver.derive(table, &mut derived, max_calls)) {
+        Err(Error::TooManyStacks) => return Ok(false),
+        result => result?,
+    }
+    canonical::combine(&mut derived)?;
+    Ok(derived == *part)
 }

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 use std::mem;
 
-use super::rows::{Row, Rows};
+use super::arena::{Arena, Span};
 use super::{Call, FunctionId, Jump, Part, Site};
-use crate::{Aggregate, Error, Events, Overflow};
+use crate::{Aggregate, Events, Overflow};
 
 /// Clears the kinds of position that the header does not list.
 pub(super) fn drop_positions(part: &mut Part) {
@@ -23,12 +23,25 @@ pub(super) fn drop_positions(part: &mut Part) {
     }
 }
 
+/// The same for the frames of the part's stacks.
+pub(super) fn drop_frame_positions(part: &mut Part) {
+    let kinds = part.header.positions;
+    for frame in part.stacks.iter_mut().flat_map(|table| table.frames_mut()) {
+        if !kinds.instr {
+            (frame.address, frame.entry, frame.at.index) = (0, 0, None);
+        }
+        if !kinds.line {
+            (frame.at.line, frame.at.column) = (0, 0);
+        }
+    }
+}
+
 /// Sorts the records of a part and combines those that describe the same thing.
-pub(super) fn combine(part: &mut Part) -> Result<(), Error> {
+pub(super) fn combine(part: &mut Part) -> Result<(), Overflow> {
     drop_positions(part);
-    let old = mem::take(&mut part.rows);
-    part.rows = Rows::sized_like(&old);
-    let mut rows = RowCombiner { events: &part.events, old: &old, new: &mut part.rows };
+    let old = mem::take(&mut part.values);
+    part.values = Arena::sized_like(&old);
+    let mut rows = RowCombiner { events: &part.events, old: &old, new: &mut part.values };
     rows.combine(&mut part.costs)?;
     rows.combine(&mut part.calls)?;
 
@@ -41,11 +54,11 @@ pub(super) fn combine(part: &mut Part) -> Result<(), Error> {
         }
         is_same
     });
-    Ok(result?)
+    result
 }
 
 /// Adds the records and the header of `other` to `part`. Neither has stacks.
-pub(super) fn join(part: &mut Part, other: &mut Part) -> Result<(), Error> {
+pub(super) fn join(part: &mut Part, other: &mut Part) -> Result<(), Overflow> {
     let (mut summary, more) = (summary_or_totals(part)?, summary_or_totals(other)?);
     part.events.combine(&mut summary, more)?;
     drop_positions(other);
@@ -55,10 +68,10 @@ pub(super) fn join(part: &mut Part, other: &mut Part) -> Result<(), Error> {
     part.header.merge(&other.header);
     part.header.summary = Some(summary);
     for &(site, row) in &other.costs {
-        part.costs.push((site, part.rows.push(other.rows.get(row))?));
+        part.costs.push((site, part.values.push(other.values.get(row))));
     }
     for &(call, row) in &other.calls {
-        part.calls.push((call, part.rows.push(other.rows.get(row))?));
+        part.calls.push((call, part.values.push(other.values.get(row))));
     }
     part.jumps.append(&mut other.jumps);
     Ok(())
@@ -82,7 +95,7 @@ fn summary_or_totals(part: &Part) -> Result<Vec<Option<i64>>, Overflow> {
 pub(super) fn total(part: &mut Part) -> Result<(), Overflow> {
     let mut totals = Vec::new();
     for (_, row) in &part.costs {
-        part.events.combine_stored(&mut totals, part.rows.get(*row))?;
+        part.events.combine_stored(&mut totals, part.values.get(*row))?;
     }
     part.totals = part.events.trim(&totals).to_vec();
 
@@ -178,12 +191,12 @@ fn sort<T: Copy, R: Record>(records: &mut Vec<T>, record: impl Fn(&T) -> &R) {
 
 struct RowCombiner<'a> {
     events: &'a Events,
-    old: &'a Rows,
-    new: &'a mut Rows,
+    old: &'a Arena,
+    new: &'a mut Arena,
 }
 
 impl RowCombiner<'_> {
-    fn combine<R: Record>(&mut self, records: &mut Vec<(R, Row)>) -> Result<(), Error> {
+    fn combine<R: Record>(&mut self, records: &mut Vec<(R, Span)>) -> Result<(), Overflow> {
         sort(records, |(record, _)| record);
         let mut stored = Vec::new();
         let (mut next, mut kept) = (0, 0);
@@ -198,7 +211,7 @@ impl RowCombiner<'_> {
                 self.events.combine_stored(&mut stored, self.old.get(*row))?;
                 next += 1;
             }
-            records[kept] = (record, self.new.push(self.events.trim(&stored))?);
+            records[kept] = (record, self.new.push(self.events.trim(&stored)));
             kept += 1;
         }
         records.truncate(kept);

@@ -1,16 +1,18 @@
 //! Derives the call graph of a part from its stacks.
 //!
-//! The prefix tree is walked depth first. Entering a stack makes one call for each function of its
-//! innermost frame, and that call is charged with all the cost below it.
+//! Entering a stack makes one call for each function of its innermost frame, and that call is
+//! charged with all the cost below it.
 
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::arena::{Arena, Span};
 use super::name::Name;
 use super::part::Part;
 use super::record::{Call, Position, Site};
-use super::stack_table::{SavedFrame, StackId, StackTable};
-use super::symbols::{CallSite, FileId, FunctionId, Object, ObjectId, Routine, RoutineId, Symbols};
+use super::stacks::walk::{Cost, Visitor};
+use super::stacks::{FrameId, StackTable};
+use super::symbols::{CallSite, FileId, FunctionId, Object, Routine, RoutineId, Symbols};
+use super::table::Table;
 use crate::{CallCounts, Error, Events, Overflow};
 
 /// The name of the function that every stack hangs from.
@@ -18,6 +20,13 @@ use crate::{CallCounts, Error, Events, Overflow};
 /// KCachegrind takes inclusive cost from incoming calls when there are any, so without this root a
 /// function that also tops a cut-off stack would lose cost.
 pub const ROOT: &str = "(all)";
+
+/// Adds the routine that every stack hangs from.
+pub(super) fn add_root(symbols: &mut Symbols) -> RoutineId {
+    let object = symbols.add_object(Object::new(Name::unknown()));
+    let file = symbols.add_file(Name::unknown());
+    symbols.add_routine(Routine::new(object, file, ROOT))
+}
 
 /// Which self costs on line 0 are moved to the unknown file. They are moved at all because
 /// callgrind_annotate trips over a source file whose only cost is on line 0.
@@ -29,239 +38,248 @@ pub(super) enum Lineless {
     All,
 }
 
-/// Adds the graph of `table`, whose stacks are numbered depth first, to the records of `part`.
-///
-/// Gives up with [`Error::TooLarge`] at more than `max_calls` calls.
-pub(super) fn derive(
-    table: &StackTable,
-    symbols: &mut Symbols,
-    part: &mut Part,
+/// Derives the graphs of the parts of one profile, and adds their nodes to its symbols.
+pub(super) struct Deriver<'a> {
+    symbols: &'a mut Symbols,
+    root: RoutineId,
     lineless: Lineless,
-    max_calls: usize,
-) -> Result<(), Error> {
-    let events = part.events.clone();
-    let (own, inclusive) = costs_by_stack(table, &events)?;
-    let counts_calls = part.call_counts() == CallCounts::Calls;
-    let mut walk = Walk::new(symbols, &events, max_calls);
-    let mut costs = vec![(walk.current.site, &own[StackId::EMPTY.index()])];
-    for (stack, parent, frame) in table.stacks() {
-        walk.return_to(parent);
-        walk.enter(stack, table.frame(frame), &inclusive[stack.index()], own[stack.index()].calls)?;
-        costs.push((walk.current.site, &own[stack.index()]));
+    /// By routine, the number that all real and inlined copies of its function share.
+    identities: Vec<usize>,
+    /// By that number, how often the function is on the current stack.
+    appearances: Vec<u32>,
+    /// By routine, its nodes at the first and at the deeper recursion levels.
+    nodes: Vec<[Option<FunctionId>; 2]>,
+}
+
+impl<'a> Deriver<'a> {
+    /// `root` is the routine that [`add_root`] gave.
+    pub(super) fn new(symbols: &'a mut Symbols, root: RoutineId, lineless: Lineless) -> Self {
+        let identities = symbols.identities();
+        let (appearances, nodes) = (vec![0; identities.len()], vec![[None; 2]; identities.len()]);
+        Self { symbols, root, lineless, identities, appearances, nodes }
     }
 
-    let Walk { calls, unknown_file, symbols, .. } = walk;
-    costs.retain(|(_, cost)| cost.samples > 0);
-    let sites = costs.iter().map(|(site, _)| site);
-    let files_with_lines: FxHashSet<FileId> =
-        sites.filter(|site| site.position.line != 0).map(|site| site.file).collect();
-    for (mut site, cost) in costs {
-        let is_moved = lineless == Lineless::All || !files_with_lines.contains(&site.file);
-        if site.position.line == 0 && is_moved {
-            site.file = unknown_file;
+    /// Adds the graph of `table`, which is in canonical order, to the records of `part`.
+    ///
+    /// Gives up with [`Error::TooManyStacks`] at more than `max_calls` calls.
+    pub(super) fn derive(
+        &mut self,
+        table: &StackTable,
+        part: &mut Part,
+        max_calls: usize,
+    ) -> Result<(), Error> {
+        let mut walk = Walk::new(self, table, max_calls);
+        let result = table.walk(&mut walk);
+        let Walk { calls, costs, .. } = walk;
+        if result.is_err() {
+            self.appearances.fill(0);
+            return result;
         }
-        part.costs.push((site, part.rows.push(events.trim(&cost.values))?));
+        self.add_costs(&costs, part);
+        self.add_calls(&calls, part);
+        Ok(())
     }
-    for (CallKey { site, column, callee, target }, Edge { cost, .. }) in calls {
-        let count = match symbols.routine_of(callee).inlined {
-            // Sampling cannot count calls, so the number of samples stands in for that.
-            _ if !counts_calls => cost.samples,
-            // Nothing counts inlined calls, and viewers misread a count of 0.
-            Some(_) => 1,
-            None => cost.calls,
-        };
-        let call = Call { site, column, callee, target, count };
-        part.calls.push((call, part.rows.push(events.trim(&cost.values))?));
-    }
-    Ok(())
-}
 
-/// A number of samples and the aggregate of their values, in stored form.
-#[derive(Clone, Default)]
-struct Cost {
-    samples: u64,
-    values: Vec<i64>,
-    /// Those of the samples that stand for a call. They do not count towards a caller's.
-    calls: u64,
-}
-
-impl Cost {
-    fn add(&mut self, events: &Events, samples: u64, values: &[i64]) -> Result<(), Overflow> {
-        self.samples = self.samples.checked_add(samples).ok_or(Overflow)?;
-        events.combine_stored(&mut self.values, values)
-    }
-}
-
-/// Returns, by stack id, the cost of the stack's own rows, and that of all the rows below it too.
-fn costs_by_stack(table: &StackTable, events: &Events) -> Result<(Vec<Cost>, Vec<Cost>), Overflow> {
-    let mut own = vec![Cost::default(); table.stack_count()];
-    for (row, values) in table.rows() {
-        let cost = &mut own[row.stack.index()];
-        cost.add(events, row.samples, values.stored)?;
-        if table.labels(row.labels).counts_calls() {
-            cost.calls += row.samples;
+    fn add_costs(&self, costs: &Totals<Place>, part: &mut Part) {
+        let with_lines = costs.keys.iter().filter(|place| place.line != 0);
+        let files_with_lines: FxHashSet<FileId> = with_lines.map(|place| place.file).collect();
+        part.costs.reserve(costs.keys.len());
+        for (place, _, values) in costs.iter() {
+            let mut site = place.site();
+            let is_moved = self.lineless == Lineless::All || !files_with_lines.contains(&site.file);
+            if site.position.line == 0 && is_moved {
+                site.file = self.symbols[self.root].file;
+            }
+            part.costs.push((site, part.values.push(values)));
         }
     }
-    let mut inclusive = own.clone();
-    for (stack, parent, _) in table.stacks().rev() {
-        let (earlier, rest) = inclusive.split_at_mut(stack.index());
-        earlier[parent.index()].add(events, rest[0].samples, &rest[0].values)?;
+
+    fn add_calls(&self, calls: &Totals<CallKey>, part: &mut Part) {
+        let counts_calls = part.call_counts() == CallCounts::Calls;
+        part.calls.reserve(calls.keys.len());
+        for (&CallKey { caller, callee, entry }, total, values) in calls.iter() {
+            let routine = self.symbols.routine_of(callee);
+            let count = match routine.inlined {
+                // Sampling cannot count calls, so the number of samples stands in for that.
+                _ if !counts_calls => total.samples,
+                // Nothing counts inlined calls, and viewers misread a count of 0.
+                Some(_) => 1,
+                None => total.times,
+            };
+            let target = Position::new(entry, routine.line.unwrap_or(0));
+            let call = Call { site: caller.site(), column: caller.column, callee, target, count };
+            part.calls.push((call, part.values.push(values)));
+        }
     }
-    Ok((own, inclusive))
+
+    /// Puts `routine` on the current stack, and returns its node in the graph. As in Valgrind, the
+    /// first appearance of a function is `f` and all deeper ones are `f'2`.
+    #[inline]
+    fn enter(&mut self, routine: RoutineId) -> FunctionId {
+        let appearances = &mut self.appearances[self.identities[routine.index()]];
+        *appearances += 1;
+        let level = (*appearances).min(2);
+        let node = &mut self.nodes[routine.index()][level as usize - 1];
+        *node.get_or_insert_with(|| self.symbols.add_function(routine, level))
+    }
+
+    #[inline]
+    fn leave(&mut self, routine: RoutineId) {
+        self.appearances[self.identities[routine.index()]] -= 1;
+    }
+}
+
+/// Where execution stands in a function. It is a [`Site`] with a column, in half the bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Place {
+    function: FunctionId,
+    file: FileId,
+    line: u32,
+    column: u32,
+    instr: u64,
+}
+
+impl Place {
+    fn site(self) -> Site {
+        let position = Position::new(self.instr, self.line);
+        Site { function: self.function, file: self.file, position }
+    }
 }
 
 /// What tells the calls of a graph apart.
 #[derive(PartialEq, Eq, Hash)]
 struct CallKey {
-    site: Site,
-    column: u32,
+    caller: Place,
     callee: FunctionId,
-    target: Position,
+    /// The address at which the callee is entered.
+    entry: u64,
 }
 
-#[derive(Default)]
-struct Edge {
-    cost: Cost,
+/// The cost of each distinct place or call.
+struct Totals<K> {
+    keys: Table<K>,
+    totals: Vec<Total>,
+    values: Arena,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Total {
+    samples: u64,
+    values: Span,
+    /// How often the call was made, as far as rows say.
+    times: u64,
     /// How often the call is on the current stack. Only its outermost appearance is charged.
     appearances: u32,
 }
 
-/// Where execution stands in a function.
-#[derive(Clone, Copy)]
-struct Place {
-    site: Site,
-    column: u32,
+impl<K: std::hash::Hash + Eq> Totals<K> {
+    fn new() -> Self {
+        Self { keys: Table::default(), totals: Vec::new(), values: Arena::default() }
+    }
+
+    #[inline]
+    fn index_of(&mut self, key: K) -> usize {
+        let index = self.keys.intern(key) as usize;
+        self.totals.resize(self.keys.len(), Total::default());
+        index
+    }
+
+    #[inline]
+    fn charge(&mut self, index: usize, cost: &Cost, events: &Events) -> Result<(), Overflow> {
+        let total = &mut self.totals[index];
+        total.samples = total.samples.checked_add(cost.samples).ok_or(Overflow)?;
+        self.values.combine(&mut total.values, &cost.values, events)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (&K, &Total, &[i64])> {
+        let pairs = self.keys.iter().zip(&self.totals);
+        pairs.map(|(key, total)| (key, total, self.values.get(total.values)))
+    }
 }
 
 /// A call on the current stack.
 struct OpenCall {
-    /// The stack whose innermost frame holds the callee.
-    stack: StackId,
-    caller: Place,
-    /// The index of the call in `Walk::calls`.
-    edge: usize,
-    /// The index of the callee in `Walk::appearances`.
-    identity: usize,
+    routine: RoutineId,
+    /// Its index among the calls.
+    index: usize,
 }
 
-/// What all real and inlined copies of a function share: object, declaring file and name.
-type Identity = (ObjectId, FileId, Name);
-
-struct Walk<'a> {
-    symbols: &'a mut Symbols,
-    events: &'a Events,
-    unknown_file: FileId,
+struct Walk<'w, 'a> {
+    deriver: &'w mut Deriver<'a>,
+    table: &'w StackTable,
+    max_calls: usize,
     current: Place,
     open: Vec<OpenCall>,
-    calls: IndexMap<CallKey, Edge, FxBuildHasher>,
-    max_calls: usize,
-    /// How often each function is on the current stack.
-    appearances: IndexMap<Identity, u32, FxBuildHasher>,
-    /// The index of each routine in `appearances`, which saves hashing its long name again.
-    identities: FxHashMap<RoutineId, usize>,
+    /// For each frame of the current stack, the place of its caller and the length of `open` there.
+    callers: Vec<(Place, usize)>,
+    calls: Totals<CallKey>,
+    costs: Totals<Place>,
     /// Room for the inline chain of one frame.
     chain: Vec<(RoutineId, CallSite)>,
 }
 
-impl<'a> Walk<'a> {
-    fn new(symbols: &'a mut Symbols, events: &'a Events, max_calls: usize) -> Self {
-        let object = symbols.add_object(Object::new(Name::unknown()));
-        let file = symbols.add_file(Name::unknown());
-        let root = symbols.add_routine(Routine::new(object, file, ROOT));
-        let function = symbols.add_function(root, 1);
+impl<'w, 'a> Walk<'w, 'a> {
+    fn new(deriver: &'w mut Deriver<'a>, table: &'w StackTable, max_calls: usize) -> Self {
+        let function = deriver.symbols.add_function(deriver.root, 1);
+        let file = deriver.symbols[deriver.root].file;
         Self {
-            symbols,
-            events,
-            unknown_file: file,
-            current: Place {
-                site: Site { function, file, position: Position::default() },
-                column: 0,
-            },
-            open: Vec::new(),
-            calls: IndexMap::default(),
+            deriver,
+            table,
             max_calls,
-            appearances: IndexMap::default(),
-            identities: FxHashMap::default(),
+            current: Place { function, file, line: 0, column: 0, instr: 0 },
+            open: Vec::new(),
+            callers: Vec::new(),
+            calls: Totals::new(),
+            costs: Totals::new(),
             chain: Vec::new(),
         }
     }
+}
 
-    /// Leaves calls until `stack` is the current one again.
-    fn return_to(&mut self, stack: StackId) {
-        while let Some(call) = self.open.pop_if(|call| call.stack != stack) {
-            self.calls[call.edge].appearances -= 1;
-            self.appearances[call.identity] -= 1;
-            self.current = call.caller;
-        }
-    }
+impl Visitor for Walk<'_, '_> {
+    type Error = Error;
 
-    /// Calls the real function of `frame` and then each inlined one, with `cost` below them. The
-    /// real function was called this many `times`, as far as rows say.
-    fn enter(
-        &mut self,
-        stack: StackId,
-        frame: &SavedFrame,
-        cost: &Cost,
-        times: u64,
-    ) -> Result<(), Error> {
-        let mut at = frame.at;
-        for routine in self.symbols.inline_chain(frame.routine) {
-            self.chain.push((routine, at));
-            at = self.symbols[routine].inlined.map_or(at, |inlined| inlined.site);
-        }
-        while let Some((id, at)) = self.chain.pop() {
-            let routine = &self.symbols[id];
+    /// Calls the real function of the frame, and then each inlined one.
+    fn enter(&mut self, frame: FrameId, times: u64) -> Result<(), Error> {
+        let frame = self.table.frame(frame);
+        self.callers.push((self.current, self.open.len()));
+        self.chain.extend(frame.scopes(self.deriver.symbols));
+        let mut entry = frame.entry;
+        while let Some((routine, at)) = self.chain.pop() {
+            let callee = self.deriver.enter(routine);
+            let index = self.calls.index_of(CallKey { caller: self.current, callee, entry });
+            if index >= self.max_calls {
+                return Err(Error::TooManyStacks);
+            }
+            let total = &mut self.calls.totals[index];
+            total.times = total.times.checked_add(times).ok_or(Overflow)?;
+            total.appearances += 1;
+            self.open.push(OpenCall { routine, index });
+
+            let Position { instr, line, .. } = frame.position(self.deriver.symbols, routine, at);
+            self.current =
+                Place { function: callee, file: at.file, line, column: at.column, instr };
             // An inlined call has no entry, so it is taken to land on the instruction that it is at.
-            let entry = if routine.inlined.is_some() { frame.address } else { frame.entry };
-            let target = Position::new(entry, routine.line.unwrap_or(0));
-            let instr = match at.index {
-                Some(bytecode) if frame.address == 0 && routine.probe.is_none() => bytecode.into(),
-                _ => frame.address,
-            };
-            let callee = self.call(stack, id, target, cost, times)?;
-            let position = Position::new(instr, at.line);
-            let site = Site { function: callee, file: at.file, position };
-            self.current = Place { site, column: at.column };
+            entry = frame.address;
         }
         Ok(())
     }
 
-    /// Calls `routine` from the current place, and returns its node in the graph.
-    fn call(
-        &mut self,
-        stack: StackId,
-        routine: RoutineId,
-        target: Position,
-        cost: &Cost,
-        times: u64,
-    ) -> Result<FunctionId, Error> {
-        // As in Valgrind, the first appearance of a function is `f` and all deeper ones are `f'2`.
-        let identity = self.identity(routine);
-        self.appearances[identity] += 1;
-        let callee = self.symbols.add_function(routine, self.appearances[identity].min(2));
-
-        let Place { site, column } = self.current;
-        let entry = self.calls.entry(CallKey { site, column, callee, target });
-        if entry.index() >= self.max_calls {
-            return Err(Error::TooLarge);
-        }
-        self.open.push(OpenCall { stack, caller: self.current, edge: entry.index(), identity });
-        let edge = entry.or_default();
-        if edge.appearances == 0 {
-            edge.cost.add(self.events, cost.samples, &cost.values)?;
-        }
-        edge.cost.calls = edge.cost.calls.checked_add(times).ok_or(Overflow)?;
-        edge.appearances += 1;
-        Ok(callee)
+    fn spend(&mut self, own: &Cost) -> Result<(), Error> {
+        let index = self.costs.index_of(self.current);
+        Ok(self.costs.charge(index, own, self.table.events())?)
     }
 
-    fn identity(&mut self, id: RoutineId) -> usize {
-        *self.identities.entry(id).or_insert_with(|| {
-            let Routine { object, file, name, .. } = &self.symbols[id];
-            let entry = self.appearances.entry((*object, *file, name.clone()));
-            let index = entry.index();
-            entry.or_default();
-            index
-        })
+    fn leave(&mut self, inclusive: &Cost) -> Result<(), Error> {
+        let Some((caller, open_before)) = self.callers.pop() else { return Ok(()) };
+        self.current = caller;
+        for OpenCall { routine, index } in self.open.drain(open_before..) {
+            self.deriver.leave(routine);
+            self.calls.totals[index].appearances -= 1;
+            if self.calls.totals[index].appearances == 0 {
+                self.calls.charge(index, inclusive, self.table.events())?;
+            }
+        }
+        Ok(())
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::caveat::Caveat;
-use super::labels::{Labels, Task};
 use super::name::Name;
 use super::record::Positions;
 use super::sources::{SourceVersions, add_version};
+use super::stacks::{Labels, Task};
 use crate::Event;
 
 /// The description of a part whose functions were joined without its stacks. A stack may then hold

@@ -1,19 +1,17 @@
 //! A profile in memory.
 
+mod arena;
 mod builder;
 mod canonical;
 mod caveat;
 mod graph;
 mod header;
-mod labels;
 mod name;
 mod part;
 mod record;
 mod renumber;
-mod rows;
 pub(crate) mod sources;
-mod stack_order;
-mod stack_table;
+pub(crate) mod stacks;
 mod symbols;
 mod table;
 
@@ -23,17 +21,16 @@ pub use builder::Builder;
 pub use caveat::Caveat;
 pub use graph::ROOT;
 pub use header::{CallCounts, Header};
-pub use labels::{Labels, Task};
 pub use name::Name;
 pub use part::Part;
 pub use record::{Call, Jump, Position, Positions, Site};
 pub use sources::{SourceVersion, SourceVersions};
-pub use stack_table::{FrameId, LabelsId, Row, SavedFrame, StackId, StackTable};
 pub use symbols::{
     CallSite, FileId, Function, FunctionId, Inlined, Object, ObjectId, Probe, Routine, RoutineId,
     Symbols,
 };
 
+use self::stacks::StackTable;
 use crate::{Events, Values};
 
 /// A call graph with costs, in canonical form.
@@ -83,7 +80,17 @@ impl Profile {
             part.stacks = None;
         }
         // A source file may have been named by frames alone.
-        self.symbols = renumber::renumber(std::mem::take(&mut self.symbols), &mut self.parts);
+        renumber::renumber_graphs(&mut self.symbols, &mut self.parts);
+    }
+
+    /// The symbols, and the stacks of each part that has some, with its header. This gives up the
+    /// graph to save a copy of the stacks.
+    pub fn into_stacks(self) -> (Symbols, Vec<(Header, StackTable)>) {
+        let parts = self.parts.into_iter().filter_map(|mut part| {
+            part.header.call_counts = Some(part.call_counts());
+            Some((part.header, *part.stacks?))
+        });
+        (self.symbols, parts.collect())
     }
 
     /// What the count of each call counts, in all parts that have calls.

@@ -1,7 +1,9 @@
 //! One dump of one thread or process.
 
-use super::rows::{Row, Rows};
-use super::stack_table::StackTable;
+use std::ops::Range;
+
+use super::arena::{Arena, Span};
+use super::stacks::StackTable;
 use super::{Call, CallCounts, FunctionId, Header, Jump, Site};
 use crate::{Events, Values};
 
@@ -10,18 +12,18 @@ use crate::{Events, Values};
 pub struct Part {
     pub(super) header: Header,
     pub(super) events: Events,
-    pub(super) costs: Vec<(Site, Row)>,
-    pub(super) calls: Vec<(Call, Row)>,
+    pub(super) costs: Vec<(Site, Span)>,
+    pub(super) calls: Vec<(Call, Span)>,
     pub(super) jumps: Vec<Jump>,
-    pub(super) rows: Rows,
+    pub(super) values: Arena,
     pub(super) totals: Vec<i64>,
     pub(super) stacks: Option<Box<StackTable>>,
 }
 
 impl Part {
     pub(super) fn new(header: Header, events: Events) -> Self {
-        let (costs, calls, jumps, rows, totals) = Default::default();
-        Self { header, events, costs, calls, jumps, rows, totals, stacks: None }
+        let (costs, calls, jumps, values, totals) = Default::default();
+        Self { header, events, costs, calls, jumps, values, totals, stacks: None }
     }
 
     /// The header.
@@ -47,6 +49,14 @@ impl Part {
     /// The self cost of each site.
     pub fn costs(&self) -> impl ExactSizeIterator<Item = (&Site, Values<'_>)> {
         self.with_values(&self.costs)
+    }
+
+    /// Those of the self costs that have these indexes.
+    pub(crate) fn costs_in(
+        &self,
+        indexes: Range<usize>,
+    ) -> impl Iterator<Item = (&Site, Values<'_>)> {
+        self.with_values(&self.costs[indexes])
     }
 
     /// Each call and its inclusive cost.
@@ -80,9 +90,9 @@ impl Part {
 
     fn with_values<'a, T>(
         &'a self,
-        records: &'a [(T, Row)],
+        records: &'a [(T, Span)],
     ) -> impl ExactSizeIterator<Item = (&'a T, Values<'a>)> {
-        records.iter().map(|(record, row)| (record, self.events.values(self.rows.get(*row))))
+        records.iter().map(|(record, row)| (record, self.events.values(self.values.get(*row))))
     }
 }
 

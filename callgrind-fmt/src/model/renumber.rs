@@ -1,51 +1,109 @@
 //! Numbers symbols in an order that follows from what they are, not from how they arrived.
 
-use super::stack_order;
-use super::table::Table;
-use super::{FileId, FunctionId, ObjectId, Part, Routine, RoutineId, Symbols};
+use std::{iter, mem};
 
-/// Makes a sorted table of the symbols that `parts` use, and gives their records its ids.
-pub(super) fn renumber(old: Symbols, parts: &mut [Part]) -> Symbols {
-    let used = Used::find(&old, parts);
+use super::stacks::order::{self, Usage};
+use super::{FileId, FunctionId, ObjectId, Part, Routine, RoutineId, Symbols};
+use crate::Overflow;
+
+/// Sorts the symbols that `parts` use, drops the others, and gives the new ids to their records and
+/// their stacks. `root` is kept too, and the result is its new id.
+pub(super) fn renumber(
+    symbols: &mut Symbols,
+    parts: &mut [Part],
+    root: Option<RoutineId>,
+) -> Result<Option<RoutineId>, Overflow> {
+    let mut used = Used::by_records(symbols, parts);
+    let mut usages = Vec::new();
+    for table in parts.iter().filter_map(Part::stacks) {
+        let usage = Usage::of(table);
+        for frame in usage.frames(table) {
+            used.routines[frame.routine.index()] = true;
+            used.files[frame.at.file.index()] = true;
+        }
+        usages.push(usage);
+    }
+    root.inspect(|root| used.routines[root.index()] = true);
+
+    let ids = sort_symbols(symbols, parts, used);
+    let tables = parts.iter_mut().filter_map(|part| part.stacks.as_deref_mut());
+    for (table, usage) in iter::zip(tables, usages) {
+        order::renumber(table, &usage, |frame| {
+            frame.routine = ids.routine(frame.routine);
+            frame.at.file = ids.file(frame.at.file);
+        })?;
+    }
+    Ok(root.map(|root| ids.routine(root)))
+}
+
+/// As [`renumber`], for parts that have no stacks.
+pub(super) fn renumber_graphs(symbols: &mut Symbols, parts: &mut [Part]) {
+    let used = Used::by_records(symbols, parts);
+    sort_symbols(symbols, parts, used);
+}
+
+/// As [`renumber`], where only functions have been added since that was last called.
+pub(super) fn renumber_functions(symbols: &mut Symbols, parts: &mut [Part]) {
+    let used = Used::by_records(symbols, parts);
+    let (functions, ids) = sort(mem::take(&mut symbols.functions).into_vec(), &used.functions);
+    symbols.functions = functions.into();
+    for part in parts {
+        for_each_reference(part, |function, _| *function = FunctionId(ids[function.index()]));
+    }
+}
+
+/// The new ids of files and routines, by their old ones.
+struct NewIds {
+    files: Vec<u32>,
+    routines: Vec<u32>,
+}
+
+impl NewIds {
+    fn file(&self, old: FileId) -> FileId {
+        FileId(self.files[old.index()])
+    }
+
+    fn routine(&self, old: RoutineId) -> RoutineId {
+        RoutineId(self.routines[old.index()])
+    }
+}
+
+/// Keeps what is `used` and what that refers to, and gives the records of `parts` the new ids.
+fn sort_symbols(symbols: &mut Symbols, parts: &mut [Part], mut used: Used) -> NewIds {
+    used.add_referred(symbols);
+    let old = mem::take(symbols);
     let (objects, object_ids) = sort(old.objects.into_vec(), &used.objects);
     let (files, file_ids) = sort(old.files.into_vec(), &used.files);
-    let new_file = |file: &mut FileId| *file = FileId(file_ids[file.index()]);
+    let mut ids = NewIds { files: file_ids, routines: Vec::new() };
 
     let mut routines = old.routines.into_vec();
     for routine in &mut routines {
         routine.object = ObjectId(object_ids[routine.object.index()]);
-        new_file(&mut routine.file);
-        routine.inlined.iter_mut().for_each(|copy| new_file(&mut copy.site.file));
+        routine.file = ids.file(routine.file);
+        routine.inlined.iter_mut().for_each(|copy| copy.site.file = ids.file(copy.site.file));
     }
     let order = tree_order(&routines, &used.routines);
-    let (mut routines, routine_ids) = arrange(routines, &order);
-    let new_routine = |routine: &mut RoutineId| *routine = RoutineId(routine_ids[routine.index()]);
-    routines
-        .iter_mut()
-        .flat_map(|routine| &mut routine.inlined)
-        .for_each(|copy| new_routine(&mut copy.parent));
+    (routines, ids.routines) = arrange(routines, &order);
+    for copy in routines.iter_mut().flat_map(|routine| &mut routine.inlined) {
+        copy.parent = ids.routine(copy.parent);
+    }
 
     let mut functions = old.functions.into_vec();
-    functions.iter_mut().for_each(|function| new_routine(&mut function.routine));
+    functions.iter_mut().for_each(|function| function.routine = ids.routine(function.routine));
     let (functions, function_ids) = sort(functions, &used.functions);
     for part in parts {
         for_each_reference(part, |function, file| {
             *function = FunctionId(function_ids[function.index()]);
-            file.into_iter().for_each(new_file);
+            file.into_iter().for_each(|file| *file = ids.file(*file));
         });
-        if let Some(table) = &mut part.stacks {
-            stack_order::renumber(table, |frame| {
-                new_routine(&mut frame.routine);
-                new_file(&mut frame.at.file);
-            });
-        }
     }
-    Symbols {
-        objects: Table::Listed(objects),
-        files: Table::Listed(files),
-        routines: Table::Listed(routines),
-        functions: Table::Listed(functions),
-    }
+    *symbols = Symbols {
+        objects: objects.into(),
+        files: files.into(),
+        routines: routines.into(),
+        functions: functions.into(),
+    };
+    ids
 }
 
 /// Returns the used items in order, and the new id for each old one.
@@ -119,7 +177,7 @@ fn tree_order(routines: &[Routine], used: &[bool]) -> Vec<u32> {
     order
 }
 
-/// Which symbols the records refer to, directly or not, by id.
+/// Which symbols are to be kept, by id.
 struct Used {
     objects: Vec<bool>,
     files: Vec<bool>,
@@ -128,7 +186,7 @@ struct Used {
 }
 
 impl Used {
-    fn find(symbols: &Symbols, parts: &mut [Part]) -> Self {
+    fn by_records(symbols: &Symbols, parts: &mut [Part]) -> Self {
         let mut used = Self {
             objects: vec![false; symbols.objects.len()],
             files: vec![false; symbols.files.len()],
@@ -142,26 +200,26 @@ impl Used {
                     used.files[file.index()] = true;
                 }
             });
-            for frame in part.stacks.iter().flat_map(|table| table.frames()) {
-                used.routines[frame.routine.index()] = true;
-                used.files[frame.at.file.index()] = true;
-            }
         }
+        used
+    }
+
+    /// Adds the symbols that the used ones refer to.
+    fn add_referred(&mut self, symbols: &Symbols) {
         for (id, function) in symbols.functions() {
-            used.routines[function.routine.index()] |= used.functions[id.index()];
+            self.routines[function.routine.index()] |= self.functions[id.index()];
         }
         // Backwards, since a parent's id is below its children's.
         for (index, routine) in symbols.routines.iter().enumerate().rev() {
-            if used.routines[index] {
-                used.objects[routine.object.index()] = true;
-                used.files[routine.file.index()] = true;
+            if self.routines[index] {
+                self.objects[routine.object.index()] = true;
+                self.files[routine.file.index()] = true;
                 if let Some(inlined) = routine.inlined {
-                    used.routines[inlined.parent.index()] = true;
-                    used.files[inlined.site.file.index()] = true;
+                    self.routines[inlined.parent.index()] = true;
+                    self.files[inlined.site.file.index()] = true;
                 }
             }
         }
-        used
     }
 }
 

@@ -78,14 +78,7 @@ impl Profile {
         if self.symbols.objects().filter(|(_, other)| other.path == *path).count() > 1 {
             return;
         }
-        for (index, mut each) in
-            std::mem::take(&mut self.symbols.objects).iter().cloned().enumerate()
-        {
-            if index == object.index() {
-                each.build_id = build_id.to_vec();
-            }
-            self.symbols.add_object(each);
-        }
+        self.symbols.objects.as_mut_slice()[object.index()].build_id = build_id.to_vec();
     }
 }
 

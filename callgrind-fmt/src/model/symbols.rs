@@ -3,6 +3,8 @@
 use std::iter;
 use std::ops::Index;
 
+use rustc_hash::FxHashMap;
+
 use super::Name;
 use super::table::Table;
 
@@ -146,6 +148,11 @@ id!(RoutineId, Routine, routines);
 id!(FunctionId, Function, functions);
 
 impl Symbols {
+    /// The objects and the files of `other` under the same ids, and nothing else.
+    pub(crate) fn with_places_of(other: &Self) -> Self {
+        Self { objects: other.objects.clone(), files: other.files.clone(), ..Self::default() }
+    }
+
     /// The id of an object.
     pub fn add_object(&mut self, object: Object) -> ObjectId {
         ObjectId(self.objects.intern(object))
@@ -174,6 +181,16 @@ impl Symbols {
     /// A routine and those that it was inlined into, ending with the real function.
     pub fn inline_chain(&self, routine: RoutineId) -> impl Iterator<Item = RoutineId> {
         iter::successors(Some(routine), |&id| self[id].inlined.map(|inlined| inlined.parent))
+    }
+
+    /// For each routine, a number that all real and inlined copies of its function share: those with
+    /// its object, declaring file and name. The numbers are below the number of routines.
+    pub(crate) fn identities(&self) -> Vec<usize> {
+        let mut numbers = FxHashMap::default();
+        let routines = self.routines().map(|(id, routine)| {
+            *numbers.entry((routine.object, routine.file, &routine.name)).or_insert(id.index())
+        });
+        routines.collect()
     }
 
     /// The real function that holds a routine's code. A real function is its own host.

@@ -141,13 +141,13 @@ impl Sink for Collector<'_> {
     #[inline]
     fn cost(&mut self, _: &Symbols, site: &Site, values: Values<'_>) -> Result<(), Error> {
         let Some((builder, columns)) = self.output() else { return Ok(()) };
-        builder.push_cost(*site, columns.convert(values.stored)?)?;
+        builder.push_cost(*site, columns.convert(values.stored)?);
         builder.compact()
     }
 
     fn call(&mut self, _: &Symbols, call: &Call, values: Values<'_>) -> Result<(), Error> {
         let Some((builder, columns)) = self.output() else { return Ok(()) };
-        builder.push_call(*call, columns.convert(values.stored)?)?;
+        builder.push_call(*call, columns.convert(values.stored)?);
         // Xdebug writes a record for every single call.
         builder.compact()
     }

@@ -243,7 +243,12 @@ impl<'a, S: Sink> Parser<'a, S> {
             && self.sink.wants_stacks()
         {
             match layout.redefined_event() {
-                None => self.stacks = Some(StackReader::new(&layout.events, slice_width)),
+                None => {
+                    self.stacks = Some(
+                        StackReader::new(&layout.events, slice_width)
+                            .map_err(crate::Error::from)?,
+                    )
+                }
                 Some(event) => {
                     let (line, event) = (self.context.line, event.name.clone());
                     self.warnings.push(Warning::StacksRedefined { line, event });

@@ -34,10 +34,10 @@ pub(super) struct StackReader {
 }
 
 impl StackReader {
-    pub(super) fn new(events: &Events, slice_width: u64) -> Self {
-        let mut table = StackTable::new(events.clone());
-        table.widen_slices(slice_width);
-        Self {
+    pub(super) fn new(events: &Events, slice_width: u64) -> Result<Self, Overflow> {
+        let mut table = StackTable::with_events(events.clone());
+        table.widen_slices(slice_width)?;
+        Ok(Self {
             table,
             events: events.clone(),
             frames: Vec::new(),
@@ -46,7 +46,7 @@ impl StackReader {
             functions: 0,
             weight: None,
             values: Vec::new(),
-        }
+        })
     }
 
     /// Takes in what follows one of the table's keywords.
@@ -114,7 +114,7 @@ impl StackReader {
             }
         }
         let functions = declarations.chain_length(symbols, routine);
-        self.frames.push((self.table.add_frame(frame), functions));
+        self.frames.push((self.table.push_frame(frame), functions));
         Ok(())
     }
 
@@ -131,7 +131,7 @@ impl StackReader {
             if self.functions > StackTable::MAX_FUNCTIONS {
                 return Err(Error::TooManyStacks.into());
             }
-            stack = self.table.add_stack(stack, frame);
+            stack = self.table.tree_mut().push(stack, frame);
             self.stacks.push((stack, depth));
             if cursor.at_line_end() {
                 return Ok(());
@@ -146,7 +146,9 @@ impl StackReader {
             let mut fields = cell.splitn(3, |&byte| byte == b':');
             let slice = fields.next().filter(|slice| *slice != b".").map(number).transpose()?;
             let samples = fields.next().map(number).transpose()?.unwrap_or(1);
-            if slice.is_some_and(|slice| self.table.width.checked_mul(u64::from(slice)).is_none()) {
+            if slice.is_some_and(|slice| {
+                self.table.next_slice_width().checked_mul(u64::from(slice)).is_none()
+            }) {
                 return Err(Cursor(cell).unexpected("a slice within 2^64 nanoseconds"));
             }
             match fields.next() {
@@ -155,7 +157,7 @@ impl StackReader {
             }
             // The file gives the values of its formulas too, since a row may combine many samples.
             self.events.derive_stored(&mut self.values, |_| true)?;
-            self.table.push_row(Row { stack, labels, slice, samples }, &self.values)?;
+            self.table.push_row(Row { stack, labels, slice, samples }, &self.values);
         }
         Ok(())
     }

@@ -12,7 +12,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Summary;
 use super::cycles::Cycles;
-use crate::stack_table::{ROOT, SavedFrame, StackId, StackTable};
+use crate::model::stacks::walk::{Cost, Visitor};
+use crate::stack_table::{FrameId, ROOT, StackTable};
 use crate::{
     CallCounts, CallSite, Events, FunctionId, Overflow, Position, RoutineId, Site, Symbols, Values,
 };
@@ -39,6 +40,13 @@ pub struct Tally {
     pub calls: u64,
     /// Whether the sums in `inclusive` are only upper bounds.
     pub is_bound: bool,
+}
+
+impl Tally {
+    fn add_calls(&mut self, count: u64) -> Result<(), Overflow> {
+        self.calls = self.calls.checked_add(count).ok_or(Overflow)?;
+        Ok(())
+    }
 }
 
 /// The places that have been met, with their costs so far.
@@ -97,14 +105,37 @@ impl Summary<'_> {
             Places { events, tallies: IndexMap::default(), places_of, buffer: Vec::new() };
         let nodes = Nodes::new(self.profile.symbols());
         if self.profile.has_stacks() {
-            for part in self.profile.parts() {
-                let Some(table) = part.stacks() else { continue };
-                count_stacks(table, part.call_counts(), &nodes, &mut places)?;
-            }
+            self.add_up_stacks(&nodes, &mut places)?;
         } else {
             self.add_up_graph(&nodes, &mut places)?;
         }
         Ok(places.tallies.into_iter().collect())
+    }
+
+    fn add_up_stacks<P: Hash + Eq>(
+        &self,
+        nodes: &Nodes<'_>,
+        places: &mut Places<'_, P, impl FnMut(&Step, &mut Vec<P>)>,
+    ) -> Result<(), Overflow> {
+        let Some(root) = nodes.root() else { return Ok(()) };
+        let identities = nodes.symbols.identities();
+        for part in self.profile.parts() {
+            let Some(table) = part.stacks() else { continue };
+            table.walk(&mut StackCounter {
+                table,
+                call_counts: part.call_counts(),
+                nodes,
+                identities: &identities,
+                places,
+                site: root,
+                open_places: Open::default(),
+                open_functions: Open::default(),
+                callers: Vec::new(),
+                found: Vec::new(),
+                chain: Vec::new(),
+            })?;
+        }
+        Ok(())
     }
 
     fn add_up_graph<P: Hash + Eq>(
@@ -139,7 +170,7 @@ impl Summary<'_> {
                     }
                     if !enclosing.contains(&index) {
                         events.combine(&mut tally.inclusive, values.iter())?;
-                        tally.calls = tally.calls.checked_add(count).ok_or(Overflow)?;
+                        tally.add_calls(count)?;
                         records[index].push((step, values));
                     }
                 }
@@ -242,15 +273,6 @@ impl<'a> Nodes<'a> {
         std::iter::successors(call_of(site.function), move |step| call_of(step.site.function))
     }
 
-    /// For each routine, a number that all real and inlined copies of its function share.
-    fn identities(&self) -> Vec<usize> {
-        let mut numbers = FxHashMap::default();
-        let routines = self.symbols.routines().map(|(id, routine)| {
-            *numbers.entry((routine.object, routine.file, &routine.name)).or_insert(id.index())
-        });
-        routines.collect()
-    }
-
     /// The site of the function that all stacks hang from.
     fn root(&self) -> Option<Site> {
         let (function, _) = self.symbols.functions().find(|&(id, _)| is_root(self.symbols, id))?;
@@ -265,140 +287,89 @@ pub(super) fn is_root(symbols: &Symbols, function: FunctionId) -> bool {
     routine.name.as_bytes() == ROOT.as_bytes() && symbols[routine.object].path.is_unknown()
 }
 
-/// Samples with the aggregate of their values.
-#[derive(Clone)]
-struct Samples {
-    count: u64,
-    values: Vec<Option<i64>>,
-    /// Those of the samples that stand for a call. They do not count towards a caller's.
-    calls: u64,
-}
-
-impl Samples {
-    fn add(&mut self, events: &Events, other: &Self) -> Result<(), Overflow> {
-        self.count = self.count.checked_add(other.count).ok_or(Overflow)?;
-        events.combine(&mut self.values, other.values.iter().copied())
-    }
-}
-
-/// A stack on the way from the root to the current one, and what entering it changed.
-struct Entered {
-    stack: StackId,
-    /// Where execution stands in its innermost function.
-    site: Site,
-    /// The lengths of `open_places` and `open_functions` before it was entered.
-    places_before: usize,
-    functions_before: usize,
-}
-
-/// Walks the prefix tree depth first, and charges all that is below a call to each of its places
-/// that no call further up has.
-fn count_stacks<P: Hash + Eq>(
-    table: &StackTable,
+/// Charges all that is below a call to each of its places that no call further up has.
+struct StackCounter<'a, 'e, P, F> {
+    table: &'a StackTable,
     call_counts: CallCounts,
-    nodes: &Nodes<'_>,
-    places: &mut Places<'_, P, impl FnMut(&Step, &mut Vec<P>)>,
-) -> Result<(), Overflow> {
-    let events = places.events;
-    let Some(root) = nodes.root() else { return Ok(()) };
-    let (own, below) = samples_by_stack(table, events)?;
-    let identities = nodes.identities();
-    let (mut open_places, mut open_functions) = (Open::default(), Open::default());
-    let mut path: Vec<Entered> = Vec::new();
-    let (mut found, mut chain) = (Vec::new(), Vec::new());
+    nodes: &'a Nodes<'a>,
+    /// By routine, the number that all copies of its function share.
+    identities: &'a [usize],
+    places: &'a mut Places<'e, P, F>,
+    /// Where execution stands in the innermost function of the current stack.
+    site: Site,
+    /// The places and the functions that the current stack passes through.
+    open_places: Open,
+    open_functions: Open,
+    /// For each frame of the current stack, how things stood before it was entered.
+    callers: Vec<Caller>,
+    /// Room for the places of one step, and for the inline chain of one frame.
+    found: Vec<usize>,
+    chain: Vec<(RoutineId, CallSite)>,
+}
 
-    let stacks = table.stacks().map(|(stack, parent, frame)| (stack, Some((parent, frame))));
-    for (stack, call) in [(StackId::EMPTY, None)].into_iter().chain(stacks) {
-        let mut site = root;
-        if let Some((parent, frame)) = call {
-            while let Some(left) = path.pop_if(|entered| entered.stack != parent) {
-                open_places.truncate(left.places_before);
-                open_functions.truncate(left.functions_before);
-            }
-            site = path.last().map_or(root, |entered| entered.site);
-            let (places_before, functions_before) = (open_places.len(), open_functions.len());
+struct Caller {
+    site: Site,
+    open_places: usize,
+    open_functions: usize,
+}
 
-            let frame = table.frame(frame);
-            inline_chain(nodes.symbols, frame, &mut chain);
-            while let Some((routine, at)) = chain.pop() {
-                let is_recursive = !open_functions.insert(identities[routine.index()]);
-                let Some(callee) = nodes.node(routine, is_recursive) else { continue };
-                places.find(&Step { site, callee: Some(callee) }, &mut found);
-                let is_real = nodes.symbols[routine].inlined.is_none();
-                for index in found.drain(..) {
-                    let (tally, below) = (&mut places.tallies[index], &below[stack.index()]);
-                    let is_outermost = open_places.insert(index);
-                    if is_outermost {
-                        events.combine(&mut tally.inclusive, below.values.iter().copied())?;
-                    }
-                    let count = match call_counts {
-                        CallCounts::Calls if is_real => own[stack.index()].calls,
-                        CallCounts::Samples | CallCounts::Unknown if is_outermost => below.count,
-                        _ => 0,
-                    };
-                    tally.calls = tally.calls.checked_add(count).ok_or(Overflow)?;
-                }
-                let position = position_in(nodes.symbols, frame, routine, at);
-                site = Site { function: callee, file: at.file, position };
-            }
-            path.push(Entered { stack, site, places_before, functions_before });
-        }
+impl<P: Hash + Eq, F: FnMut(&Step, &mut Vec<P>)> Visitor for StackCounter<'_, '_, P, F> {
+    type Error = Overflow;
 
-        let own = &own[stack.index()];
-        if own.count > 0 {
-            places.find(&Step { site, callee: None }, &mut found);
-            for index in found.drain(..) {
-                let tally = &mut places.tallies[index];
-                events.combine(&mut tally.own, own.values.iter().copied())?;
-                if !open_places.contains(index) {
-                    events.combine(&mut tally.inclusive, own.values.iter().copied())?;
+    fn enter(&mut self, frame: FrameId, times: u64) -> Result<(), Overflow> {
+        let (frame, symbols) = (self.table.frame(frame), self.nodes.symbols);
+        self.callers.push(Caller {
+            site: self.site,
+            open_places: self.open_places.len(),
+            open_functions: self.open_functions.len(),
+        });
+        self.chain.extend(frame.scopes(symbols));
+        while let Some((routine, at)) = self.chain.pop() {
+            let is_recursive = !self.open_functions.insert(self.identities[routine.index()]);
+            let Some(callee) = self.nodes.node(routine, is_recursive) else { continue };
+            self.places.find(&Step { site: self.site, callee: Some(callee) }, &mut self.found);
+            let is_counted =
+                self.call_counts == CallCounts::Calls && symbols[routine].inlined.is_none();
+            for index in self.found.drain(..) {
+                self.open_places.insert(index);
+                if is_counted {
+                    self.places.tallies[index].add_calls(times)?;
                 }
             }
+            let position = frame.position(symbols, routine, at);
+            self.site = Site { function: callee, file: at.file, position };
         }
+        Ok(())
     }
-    Ok(())
-}
 
-/// Returns, by stack id, the samples of the stack itself, and those of all that is below it too.
-fn samples_by_stack(
-    table: &StackTable,
-    events: &Events,
-) -> Result<(Vec<Samples>, Vec<Samples>), Overflow> {
-    let mut own =
-        vec![Samples { count: 0, values: events.empty_row(), calls: 0 }; table.stack_count()];
-    for (row, values) in table.rows() {
-        let own = &mut own[row.stack.index()];
-        own.add(events, &Samples { count: row.samples, values: values.to_vec(), calls: 0 })?;
-        if table.labels(row.labels).counts_calls() {
-            own.calls += row.samples;
+    fn spend(&mut self, own: &Cost) -> Result<(), Overflow> {
+        let events = self.places.events;
+        self.places.find(&Step { site: self.site, callee: None }, &mut self.found);
+        for index in self.found.drain(..) {
+            let tally = &mut self.places.tallies[index];
+            events.combine(&mut tally.own, events.values(&own.values).iter())?;
+            if !self.open_places.contains(index) {
+                events.combine(&mut tally.inclusive, events.values(&own.values).iter())?;
+            }
         }
+        Ok(())
     }
-    let mut below = own.clone();
-    for (stack, parent, _) in table.stacks().rev() {
-        let (earlier, rest) = below.split_at_mut(stack.index());
-        earlier[parent.index()].add(events, &rest[0])?;
-    }
-    Ok((own, below))
-}
 
-/// Appends the routines of `frame` from the inside out, each with the place where it stands.
-fn inline_chain(symbols: &Symbols, frame: &SavedFrame, chain: &mut Vec<(RoutineId, CallSite)>) {
-    let mut at = frame.at;
-    for routine in symbols.inline_chain(frame.routine) {
-        chain.push((routine, at));
-        at = symbols[routine].inlined.map_or(at, |inlined| inlined.site);
+    fn leave(&mut self, inclusive: &Cost) -> Result<(), Overflow> {
+        let events = self.places.events;
+        let Some(caller) = self.callers.pop() else { return Ok(()) };
+        for &index in self.open_places.added_since(caller.open_places) {
+            let tally = &mut self.places.tallies[index];
+            events.combine(&mut tally.inclusive, events.values(&inclusive.values).iter())?;
+            if self.call_counts != CallCounts::Calls {
+                tally.add_calls(inclusive.samples)?;
+            }
+        }
+        self.site = caller.site;
+        self.open_places.truncate(caller.open_places);
+        self.open_functions.truncate(caller.open_functions);
+        Ok(())
     }
-}
-
-/// As in the graph, a bytecode index stands in for the address of a frame that has none.
-fn position_in(
-    symbols: &Symbols,
-    frame: &SavedFrame,
-    routine: RoutineId,
-    at: CallSite,
-) -> Position {
-    let bytecode = at.index.filter(|_| frame.address == 0 && symbols[routine].probe.is_none());
-    Position::new(bytecode.map_or(frame.address, u64::from), at.line)
 }
 
 /// A set of small numbers, from which the latest can be taken out again.
@@ -426,6 +397,11 @@ impl Open {
         self.is_open[number] = true;
         self.in_order.push(number);
         true
+    }
+
+    /// The numbers that came after the set had this `length`.
+    fn added_since(&self, length: usize) -> &[usize] {
+        &self.in_order[length..]
     }
 
     fn truncate(&mut self, length: usize) {

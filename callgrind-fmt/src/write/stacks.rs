@@ -85,7 +85,7 @@ impl StackWriter<'_, '_> {
 
     /// Writes the tree. A stack that is the child of the one before it continues that one's line.
     fn stacks(&mut self, table: &StackTable) -> io::Result<()> {
-        let mut stacks = table.stacks().peekable();
+        let mut stacks = table.tree().stacks().peekable();
         while let Some((mut last, parent, frame)) = stacks.next() {
             let text = self.extension.start(self.text, "stack ").number(last.index());
             text.put(" ").number(parent.index());
@@ -114,7 +114,7 @@ impl StackWriter<'_, '_> {
             let text = self.extension.start(self.text, "row ").number(first.stack.index());
             text.put(" ").number(first.labels.index() + 1);
             let belongs =
-                |(row, _): &(&Row, _)| (row.stack, row.labels) == (first.stack, first.labels);
+                |(row, _): &(Row, _)| (row.stack, row.labels) == (first.stack, first.labels);
             for (row, values) in std::iter::from_fn(|| rows.next_if(belongs)).take(CELLS_PER_LINE) {
                 cell(text, row, values, weight.as_deref());
             }
@@ -126,7 +126,7 @@ impl StackWriter<'_, '_> {
 }
 
 /// Returns the values of one sample of a row, if its samples can all have had the same.
-fn weight_of((row, values): (&Row, Values<'_>)) -> Option<Vec<i64>> {
+fn weight_of((row, values): (Row, Values<'_>)) -> Option<Vec<i64>> {
     let samples = i64::try_from(row.samples).ok()?;
     let share = |event| values.get(event).filter(|value| value % samples == 0);
     let weight = (0..values.stored.len()).map(|event| Some(share(event)? / samples));
@@ -135,7 +135,7 @@ fn weight_of((row, values): (&Row, Values<'_>)) -> Option<Vec<i64>> {
 
 /// Writes `SLICE:SAMPLES:VALUES`, without the values if the weight gives them, and then without
 /// the samples if there is one.
-fn cell(text: &mut Text, row: &Row, values: Values<'_>, weight: Option<&[i64]>) {
+fn cell(text: &mut Text, row: Row, values: Values<'_>, weight: Option<&[i64]>) {
     match row.slice {
         Some(slice) => text.put(" ").number(slice),
         None => text.put(" ."),

@@ -19,7 +19,7 @@ fn stacks(body: &str) -> BTreeMap<String, i64> {
     let table = profile.parts()[0].stacks().unwrap();
     let mut costs = BTreeMap::new();
     for (row, values) in table.rows().filter(|(row, _)| !table.labels(row.labels).counts_calls()) {
-        let frames = table.frames_of(row.stack).map(|id| table.frame(id));
+        let frames = table.frames_of(row.stack);
         let mut names = Vec::from_iter(
             frames.map(|it| format!("{}@{}", profile.symbols()[it.routine].name, it.address)),
         );
@@ -121,12 +121,20 @@ fn other_profilers_names_are_left_alone() {
 }
 
 #[test]
-fn contexts_that_would_make_too_many_stacks_are_refused_before_they_do() {
-    let (callers, lines) = ("'caller".repeat(1 << 14), "+1 1\n".repeat((1 << 14) + 1));
-    let text =
-        format!("creator: callgrind-3.19.0\nevents: Ir\nfn=caller\n1 1\nfn=leaf{callers}\n{lines}");
-    let read = |contexts| callgrind_fmt::Reader::new().contexts(contexts).read(text.as_bytes());
-    let error = read(callgrind_fmt::Contexts::Unfold).unwrap_err();
-    assert!(error.to_string().contains("2^28"), "{error}");
-    assert!(read(callgrind_fmt::Contexts::Join).is_ok());
+fn the_lines_of_a_deep_context_share_its_callers() {
+    // Spelled out one by one, these stacks would hold half a million frames.
+    let (depth, lines) = (500, 1000);
+    let (mut body, mut name) = (String::new(), "f0".to_owned());
+    for level in 1..depth {
+        let callee = format!("f{level}'{name}");
+        body += &format!(
+            "fn={name}\ncfn={callee}\ncalls=1 {level}0000 1\n{}0000 1 {lines}\n",
+            level - 1
+        );
+        name = callee;
+    }
+    body += &format!("fn={name}\n{}0000 1 0\n{}", depth - 1, "+1 1 1\n".repeat(lines));
+    let profile = read(&body, Contexts::Unfold);
+    assert_eq!(profile.totals().get(0), Some(lines as i64));
+    assert_eq!(profile.parts()[0].stacks().unwrap().tree().stack_count(), 1 + depth + lines);
 }

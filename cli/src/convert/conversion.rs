@@ -132,7 +132,7 @@ impl Conversion<'_> {
         origin: &compiler::Origin,
         messages: &Messages,
     ) -> anyhow::Result<()> {
-        self.render(&self.prepare(stacks, messages)?, origin, messages)
+        self.render(self.prepare(stacks, messages)?, origin, messages)
     }
 
     /// Returns the stacks that the flags select, as they are to be shown.
@@ -142,7 +142,7 @@ impl Conversion<'_> {
         messages: &Messages,
     ) -> anyhow::Result<Stacks> {
         for (key, value) in &self.flags.add_label {
-            stacks.add_label_to_all(key, value)?;
+            stacks.add_label_to_all(key, value);
         }
         // Functions are chosen before the mode hides any, so that a pattern can name an inlined one.
         select(&mut stacks, &self.selection, messages)?;
@@ -181,7 +181,7 @@ impl Conversion<'_> {
     /// Writes prepared stacks in the chosen format.
     fn render(
         &self,
-        stacks: &Stacks,
+        stacks: Stacks,
         origin: &compiler::Origin,
         messages: &Messages,
     ) -> anyhow::Result<()> {
@@ -194,7 +194,7 @@ impl Conversion<'_> {
             output.check_replaces_nothing().context("no sample is left")?;
         }
         let for_compiler = |format| {
-            let text = flags.compiler.render(stacks, format, &origin.finder, messages)?;
+            let text = flags.compiler.render(&stacks, format, &origin.finder, messages)?;
             output.write(messages, |out| Ok(out.write_all(text.as_bytes())?))
         };
         match target {
@@ -204,17 +204,17 @@ impl Conversion<'_> {
             Target::BoltFdata => for_compiler(Format::BoltFdata),
             Target::LlvmProfile => for_compiler(Format::LlvmProfile),
             Target::Callgrind => {
-                let profile = readers::to_profile(stacks, &origin.finder)?;
+                let profile = readers::into_profile(stacks, &origin.finder)?;
                 write_profile(&flags.saving.apply(profile), output, messages)
             }
             Target::Folded => {
-                let event = self.event(stacks)?;
-                output.write(messages, |out| Ok(folded::write(stacks, event, out)?))
+                let event = self.event(&stacks)?;
+                output.write(messages, |out| Ok(folded::write(&stacks, event, out)?))
             }
-            Target::Flamegraph => self.draw(stacks, None, messages),
+            Target::Flamegraph => self.draw(&stacks, None, messages),
             Target::Pprof => {
                 let mut gzipped = Vec::new();
-                messages.warn_all(pprof::write(stacks, &mut gzipped)?);
+                messages.warn_all(pprof::write(&stacks, &mut gzipped)?);
                 terminal::write_bytes(&gzipped, "pprof", "pb.gz", output, messages)
             }
         }

@@ -114,13 +114,13 @@ fn each_run(profiles: Vec<Profile>) -> anyhow::Result<Vec<Profile>> {
             runs.push(profile);
             continue;
         }
-        let stacks = profile.has_stacks().then(|| Stacks::from_profile(&profile)).transpose()?;
+        let stacks = profile.has_stacks().then(|| Stacks::try_from(profile)).transpose()?;
         let stacks = stacks.filter(|it| it.run_count().is_some()).context(
             "a profile adds up several runs that cannot be told apart any more, since it has lost \
              its stacks or was merged with a single run; compare the files that `inlinegrind run` wrote",
         )?;
         for run in stacks.runs() {
-            runs.push(run?.to_profile()?);
+            runs.push(run.into_profile()?);
         }
     }
     Ok(runs)
@@ -137,18 +137,17 @@ pub(crate) fn select_profile(
     if selection.is_empty() && !changes_mode {
         return Ok(profile);
     }
-    let mut stacks = stacks_of(&profile).context("cannot select samples")?;
-    drop(profile);
+    let mut stacks = stacks_of(profile).context("cannot select samples")?;
     select(&mut stacks, selection, messages)?;
     if changes_mode {
         stacks.apply(inlining);
     }
-    Ok(stacks.to_profile()?)
+    Ok(stacks.into_profile()?)
 }
 
 /// Returns the stacks that `profile` holds, or an error that says how to get a profile with some.
-pub(crate) fn stacks_of(profile: &Profile) -> anyhow::Result<Stacks> {
-    Stacks::from_profile(profile).map_err(|error| match error {
+pub(crate) fn stacks_of(profile: Profile) -> anyhow::Result<Stacks> {
+    Stacks::try_from(profile).map_err(|error| match error {
         LoadError::NoStacks => anyhow!(
             "{error}; Valgrind records them with --separate-callers=100, and perf-callgrind and \
              callgrind-import keep them unless --no-stacks is given"

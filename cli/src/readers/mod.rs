@@ -68,13 +68,13 @@ impl ReaderFlags {
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
         self.source_maps.follow(&mut stacks, finder, messages);
-        to_profile(&stacks, finder)
+        into_profile(stacks, finder)
     }
 }
 
 /// The profile of `stacks`, with what identifies the binaries and sources that ran.
-pub(crate) fn to_profile(stacks: &Stacks, finder: &Finder) -> anyhow::Result<Profile> {
-    let mut profile = stacks.to_profile()?;
+pub(crate) fn into_profile(stacks: Stacks, finder: &Finder) -> anyhow::Result<Profile> {
+    let mut profile = stacks.into_profile()?;
     symbols::identity::identify(&mut profile, finder);
     Ok(profile)
 }

@@ -224,9 +224,11 @@ pub(crate) fn report_warnings<T>(
             Ok(result)
         }
         Err(ReadError::Line { line, cause }) => Err(anyhow!("{name}:{line}: {cause}")),
-        Err(ReadError::Profile(error @ Error::TooManyStacks)) => Err(anyhow!(error).context(
-            format!("{name} can only be used as a graph, after `callgrind-inline --no-stacks`"),
-        )),
+        Err(ReadError::Profile(error @ (Error::TooManyStacks | Error::TooManyContexts))) => {
+            Err(anyhow!(error).context(format!(
+                "{name} can only be used as a graph, after `callgrind-inline --no-stacks`"
+            )))
+        }
         Err(error) => Err(anyhow!("{name}: {error}")),
     }
 }

@@ -64,7 +64,7 @@ pub fn level_inlining(profiles: &mut BySide<Vec<Profile>>) -> Result<(), Error> 
         match Stacks::from_profile(profile) {
             Ok(mut stacks) => {
                 stacks.apply(&Inlining::from(mode));
-                *profile = stacks.to_profile()?;
+                *profile = stacks.into_profile()?;
             }
             Err(_) if mode == InlineMode::Off => *profile = profile.without_inlined_calls()?,
             Err(_) => {}

@@ -55,6 +55,9 @@ pub struct Written {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The stacks are too many and too deep.
+    #[error(transparent)]
+    TooManyFrames(#[from] crate::TooManyFrames),
     /// The stacks have no addresses in any executable or library.
     #[error("no sample fell in an executable or a library")]
     NoSamples,

@@ -6,10 +6,11 @@ use std::fs;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use stacks::{FrameId, Object, Stacks};
+use stacks::{FrameId, Object, StackId, Stacks};
 use symbols::binary::ElfAddress;
 
 use super::Error;
+use crate::spelled::spell_out;
 
 /// The most that all samples may add up to, so that the counts made from them cannot overflow.
 const MAX_SAMPLES: f64 = 1e9;
@@ -32,7 +33,7 @@ pub(super) struct Samples {
 
 impl Samples {
     pub(super) fn gather(stacks: &Stacks, wanted: Option<&str>) -> Result<Self, Error> {
-        let weighed = weigh(stacks);
+        let weighed = weigh(stacks)?;
         let object = choose(sampled_objects(stacks, &weighed), wanted)?;
         let event = stacks.events().first().ok_or(Error::NoSamples)?;
         let event = event.long_name.as_ref().unwrap_or(&event.name).clone();
@@ -52,7 +53,7 @@ impl Samples {
             let is_outside =
                 |id: &FrameId| stacks.frame(*id).object.as_ref().is_some_and(|it| *it != object);
             let are_outside = [true].into_iter().chain(stack.iter().map(is_outside));
-            for (_, frame) in are_outside.zip(stack).filter(|&(is_outside, _)| is_outside) {
+            for (_, frame) in are_outside.zip(&stack).filter(|&(is_outside, _)| is_outside) {
                 if let Some((_, Some(entry))) = place(frame) {
                     *from_outside.entry(entry).or_default() += samples;
                 }
@@ -83,21 +84,23 @@ impl Samples {
 }
 
 /// Each stack's cost in samples of the mean period, since perf varies the period as it records.
-fn weigh(stacks: &Stacks) -> Vec<(&[FrameId], u64)> {
+fn weigh(stacks: &Stacks) -> Result<Vec<(Vec<FrameId>, u64)>, Error> {
     let counter = stacks.events().iter().position(|event| event.name == "Samples").unwrap_or(0);
-    let costs = || {
-        stacks.iter().filter_map(|(stack, values)| {
-            let cost = values.first().copied().flatten().filter(|&cost| cost > 0)?;
-            Some((stack, cost as f64, values[counter].unwrap_or(1) as f64))
-        })
-    };
-    let (cost, samples) = costs().fold((0.0, 0.0), |sum, (_, c, s)| (sum.0 + c, sum.1 + s));
+    let mut sums = IndexMap::<StackId, (f64, f64)>::new();
+    for row in stacks.rows() {
+        let (cost, samples) = sums.entry(row.stack.id()).or_default();
+        *cost += row.values.get(0).unwrap_or(0) as f64;
+        *samples += row.values.get(counter).unwrap_or(1) as f64;
+    }
+    sums.retain(|_, (cost, _)| *cost > 0.0);
+    let (cost, samples) = sums.values().fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
     let period = cost / f64::clamp(samples, 1.0, MAX_SAMPLES);
-    costs().map(|(stack, cost, _)| (stack, (cost / period).round().max(1.0) as u64)).collect()
+    let weights = sums.values().map(|(cost, _)| (cost / period).round().max(1.0) as u64);
+    Ok(spell_out(stacks.tree(), sums.keys().copied())?.into_iter().zip(weights).collect())
 }
 
 /// The files that samples fell in, costliest first. The kernel and the vDSO are no files.
-fn sampled_objects(stacks: &Stacks, weighed: &[(&[FrameId], u64)]) -> Vec<Arc<Object>> {
+fn sampled_objects(stacks: &Stacks, weighed: &[(Vec<FrameId>, u64)]) -> Vec<Arc<Object>> {
     let mut costs: IndexMap<&Arc<Object>, u64> = IndexMap::new();
     for (stack, samples) in weighed {
         let leaf = stack.last().map(|&id| stacks.frame(id)).filter(|leaf| leaf.address.is_some());

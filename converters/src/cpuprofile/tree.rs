@@ -110,7 +110,7 @@ impl Builder {
 
     /// `advice` says what to do if there turn out to be no samples.
     pub(super) fn finish(mut self, advice: &'static str) -> Result<Import, Error> {
-        if self.stacks.iter().len() == 0 {
+        if self.stacks.rows().len() == 0 {
             return Err(Error::NoSamples { advice });
         }
         separate_same_named(&mut self.stacks);

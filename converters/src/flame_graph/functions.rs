@@ -12,7 +12,7 @@ use stacks::{FrameId, Scope, Stacks};
 pub(super) struct FunctionId(usize);
 
 /// One function in a stack.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct ShownCall {
     pub(super) function: FunctionId,
     pub(super) is_inlined: bool,
@@ -88,7 +88,7 @@ impl<'a> Functions<'a> {
 }
 
 /// For each frame of one profile, its real function and then the inlined ones.
-pub(super) struct FrameFunctions(Vec<Box<[ShownCall]>>);
+pub(super) struct FrameFunctions(pub(super) Vec<Box<[ShownCall]>>);
 
 impl FrameFunctions {
     pub(super) fn of(&self, frame: FrameId) -> &[ShownCall] {

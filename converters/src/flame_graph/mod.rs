@@ -22,14 +22,15 @@ mod text;
 
 use std::io::Write;
 
-use callgrind_fmt::{Aggregate, Event};
-use stacks::Stacks;
+use callgrind_fmt::{Event, Overflow};
+use stacks::{FrameId, Stacks};
 
 use self::functions::{FrameFunctions, Functions};
 use self::layout::{Cost, Layout, Path};
 use self::svg::Picture;
 use self::text::Wording;
 use crate::Error;
+use crate::spelled::sums_by_look;
 
 /// Draws the values of the event with this index.
 pub fn write(stacks: &Stacks, event: usize, out: impl Write) -> Result<(), Error> {
@@ -66,17 +67,14 @@ impl<'a> FlameGraph<'a> {
 
     /// Writes the SVG.
     pub fn write(&self, out: impl Write) -> Result<(), Error> {
-        self.profile.check()?;
-        self.baseline.iter().try_for_each(Values::check)?;
-
         let is_comparison = self.baseline.is_some();
         let mut functions = Functions::new(is_comparison);
         let new_frames = functions.add_frames(self.profile.stacks);
         let old_frames = self.baseline.map(|old| functions.add_frames(old.stacks));
 
-        let mut paths = self.paths(self.profile, &new_frames, Cost::only_new);
+        let mut paths = self.paths(self.profile, &new_frames, Cost::only_new)?;
         if let (Some(old), Some(old_frames)) = (self.baseline, &old_frames) {
-            paths.extend(self.paths(old, old_frames, Cost::only_old));
+            paths.extend(self.paths(old, old_frames, Cost::only_old)?);
         }
         if paths.is_empty() {
             return Err(Error::NothingToDraw(self.profile.event().name.clone()));
@@ -99,16 +97,13 @@ impl<'a> FlameGraph<'a> {
         values: Values<'s>,
         frames: &'s FrameFunctions,
         cost: fn(u64) -> Cost,
-    ) -> Vec<Path<'s>> {
-        let costly = values.stacks.iter().filter_map(|(stack, row)| {
-            let value = row[values.event].filter(|&value| value > 0)?;
-            Some((stack, cost(value.unsigned_abs())))
-        });
-        let paths = costly.map(|(stack, cost)| {
-            let steps = stack.iter().flat_map(|&frame| frames.of(frame)).copied();
+    ) -> Result<Vec<Path<'s>>, Error> {
+        let paths = values.sums(frames)?.into_iter().map(|(stack, sum)| {
+            let steps = stack.into_iter().flat_map(|frame| frames.of(frame)).copied();
+            let cost = cost(sum.unsigned_abs());
             if self.is_inverted { Path::new(steps.rev(), cost) } else { Path::new(steps, cost) }
         });
-        paths.collect()
+        Ok(paths.collect())
     }
 }
 
@@ -125,20 +120,13 @@ impl<'a> Values<'a> {
     }
 
     /// A box is as wide as the sum of what is below it, so the values must be ones that add up.
-    fn check(&self) -> Result<(), Error> {
-        let Event { name, aggregate, .. } = self.event();
-        if *aggregate != Aggregate::Sum {
-            return Err(Error::NotASum(name.clone()));
+    fn sums(&self, frames: &FrameFunctions) -> Result<Vec<(Vec<FrameId>, i64)>, Error> {
+        let sums = sums_by_look(self.stacks, self.event, &frames.0)?;
+        if sums.iter().any(|(_, sum)| sum.is_negative()) {
+            return Err(Error::Negative(self.event().name.clone()));
         }
-        let mut total = None;
-        for (_, row) in self.stacks.iter() {
-            let value = row[self.event];
-            if value.is_some_and(i64::is_negative) {
-                return Err(Error::Negative(name.clone()));
-            }
-            // Once the total is known to fit, the layout can add up parts of it unchecked.
-            total = aggregate.combine(total, value)?;
-        }
-        Ok(())
+        // Once the total is known to fit, the layout can add up parts of it unchecked.
+        sums.iter().try_fold(0_i64, |total, &(_, sum)| total.checked_add(sum)).ok_or(Overflow)?;
+        Ok(sums)
     }
 }

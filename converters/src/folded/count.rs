@@ -5,7 +5,7 @@
 use callgrind_fmt::{Event, Overflow};
 use stacks::Stacks;
 
-use crate::rewrite::{SAMPLES, described_event, with_events};
+use crate::rewrite::{SAMPLES, described_event};
 
 /// Counts are read exactly to this many decimals.
 const DECIMALS: u32 = 9;
@@ -110,7 +110,7 @@ impl Scale {
     /// The scale of `stacks`, if they have the events of folded stacks.
     fn of(stacks: &Stacks) -> Option<Self> {
         let events = stacks.events();
-        Self::ALL.into_iter().find(|scale| scale.events(events.len() == 2) == events)
+        Self::ALL.into_iter().find(|scale| scale.events(events.len() == 2) == **events)
     }
 }
 
@@ -123,12 +123,11 @@ pub(crate) fn align_scales(first: &mut Stacks, second: &mut Stacks) -> Result<()
         _ => return Ok(()),
     };
     let factor = to.factor() / from.factor();
-    let scaled = |value: &Option<i64>| {
+    let scaled = |value: Option<i64>| {
         value.map(|value| value.checked_mul(factor).ok_or(Overflow)).transpose()
     };
     let events = to.events(coarse.events().len() == 2);
-    *coarse = with_events(coarse, events, 0, |values| values.iter().map(scaled).collect())?;
-    Ok(())
+    coarse.map_values(events, |_, values| values.iter().map(scaled).collect())
 }
 
 #[cfg(test)]

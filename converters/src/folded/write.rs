@@ -2,15 +2,15 @@
 
 use std::io::Write;
 
-use callgrind_fmt::Aggregate;
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use stacks::{Frame, Stacks};
 
 use super::names::is_ambiguous;
 use super::read::ends_in_count;
 use super::{INLINED, SEMICOLON_IN_NAME, VERBATIM};
 use crate::Error;
+use crate::spelled::sums_by_look;
 
 /// Writes the values of the event with this index, one sorted line for each stack of names.
 pub fn write(stacks: &Stacks, event: usize, mut out: impl Write) -> Result<(), Error> {
@@ -37,23 +37,15 @@ struct Folded {
 }
 
 fn fold(stacks: &Stacks, event: usize) -> Result<Folded, Error> {
-    let chosen = &stacks.events()[event];
-    if chosen.aggregate != Aggregate::Sum {
-        return Err(Error::NotASum(chosen.name.clone()));
-    }
     let mut names: IndexSet<_, FxBuildHasher> = stacks.frames().iter().flat_map(names_of).collect();
     names.sort_unstable();
     let indexes = |frame| names_of(frame).filter_map(|name| names.get_index_of(&name)).collect();
     let frames: Vec<Vec<usize>> = stacks.frames().iter().map(indexes).collect();
 
-    let mut totals = FxHashMap::<Vec<usize>, Option<i64>>::default();
-    for (stack, values) in stacks.iter() {
-        let stack = stack.iter().flat_map(|frame| &frames[frame.index()]).copied().collect();
-        let total = totals.entry(stack).or_default();
-        *total = Aggregate::Sum.combine(*total, values[event])?;
-    }
-    let valued = totals.into_iter().filter_map(|(stack, total)| Some((stack, total?)));
-    let mut stacks: Vec<_> = valued.filter(|&(_, total)| total != 0).collect();
+    let sums = sums_by_look(stacks, event, &frames)?.into_iter().map(|(stack, sum)| {
+        (Vec::from_iter(stack.iter().flat_map(|frame| &frames[frame.index()]).copied()), sum)
+    });
+    let mut stacks = Vec::from_iter(sums);
     stacks.sort_unstable();
     Ok(Folded { names: names.into_iter().collect(), stacks })
 }

@@ -44,7 +44,7 @@ pub(super) struct Frames {
     /// Indexes among the methods, by their keys in the current chunk.
     method_indexes: FxHashMap<Option<u64>, usize>,
     /// What the current chunk has added.
-    budget: Budget,
+    pub(super) budget: Budget,
 }
 
 impl Frames {
@@ -84,7 +84,6 @@ impl Frames {
         if !chain.is_empty() {
             stack.push(self.frame(&chain, stacks)?);
         }
-        self.budget.add_prefixes(&stack)?;
         Ok(stack)
     }
 

@@ -158,7 +158,8 @@ impl Samples {
             });
         }
         let is_truncated = stored.and_then(|trace| trace.field("truncated")?.number()) == Some(1);
-        let trace = Trace { stack: stacks.add_stack(&stack), is_truncated, tier: low_tier(stored) };
+        let stack = self.frames.budget.add_to_tree(&stack, stacks)?;
+        let trace = Trace { stack, is_truncated, tier: low_tier(stored) };
         if let Some(key) = key.filter(|_| is_stored) {
             state.budget.add_row(self.table.width())?;
             state.traces.insert(key, trace);
@@ -251,12 +252,14 @@ impl Samples {
     /// says nothing. What matters is the greatest share that they have of any cost.
     fn cost_without_stack(&self) -> Result<Option<Warning>, Error> {
         let stacks = &self.table.stacks;
-        let is_unknown = |stack: &[FrameId]| self.unknown.is_some_and(|unknown| stack == [unknown]);
-        let Some((_, costs)) = stacks.iter().find(|(stack, _)| is_unknown(stack)) else {
-            return Ok(None);
-        };
+        let mut costs = stacks.events().empty_row();
+        let is_unknown =
+            |row: &stacks::Row<'_>| self.unknown.is_some_and(|it| row.stack.outwards().eq([it]));
+        for row in stacks.rows().filter(is_unknown) {
+            stacks.events().combine(&mut costs, row.values.iter())?;
+        }
         let events = stacks.events().iter().zip(costs).zip(stacks.totals()?);
-        let warnings = events.filter_map(|((event, &cost), total)| {
+        let warnings = events.filter_map(|((event, cost), total)| {
             let cost = cost.filter(|&cost| cost > 0 && event.aggregate == Aggregate::Sum)?;
             let (cost, total) = (cost.unsigned_abs(), total?.unsigned_abs());
             Some(Warning::CostWithoutStack { event: event.name.clone(), cost, total })

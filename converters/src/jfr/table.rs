@@ -7,7 +7,6 @@ use callgrind_fmt::{Aggregate, Event, Overflow};
 use stacks::{LabelsId, StackId, Stacks};
 
 use super::events::Column;
-use crate::rewrite::with_events;
 
 /// Samples with one stack and one set of labels.
 pub(super) struct Row<'a> {
@@ -42,8 +41,6 @@ impl Table {
 
     /// Gives the stacks an event for each of these columns that they lack. Every row holds a value
     /// for each event, so there are none for cost that the recording does not have.
-    ///
-    /// Labels get new ids.
     pub(super) fn add_columns(&mut self, mut columns: BTreeSet<Column>) -> Result<(), Overflow> {
         columns.extend(&self.columns);
         if columns.len() == self.columns.len() {
@@ -57,9 +54,10 @@ impl Table {
         }));
         let no_cost = |event: &Event| (event.aggregate == Aggregate::Sum).then_some(0);
         self.no_cost = events.iter().map(no_cost).collect();
-        self.stacks = with_events(&self.stacks, events, self.time_slices, |old| {
+        self.stacks.set_time_slices(self.time_slices)?;
+        self.stacks.map_values(events, |_, old| {
             let value = |(column, &no_cost)| match self.columns.binary_search(column) {
-                Ok(index) => old[index],
+                Ok(index) => old.get(index),
                 Err(_) => no_cost,
             };
             Ok(columns.iter().zip(&self.no_cost).map(value).collect())

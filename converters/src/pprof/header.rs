@@ -35,7 +35,7 @@ impl Period {
 /// `types` has the index of each event's sample type.
 pub(super) fn save_order(stacks: &mut Stacks, types: &[usize]) {
     if !types.is_sorted() {
-        let mut names = Vec::from_iter(types.iter().zip(stacks.events()));
+        let mut names = Vec::from_iter(types.iter().zip(stacks.events().iter()));
         names.sort_by_key(|&(index, _)| index);
         let names = Vec::from_iter(names.iter().map(|(_, event)| event.name.as_str())).join(" ");
         stacks.describe(ORDER, &names);

@@ -42,18 +42,13 @@ impl Pruner {
             (0..stacks.frames().len()).map(|index| self.fate(index, stacks)).collect();
         stacks.rewrite_stacks(|stack| {
             let spared = stack.iter().take_while(|id| fates[id.index()] != Fate::Kept).count();
-            let mut kept = stack[..spared].to_vec();
-            for &id in &stack[spared..] {
-                match fates[id.index()] {
-                    Fate::Kept => kept.push(id),
-                    Fate::Dropped => break,
-                    Fate::Shortened(shorter) => {
-                        kept.push(shorter);
-                        break;
-                    }
-                }
+            let is_cut = |&at: &usize| fates[stack[at].index()] != Fate::Kept;
+            let Some(cut) = (spared..stack.len()).find(is_cut) else { return };
+            let fate = fates[stack[cut].index()];
+            stack.truncate(cut);
+            if let Fate::Shortened(shorter) = fate {
+                stack.push(shorter);
             }
-            kept
         })
     }
 

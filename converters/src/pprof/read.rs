@@ -163,11 +163,10 @@ impl<'p> Reader<'p> {
             let add_unknown = || self.stacks.add_frame(Frame::new(None, None, Vec::new()));
             stack.push(*self.unknown.get_or_insert_with(add_unknown));
         }
-        let stacks_before = self.stacks.iter().len();
-        let id = self.stacks.add_stack(&stack);
-        if id.index() == stacks_before {
+        let known = self.stacks.tree().stack_count();
+        let id = self.budget.add_to_tree(&stack, &mut self.stacks)?;
+        if id.index() >= known {
             self.budget.add_stack(depth)?;
-            self.budget.add_prefixes(&stack)?;
         }
         Ok(id)
     }

@@ -4,9 +4,8 @@
 //! nothing. Each event with negative values therefore gets two more, whose difference it is.
 
 use callgrind_fmt::{Event, Events};
-use stacks::{Row, Stacks};
+use stacks::{Labels, Stacks};
 
-use crate::rewrite::with_rows;
 use crate::{Error, Warning};
 
 /// `pprof -diff_base` gives this label to the samples of the base.
@@ -17,30 +16,31 @@ const PROFILES: [&str; 2] = ["_new", "_base"];
 /// `pprof -base` leaves only what each stack has gained or lost.
 const CHANGES: [&str; 2] = ["_gained", "_lost"];
 
-fn is_base(row: &Row<'_>) -> bool {
-    row.labels.values(BASE_LABEL).next().is_some()
+fn is_base(labels: &Labels) -> bool {
+    labels.values(BASE_LABEL).next().is_some()
 }
 
 /// Adds the sides of each event that has negative values. Those of the first event come first.
 pub(super) fn add(stacks: &mut Stacks) -> Result<Option<Warning>, Error> {
     let events = stacks.events();
-    let is_negative = |&event: &usize| stacks.rows().any(|row| row.values[event].unwrap_or(0) < 0);
+    let is_negative =
+        |&event: &usize| stacks.rows().any(|row| row.values.get(event).unwrap_or(0) < 0);
     let split = Vec::from_iter((0..events.len()).filter(is_negative));
     let Some(&first) = split.first() else { return Ok(None) };
-    let has_base = stacks.rows().any(|row| is_base(&row));
+    let has_base = stacks.rows().any(|row| is_base(row.labels));
     let suffixes = if has_base { PROFILES } else { CHANGES };
 
     let side_events = split.iter().flat_map(|&event| suffixes.map(|it| side(&events[event], it)));
     let new_events = Events::new(arrange(events, side_events.collect(), first))?.to_vec();
     let [plus, minus] = suffixes.map(|suffix| side(&events[first], suffix).name);
     let warning = Warning::Subtracted { event: events[first].name.clone(), plus, minus };
-    *stacks = with_rows(stacks, new_events, 0, |row| {
+    stacks.map_values(new_events, |labels, values| {
         let sides = split.iter().flat_map(|&event| {
-            let value = row.values[event].unwrap_or(0);
-            let is_subtracted = if has_base { is_base(row) } else { value < 0 };
+            let value = values.get(event).unwrap_or(0);
+            let is_subtracted = if has_base { is_base(labels) } else { value < 0 };
             if is_subtracted { [0, value.saturating_neg()] } else { [value, 0] }
         });
-        Ok(arrange(row.values, sides.map(Some).collect(), first))
+        Ok(arrange(&values.to_vec(), sides.map(Some).collect(), first))
     })?;
     Ok(Some(warning))
 }

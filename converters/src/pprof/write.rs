@@ -15,6 +15,7 @@ use super::header::{self, Period};
 use super::labels::{self, LabelValue};
 use super::{COUNT, PPROF_SAMPLES, proto, sides};
 use crate::rewrite::SAMPLES;
+use crate::spelled::spell_out;
 use crate::{Error, Warning};
 
 /// Writes a gzipped profile with a sample type for each event whose values add up. The first that
@@ -95,11 +96,17 @@ impl ObjectKind {
 
 /// The executable that the most of one event passes through or, if there is none, the next best.
 fn program(stacks: &Stacks, column: usize) -> Option<&Object> {
-    let mut cost_of_frame = vec![None::<u64>; stacks.frames().len()];
-    for (stack, values) in stacks.iter() {
-        for frame in stack {
-            let cost = cost_of_frame[frame.index()].get_or_insert(0);
-            *cost = cost.saturating_add(values[column].unwrap_or(0).unsigned_abs());
+    let add = |sum: &mut Option<u64>, cost| *sum = Some(sum.unwrap_or(0).saturating_add(cost));
+    let mut cost_below = vec![None; stacks.tree().stack_count()];
+    for row in stacks.rows() {
+        let cost = row.values.get(column).unwrap_or(0).unsigned_abs();
+        add(&mut cost_below[row.stack.id().index()], cost);
+    }
+    let mut cost_of_frame = vec![None; stacks.frames().len()];
+    for (stack, parent, frame) in stacks.tree().stacks().rev() {
+        if let Some(cost) = cost_below[stack.index()] {
+            add(&mut cost_below[parent.index()], cost);
+            add(&mut cost_of_frame[frame.index()], cost);
         }
     }
     let used = stacks.frames().iter().zip(cost_of_frame);
@@ -168,7 +175,7 @@ impl<'s> Tables<'s> {
         stacks: &Stacks,
         columns: &[usize],
         used_frames: &mut Table<FrameId>,
-    ) -> Result<Vec<proto::Sample>, Overflow> {
+    ) -> Result<Vec<proto::Sample>, Error> {
         // Rows that differ only in which event was sampled get equal labels here.
         let mut label_sets = IndexSet::<Vec<proto::Label>, FxBuildHasher>::default();
         let mut set_indexes = FxHashMap::default();
@@ -176,14 +183,18 @@ impl<'s> Tables<'s> {
         for row in stacks.rows() {
             let new_set = || label_sets.insert_full(self.labels(row.labels)).0;
             let set = *set_indexes.entry(row.labels_id).or_insert_with(new_set);
-            let sample = samples.entry((row.stack_id, set)).or_insert_with(|| proto::Sample {
-                locations: row.stack.iter().rev().map(|&frame| used_frames.id(frame)).collect(),
+            let sample = samples.entry((row.stack.id(), set)).or_insert_with(|| proto::Sample {
+                locations: Vec::new(),
                 values: vec![0; columns.len()],
                 labels: label_sets[set].clone(),
             });
             for (sum, &column) in sample.values.iter_mut().zip(columns) {
-                *sum = sum.checked_add(row.values[column].unwrap_or(0)).ok_or(Overflow)?;
+                *sum = sum.checked_add(row.values.get(column).unwrap_or(0)).ok_or(Overflow)?;
             }
+        }
+        let spelled = spell_out(stacks.tree(), samples.keys().map(|&(stack, _)| stack))?;
+        for (sample, frames) in samples.values_mut().zip(spelled) {
+            sample.locations.extend(frames.into_iter().rev().map(|frame| used_frames.id(frame)));
         }
         Ok(samples.into_values().collect())
     }

@@ -150,7 +150,7 @@ fn own_costs_by_stacks(
     let mut costs = FxHashMap::default();
     for table in profile.parts().iter().filter_map(|part| part.stacks()) {
         for (row, values) in table.rows() {
-            let mut frames = table.frames_of(row.stack).map(|frame| table.frame(frame));
+            let mut frames = table.frames_of(row.stack);
             let (Some(callee), Some(caller)) = (frames.next(), frames.next()) else { continue };
             let mut site = caller.at;
             // In native code the index is a pseudo probe's, which the graph's calls do not have.

@@ -125,14 +125,14 @@ impl<'a> Run<'a> {
 pub(super) struct Sample<'a> {
     run: &'a Run<'a>,
     table: &'a StackTable,
-    pub(super) row: &'a Row,
+    pub(super) row: Row,
     pub(super) cost: i64,
 }
 
 impl<'a> Sample<'a> {
     /// The innermost scope of each real frame, from the innermost frame outwards.
     pub(super) fn frames(self) -> impl Iterator<Item = Scope> + 'a {
-        let frames = self.table.frames_of(self.row.stack).map(|id| self.table.frame(id));
+        let frames = self.table.frames_of(self.row.stack);
         frames.map(|frame| Scope { routine: frame.routine, at: frame.at })
     }
 

@@ -88,7 +88,7 @@ pub(super) fn lines(view: &View<'_>) -> Vec<HotLine> {
     if profile.has_stacks() {
         for table in profile.parts().iter().filter_map(|part| part.stacks()) {
             for (row, values) in table.rows() {
-                let frames = table.frames_of(row.stack).map(|frame| table.frame(frame));
+                let frames = table.frames_of(row.stack);
                 let frames = frames.map(|frame| Scope { routine: frame.routine, at: frame.at });
                 charger.charge(frames, values.get(view.inputs.event).unwrap_or(0), false);
             }

@@ -5,7 +5,7 @@ use std::iter;
 use callgrind_fmt::{Aggregate, Overflow};
 
 use indexmap::IndexMap;
-use stacks::{FrameId, Stacks, combine};
+use stacks::{FrameId, Stacks};
 use symbols::warning::percent;
 use symbols::{Cause, Warning, WarningKind};
 
@@ -90,6 +90,17 @@ fn sum_up(losses: &[Loss]) -> Option<Loss> {
     })
 }
 
+/// The first frame of a stack that is in a gap. The entries of one stack form a linked list.
+struct GapEntry {
+    gap: usize,
+    previous: Option<usize>,
+}
+
+/// The gaps that a stack passes through, each once, given the index of its `last` entry.
+fn gaps_passed(entries: &[GapEntry], last: Option<usize>) -> impl Iterator<Item = usize> {
+    iter::successors(last, |&entry| entries[entry].previous).map(|entry| entries[entry].gap)
+}
+
 fn measure(gaps: Vec<Gap>, stacks: &Stacks) -> Result<Vec<Loss>, Overflow> {
     let events = stacks.events();
     let mut gap_of = vec![None; stacks.frames().len()];
@@ -98,15 +109,21 @@ fn measure(gaps: Vec<Gap>, stacks: &Stacks) -> Result<Vec<Loss>, Overflow> {
     }
     let mut own = vec![vec![None; events.len()]; gaps.len()];
     let mut inclusive = own.clone();
-    let mut met = Vec::new();
-    for (stack, values) in stacks.iter() {
-        met.clear();
-        met.extend(stack.iter().filter_map(|frame| gap_of[frame.index()]));
-        met.sort_unstable();
-        met.dedup();
-        met.iter().try_for_each(|&gap| combine(events, &mut inclusive[gap], values))?;
-        if let Some(gap) = stack.last().and_then(|leaf| gap_of[leaf.index()]) {
-            combine(events, &mut own[gap], values)?;
+    let mut entries: Vec<GapEntry> = Vec::new();
+    let last_entries = stacks.tree().scan(None, |last, frame| {
+        let Some(gap) = gap_of[frame.index()] else { return last };
+        if gaps_passed(&entries, last).any(|passed| passed == gap) {
+            return last;
+        }
+        entries.push(GapEntry { gap, previous: last });
+        Some(entries.len() - 1)
+    });
+    for row in stacks.rows() {
+        for gap in gaps_passed(&entries, last_entries[row.stack.id().index()]) {
+            events.combine(&mut inclusive[gap], row.values.iter())?;
+        }
+        if let Some(gap) = row.stack.innermost().and_then(|leaf| gap_of[leaf.index()]) {
+            events.combine(&mut own[gap], row.values.iter())?;
         }
     }
 

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use callgrind_fmt::Symbols;
+use callgrind_fmt::Profile;
 use rustc_hash::FxHashMap;
+use stacks::graph::LoadError;
 use stacks::{Frame, Function, Object, Stacks};
 use symbols::Located;
 
 use super::binaries::{AddressChains, is_placeholder, names_better};
 use super::names::RealNames;
 
-/// Replaces the chain of each frame about which its binary says more. `symbols` are those of the
-/// profile that `stacks` were read from.
-pub(super) fn replace_chains(stacks: &mut Stacks, symbols: &Symbols, found: &AddressChains) {
+/// The stacks of `profile`, with a new chain in each frame about which its binary says more.
+pub(super) fn with_new_chains(
+    profile: Profile,
+    found: &AddressChains,
+) -> Result<Stacks, LoadError> {
+    let symbols = profile.symbols();
     let objects: FxHashMap<_, _> = symbols
         .objects()
         .map(|(id, object)| ((object.path.to_str().into_owned(), object.build_id.clone()), id))
@@ -21,12 +25,14 @@ pub(super) fn replace_chains(stacks: &mut Stacks, symbols: &Symbols, found: &Add
         objects.get(&(object.path.clone(), object.build_id.clone().unwrap_or_default())).copied()
     };
     let mut hosts = Hosts { names: RealNames::of(symbols), declared: FxHashMap::default() };
+    let mut stacks = Stacks::try_from(profile)?;
     for frame in stacks.frames_mut() {
         let key = frame.object.as_deref().and_then(id_of).zip(frame.address);
         if let Some(place) = key.and_then(|key| found.places.get(&key)) {
             replace_chain(frame, place, &mut hosts);
         }
     }
+    Ok(stacks)
 }
 
 fn replace_chain(frame: &mut Frame, place: &Located, hosts: &mut Hosts) {

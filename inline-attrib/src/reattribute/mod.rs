@@ -16,7 +16,6 @@ mod path;
 mod records;
 mod unknown;
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::mpsc;
 use std::thread;
@@ -47,8 +46,8 @@ pub fn reattribute(
     finder: &Finder,
     inlining: &Inlining,
 ) -> Result<(Profile, Vec<Warning>), Error> {
-    let (reattribution, warnings) = Reattribution::new(profile, finder, inlining)?;
-    Ok((reattribution.to_profile()?, warnings))
+    let (reattribution, warnings) = Reattribution::new(profile.clone(), finder, inlining)?;
+    Ok((reattribution.into_profile()?, warnings))
 }
 
 /// The result of [`reattribute`], before it has been spelled out.
@@ -64,7 +63,7 @@ enum Route<'a> {
 
 /// A profile without stacks, and the chains that its sites are to have.
 struct Graph<'a> {
-    profile: Cow<'a, Profile>,
+    profile: Profile,
     chains: SiteChains,
     inlining: &'a Inlining,
 }
@@ -72,40 +71,39 @@ struct Graph<'a> {
 impl<'a> Reattribution<'a> {
     /// Reads the binaries. The warnings say which of them could not be used.
     pub fn new(
-        profile: &'a Profile,
+        profile: Profile,
         finder: &Finder,
         inlining: &'a Inlining,
     ) -> Result<(Self, Vec<Warning>), Error> {
-        let (found, warnings) = AddressChains::find(profile, finder);
-        let route = match Stacks::from_profile(profile) {
-            Ok(mut stacks) => {
-                frames::replace_chains(&mut stacks, profile.symbols(), &found);
-                stacks.apply(inlining);
-                Route::Stacks(Box::new(stacks))
-            }
-            Err(LoadError::NoStacks) => {
-                let profile = unknown::name_functions(profile, &found)?;
-                let chains = SiteChains::new(&profile, found, inlining);
-                Route::Graph(Box::new(Graph { profile, chains, inlining }))
-            }
-            Err(LoadError::Overflow(overflow)) => return Err(overflow.into()),
-            Err(_) => return Err(Error::TooManyStacks),
+        let (found, warnings) = AddressChains::find(&profile, finder);
+        let route = if profile.has_stacks() {
+            let mut stacks =
+                frames::with_new_chains(profile, &found).map_err(|error| match error {
+                    LoadError::Overflow(overflow) => overflow.into(),
+                    _ => Error::TooManyStacks,
+                })?;
+            stacks.apply(inlining);
+            Route::Stacks(Box::new(stacks))
+        } else {
+            let profile = unknown::name_functions(profile, &found)?;
+            let chains = SiteChains::new(&profile, found, inlining);
+            Route::Graph(Box::new(Graph { profile, chains, inlining }))
         };
         Ok((Self(route), warnings))
     }
 
     /// The new profile.
-    pub fn to_profile(&self) -> Result<Profile, Error> {
-        match &self.0 {
-            Route::Stacks(stacks) => stacks.to_profile(),
+    pub fn into_profile(self) -> Result<Profile, Error> {
+        match self.0 {
+            Route::Stacks(stacks) => stacks.into_profile(),
             Route::Graph(graph) => graph.rewrite_into(graph.builder(Symbols::default()))?.finish(),
         }
     }
 
     /// Writes the same text as [`Profile::write`] does for the new profile.
-    pub fn write(&self, out: impl Write) -> io::Result<()> {
-        match &self.0 {
-            Route::Stacks(_) => self.to_profile().map_err(io::Error::other)?.write(out),
+    pub fn write(self, out: impl Write) -> io::Result<()> {
+        match self.0 {
+            Route::Stacks(stacks) => stacks.into_profile().map_err(io::Error::other)?.write(out),
             Route::Graph(graph) => graph.write(out),
         }
     }

@@ -6,7 +6,7 @@ use std::iter;
 
 use callgrind_fmt::{Call, ObjectId, Position, RoutineId, Site, Symbols};
 use rustc_hash::FxHashSet;
-use stacks::graph::steps::{Identity, InternedScope, Interner};
+use stacks::graph::interner::{Identity, InternedScope, Interner};
 use stacks::{Index, Scope};
 
 /// A real function of the new profile, at a recursion level.

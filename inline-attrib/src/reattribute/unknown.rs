@@ -1,25 +1,20 @@
 //! Names the real functions of a graph that was made while its binary was stripped or missing.
 
-use std::borrow::Cow;
-
 use callgrind_fmt::{Builder, Call, Error, FunctionId, Profile, Site, Symbols};
 use stacks::Function;
-use stacks::graph::steps::routine_of;
+use stacks::graph::interner::routine_of;
 use symbols::{ElfAddress, Located};
 
 use super::binaries::{AddressChains, is_unnamed, names_better, sites};
 
 /// Returns `profile` with the records of unnamed code moved to the functions that hold them.
-pub(super) fn name_functions<'a>(
-    profile: &'a Profile,
-    found: &AddressChains,
-) -> Result<Cow<'a, Profile>, Error> {
+pub(super) fn name_functions(profile: Profile, found: &AddressChains) -> Result<Profile, Error> {
     let symbols = profile.symbols();
     let unnamed =
         Vec::from_iter(symbols.functions().map(|(id, _)| is_unnamed(symbols.routine_of(id))));
     let namer = Namer { symbols, found, unnamed };
-    if !sites(profile).any(|site| namer.place(site.function, site.position.instr).is_some()) {
-        return Ok(Cow::Borrowed(profile));
+    if !sites(&profile).any(|site| namer.place(site.function, site.position.instr).is_some()) {
+        return Ok(profile);
     }
 
     let mut builder = Builder::with_symbols(profile.events().clone(), symbols.clone());
@@ -41,7 +36,7 @@ pub(super) fn name_functions<'a>(
             builder.add_jump(jump);
         }
     }
-    builder.finish().map(Cow::Owned)
+    builder.finish()
 }
 
 struct Namer<'a> {

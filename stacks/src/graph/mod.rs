@@ -1,10 +1,10 @@
-//! Turns stacks into a callgrind profile, and the stack table of a profile back into stacks.
+//! Maps frames that carry their names to frames that refer to a profile's symbols, and back.
 //!
-//! The graph itself is derived by `callgrind-fmt`, since merging and filtering need to do that too.
+//! The stacks and their rows are the same table on both sides. The graph itself is derived by `callgrind-fmt`, since merging and filtering need to do that too.
 
+pub mod interner;
 mod load;
 mod save;
-pub mod steps;
 
 pub use callgrind_fmt::stack_table::ROOT;
 

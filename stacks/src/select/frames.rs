@@ -1,13 +1,14 @@
 //! Keeps, drops and folds stacks by the functions that they hold.
 
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, mem};
 
+use callgrind_fmt::stack_table::{FrameId, Labels, StackId, StackTable};
 use callgrind_fmt::{Overflow, Pattern, PatternError};
 use rustc_hash::FxHashMap;
 
 use crate::frame::{Frame, Scope};
-use crate::stacks::{FrameId, Stacks};
+use crate::stacks::Stacks;
 
 /// A test of a function, be it real or inlined.
 ///
@@ -63,6 +64,8 @@ impl FromStr for FunctionPattern {
 
 /// What folding leaves of a frame.
 enum Remainder {
+    /// The frame only names a task, and stays as it is.
+    Task,
     /// The real function, with some or all of what is inlined into it.
     Frame,
     /// Only these inlined functions, which need a new host. There may be none.
@@ -72,12 +75,13 @@ enum Remainder {
 impl Stacks {
     /// Keeps the stacks that hold a matching function if that is `wanted`, and else the others.
     pub(super) fn retain_matching(&mut self, pattern: &FunctionPattern, wanted: bool) {
-        let matches = |(index, frame): (usize, &Frame)| {
-            !self.is_task(FrameId::new(index))
-                && frame.scopes.iter().any(|scope| pattern.matches(frame, scope))
+        let matches = |id: FrameId| {
+            let frame = self.frame(id);
+            !self.is_task(id) && frame.scopes.iter().any(|scope| pattern.matches(frame, scope))
         };
-        let matching: Vec<bool> = self.frames.iter().enumerate().map(matches).collect();
-        self.retain_stacks(|stack| stack.iter().any(|frame| matching[frame.index()]) == wanted);
+        let matching = Vec::from_iter(self.frame_ids().map(matches));
+        let holds = self.tree().scan(false, |holds, frame| holds || matching[frame.index()]);
+        self.table.retain_rows(|row| holds[row.stack.index()] == wanted);
     }
 
     /// Folds the functions that match any of `patterns` if `folds_matches`, and else the others.
@@ -98,84 +102,109 @@ impl Stacks {
         &mut self,
         is_folded: impl Fn(&Frame, &Scope) -> bool,
     ) -> Result<(), Overflow> {
-        let mut remainders = Vec::with_capacity(self.frames.len());
-        for index in 0..self.frames.len() {
-            let frame = &self.frames[index];
-            let stays =
-                |scope: &Scope| self.is_task(FrameId::new(index)) || !is_folded(frame, scope);
-            let inlined: Vec<Scope> =
-                frame.scopes[1..].iter().filter(|it| stays(it)).cloned().collect();
-            let host_stays = stays(&frame.scopes[0]);
+        let mut remainders = Vec::with_capacity(self.frames().len());
+        for id in self.frame_ids() {
+            if self.is_task(id) {
+                remainders.push(Remainder::Task);
+                continue;
+            }
+            let frame = self.frame(id);
+            let inlined = frame.scopes[1..].iter().filter(|scope| !is_folded(frame, scope));
+            let inlined = Vec::from_iter(inlined.cloned());
+            let host_stays = !is_folded(frame, &frame.scopes[0]);
             self.is_folded |= !host_stays;
-            self.frames[index].scopes.splice(1.., inlined.iter().cloned());
+            self.frames_mut()[id.index()].scopes.splice(1.., inlined.iter().cloned());
             remainders.push(if host_stays {
                 Remainder::Frame
             } else {
                 Remainder::Orphans(inlined)
             });
         }
+        self.drop_calls_of(|frame| matches!(remainders[frame.index()], Remainder::Orphans(_)));
 
-        self.drop_calls_of(|frame| matches!(remainders[frame.index()], Remainder::Orphans(_)))?;
-
-        let mut folder = Folder {
-            frames: std::mem::take(&mut self.frames),
-            remainders,
-            adoptions: FxHashMap::default(),
-        };
-        let tasks = self.tasks.clone();
-        let folded = self.rewrite_stacks(|stack| {
-            let is_split = stack.first().is_some_and(|first| tasks.contains(first));
-            let (task, code) = stack.split_at(usize::from(is_split));
-            [task, &folder.fold(code)].concat()
-        });
-        self.frames = folder.frames;
-        folded
+        let old = mem::take(self.table.tree_mut());
+        let mut folder =
+            Folder { table: &mut self.table, remainders, adoptions: FxHashMap::default() };
+        let folded = old.scan(Folded::Outside(StackId::EMPTY), |it, frame| folder.add(it, frame));
+        self.table.rewrite_rows(|row| row.stack = folded[row.stack.index()].stack())
     }
 
     /// Drops the rows that count calls of a folded frame, which would pass for calls of its caller.
-    fn drop_calls_of(&mut self, is_folded: impl Fn(FrameId) -> bool) -> Result<(), Overflow> {
-        let counts_calls = Vec::from_iter(self.labels.iter().map(|labels| labels.counts_calls()));
-        if !counts_calls.contains(&true) {
-            return Ok(());
+    fn drop_calls_of(&mut self, is_folded: impl Fn(FrameId) -> bool) {
+        let counts_calls = Vec::from_iter(self.table.label_sets().iter().map(Labels::counts_calls));
+        if counts_calls.contains(&true) {
+            let ends_folded = self.tree().scan(false, |_, frame| is_folded(frame));
+            self.table.retain_rows(|row| {
+                !(counts_calls[row.labels.index()] && ends_folded[row.stack.index()])
+            });
         }
-        let innermost = self.iter().map(|(stack, _)| stack.last().copied());
-        let ends_folded = Vec::from_iter(innermost.map(|frame| frame.is_some_and(&is_folded)));
-        self.rewrite_rows(|row| {
-            Some(row)
-                .filter(|_| !(counts_calls[row.labels.index()] && ends_folded[row.stack.index()]))
-        })
     }
 }
 
-struct Folder {
-    frames: Vec<Frame>,
+/// What folding makes of a stack.
+#[derive(Clone, Copy)]
+enum Folded {
+    /// The stack has no code: it is empty, or only names a task.
+    Outside(StackId),
+    /// All its code is folded. It falls back on its outermost frame, which `outside` calls.
+    Nothing { outside: StackId, outermost: StackId },
+    /// Some of its code stays.
+    Kept(StackId),
+}
+
+impl Folded {
+    fn stack(self) -> StackId {
+        match self {
+            Self::Outside(stack) | Self::Nothing { outermost: stack, .. } | Self::Kept(stack) => {
+                stack
+            }
+        }
+    }
+}
+
+/// Makes the new stacks and frames in `table`.
+struct Folder<'a> {
+    table: &'a mut StackTable<Frame>,
     /// For each frame from before the folding.
     remainders: Vec<Remainder>,
     /// The frame that a caller becomes when it takes in the orphans of a folded frame.
     adoptions: FxHashMap<(FrameId, FrameId), FrameId>,
 }
 
-impl Folder {
-    fn fold(&mut self, stack: &[FrameId]) -> Vec<FrameId> {
-        let mut kept = Vec::new();
-        for &id in stack {
-            match (&self.remainders[id.index()], kept.last_mut()) {
-                (Remainder::Orphans(orphans), _) if orphans.is_empty() => {}
-                (Remainder::Orphans(orphans), Some(caller)) => {
-                    *caller = *self.adoptions.entry((*caller, id)).or_insert_with(|| {
-                        let mut frame = self.frames[FrameId::index(*caller)].clone();
-                        frame.scopes.extend_from_slice(orphans);
-                        self.frames.push(frame);
-                        FrameId::new(self.frames.len() - 1)
-                    });
-                }
-                // Inlined code without a caller keeps its host, or it would look like a real call.
-                (Remainder::Frame, _) | (Remainder::Orphans(_), None) => kept.push(id),
+impl Folder<'_> {
+    /// What becomes of the stack in which `callers` call `frame`.
+    fn add(&mut self, callers: Folded, frame: FrameId) -> Folded {
+        let tree = self.table.tree_mut();
+        match (&self.remainders[frame.index()], callers) {
+            (Remainder::Task, _) => Folded::Outside(tree.add(callers.stack(), frame)),
+            (Remainder::Orphans(orphans), Folded::Outside(outside)) if orphans.is_empty() => {
+                Folded::Nothing { outside, outermost: tree.add(outside, frame) }
             }
+            (Remainder::Orphans(orphans), _) if orphans.is_empty() => callers,
+            (Remainder::Orphans(_), Folded::Kept(stack)) => Folded::Kept(self.adopt(stack, frame)),
+            // Inlined code without a caller keeps its host, or it would look like a real call.
+            (
+                _,
+                Folded::Outside(stack)
+                | Folded::Nothing { outside: stack, .. }
+                | Folded::Kept(stack),
+            ) => Folded::Kept(tree.add(stack, frame)),
         }
-        if kept.is_empty() {
-            kept.extend(stack.first());
-        }
-        kept
+    }
+
+    /// Inlines the orphans of the frame `folded` into the innermost frame of `stack`.
+    fn adopt(&mut self, stack: StackId, folded: FrameId) -> StackId {
+        let (Some((caller, rest)), Remainder::Orphans(orphans)) =
+            (self.table.tree().stack(stack).split_innermost(), &self.remainders[folded.index()])
+        else {
+            return stack;
+        };
+        let rest = rest.id();
+        let adopter = *self.adoptions.entry((caller, folded)).or_insert_with(|| {
+            let mut frame = self.table.frame(caller).clone();
+            frame.scopes.extend_from_slice(orphans);
+            self.table.push_frame(frame)
+        });
+        self.table.tree_mut().add(rest, adopter)
     }
 }

@@ -223,9 +223,7 @@ impl Stacks {
         if let Some(slices) = slices {
             let untimed = self.rows().filter(|row| row.slice.is_none());
             let untimed = untimed.fold(0, |sum: u64, row| sum.saturating_add(row.samples));
-            self.rewrite_rows(|row| {
-                row.slice.is_some_and(|it| slices.contains(it)).then_some(row)
-            })?;
+            self.table.retain_rows(|row| row.slice.is_some_and(|it| slices.contains(it)));
             remarks.push(Remark::Slices(slices));
             remarks.extend((untimed > 0).then_some(Remark::Untimed(untimed)));
         }
@@ -248,26 +246,27 @@ impl Stacks {
     /// The time at which the run's last slice ends, even if its samples have been left out.
     fn run_length(&self) -> Option<u64> {
         let last = self.rows().filter_map(|row| row.slice).max()?;
-        let end = (u64::from(last) + 1).saturating_mul(self.rows.slicer.width());
+        let end = (u64::from(last) + 1).saturating_mul(self.table.next_slice_width());
         self.described(RUN_LENGTH).filter_map(|saved| saved.parse().ok()).chain([end]).max()
     }
 
     fn slices_in(&self, spans: &TimeSpans) -> Result<Slices, SelectError> {
         let untimed = SelectError::NotRecorded("when its samples were taken");
-        let width = self.rows.slicer.width();
+        let width = self.table.next_slice_width();
         Ok(Slices::of(spans, width, self.run_length().ok_or(untimed)?.div_ceil(width)))
     }
 
     fn select_labels(&mut self, selection: &Selection) -> Result<Option<Remark>, SelectError> {
         let used: BTreeSet<usize> = self.rows().map(|row| row.labels_id.index()).collect();
-        let sets: Vec<&Labels> = used.into_iter().map(|index| &self.labels[index]).collect();
+        let sets: Vec<&Labels> =
+            used.into_iter().map(|index| &self.table.label_sets()[index]).collect();
         selection.check(&sets)?;
         let takes_none = !sets.iter().any(|labels| selection.takes(labels));
         let remark = takes_none.then(|| Remark::NoSuchRow(selection.alternatives(&sets)));
 
         let is_taken: Vec<bool> =
-            self.labels.iter().map(|labels| selection.takes(labels)).collect();
-        self.rewrite_rows(|row| is_taken[row.labels.index()].then_some(row))?;
+            self.table.label_sets().iter().map(|labels| selection.takes(labels)).collect();
+        self.table.retain_rows(|row| is_taken[row.labels.index()]);
         Ok(remark)
     }
 }

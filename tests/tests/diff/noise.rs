@@ -136,23 +136,24 @@ fn the_table_lists_significant_changes_and_counts_the_rest() {
 
 /// A profile with stacks, in which each of `samples` is a function and its value of `event`.
 fn profile_of_samples(event: &str, samples: &[(&str, i64)]) -> Profile {
-    use callgrind_fmt::stack_table::{Labels, Row, SavedFrame, StackId};
+    use callgrind_fmt::stack_table::{Labels, Row, SavedFrame, StackId, StackTable};
     use callgrind_fmt::{Builder, CallCounts, CallSite, Events, Header, Object, Routine};
 
     let mut builder = Builder::new(Events::new([event.parse().unwrap()]).unwrap());
     let mut header = Header::default();
     header.call_counts = Some(CallCounts::Samples);
     builder.start_part(header);
+    let mut table = StackTable::new(builder.events().to_vec());
     for &(name, value) in samples {
         let symbols = builder.symbols_mut();
         let (object, file) = (symbols.add_object(Object::new("app")), symbols.add_file("a.c"));
         let routine = symbols.add_routine(Routine::new(object, file, name));
-        let table = builder.stacks_mut();
         let frame = table.add_frame(SavedFrame::new(routine, CallSite::new(file, 1, 0)));
-        let stack = table.add_stack(StackId::EMPTY, frame);
+        let stack = table.tree_mut().add(StackId::EMPTY, frame);
         let labels = table.add_labels(Labels::default());
-        builder.add_stack_row(Row::new(stack, labels), &[Some(value)]).unwrap();
+        table.add_row(Row::new(stack, labels), [Some(value)]).unwrap();
     }
+    builder.set_stacks(table).unwrap();
     builder.finish().unwrap()
 }
 

@@ -129,16 +129,16 @@ fn each_sample_is_in_its_slice_and_each_line_is_spread_over_time() {
     let width = stacks.slice_width().unwrap();
     let expected =
         sum_by_key((1..=900).map(|sample| ((sample * 1_000_000 / width, sample > 300), 1)));
-    let found = stacks
-        .rows()
-        .map(|row| ((row.slice.unwrap().into(), row.stack.len() == 2), row.samples as i64));
+    let found = stacks.rows().map(|row| {
+        ((row.slice.unwrap().into(), row.stack.outwards().count() == 2), row.samples as i64)
+    });
     assert_eq!(sum_by_key(found), expected);
 
     let lines = chains(&stacks, 1);
     assert_eq!([11, 12].map(|line| lines[&format!("(anonymous:1):0 leaf:{line}")]), [400, 200]);
     // A slice has 16 or 17 samples, of which a third are on line 12.
     let on_line_12 = |row: &stacks::Row<'_>| {
-        stacks.frame(row.stack[row.stack.len() - 1]).scopes()[0].location.line == 12
+        stacks.frame(row.stack.innermost().unwrap()).scopes()[0].location.line == 12
     };
     assert!(stacks.rows().filter(on_line_12).all(|row| row.samples <= 7));
 }

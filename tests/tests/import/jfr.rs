@@ -3,7 +3,7 @@ use std::fs;
 use std::process::Command;
 
 use converters::{Options, jfr};
-use inlinegrind_tests::{fixture, program, stdout_of};
+use inlinegrind_tests::{by_stack, fixture, program, stdout_of};
 use serde_json::Value;
 use stacks::{Index, Stacks};
 
@@ -18,7 +18,7 @@ fn outer_class(class: &str) -> String {
 
 fn ours(stacks: &Stacks) -> BTreeMap<Vec<Step>, i64> {
     let samples = stacks.events().iter().position(|event| event.name == "Samples").unwrap();
-    let sampled = stacks.iter().filter(|(_, values)| values[samples] > Some(0));
+    let sampled = by_stack(stacks).into_iter().filter(|(_, values)| values[samples] > Some(0));
     sum_by_key(sampled.map(|(stack, values)| {
         let scopes = stack.iter().flat_map(|&id| stacks.frame(id).scopes().iter().enumerate());
         let steps = scopes.map(|(depth, scope)| {

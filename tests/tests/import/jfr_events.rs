@@ -100,7 +100,7 @@ fn waiting_threads_batches_and_native_allocations_of_async_profiler_are_read() {
 fn a_batch_without_a_span_lasts_for_its_samples() {
     let stacks = stacks_of("async");
     let (wall, width) = (event(&stacks, "WallSamples"), stacks.slice_width().unwrap());
-    let most = stacks.rows().map(|row| row.values[wall].unwrap()).max().unwrap();
+    let most = stacks.rows().map(|row| row.values.get(wall).unwrap()).max().unwrap();
     assert!(width < 20_000_000 && most <= 2, "{most} samples in {width} ns");
 }
 
@@ -202,8 +202,8 @@ fn a_class_selects_the_overload_that_allocates_it() {
 fn a_wait_is_on_its_line_with_the_class_of_its_lock() {
     let stacks = stacks_of("jdk25");
     let lock_wait = event(&stacks, "lock_wait");
-    let waits = stacks.rows().filter(|row| row.values[lock_wait] != Some(0)).map(|row| {
-        let leaf = crate::chain(stacks.frame(row.stack[row.stack.len() - 1]));
+    let waits = stacks.rows().filter(|row| row.values.get(lock_wait) != Some(0)).map(|row| {
+        let leaf = crate::chain(stacks.frame(row.stack.innermost().unwrap()));
         (leaf, row.labels.values("class").collect::<String>())
     });
     let expected = ("Costs.withdraw():36".to_owned(), "Costs$Account".to_owned());
@@ -215,7 +215,10 @@ fn time_follows_the_order_of_the_program() {
     let stacks = stacks_of("jdk25");
     let slices = |name| {
         let column = event(&stacks, name);
-        stacks.rows().filter(move |row| row.values[column] != Some(0)).map(|row| row.slice.unwrap())
+        stacks
+            .rows()
+            .filter(move |row| row.values.get(column) != Some(0))
+            .map(|row| row.slice.unwrap())
     };
     // The program waits for the lock for 60 ms, and then again. Only then does it compute.
     let waits = Vec::from_iter(slices("lock_wait"));

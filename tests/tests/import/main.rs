@@ -25,7 +25,7 @@ use std::path::Path;
 use std::process::Output;
 
 use flate2::read::GzDecoder;
-use inlinegrind_tests::{command, fixture, piped, stdout_of};
+use inlinegrind_tests::{by_stack, command, fixture, piped, stdout_of};
 use stacks::{Frame, Labels, Stacks};
 
 /// The decompressed bytes of a fixture.
@@ -84,7 +84,7 @@ fn event(stacks: &Stacks, name: &str) -> usize {
 /// The totals of one event that are not 0, by what `key` makes of each row's labels.
 fn by_label(stacks: &Stacks, name: &str, key: impl Fn(&Labels) -> String) -> BTreeMap<String, i64> {
     let event = event(stacks, name);
-    let rows = stacks.rows().map(|row| (key(row.labels), row.values[event].unwrap_or(0)));
+    let rows = stacks.rows().map(|row| (key(row.labels), row.values.get(event).unwrap_or(0)));
     sum_by_key(rows.filter(|&(_, value)| value != 0))
 }
 
@@ -111,7 +111,7 @@ fn chain(frame: &Frame) -> String {
 
 /// The values of one event, by stacks of [`chain`]s.
 fn chains(stacks: &Stacks, event: usize) -> BTreeMap<String, i64> {
-    sum_by_key(stacks.iter().map(|(stack, values)| {
+    sum_by_key(by_stack(stacks).iter().map(|(stack, values)| {
         let frames: Vec<String> = stack.iter().map(|&id| chain(stacks.frame(id))).collect();
         (frames.join(" "), values[event].unwrap())
     }))

@@ -68,7 +68,7 @@ fn a_maximum_is_left_out_with_a_warning() {
     let warnings = pprof::write(&stacks, &mut gzipped);
     assert_eq!(warnings.unwrap(), [Warning::EventLeftOut("largest".to_owned())]);
     assert_eq!(
-        pprof::read(&decompress(&gzipped)[..], &Options::default()).unwrap().stacks.events(),
+        **pprof::read(&decompress(&gzipped)[..], &Options::default()).unwrap().stacks.events(),
         [Event::new("Samples")]
     );
 }

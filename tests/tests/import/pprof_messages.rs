@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use inlinegrind_tests::{command, root, stdout_of};
+use inlinegrind_tests::{by_stack, command, root, stdout_of};
 use object::{Object, ObjectSegment};
 use stacks::{Frame, Function, Scope, Stacks};
 
@@ -202,9 +202,7 @@ fn example_without_names(path: &Path, build_id: impl Fn(&[u8]) -> Vec<u8>) -> (S
     let in_program =
         |frame: &Frame| frame.object.as_ref().is_some_and(|object| object.file_name() == PROGRAM);
     let is_kept: Vec<bool> = stacks.frames().iter().map(in_program).collect();
-    stacks
-        .rewrite_stacks(|stack| stack.iter().copied().filter(|id| is_kept[id.index()]).collect())
-        .unwrap();
+    stacks.rewrite_stacks(|stack| stack.retain(|id| is_kept[id.index()])).unwrap();
 
     let binary = fs::read(root().join("example").join(PROGRAM)).unwrap();
     let binary = object::File::parse(&*binary).unwrap();
@@ -231,7 +229,7 @@ fn example_without_names(path: &Path, build_id: impl Fn(&[u8]) -> Vec<u8>) -> (S
         let address = LOAD_ADDRESS + offset_of(frame.address.unwrap());
         profile.bytes.extend(field(4, &numbers(&[(1, id), (2, 1), (3, address)])));
     }
-    for (stack, values) in stacks.iter().filter(|(stack, _)| !stack.is_empty()) {
+    for (stack, values) in by_stack(&stacks).iter().filter(|(stack, _)| !stack.is_empty()) {
         let locations = Vec::from_iter(stack.iter().map(|id| id.index() as u64 + 1));
         profile.sample(&locations, values[0].unwrap() as u64, &[]);
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use converters::size::{PADDING, UNNAMED};
-use inlinegrind_tests::{command, fixture, piped, program, stdout_of};
+use inlinegrind_tests::{by_stack, command, fixture, piped, program, stdout_of};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -95,7 +95,7 @@ fn each_instruction_is_under_its_chain_and_the_total_is_that_of_the_sections() {
         );
 
         let mut chains = BTreeMap::new();
-        for (stack, values) in stacks.iter().filter(|(_, values)| values[0] > Some(0)) {
+        for (stack, values) in by_stack(&stacks).iter().filter(|(_, values)| values[0] > Some(0)) {
             let scopes = stacks.frame(stack[0]).scopes();
             if ["often", "never", "main"].contains(&&*scopes[0].function.name) {
                 let lines = Vec::from_iter(scopes.iter().map(|it| u64::from(it.location.line)));

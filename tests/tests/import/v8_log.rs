@@ -111,8 +111,9 @@ tick,0x5004,1900,0,0x0,0
     let log = LOG.replace("code-creation,RegExp", &format!("{records}code-creation,RegExp"));
     let stacks = v8_log::read(log.as_bytes(), &Options::default()).unwrap().stacks;
     let rows = stacks.rows().map(|row| {
-        let event = &stacks.events()[row.values.iter().position(Option::is_some).unwrap()].name;
-        let scopes = stacks.frame(row.stack[0]).scopes().iter();
+        let event =
+            &stacks.events()[row.values.iter().position(|value| value > Some(0)).unwrap()].name;
+        let scopes = stacks.frame(row.stack.to_vec()[0]).scopes().iter();
         let places = scopes.map(|it| format!("{}:{}", it.function.name, it.location.line));
         let labels = row.labels.pairs.iter().map(|(key, value)| format!("{key}={value}"));
         format!("{event} {}", Vec::from_iter(places.chain(labels)).join(" "))

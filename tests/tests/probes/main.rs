@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use inlinegrind_tests::{command, fixture};
+use inlinegrind_tests::{by_stack, command, fixture};
 use stacks::{Index, Scope, Stacks};
 
 fn file(name: &str) -> PathBuf {
@@ -61,10 +61,12 @@ fn listing(stacks: &Stacks) -> String {
         let address = frame.address.map(|address| format!("{address:x} ")).unwrap_or_default();
         address + &chain(frame.scopes())
     };
-    let line = |(stack, values): (&[_], &[Option<i64>])| {
+    let line = |(stack, values): &(Vec<_>, Vec<Option<i64>>)| {
         let values = Vec::from_iter(values.iter().flatten());
         format!("{} {values:?}\n", Vec::from_iter(stack.iter().map(frame)).join(" -> "))
     };
     let names = Vec::from_iter(stacks.events().iter().map(|event| event.name.as_str()));
-    names.join(" ") + "\n" + &String::from_iter(BTreeSet::from_iter(stacks.iter().map(line)))
+    names.join(" ")
+        + "\n"
+        + &String::from_iter(BTreeSet::from_iter(by_stack(stacks).iter().map(line)))
 }

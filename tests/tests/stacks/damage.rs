@@ -1,9 +1,12 @@
 //! Tables that were edited, cut off or made to do harm.
 
-use callgrind_fmt::stack_table::{Labels, Row, SavedFrame, StackId};
+use callgrind_fmt::stack_table::{Labels, Row, SavedFrame, StackId, StackTable};
 use callgrind_fmt::{Builder, CallSite, Event, Events, Object, Reader, Routine, Warning};
+use converters::flame_graph::FlameGraph;
+use converters::{folded, pprof};
 use proptest::prelude::*;
-use stacks::Stacks;
+use stacks::select::Selection;
+use stacks::{Split, Stacks};
 
 use crate::generate::{samples, seeded, stacks_of};
 use crate::{read, written};
@@ -49,7 +52,7 @@ fn the_lines_of_the_specification_are_read() {
     {
         let stacks = Stacks::from_profile(&read(&text)).unwrap();
         let rows: Vec<_> =
-            stacks.rows().map(|row| (row.slice, row.samples, row.values[0])).collect();
+            stacks.rows().map(|row| (row.slice, row.samples, row.values.get(0))).collect();
         assert_eq!(rows, [(Some(0), 1, Some(10)), (Some(3), 2, Some(20))]);
         let labels = stacks.rows().next().unwrap().labels;
         assert_eq!(labels.thread.as_ref().unwrap().to_string(), "pool 1 (5)");
@@ -101,15 +104,32 @@ fn a_small_table_cannot_stand_for_more_stacks_than_fit_in_memory() {
     let symbols = builder.symbols_mut();
     let (object, file) = (symbols.add_object(Object::new("app")), symbols.add_file("app.c"));
     let routine = symbols.add_routine(Routine::new(object, file, "descend"));
-    let frame = builder.stacks_mut().add_frame(SavedFrame::new(routine, CallSite::new(file, 1, 0)));
-    let labels = builder.stacks_mut().add_labels(Labels::default());
+    let mut table = StackTable::new(builder.events().to_vec());
+    let frame = table.add_frame(SavedFrame::new(routine, CallSite::new(file, 1, 0)));
+    let labels = table.add_labels(Labels::default());
     let mut stack = StackId::EMPTY;
     for _ in 0..depth {
-        stack = builder.stacks_mut().add_stack(stack, frame);
-        builder.add_stack_row(Row::new(stack, labels), &[Some(1)]).unwrap();
+        stack = table.tree_mut().add(stack, frame);
+        table.add_row(Row::new(stack, labels), [Some(1)]).unwrap();
     }
-    let error = Stacks::from_profile(&builder.finish().unwrap()).unwrap_err();
-    assert!(error.to_string().contains("limit of 2^28 frames"), "{error}");
+    builder.set_stacks(table).unwrap();
+    let mut stacks = Stacks::try_from(builder.finish().unwrap()).unwrap();
+
+    let errors = [
+        folded::write(&stacks, 0, Vec::new()).unwrap_err(),
+        pprof::write(&stacks, Vec::new()).unwrap_err(),
+        FlameGraph::new(&stacks, 0).write(Vec::new()).unwrap_err(),
+    ];
+    for error in errors {
+        assert!(error.to_string().contains("limit of 2^28 frames"), "{error}");
+    }
+    // All else works on the tree, one step for each stack.
+    let mut selection = Selection::default();
+    selection.focus.push("descend".parse().unwrap());
+    selection.fold.push("other".parse().unwrap());
+    stacks.select(&selection).unwrap();
+    stacks.split(Split::Thread).unwrap();
+    assert_eq!(stacks.into_profile().unwrap().totals().get(0), Some(depth));
 }
 
 #[test]

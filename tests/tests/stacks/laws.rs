@@ -81,10 +81,10 @@ proptest! {
         }
         let mut found = BTreeMap::<_, (u64, i64)>::new();
         for row in loaded.rows() {
-            let scopes = row.stack.iter().flat_map(|&frame| loaded.frame(frame).scopes());
+            let scopes = row.stack.to_vec().into_iter().flat_map(|frame| loaded.frame(frame).scopes());
             let names = Vec::from_iter(scopes.map(|scope| scope.function.name.as_str()));
             let total = found.entry((names, row.labels, row.slice.map(u64::from))).or_default();
-            *total = (total.0 + row.samples, total.1 + row.values[0].unwrap());
+            *total = (total.0 + row.samples, total.1 + row.values.get(0).unwrap());
         }
         prop_assert_eq!(found, expected);
     }

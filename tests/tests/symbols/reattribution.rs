@@ -139,10 +139,10 @@ fn writing_piece_by_piece_gives_the_same_bytes() {
         let profile = parse(text);
         for mode in [InlineMode::Frames, InlineMode::Caller] {
             let inlining = Inlining::new(mode, &[]).unwrap();
-            let (result, _) = Reattribution::new(&profile, &finder, &inlining).unwrap();
+            let result = || Reattribution::new(profile.clone(), &finder, &inlining).unwrap().0;
             let (mut whole, mut in_pieces) = (Vec::new(), Vec::new());
-            result.to_profile().unwrap().write(&mut whole).unwrap();
-            result.write(&mut in_pieces).unwrap();
+            result().into_profile().unwrap().write(&mut whole).unwrap();
+            result().write(&mut in_pieces).unwrap();
             assert!(whole.len() > 100 && whole == in_pieces);
         }
     }

@@ -94,7 +94,7 @@ impl Args {
 
     fn read(&self, paths: &[PathBuf], messages: &Messages) -> anyhow::Result<Stacks> {
         let profile = self.load.with_stacks(true).merged(paths, messages)?;
-        stacks_of(&profile).with_context(|| match paths {
+        stacks_of(profile).with_context(|| match paths {
             [path] => format!("cannot export {}", path.display()),
             _ => "cannot export the input".to_owned(),
         })

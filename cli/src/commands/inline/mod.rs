@@ -67,12 +67,13 @@ impl Command for Args {
                  run Valgrind with --dump-instr=yes",
             );
         }
-        let (result, warnings) = inline_attrib::Reattribution::new(&profile, &finder, &inlining)?;
+        let has_stacks = profile.has_stacks();
+        let (result, warnings) = inline_attrib::Reattribution::new(profile, &finder, &inlining)?;
         messages.report(&warnings);
         let output = &self.common.output;
         // Dropping stacks needs the whole profile, and so does the summary for a terminal.
-        if profile.has_stacks() || output.defaults_to_terminal() {
-            let mut attributed = result.to_profile()?;
+        if has_stacks || output.defaults_to_terminal() {
+            let mut attributed = result.into_profile()?;
             // Inlined functions bring source files of their own.
             symbols::identity::identify(&mut attributed, &finder);
             write_profile(&self.saving.apply(attributed), output, messages)?;

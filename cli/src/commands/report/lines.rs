@@ -94,9 +94,9 @@ pub(super) fn with_own_lines(profile: Profile, libraries: &Libraries) -> anyhow:
     if !has_own_mode(&profile) || !profile.has_stacks() {
         return Ok(profile);
     }
-    let mut stacks = Stacks::from_profile(&profile)?;
+    let mut stacks = Stacks::try_from(profile)?;
     charge_to_own_code(&mut stacks, libraries)?;
-    Ok(stacks.to_profile()?)
+    Ok(stacks.into_profile()?)
 }
 
 /// Writes the `top` costliest of the user's own lines, as `--by line --inline own` does.
@@ -110,7 +110,7 @@ pub(crate) fn write_own_lines(
     let mut stacks = Stacks::from_profile(profile)?;
     stacks.apply(&Inlining::own(libraries.clone()));
     charge_to_own_code(&mut stacks, libraries)?;
-    let profile = stacks.to_profile()?;
+    let profile = stacks.into_profile()?;
     let ranking = Ranking::new(&profile, None, &[], style.notation)?;
     let summary = Summary::of_first_events(&profile, Grouping::Function, ranking.events_needed())?;
     let limits =

@@ -226,8 +226,8 @@ impl Args {
 
 fn numbered(profile: &Profile, run: u32) -> anyhow::Result<Profile> {
     let mut stacks = Stacks::from_profile(profile)?;
-    stacks.mark_run(run)?;
-    Ok(stacks.to_profile()?)
+    stacks.mark_run(run);
+    Ok(stacks.into_profile()?)
 }
 
 fn sum(mut profiles: Vec<Profile>, messages: &Messages) -> anyhow::Result<Profile> {

@@ -25,7 +25,8 @@ pub(super) fn restore_skipped_callers(stacks: &mut Stacks) -> Result<(), Overflo
     };
     let mut callees = FxHashMap::<FrameId, Callees>::default();
     let mut in_doubt = IndexMap::<_, _, FxBuildHasher>::default();
-    for (stack, values) in stacks.iter() {
+    for row in stacks.rows() {
+        let stack = &row.stack.to_vec()[..];
         let mut certain = stack;
         if let [.., call, builtin] = *stack
             && is_in_builtin(stack)
@@ -38,7 +39,7 @@ pub(super) fn restore_skipped_callers(stacks: &mut Stacks) -> Result<(), Overflo
             |pair: &&[FrameId]| !function(pair[1]).name.starts_with("v8::internal::Runtime_");
         for pair in certain.windows(2).filter(is_target) {
             let ticks = callees.entry(pair[0]).or_default().entry(function(pair[1]).clone());
-            *ticks.or_default() += values[0].unwrap_or(0).unsigned_abs();
+            *ticks.or_default() += row.values.get(0).unwrap_or(0).unsigned_abs();
         }
     }
 
@@ -53,13 +54,11 @@ pub(super) fn restore_skipped_callers(stacks: &mut Stacks) -> Result<(), Overflo
         *skipped = Some(*added.entry(function).or_insert_with(|| stacks.add_frame(frame)));
     }
     stacks.rewrite_stacks(|stack| {
-        let mut whole = stack.to_vec();
-        if let [.., call, builtin] = *stack
+        if let [.., call, builtin] = stack[..]
             && let Some(&Some(skipped)) = in_doubt.get(&(call, builtin))
         {
-            whole.insert(stack.len() - 1, skipped);
+            stack.insert(stack.len() - 1, skipped);
         }
-        whole
     })
 }
 

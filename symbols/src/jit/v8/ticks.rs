@@ -301,14 +301,12 @@ fn drop_repeated_entries(stacks: &mut Stacks) -> Result<(), Error> {
     };
     let functions: Vec<_> = stacks.frames().iter().map(native_function).collect();
     stacks.rewrite_stacks(|stack| {
-        let mut kept = stack.to_vec();
-        if let [.., entry, leaf] = stack
+        if let [.., entry, leaf] = stack[..]
             && functions[leaf.index()].is_some()
             && functions[leaf.index()] == functions[entry.index()]
         {
-            kept.remove(stack.len() - 2);
+            stack.remove(stack.len() - 2);
         }
-        kept
     })?;
     Ok(())
 }
