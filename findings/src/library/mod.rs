@@ -67,9 +67,8 @@ impl<'a> Library<'a> {
     pub(crate) fn roles_by_name(&self, name: &Name, file: &Name, is_real: bool) -> Rc<[Role]> {
         let mut by_function = self.by_function.borrow_mut();
         let roles = by_function.entry((name.clone(), file.clone(), is_real)).or_insert_with(|| {
-            let mut roles = roles_of(&name.to_str(), &file.to_str());
-            roles.retain(|role| is_real || !role.needs_call());
-            roles.into()
+            let (name, file) = (name.to_str(), file.to_str());
+            if is_real { roles_of(&name, &file) } else { roles_when_inlined(&name, &file) }.into()
         });
         Rc::clone(roles)
     }
@@ -88,9 +87,18 @@ fn roles_of(name: &str, file: &str) -> Vec<Role> {
     found
 }
 
+/// With line tables alone, an inlined function has only the last part of its name. The `write` of a
+/// hasher must not pass for the system call, which like all of C's library is a real function.
+fn roles_when_inlined(name: &str, file: &str) -> Vec<Role> {
+    let is_bare = !plain_name(name).contains("::");
+    let mut roles = roles_of(if is_bare && file.ends_with(".rs") { "" } else { name }, file);
+    roles.retain(|role| !(role.needs_call() || is_bare && role.enters_kernel()));
+    roles
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{Role, roles_of};
+    use super::{Role, roles_of, roles_when_inlined};
 
     #[test]
     fn a_function_is_known_by_each_of_its_names() {
@@ -113,6 +121,20 @@ mod tests {
         ] {
             assert_eq!(roles_of(name, "").first(), Some(&role), "{name}");
         }
+    }
+
+    #[test]
+    fn an_inlined_method_is_not_the_c_function_of_its_bare_name() {
+        for (name, file) in [
+            ("write", "rustc-hash/src/lib.rs"),
+            ("write<u8>", "core/src/ptr/mod.rs"),
+            ("free", "slab/src/lib.rs"),
+            ("read", "/usr/include/buffer.h"),
+            ("select", "/usr/include/bits.h"),
+        ] {
+            assert_eq!(roles_when_inlined(name, file), [], "{name}");
+        }
+        assert_eq!(roles_when_inlined("_int_free", "malloc.c"), [Role::Free]);
     }
 
     #[test]

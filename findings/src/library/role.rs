@@ -161,6 +161,11 @@ impl Role {
         matches!(self, Self::MoveMemory | Self::ClearMemory)
     }
 
+    /// Whether a function with this role is a system call.
+    pub(crate) fn enters_kernel(self) -> bool {
+        matches!(self, Self::ReadWrite | Self::SystemCall | Self::Unmap)
+    }
+
     /// Whether a function with this role is a part of an allocator.
     pub(crate) fn is_allocator(self) -> bool {
         matches!(self, Self::Allocate | Self::Reallocate | Self::Free)

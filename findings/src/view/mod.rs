@@ -125,6 +125,12 @@ impl<'a> View<'a> {
         self.library.roles_by_name(&function.name.as_str().into(), &file.into(), false)
     }
 
+    /// The same for the function that a place is written in.
+    pub(crate) fn roles_at(&self, place: &Place) -> Rc<[Role]> {
+        let (name, file) = (place.function.as_str(), place.file.as_str());
+        self.library.roles_by_name(&name.into(), &file.into(), false)
+    }
+
     /// Whether the costs are counts of page faults.
     pub(crate) fn counts_page_faults(&self) -> bool {
         let event = &self.inputs.profile.events()[self.inputs.event].name;

@@ -50,19 +50,39 @@ impl<'a> Completer<'a> {
     pub(super) fn give_files(&self, chains: &mut [Vec<Scope>]) {
         let inlined = chains.iter_mut().flat_map(|chain| chain.iter_mut().skip(1));
         let lacking = Vec::from_iter(inlined.filter(|scope| scope.function.file.is_none()));
+        // Different functions can have one bare name, so each is known by its own description.
         let mut declared = FxHashMap::default();
         // Code on line 0 was merged from several places, so its file means nothing.
         for Scope { function, location } in lacking.iter().filter(|it| it.location.line != 0) {
-            declared.entry(Arc::clone(function)).or_insert_with(|| {
-                Arc::new(
-                    Function::clone(function).declared_at(location.file.clone(), function.line),
-                )
+            declared.entry(Arc::as_ptr(function)).or_insert_with(|| {
+                let with_file =
+                    Function::clone(function).declared_at(location.file.clone(), function.line);
+                Arc::new(with_file)
             });
         }
         for scope in lacking {
-            if let Some(function) = declared.get(&scope.function) {
+            if let Some(function) = declared.get(&Arc::as_ptr(&scope.function)) {
                 scope.function = Arc::clone(function);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::binary::SymbolsBuilder;
+
+    #[test]
+    fn functions_with_one_bare_name_each_get_their_own_file() {
+        let chain = |file: &str| {
+            let location = Location::new(Some(file.into()), 7);
+            let inlined = Scope { function: Function::new("write").into(), location };
+            vec![Scope::of(Function::new("main")), inlined]
+        };
+        let mut chains = [chain("hasher.rs"), chain("log.rs")];
+        Completer::new(&SymbolsBuilder::default().finish()).give_files(&mut chains);
+        let files = chains.each_ref().map(|chain| chain[1].function.file.as_deref());
+        assert_eq!(files, [Some("hasher.rs"), Some("log.rs")]);
     }
 }

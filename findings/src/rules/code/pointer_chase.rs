@@ -3,6 +3,7 @@
 use machine::{Access, Operator, Origin, Recurrence, Stride, Turn, ValueId};
 
 use crate::code::{HotLoop, Measure, Miss, Operations};
+use crate::library::Role;
 use crate::{Finding, Kind};
 
 /// The loads along a chain of links hold the loop up if they take this share of its time.
@@ -27,7 +28,7 @@ pub(super) fn along_links(hot: &HotLoop<'_>) -> Option<Finding> {
         turn.recurrences().into_iter().find_map(|it| Some((it.clone(), link_of(turn, &it)?)))?;
     // A destructor visits what others have allocated, and its loop is seldom the user's.
     let place = hot.listing.own_place(turn[link].operation);
-    if place.is_some_and(|place| place.function.contains("::~")) {
+    if place.is_some_and(|place| hot.listing.view.roles_at(&place).contains(&Role::Destructor)) {
         return None;
     }
     let node = turn.dependents(recurrence.start);
