@@ -1,6 +1,6 @@
 //! What can go wrong while building or combining profiles.
 
-use crate::{EventError, Overflow};
+use crate::{EventError, Name, Overflow};
 
 /// Why a profile could not be built or combined with another.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +18,16 @@ pub enum Error {
     /// Valgrind's contexts would give too many stacks.
     #[error("the contexts of one part give more than the limit of 2^25 stacks")]
     TooManyContexts,
+    /// A merge would show code size beside the cost of another build.
+    #[error(
+        "the sizes are those of {measured}, which is not known to be the build that ran as {ran}; take the size of that one"
+    )]
+    SizeOfOtherBuild {
+        /// The path of the binary whose size was taken.
+        measured: Name,
+        /// The path of the one that ran.
+        ran: Name,
+    },
     /// An operation would give a profile with nothing in it, for this reason.
     #[error("{0}")]
     NothingLeft(&'static str),

@@ -56,6 +56,17 @@ impl Edit for Unchanged {
     }
 }
 
+/// A copy of `profile` with the same events and parts, as `edit` changes it.
+pub(crate) fn edited(profile: &Profile, edit: &impl Edit) -> Result<Profile, Error> {
+    let mut builder = Builder::new(profile.events().clone());
+    let mut copier = Copier::new(profile, profile.events(), edit, &mut builder);
+    for part in profile.parts() {
+        builder.start_part(part.header().clone());
+        copier.copy(part, &mut builder)?;
+    }
+    builder.finish()
+}
+
 /// The way from the ids and events of a profile to those of a builder.
 pub(crate) struct Copier<'a, E> {
     edit: &'a E,

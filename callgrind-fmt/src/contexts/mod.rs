@@ -12,8 +12,8 @@ mod trace;
 mod unfold;
 
 use self::names::PlainFunctions;
-use crate::rewrite::{Copier, Edit};
-use crate::{Aggregate, Builder, Error, FunctionId, Header, Profile, Routine, RoutineId, Symbols};
+use crate::rewrite::{Edit, edited};
+use crate::{Aggregate, Error, FunctionId, Header, Profile, Routine, RoutineId, Symbols};
 
 /// What a [`Reader`](crate::Reader) does with the contexts of Valgrind's `--separate-callers`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Profile {
     /// `--separate-callers`. A profile that has no contexts stays as it is.
     pub fn join_contexts(self) -> Result<Self, Error> {
         match PlainFunctions::find(&self) {
-            Some(plain) => join(&self, &plain),
+            Some(plain) => edited(&self, &plain),
             None => Ok(self),
         }
     }
@@ -47,7 +47,7 @@ impl Profile {
     pub fn unfold_contexts(self) -> Result<Self, Error> {
         let Some(plain) = PlainFunctions::find(&self) else { return Ok(self) };
         if !can_unfold(&self, &plain) {
-            return join(&self, &plain);
+            return edited(&self, &plain);
         }
         let builder = unfold::unfold(&self, &plain)?;
         // The contexts take about as much memory as their stacks.
@@ -86,16 +86,6 @@ fn can_unfold(profile: &Profile, plain: &PlainFunctions) -> bool {
     (0..events.len()).all(is_divisible)
         && calls().all(|(call, _)| plain.has_context(call.callee) || plain.is_recursion(call))
         && values.all(|values| values.stored.iter().take(recorded).all(|&value| value >= 0))
-}
-
-fn join(profile: &Profile, plain: &PlainFunctions) -> Result<Profile, Error> {
-    let mut builder = Builder::new(profile.events().clone());
-    let mut copier = Copier::new(profile, profile.events(), plain, &mut builder);
-    for part in profile.parts() {
-        builder.start_part(part.header().clone());
-        copier.copy(part, &mut builder)?;
-    }
-    builder.finish()
 }
 
 impl Edit for PlainFunctions<'_> {

@@ -2,10 +2,12 @@
 
 mod builds;
 mod order;
+mod sizes;
 
 use std::collections::BTreeSet;
 
 use self::builds::Builds;
+use self::sizes::Sizes;
 use crate::rewrite::{Copier, Unchanged};
 use crate::{Aggregate, Builder, Error, Event, EventError, Events, Name, Part, Profile};
 
@@ -24,6 +26,7 @@ pub struct Merger {
     /// The derived events that could not be worked out for some input.
     incomplete: BTreeSet<String>,
     builds: Builds,
+    sizes: Sizes,
     /// Whether some input had stacks, and whether some had a graph without them.
     has_stacks: bool,
     has_bare_graph: bool,
@@ -42,6 +45,9 @@ pub enum MergeWarning {
     /// A derived event that holds for single lines only is missing from some inputs.
     #[error("`{0}` has values only from the inputs that define it")]
     IncompleteEvent(String),
+    /// One input has the code size of this object, and no other has any cost in it.
+    #[error("{0} has a size, but is not among the binaries that ran")]
+    NeverRan(Name),
     /// Some inputs have stacks and others have not, so the result is a graph alone.
     #[error("some inputs have no stacks, so the result has none: no threads, time or flame graphs")]
     StacksDropped,
@@ -67,6 +73,7 @@ impl Merger {
         self.incomplete
             .extend(lacking(builder.events(), &before).chain(lacking(builder.events(), events)));
         self.builds.add(profile);
+        self.sizes.add(profile);
 
         let mut copier = Copier::new(profile, events, &Unchanged, builder);
         for part in profile.parts() {
@@ -119,7 +126,8 @@ impl Merger {
             warnings.push(MergeWarning::StacksDropped);
         }
         warnings.extend(self.incomplete.into_iter().map(MergeWarning::IncompleteEvent));
-        Ok((builder.finish()?, warnings))
+        let merged = self.sizes.align(builder.finish()?, &mut warnings)?;
+        Ok((merged, warnings))
     }
 }
 

@@ -192,16 +192,27 @@ fn size_stands_beside_cost() {
         "g++ -O2 -g size.cpp -o app; valgrind -q --tool=callgrind --dump-instr=yes --callgrind-out-file=raw ./app",
     );
     let folder = folder.path();
-    ours(folder, "callgrind-import app -o size");
     ours(folder, "callgrind-inline raw -o cost");
-    let report: Value =
-        serde_json::from_str(&ours(folder, "callgrind-report size cost --json")).unwrap();
-    let row = |name| {
-        report["functions"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()
-    };
-    let has = |name, event| row(name)["inclusive"][event].as_i64() > Some(0);
+    shell(
+        folder,
+        "mkdir copy other; cp app copy; cp app renamed; g++ -O1 -g size.cpp -o other/app",
+    );
+    for binary in ["app", "copy/app", "renamed"] {
+        ours(folder, &format!("callgrind-import {binary} -o size"));
+        let report: Value =
+            serde_json::from_str(&ours(folder, "callgrind-report size cost --json")).unwrap();
+        let functions = report["functions"].as_array().unwrap();
+        let row = |name| functions.iter().find(|it| it["name"] == name).unwrap();
+        let has = |name| ["bytes", "Ir"].map(|it| row(name)["inclusive"][it].as_i64() > Some(0));
+        assert_eq!([has("often"), has("never")], [[true, true], [true, false]], "{binary}");
+    }
+
+    ours(folder, "callgrind-import other/app -o size");
+    let refused = command("callgrind-report").args(["size", "cost"]).current_dir(folder).output();
+    let message = String::from_utf8(refused.unwrap().stderr).unwrap();
     assert!(
-        has("often", "bytes") && has("often", "Ir") && has("never", "bytes") && !has("never", "Ir")
+        message.contains("other/app, which is not known to be the build that ran"),
+        "{message}"
     );
 }
 
