@@ -1,5 +1,6 @@
 //! Time off the CPU, from switch records and from `perf record --off-cpu`.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use inlinegrind_tests::recording::{Builder, CONTEXT_USER, Event, Sample};
@@ -132,22 +133,42 @@ fn both_forms_of_off_cpu_samples_give_waits() {
 
 #[test]
 #[ignore = "needs perf, and the right to trace"]
-fn waits_are_within_two_percent_of_what_a_program_measures_itself() {
+fn each_thread_waits_as_long_as_the_switches_that_perf_prints() {
     let folder = tempfile::tempdir().unwrap();
     let program = compile("cc", "sleepers.c", "-pthread", folder.path(), "sleepers");
     let path = folder.path().join("perf.data");
     for event in ["context-switches/period=1/", "sched:sched_switch"] {
         let record =
             format!("record -q -N -m 1024 -e {event} --switch-events --call-graph dwarf -o");
-        let measured =
-            stdout_of(Command::new("perf").args(record.split(' ')).args([&path, &program]));
-        for (function, expected) in measured.lines().map(|line| line.split_once(' ').unwrap()) {
-            let only = format!("^{function}$");
-            let flags = ["--to=folded", "--by=off_cpu", "--focus", &only, "--only", &only];
-            let folded = stdout_of(command("perf-callgrind").args(flags).arg(&path));
-            let found: f64 = folded.split_whitespace().last().unwrap().parse().unwrap();
-            let error = found / expected.parse::<f64>().unwrap() - 1.0;
-            assert!(error.abs() < 0.02, "{event}: {folded} against {expected}");
+        stdout_of(Command::new("perf").args(record.split(' ')).args([&path, &program]));
+        let script = "script --ns --show-switch-events -G -F tid,time -i";
+        let switches = stdout_of(Command::new("perf").args(script.split(' ')).arg(&path));
+
+        let flags = ["--to=folded", "--by=off_cpu", "--split=thread", "--only=^take_nap$"];
+        let folded = stdout_of(command("perf-callgrind").args(flags).arg(&path));
+        let mut ours = BTreeMap::new();
+        for line in folded.lines() {
+            let tid = line.split(['/', ')']).nth(1).unwrap();
+            *ours.entry(tid).or_default() +=
+                line.rsplit(' ').next().unwrap().parse::<u64>().unwrap();
+        }
+        assert_eq!(ours, time_switched_out(&switches), "{event}: {folded}");
+        assert_eq!(folded.matches(";take_nap ").count(), 2, "{event}: {folded}");
+    }
+}
+
+/// By thread id, the nanoseconds from each switch out to the next switch in.
+fn time_switched_out(script: &str) -> BTreeMap<&str, u64> {
+    let (mut left_at, mut totals) = (BTreeMap::new(), BTreeMap::new());
+    for line in script.lines() {
+        let words = Vec::from_iter(line.split_whitespace());
+        let [tid, time, "PERF_RECORD_SWITCH", direction, ..] = words[..] else { continue };
+        let time: u64 = time.replace(['.', ':'], "").parse().unwrap();
+        if direction == "OUT" {
+            left_at.insert(tid, time);
+        } else if let Some(left) = left_at.remove(tid) {
+            *totals.entry(tid).or_default() += time - left;
         }
     }
+    totals
 }

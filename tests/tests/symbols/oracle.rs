@@ -19,15 +19,29 @@ fn place(scope: &Scope) -> String {
     format!("{file}|{}|{}", location.line, location.column)
 }
 
-/// Whether `ours` is the function that DWARF calls `bare_name`, without its namespace. The two may
-/// spell template arguments and Rust's closures differently.
-fn is_same_function(ours: &str, bare_name: &str) -> bool {
-    let identifier = bare_name.split(['<', '#']).next().unwrap();
-    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let is_whole = |(at, _): (usize, &str)| {
-        !ours[..at].ends_with(is_in_word) && !ours[at + identifier.len()..].starts_with(is_in_word)
-    };
-    ours.match_indices(identifier).any(is_whole)
+/// The last part of a name, as DWARF has it. It lacks template arguments, whose spelling varies.
+fn bare_name(name: &str) -> &str {
+    let (mut depth, mut start) = (0, 0);
+    for (at, c) in name.char_indices() {
+        match c {
+            _ if name[start..].starts_with("operator") => break,
+            '<' | '(' | '{' | '[' => depth += 1,
+            '>' if name[..at].ends_with('-') => {}
+            '>' | ')' | '}' | ']' => depth -= 1,
+            ':' if depth == 0 && !name[at..].starts_with(":<") && !name[at..].starts_with("::") => {
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    let last = &name[start..];
+    // The first two characters of an operator can be brackets.
+    let sign = if last.starts_with("operator") { "operator".len() + 2 } else { 0 };
+    let is_end = |&(at, c): &(usize, char)| c == '<' && at >= sign || c == '(' && at + 1 >= sign;
+    match last.char_indices().find(is_end).map_or(last, |(end, _)| &last[..end]) {
+        "{{closure}}" => "{closure#0}",
+        bare => bare.trim_end_matches([':', ' ']),
+    }
 }
 
 #[track_caller]
@@ -52,7 +66,7 @@ fn check(binary: &Path) {
         for (scope, (function, expected)) in iter::zip(&chain, expected) {
             assert_eq!(place(scope), expected, "{name} at {address}");
             let ours = &scope.function.name;
-            assert!(is_same_function(ours, function), "{name} at {address}: {ours}, {function}");
+            assert_eq!(bare_name(ours), bare_name(function), "{name} at {address}: {ours}");
         }
         inlined += usize::from(chain.len() > 1);
     }
