@@ -135,7 +135,7 @@ impl Sources {
 
     /// The JVM names a source by its package, which a project keeps below one of a few folders.
     fn in_package_roots(&self, path: &Path) -> Vec<PathBuf> {
-        if path.extension().is_none_or(|extension| extension != "java") {
+        if !crate::archives::is_jvm_source(path) {
             return Vec::new();
         }
         let projects = self.paths.folders.iter().chain(&self.paths.beside).map(PathBuf::as_path);

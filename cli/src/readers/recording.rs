@@ -92,7 +92,7 @@ fn remedy(warning: &Warning) -> Option<String> {
             return Some(format!("record with --call-graph dwarf,{larger}"));
         }
         Warning::StacksEndEarly { .. } => {
-            "name the folder of a missing binary with --binaries DIR, or record with -g"
+            "name the folder of a missing binary with --binaries DIR, or record with --call-graph fp"
         }
         Warning::NotUnwound { .. } => LET_PERF_UNWIND,
         Warning::NoSamples => "run the program for longer, or raise the rate (-F)",

@@ -134,8 +134,9 @@ pub fn find_file(finder: &Finder, path: &Path) -> Option<PathBuf> {
     finder.paths.places_of(path).into_iter().find(|place| place.is_file())
 }
 
-/// Where Java projects keep their trees of packages.
-pub const PACKAGE_ROOTS: [&str; 4] = ["", "src/", "src/main/java/", "src/test/java/"];
+/// Where projects for the JVM keep their trees of packages.
+pub const PACKAGE_ROOTS: [&str; 6] =
+    ["", "src/", "src/main/java/", "src/test/java/", "src/main/kotlin/", "src/main/scala/"];
 
 type Found = Result<Arc<Binary>, NotFound>;
 type FoundByWanted = HashMap<Wanted, Arc<OnceLock<Found>>>;
