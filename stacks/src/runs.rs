@@ -9,9 +9,9 @@ use crate::stacks::Stacks;
 /// The label that numbers the runs.
 const RUN_LABEL: &str = "run";
 
-/// Whether `profile` is the sum of runs that [`Stacks::mark_run`] has numbered.
+/// Whether any part of `profile` holds runs that [`Stacks::mark_run`] has numbered.
 pub fn has_runs(profile: &Profile) -> bool {
-    profile.parts().iter().all(|part| part.header().descriptions.contains(&Header::RUNS.into()))
+    profile.parts().iter().any(|part| part.header().descriptions.contains(&Header::RUNS.into()))
 }
 
 impl Stacks {

@@ -12,9 +12,11 @@ use std::time::{Duration, SystemTime};
 use std::{fs, iter};
 
 use bstr::ByteSlice;
-use callgrind_fmt::{FileId, Name, ObjectId, Profile, SourceVersion, SourceVersions};
+use callgrind_fmt::{Error, FileId, Name, ObjectId, Profile, SourceVersion, SourceVersions};
 use md5::{Digest, Md5};
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use stacks::{Frame, Stacks};
 
 use crate::{ElfAddress, Finder, Symbolizer};
 
@@ -29,14 +31,44 @@ const LINES_COMPARED: usize = 64;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// The checksum of each source file that has been looked for on this machine.
+type Checksums = FxHashMap<Name, Option<SourceVersion>>;
+
 /// Saves in `profile` what identifies its binaries and sources, as far as they are at hand.
 pub fn identify(profile: &mut Profile, finder: &Finder) {
+    let paths = Vec::from_iter(profile.symbols().files().map(|(_, path)| path.clone()));
+    identify_by(profile, &checksums(paths, finder), finder);
+}
+
+/// The profile of `stacks`, as [`identify`] leaves it. Other cores read the sources meanwhile.
+pub fn identified_profile(stacks: Stacks, finder: &Finder) -> Result<Profile, Error> {
+    let scopes = stacks.frames().iter().flat_map(Frame::scopes);
+    let files = scopes.flat_map(|scope| [&scope.function.file, &scope.location.file]).flatten();
+    // Scopes share their paths, so comparing addresses finds most repeats without reading them.
+    let mut files_by_address = FxHashMap::default();
+    files_by_address.extend(files.map(|file| (file.as_ptr(), &**file)));
+    let paths = FxHashSet::from_iter(files_by_address.into_values());
+    let paths = Vec::from_iter(paths.into_iter().map(Name::from));
+
+    let mut on_disk = Checksums::default();
+    let mut profile = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| on_disk = checksums(paths, finder));
+        stacks.into_profile()
+    })?;
+    identify_by(&mut profile, &on_disk, finder);
+    Ok(profile)
+}
+
+fn checksums(paths: Vec<Name>, finder: &Finder) -> Checksums {
+    paths.into_par_iter().map(|path| (path.clone(), checksum_of_file(&path, finder))).collect()
+}
+
+fn identify_by(profile: &mut Profile, on_disk: &Checksums, finder: &Finder) {
     let origins = Origins::new(profile);
-    let (files, paths): (Vec<FileId>, Vec<&Name>) = profile.symbols().files().unzip();
-    let on_disk: Vec<_> = paths.par_iter().map(|path| checksum_of_file(path, finder)).collect();
     let mut versions = SourceVersions::new();
-    for ((file, path), on_disk) in iter::zip(iter::zip(files, paths), on_disk) {
-        let version = origins.version_without_reading(file, finder).or(on_disk);
+    for (file, path) in profile.symbols().files() {
+        let version =
+            origins.version_without_reading(file, finder).or_else(|| *on_disk.get(path)?);
         versions.extend(version.map(|version| (path.clone(), version)));
     }
     let unidentified = profile.symbols().objects().filter(|(_, it)| it.build_id.is_empty());
@@ -77,7 +109,7 @@ impl<'a> Origins<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let symbols = profile.symbols();
         let mut files = vec![FileUse::default(); symbols.files().len()];
-        let mut objects = vec![ObjectUse::default(); symbols.objects().len()];
+        let mut lines = vec![FxHashMap::default(); symbols.objects().len()];
         for (_, routine) in symbols.routines() {
             files[routine.file.index()].objects.insert(routine.object);
         }
@@ -89,10 +121,14 @@ impl<'a> Origins<'a> {
                 file.objects.insert(object);
                 file.last_line = file.last_line.max(position.line);
                 if position.instr != 0 {
-                    objects[object.index()].lines.insert(ElfAddress(position.instr), position.line);
+                    lines[object.index()].insert(ElfAddress(position.instr), position.line);
                 }
             }
         }
+        let objects = lines
+            .into_iter()
+            .map(|lines| ObjectUse { lines: BTreeMap::from_iter(lines), ..ObjectUse::default() })
+            .collect();
         Self { profile, files, objects }
     }
 

@@ -123,16 +123,17 @@ struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// Returns `None` for data symbols, for hidden addresses, and for anything else.
     fn parse(line: &'a [u8]) -> Option<Self> {
-        let mut words = line.to_str().ok()?.split_ascii_whitespace();
+        let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
         let start = parse_hex(words.next()?).filter(|&address| address != 0)?;
         let binding = match words.next()? {
-            "T" => Binding::Global,
-            "W" | "w" => Binding::Weak,
-            "t" => Binding::Local,
+            b"T" => Binding::Global,
+            b"W" | b"w" => Binding::Weak,
+            b"t" => Binding::Local,
             _ => return None,
         };
-        let name = words.next()?;
-        let module = words.next().map(|module| module.trim_matches(['[', ']']));
+        let name = str::from_utf8(words.next()?).ok()?;
+        let module = words.next().map(str::from_utf8).transpose().ok()?;
+        let module = module.map(|module| module.trim_matches(['[', ']']));
         Some(Self { start: ElfAddress(start), binding, name, module })
     }
 }

@@ -203,21 +203,12 @@ impl Symbolizer {
     /// [`Resolution::gap`] instead, since the rest of it is still of use.
     pub fn locate(&self, lookups: &[Lookup]) -> Result<Resolution, probes::Error> {
         let addresses = sorted(lookups.iter().map(|lookup| lookup.inside()));
-        let returns = sorted(lookups.iter().filter_map(|lookup| match lookup {
-            Lookup::Return(address) => Some(*address),
-            Lookup::Instruction(_) => None,
-        }));
-        let (chains, calls) =
-            rayon::join(|| self.try_chains(&addresses), || self.binary.calls_before(&returns));
+        let (chains, instructions) =
+            rayon::join(|| self.try_chains(&addresses), || self.instructions(lookups));
         let chains = chains?;
 
-        let index_in = |sorted: &[ElfAddress], address| sorted.partition_point(|&at| at < address);
-        let locate = |&lookup: &Lookup| {
-            let address = match lookup {
-                Lookup::Instruction(address) => address,
-                Lookup::Return(address) => calls[index_in(&returns, address)],
-            };
-            let entry = self.binary.function_at(lookup.inside()).map(|function| function.start);
+        let locate = |(&lookup, address): (&Lookup, ElfAddress)| {
+            let entry = self.entry(lookup);
             let mut scopes = chains.scopes[index_in(&addresses, lookup.inside())].clone();
             let is_named = !scopes.is_empty();
             if !is_named {
@@ -225,7 +216,27 @@ impl Symbolizer {
             }
             Located { address, entry, scopes, is_named }
         };
-        Ok(Resolution { places: lookups.iter().map(locate).collect(), gap: self.gap(&chains) })
+        let places = iter::zip(lookups, instructions).map(locate).collect();
+        Ok(Resolution { places, gap: self.gap(&chains) })
+    }
+
+    /// The [`Located::address`] of each lookup, which takes no debug info.
+    pub fn instructions(&self, lookups: &[Lookup]) -> Vec<ElfAddress> {
+        let returns = sorted(lookups.iter().filter_map(|lookup| match lookup {
+            Lookup::Return(address) => Some(*address),
+            Lookup::Instruction(_) => None,
+        }));
+        let calls = self.binary.calls_before(&returns);
+        let instruction = |lookup: &Lookup| match *lookup {
+            Lookup::Instruction(address) => address,
+            Lookup::Return(address) => calls[index_in(&returns, address)],
+        };
+        lookups.iter().map(instruction).collect()
+    }
+
+    /// The [`Located::entry`] of a lookup, which takes no debug info.
+    pub fn entry(&self, lookup: Lookup) -> Option<ElfAddress> {
+        self.binary.function_at(lookup.inside()).map(|function| function.start)
     }
 
     /// The inline chains of `addresses`, which must be sorted and distinct. Where there is no
@@ -361,4 +372,8 @@ fn sorted(addresses: impl Iterator<Item = ElfAddress>) -> Vec<ElfAddress> {
     addresses.sort_unstable();
     addresses.dedup();
     addresses
+}
+
+fn index_in(sorted: &[ElfAddress], address: ElfAddress) -> usize {
+    sorted.partition_point(|&at| at < address)
 }

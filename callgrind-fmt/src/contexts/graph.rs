@@ -1,5 +1,6 @@
 //! The graph of one part's contexts, in the form that unfolding needs.
 
+use std::iter;
 use std::ops::Range;
 
 use super::flow::Edges;
@@ -16,6 +17,8 @@ pub(super) struct ContextGraph<'a> {
     pub(super) calls_to: Vec<Vec<usize>>,
     /// By node, the indexes of its cost lines in the part.
     pub(super) costs_of: Vec<Range<usize>>,
+    /// By node, the sum of those lines for each recorded event.
+    own_totals: Vec<Vec<u64>>,
     /// The frame of each cost line.
     pub(super) cost_frames: Vec<FrameId>,
 }
@@ -58,6 +61,7 @@ impl<'a> ContextGraph<'a> {
             calls: Vec::new(),
             calls_to: vec![Vec::new(); node_count],
             costs_of: Vec::new(),
+            own_totals: Vec::new(),
             cost_frames: Vec::new(),
         };
         // Records are sorted by function and address, and so they are by node.
@@ -66,9 +70,15 @@ impl<'a> ContextGraph<'a> {
         for node in 0..node_count {
             let is_here = |site: &Site| entries.node(site.function, site.position.instr) == node;
             let first_cost = graph.cost_frames.len();
-            while let Some((site, _)) = costs.next_if(|(site, _)| is_here(site)) {
+            let mut totals = Vec::<u64>::new();
+            while let Some((site, values)) = costs.next_if(|(site, _)| is_here(site)) {
                 graph.cost_frames.push(frame(site));
+                totals.resize(totals.len().max(values.stored.len()), 0);
+                for (total, value) in iter::zip(&mut totals, values.stored) {
+                    *total = total.saturating_add(value.unsigned_abs());
+                }
             }
+            graph.own_totals.push(totals);
             graph.costs_of.push(first_cost..graph.cost_frames.len());
 
             let first_call = graph.calls.len();
@@ -84,6 +94,11 @@ impl<'a> ContextGraph<'a> {
             graph.edges.of_caller.push(first_call..graph.calls.len());
         }
         graph
+    }
+
+    /// What the cost lines of `node` have of `event` together.
+    pub(super) fn own_total(&self, node: usize, event: usize) -> u64 {
+        self.own_totals[node].get(event).copied().unwrap_or(0)
     }
 
     /// What each cost line of `node` has of `event`.

@@ -131,7 +131,7 @@ fn balance(
     let mut uncalled = vec![0; callees_first.len()];
     for &node in callees_first {
         let passed_on = graph.edges.of_caller[node].clone().map(|call| flows[call]);
-        let spent = sum(graph.own_amounts(node, event).chain(passed_on))?;
+        let spent = sum(passed_on.chain([graph.own_total(node, event)]))?;
         let claims = || graph.calls_to[node].iter().map(|&call| flows[call]);
         let claimed = sum(claims())?;
         uncalled[node] = spent.saturating_sub(claimed);

@@ -109,6 +109,9 @@ impl<'a, 'b> Unfolder<'a, 'b> {
     fn add_costs(&mut self, node: usize, traces: &[Trace]) -> Result<(), Overflow> {
         let mut shares = Vec::new();
         for (event, trace) in traces.iter().enumerate() {
+            if self.graph.own_total(node, event) == 0 {
+                continue;
+            }
             trace.spend(self.graph, node, |callers, expense, amount| {
                 if let Expense::Cost(cost) = expense {
                     shares.push(Share { cost, callers, event, amount });

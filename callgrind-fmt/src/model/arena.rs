@@ -19,6 +19,12 @@ impl Span {
         Self((start as u64) << Self::LENGTH_BITS | length as u64)
     }
 
+    /// The first `length` values of the list.
+    #[inline]
+    pub(super) fn first(self, length: usize) -> Self {
+        Self::new(self.start(), length.min(self.len()))
+    }
+
     #[inline]
     fn start(self) -> usize {
         (self.0 >> Self::LENGTH_BITS) as usize

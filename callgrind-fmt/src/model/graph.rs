@@ -3,6 +3,8 @@
 //! Entering a stack makes one call for each function of its innermost frame, and that call is
 //! charged with all the cost below it.
 
+use std::hash::Hash;
+
 use rustc_hash::FxHashSet;
 
 use super::arena::{Arena, Span};
@@ -172,16 +174,19 @@ struct Total {
     appearances: u32,
 }
 
-impl<K: std::hash::Hash + Eq> Totals<K> {
+impl<K: Hash + Eq> Totals<K> {
     fn new() -> Self {
         Self { keys: Table::default(), totals: Vec::new(), values: Arena::default() }
     }
 
+    /// The index of `key`. It is likely to be `guess`, which is corrected if it is not.
     #[inline]
-    fn index_of(&mut self, key: K) -> usize {
-        let index = self.keys.intern(key) as usize;
-        self.totals.resize(self.keys.len(), Total::default());
-        index
+    fn index_of(&mut self, key: K, guess: &mut u32) -> usize {
+        if self.keys.get(*guess as usize) != Some(&key) {
+            *guess = self.keys.intern(key);
+            self.totals.resize(self.keys.len(), Total::default());
+        }
+        *guess as usize
     }
 
     #[inline]
@@ -194,6 +199,29 @@ impl<K: std::hash::Hash + Eq> Totals<K> {
     fn iter(&self) -> impl Iterator<Item = (&K, &Total, &[i64])> {
         let pairs = self.keys.iter().zip(&self.totals);
         pairs.map(|(key, total)| (key, total, self.values.get(total.values)))
+    }
+}
+
+/// For each frame, the indexes that its self cost and its inlined calls had the last time.
+///
+/// A frame is on many stacks, and nearly always makes the same records. Hashing those each time
+/// would take half of the walk, most of it waiting for memory.
+struct Guesses {
+    /// By frame, where its indexes start. That of its self cost comes first.
+    starts: Vec<Option<usize>>,
+    indexes: Vec<u32>,
+    /// The last real call. The stacks that follow one another are mostly in one callee.
+    real_call: u32,
+}
+
+impl Guesses {
+    /// Where the indexes start for a `frame` of this many `functions`.
+    #[inline]
+    fn start_of(&mut self, frame: FrameId, functions: usize) -> usize {
+        *self.starts[frame.index()].get_or_insert_with(|| {
+            self.indexes.resize(self.indexes.len() + functions, u32::MAX);
+            self.indexes.len() - functions
+        })
     }
 }
 
@@ -214,6 +242,9 @@ struct Walk<'w, 'a> {
     callers: Vec<(Place, usize)>,
     calls: Totals<CallKey>,
     costs: Totals<Place>,
+    guesses: Guesses,
+    /// Where in `guesses` the index of the current self cost is. The empty stack has the first.
+    cost_guess: usize,
     /// Room for the inline chain of one frame.
     chain: Vec<(RoutineId, CallSite)>,
 }
@@ -231,6 +262,12 @@ impl<'w, 'a> Walk<'w, 'a> {
             callers: Vec::new(),
             calls: Totals::new(),
             costs: Totals::new(),
+            guesses: Guesses {
+                starts: vec![None; table.frames().len()],
+                indexes: vec![0],
+                real_call: 0,
+            },
+            cost_guess: 0,
             chain: Vec::new(),
         }
     }
@@ -240,14 +277,19 @@ impl Visitor for Walk<'_, '_> {
     type Error = Error;
 
     /// Calls the real function of the frame, and then each inlined one.
-    fn enter(&mut self, frame: FrameId, times: u64) -> Result<(), Error> {
-        let frame = self.table.frame(frame);
+    fn enter(&mut self, id: FrameId, times: u64) -> Result<(), Error> {
+        let frame = self.table.frame(id);
         self.callers.push((self.current, self.open.len()));
         self.chain.extend(frame.scopes(self.deriver.symbols));
-        let mut entry = frame.entry;
-        while let Some((routine, at)) = self.chain.pop() {
+        self.cost_guess = self.guesses.start_of(id, self.chain.len());
+        for (depth, (routine, at)) in self.chain.drain(..).rev().enumerate() {
+            // An inlined call has no entry, so it is taken to land on the instruction that it is at.
+            let (entry, guess) = match depth {
+                0 => (frame.entry, &mut self.guesses.real_call),
+                _ => (frame.address, &mut self.guesses.indexes[self.cost_guess + depth]),
+            };
             let callee = self.deriver.enter(routine);
-            let index = self.calls.index_of(CallKey { caller: self.current, callee, entry });
+            let index = self.calls.index_of(CallKey { caller: self.current, callee, entry }, guess);
             if index >= self.max_calls {
                 return Err(Error::TooManyStacks);
             }
@@ -259,14 +301,12 @@ impl Visitor for Walk<'_, '_> {
             let Position { instr, line, .. } = frame.position(self.deriver.symbols, routine, at);
             self.current =
                 Place { function: callee, file: at.file, line, column: at.column, instr };
-            // An inlined call has no entry, so it is taken to land on the instruction that it is at.
-            entry = frame.address;
         }
         Ok(())
     }
 
     fn spend(&mut self, own: &Cost) -> Result<(), Error> {
-        let index = self.costs.index_of(self.current);
+        let index = self.costs.index_of(self.current, &mut self.guesses.indexes[self.cost_guess]);
         Ok(self.costs.charge(index, own, self.table.events())?)
     }
 

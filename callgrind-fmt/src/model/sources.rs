@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use rustc_hash::FxHashSet;
+
 use super::{FileId, Name, ObjectId, Part, Profile, Symbols};
 
 /// What is known of the text that a source file had when it was compiled.
@@ -82,13 +84,13 @@ impl Profile {
     }
 }
 
-fn files_of(part: &Part, symbols: &Symbols) -> BTreeSet<FileId> {
+fn files_of(part: &Part, symbols: &Symbols) -> FxHashSet<FileId> {
     let sites = part.costs().map(|(site, _)| site).chain(part.calls().map(|(call, _)| &call.site));
-    let mut files = BTreeSet::new();
-    for site in sites {
-        files.extend([site.file, symbols.routine_of(site.function).file]);
-    }
-    files
+    let mut places = Vec::from_iter(sites.map(|site| (site.function, site.file)));
+    // Records are sorted by function, so most repeat the one before.
+    places.dedup();
+    let files = places.into_iter().flat_map(|(of, file)| [file, symbols.routine_of(of).file]);
+    FxHashSet::from_iter(files)
 }
 
 /// Forgets the versions of the files that `symbols` no longer has.

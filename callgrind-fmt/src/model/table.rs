@@ -88,10 +88,18 @@ impl<T> Table<T> {
 
     /// The items, to be changed in place.
     pub(super) fn as_mut_slice(&mut self) -> &mut [T] {
-        if self.indexed > 0 {
-            (self.index, self.indexed) = (HashTable::new(), 0);
-        }
+        self.forget_index();
         &mut self.items
+    }
+
+    /// Takes all items out, and keeps their memory.
+    pub(super) fn drain(&mut self) -> impl Iterator<Item = T> {
+        self.forget_index();
+        self.items.drain(..)
+    }
+
+    fn forget_index(&mut self) {
+        (self.index, self.indexed) = (HashTable::new(), 0);
     }
 
     pub(super) fn into_vec(self) -> Vec<T> {

@@ -12,8 +12,8 @@ use super::flags::{InlineFlags, SaveFlags};
 use super::select::{SelectionFlags, select};
 use super::target::Target;
 use super::terminal::{self, write_profile};
+use crate::compiler;
 use crate::shell::{Messages, Output};
-use crate::{compiler, readers};
 
 /// More slices than this would keep nearly every sample apart.
 const MAX_TIME_SLICES: i64 = 1 << 16;
@@ -204,7 +204,7 @@ impl Conversion<'_> {
             Target::BoltFdata => for_compiler(Format::BoltFdata),
             Target::LlvmProfile => for_compiler(Format::LlvmProfile),
             Target::Callgrind => {
-                let profile = readers::into_profile(stacks, &origin.finder)?;
+                let profile = symbols::identity::identified_profile(stacks, &origin.finder)?;
                 write_profile(&flags.saving.apply(profile), output, messages)
             }
             Target::Folded => {

@@ -10,6 +10,7 @@ use callgrind_fmt::Profile;
 use inline_attrib::perf::{self, Attributed, Settings};
 use stacks::Stacks;
 use symbols::Finder;
+use symbols::identity::identified_profile;
 
 use crate::search::SearchFlags;
 use crate::shell::{Format, Input, Messages};
@@ -68,13 +69,6 @@ impl ReaderFlags {
         messages: &Messages,
     ) -> anyhow::Result<Profile> {
         self.source_maps.follow(&mut stacks, finder, messages);
-        into_profile(stacks, finder)
+        Ok(identified_profile(stacks, finder)?)
     }
-}
-
-/// The profile of `stacks`, with what identifies the binaries and sources that ran.
-pub(crate) fn into_profile(stacks: Stacks, finder: &Finder) -> anyhow::Result<Profile> {
-    let mut profile = stacks.into_profile()?;
-    symbols::identity::identify(&mut profile, finder);
-    Ok(profile)
 }

@@ -17,12 +17,13 @@ pub fn write(stacks: &Stacks, event: usize, mut out: impl Write) -> Result<(), E
     let mut folded = fold(stacks, event)?;
     // A file is differential if all its lines end in two numbers, so the first line must not.
     if let Some(&leaf) = folded.stacks.first().and_then(|(stack, _)| stack.last())
-        && ends_in_count(&folded.names[leaf])
+        && ends_in_count(&folded.names[leaf as usize])
     {
-        folded.names[leaf].push(VERBATIM);
+        folded.names[leaf as usize].push(VERBATIM);
     }
     for (stack, value) in &folded.stacks {
-        let names: Vec<&str> = stack.iter().map(|&name| folded.names[name].as_str()).collect();
+        let names: Vec<&str> =
+            stack.iter().map(|&name| folded.names[name as usize].as_str()).collect();
         writeln!(out, "{} {value}", names.join(";"))?;
     }
     Ok(())
@@ -33,14 +34,16 @@ struct Folded {
     /// Escaped, marked if inlined, and sorted.
     names: Vec<String>,
     /// Indexes in `names` with a value other than zero, sorted.
-    stacks: Vec<(Vec<usize>, i64)>,
+    stacks: Vec<(Vec<u32>, i64)>,
 }
 
 fn fold(stacks: &Stacks, event: usize) -> Result<Folded, Error> {
     let mut names: IndexSet<_, FxBuildHasher> = stacks.frames().iter().flat_map(names_of).collect();
     names.sort_unstable();
-    let indexes = |frame| names_of(frame).filter_map(|name| names.get_index_of(&name)).collect();
-    let frames: Vec<Vec<usize>> = stacks.frames().iter().map(indexes).collect();
+    let indexes = |frame| {
+        names_of(frame).filter_map(|name| Some(names.get_index_of(&name)? as u32)).collect()
+    };
+    let frames: Vec<Vec<u32>> = stacks.frames().iter().map(indexes).collect();
 
     let sums = sums_by_look(stacks, event, &frames)?.into_iter().map(|(stack, sum)| {
         (Vec::from_iter(stack.iter().flat_map(|frame| &frames[frame.index()]).copied()), sum)

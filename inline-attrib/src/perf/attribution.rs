@@ -14,7 +14,7 @@ use super::columns::Columns;
 use super::command::profiled_command;
 use super::counter::Counter;
 use super::formulas::Formulas;
-use super::frameless::SkippedCallers;
+use super::frameless::Skips;
 use super::generated::Generated;
 use super::labels::Labeller;
 use super::perf_maps::PerfMaps;
@@ -30,8 +30,18 @@ pub struct Attribution {
     perf_maps: PerfMaps,
     formulas: Formulas,
     counter: Counter,
+    /// The samples in generated code of a program that may still be running. Its jitdump is not
+    /// whole before it ends, so they wait until then.
+    postponed: Vec<Postponed>,
     /// How many of the recording's frames have had their objects looked for.
     frames_seen: usize,
+}
+
+struct Postponed {
+    sample: Counted,
+    stack: StackId,
+    time: Option<u64>,
+    fields: Box<[Option<i64>]>,
 }
 
 impl Attribution {
@@ -45,6 +55,7 @@ impl Attribution {
             counter: Counter::start(Tally::new(formulas.clone(), time_slices)),
             formulas,
             sources: Arc::new(Sources::new(settings)),
+            postponed: Vec::new(),
             frames_seen: 0,
         })
     }
@@ -84,13 +95,28 @@ impl Attribution {
             }
             self.frames_seen = recording.frames().len();
         }
-        let code = self.generated.locate(sample, recording, &self.sources.finder);
-        self.counter.add(Counted::new(sample, code, recording.start_time), sample.values);
+        let Sample { stack, time, values, .. } = *sample;
+        let counted = Counted::new(sample, recording.start_time);
+        let is_from_pipe = self.sources.settings.recorded_at.is_none();
+        if !self.generated.may_name(stack, recording) {
+            self.counter.add(counted, values);
+        } else if is_from_pipe && !recording.jitdumps.is_empty() {
+            self.postponed.push(Postponed { sample: counted, stack, time, fields: values.into() });
+        } else {
+            let code = self.generated.locate(stack, time, recording, &self.sources.finder);
+            self.counter.add(counted.in_code(code), values);
+        }
     }
 
     /// Resolves the addresses of all that was counted.
     pub fn finish(self, recording: &Recording) -> Result<(Stacks, Vec<Warning>), Error> {
-        let Self { sources, generated, mut perf_maps, formulas, counter, .. } = self;
+        let Self {
+            sources, mut generated, mut perf_maps, formulas, mut counter, postponed, ..
+        } = self;
+        for Postponed { sample, stack, time, fields } in postponed {
+            let code = generated.locate(stack, time, recording, &sources.finder);
+            counter.add(sample.in_code(code), &fields);
+        }
         let tally = counter.finish()?;
         let columns = Columns::new(recording, &formulas, &tally.sampled_events(recording));
         let mut stacks = columns.empty_stacks()?;
@@ -100,9 +126,11 @@ impl Attribution {
         let raw_stacks = tally.stacks();
         let raw_frames = frames_in(&raw_stacks, recording);
         let mapped = perf_maps.frames(recording, &raw_frames, &sources, generated.has_v8_log());
-        let resolved = resolve::frames(recording, &raw_frames, mapped, &sources, &mut stacks)?;
-        let skipped =
-            SkippedCallers::find(recording, &raw_stacks, &resolved.frames, &sources, &mut stacks);
+        let skips = Skips::find(recording, &raw_stacks, &raw_frames, &sources);
+        let further = skips.instructions();
+        let resolved =
+            resolve::frames(recording, &raw_frames, &further, mapped, &sources, &mut stacks)?;
+        let skipped = skips.into_callers(&resolved.further, &mut stacks);
         let labeller = Labeller::new(recording, sources.settings.needs_processes);
         let naming =
             Naming { resolved: &resolved.frames, generated: &generated, skipped: &skipped };

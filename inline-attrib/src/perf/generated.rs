@@ -6,7 +6,7 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
-use perf_ingest::{Place, Recording, Sample};
+use perf_ingest::{Place, Recording, StackId};
 use rustc_hash::FxBuildHasher;
 
 use stacks::{FrameId, Stacks};
@@ -45,36 +45,39 @@ impl Generated {
         self.files[0].is_some()
     }
 
-    /// What the anonymous frames of `sample` were running.
+    /// Whether `stack` has frames in anonymous memory, and some file may describe them.
     #[inline]
+    pub(super) fn may_name(&mut self, stack: StackId, recording: &Recording) -> bool {
+        if !self.has_v8_log() && recording.jitdumps.is_empty() {
+            return false;
+        }
+        if self.is_anonymous.len() <= stack.index() {
+            self.is_anonymous.resize(stack.index() + 1, None);
+        }
+        let mut places = recording.stack(stack).iter().map(|&id| recording.frame(id).place);
+        *self.is_anonymous[stack.index()]
+            .get_or_insert_with(|| places.any(|place| matches!(place, Place::Anonymous { .. })))
+    }
+
+    /// What the anonymous frames of `stack` were running at `time`.
     pub(super) fn locate(
         &mut self,
-        sample: &Sample<'_>,
+        stack: StackId,
+        time: Option<u64>,
         recording: &Recording,
         finder: &Finder,
     ) -> CodeList {
-        if !self.has_v8_log() && recording.jitdumps.is_empty() {
-            return CodeList::default();
-        }
-        let frames = || recording.stack(sample.stack).iter().map(|&id| recording.frame(id));
-        if self.is_anonymous.len() <= sample.stack.index() {
-            self.is_anonymous.resize(sample.stack.index() + 1, None);
-        }
-        let is_anonymous = self.is_anonymous[sample.stack.index()]
-            .get_or_insert_with(|| frames().any(|it| matches!(it.place, Place::Anonymous { .. })));
-        if !*is_anonymous {
-            return CodeList::default();
-        }
         let mut list = Vec::new();
-        for (depth, frame) in frames().enumerate() {
+        for (depth, frame) in
+            recording.stack(stack).iter().map(|&id| recording.frame(id)).enumerate()
+        {
             let Place::Anonymous { pid, address } = frame.place else { continue };
             let address = address.0.wrapping_sub(frame.is_return_address.into());
             let mut origins = [Origin::V8Log, Origin::Jitdump { pid }].into_iter();
             let found = origins.find_map(|origin| {
                 let code = self.file(origin, recording, finder)?;
                 // V8's clock can be aligned with perf's only from the start of the process.
-                let time =
-                    sample.time.filter(|_| origin != Origin::V8Log || recording.saw_exec(pid));
+                let time = time.filter(|_| origin != Origin::V8Log || recording.saw_exec(pid));
                 Some((origin, code.locate(address, time)?))
             });
             list.extend(found.map(|place| (depth, self.places.insert_full(place).0)));

@@ -72,8 +72,7 @@ pub fn convert(path: impl AsRef<Path>, out: impl Write) -> Result<Warnings, Erro
     let settings = Settings::for_recording(path);
     let Attributed { stacks, recording, warnings, finder } =
         read(Source::Path(path), settings, Options::default())?;
-    let mut profile = stacks.into_profile()?;
-    symbols::identity::identify(&mut profile, &finder);
+    let profile = symbols::identity::identified_profile(stacks, &finder)?;
     profile.write(out).map_err(Error::Write)?;
     Ok(Warnings { of_reading: recording.warnings, of_symbols: warnings })
 }

@@ -3,7 +3,7 @@
 //! A binary, kallsyms or a perf map names a frame if it can. Text and perf's plugin interface name
 //! frames too, and a file on this machine never replaces such a name unless it is shown to match.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 use std::sync::Arc;
 
@@ -25,9 +25,15 @@ use super::sources::Sources;
 
 type RawFrameId = perf_ingest::FrameId;
 
+/// Instructions in binaries, besides those that the recording has.
+pub(super) type Instructions = BTreeMap<ObjectId, BTreeSet<ElfAddress>>;
+pub(super) type InstructionFrames = FxHashMap<(ObjectId, ElfAddress), Frame>;
+
 pub(super) struct Resolved {
     /// For each raw frame that was asked for, its frame.
     pub(super) frames: Vec<Option<FrameId>>,
+    /// The frames of the further instructions, which are not yet among those of the stacks.
+    pub(super) further: InstructionFrames,
     pub(super) gaps: Vec<Gap>,
 }
 
@@ -35,6 +41,7 @@ pub(super) struct Resolved {
 pub(super) fn frames(
     recording: &Recording,
     wanted: &[RawFrameId],
+    further: &Instructions,
     mut from_perf_maps: FxHashMap<RawFrameId, Frame>,
     sources: &Sources,
     stacks: &mut Stacks,
@@ -46,6 +53,7 @@ pub(super) fn frames(
     let resolve = |(&object, ids): (&Option<ObjectId>, &Vec<RawFrameId>)| {
         let mut batch = Batch::new(object, ids, recording);
         if let Some(object) = object {
+            batch.further.extend(further.get(&object).into_iter().flatten());
             batch.read_object(object, recording, sources)?;
         }
         batch.name_from_input(recording);
@@ -61,9 +69,16 @@ pub(super) fn frames(
     let mut frames = vec![None; recording.frames().len()];
     // One path may have been mapped as several objects.
     let mut gaps = IndexMap::<(String, Cause), Vec<FrameId>>::new();
-    for (ids, Batch { object, places, gap, .. }) in iter::zip(by_object.values(), batches) {
+    let mut further = InstructionFrames::default();
+    for ((&id, ids), batch) in iter::zip(&by_object, batches) {
+        let Batch { object, places, gap, further_places, .. } = batch;
         let unknown = Arc::new(Function::unknown(object.as_ref()));
         let object = object.map(Arc::new);
+        for found in further_places {
+            let mut frame = Frame::new(object.clone(), Some(found.address.0), found.scopes);
+            frame.entry = found.entry.map(|entry| entry.0);
+            further.extend(id.map(|id| ((id, found.address), frame)));
+        }
         let mut lacking = Vec::new();
         for (raw, mut place) in iter::zip(ids, places) {
             if let Some(frame) = from_perf_maps.remove(raw).filter(|frame| place.allows(frame)) {
@@ -85,13 +100,16 @@ pub(super) fn frames(
         }
     }
     let gaps = gaps.into_iter().map(|((object, cause), frames)| Gap { object, cause, frames });
-    Ok(Resolved { frames, gaps: gaps.collect() })
+    Ok(Resolved { frames, further, gaps: gaps.collect() })
 }
 
 /// The frames of one object.
 struct Batch<'a> {
     object: Option<Object>,
     places: Vec<Located<'a>>,
+    /// Further instructions to look up in the binary, and what it has there.
+    further: Vec<ElfAddress>,
+    further_places: Vec<symbols::Located>,
     /// Why some of them lack something.
     gap: Option<Cause>,
     has_probes: bool,
@@ -141,7 +159,15 @@ impl<'a> Batch<'a> {
             object
         });
         let places = ids.iter().map(|&id| Located::new(recording.frame(id))).collect();
-        Self { object, places, gap: Some(Cause::Unmapped), has_probes: false, load_address: None }
+        Self {
+            object,
+            places,
+            further: Vec::new(),
+            further_places: Vec::new(),
+            gap: Some(Cause::Unmapped),
+            has_probes: false,
+            load_address: None,
+        }
     }
 
     /// Names the frames from whichever file on this machine stands for the object.
@@ -197,14 +223,16 @@ impl<'a> Batch<'a> {
         self.has_probes = symbolizer.has_probes();
         let lookup =
             |raw: &RawFrame| Some(Lookup::new(elf_address(raw.place)?, raw.is_return_address));
-        let (places, lookups): (Vec<_>, Vec<_>) = (self.places.iter_mut())
+        let (places, mut lookups): (Vec<_>, Vec<_>) = (self.places.iter_mut())
             .filter_map(|place| lookup(place.raw).map(|lookup| (place, lookup)))
             .unzip();
-        let resolution = symbolizer.locate(&lookups).map_err(|error| Error::Unusable {
+        lookups.extend(self.further.iter().copied().map(Lookup::Instruction));
+        let mut resolution = symbolizer.locate(&lookups).map_err(|error| Error::Unusable {
             path: symbolizer.binary().path().to_owned(),
             cause: error.to_string(),
         })?;
         self.gap = resolution.gap;
+        self.further_places = resolution.places.split_off(places.len());
         for (place, found) in iter::zip(places, resolution.places) {
             place.address = found.address.0;
             place.is_translated = true;

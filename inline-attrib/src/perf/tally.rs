@@ -43,15 +43,20 @@ pub(super) struct Counted {
 }
 
 impl Counted {
-    /// Takes a sample, with its generated `code`, of a recording that began at `start_time`.
+    /// Takes a sample of a recording that began at `start_time`.
     #[inline]
-    pub(super) fn new(sample: &Sample<'_>, code: CodeList, start_time: Option<u64>) -> Self {
+    pub(super) fn new(sample: &Sample<'_>, start_time: Option<u64>) -> Self {
         Self {
-            key: Key { stack: sample.stack, code, thread: sample.thread },
+            key: Key { stack: sample.stack, code: CodeList::default(), thread: sample.thread },
             time: sample.time.map(|time| time.saturating_sub(start_time.unwrap_or(0))),
             sampled: sample.is_sampled().then_some((sample.event as EventIndex, sample.period)),
             wait: sample.wait,
         }
+    }
+
+    /// This sample, with the generated `code` that its stack was running.
+    pub(super) fn in_code(self, code: CodeList) -> Self {
+        Self { key: Key { code, ..self.key }, ..self }
     }
 }
 

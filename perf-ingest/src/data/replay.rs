@@ -103,9 +103,21 @@ impl<'a> Replay<'a> {
     #[inline]
     fn play_one(&mut self, waiting: &Waiting) -> Result<(), Error> {
         let Some(record) = self.record(waiting) else { return Ok(()) };
-        if self.header_changed && record.kind == PERF_RECORD_SAMPLE {
-            self.publish_header()?;
+        let understood = match record.kind {
+            PERF_RECORD_SAMPLE => self.sample(waiting, &record)?,
+            _ => self.other_record(waiting)?,
+        };
+        if understood.is_none() {
+            self.losses
+                .skip("records that are too short for what they should hold", waiting.offset());
         }
+        Ok(())
+    }
+
+    /// This parses the record again, so that the record of a sample can stay in registers.
+    #[inline(never)]
+    fn other_record(&mut self, waiting: &Waiting) -> Result<Option<()>, Error> {
+        let Some(record) = self.record(waiting) else { return Ok(None) };
         // A thread that exits never returns to user code, so its last samples get no more frames.
         if record.kind == PERF_RECORD_EXIT
             && let Some((task, _)) = side_band::child_and_parent(record.body)
@@ -113,19 +125,13 @@ impl<'a> Replay<'a> {
         {
             self.release_deferred(cookie, &[])?;
         }
-        let understood = match record.kind {
-            PERF_RECORD_SAMPLE => self.sample(waiting, &record)?,
+        Ok(match record.kind {
             CALLCHAIN_DEFERRED => self.user_chain(record.body)?,
             PERF_RECORD_SWITCH | PERF_RECORD_SWITCH_CPU_WIDE => self.switch(waiting, &record)?,
             _ => side_band::apply(&record, &mut self.machine, &mut self.recording)
                 .and(self.losses.add(&record, &self.header.attrs[waiting.event as usize]))
                 .and(self.tell_waits(waiting, &record)),
-        };
-        if understood.is_none() {
-            self.losses
-                .skip("records that are too short for what they should hold", waiting.offset());
-        }
-        Ok(())
+        })
     }
 
     #[inline]
@@ -135,12 +141,18 @@ impl<'a> Replay<'a> {
 
     #[inline]
     fn sample(&mut self, waiting: &Waiting, record: &Record<'_>) -> Result<Option<()>, Error> {
-        let event = waiting.event as usize;
-        let mut sample = RawSample::parse(record, &self.header.attrs[event]);
-        if self.recording.events[event].kind == EventKind::OffCpu {
-            sample = sample.and_then(RawSample::unpack_off_cpu);
+        if self.header_changed {
+            self.publish_header()?;
         }
-        let Some(sample) = sample else { return Ok(None) };
+        let event = waiting.event as usize;
+        let Some(sample) = &mut RawSample::parse(record, &self.header.attrs[event]) else {
+            return Ok(None);
+        };
+        if self.recording.events[event].kind == EventKind::OffCpu
+            && sample.unpack_off_cpu().is_none()
+        {
+            return Ok(None);
+        }
         match sample.deferral_cookie() {
             Some(cookie) if self.deferred.count < MOST_DEFERRED => {
                 self.deferred.count += 1;
@@ -151,7 +163,7 @@ impl<'a> Replay<'a> {
                 self.losses.skip(UNFINISHED_CHAINS, waiting.offset());
                 self.deliver_with_user_chain(waiting, &[])?;
             }
-            None => self.deliver(waiting, &sample)?,
+            None => self.deliver(waiting, sample)?,
         }
         Ok(Some(()))
     }

@@ -138,8 +138,8 @@ impl<'a> RawSample<'a> {
 
     /// Since perf 6.16, a sample of `--off-cpu` has its thread, its period and its call chain in the
     /// payload that the BPF program wrote. Older ones have no payload and stay as they are.
-    pub(crate) fn unpack_off_cpu(self) -> Option<Self> {
-        let Some(mut raw) = self.payload.raw else { return Some(self) };
+    pub(crate) fn unpack_off_cpu(&mut self) -> Option<()> {
+        let Some(mut raw) = self.payload.raw else { return Some(()) };
         let (ids, period, chain) = (raw.u64()?, raw.u64()?, chain(&mut raw)?);
         let (high, low) = ((ids >> 32) as i32, ids as i32);
         // The BPF program, which reports each long wait as it ends, and perf, which writes the sums
@@ -150,7 +150,8 @@ impl<'a> RawSample<'a> {
         };
         let payload = Payload { period, ..self.payload };
         let ip = chain.words().nth(1);
-        Some(Self { mode: Mode::User, ip, task, payload, chain, user: None, ..self })
+        *self = Self { mode: Mode::User, ip, task, payload, chain, user: None, ..*self };
+        Some(())
     }
 
     pub(crate) fn leaf(&self) -> Option<Site> {

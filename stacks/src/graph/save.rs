@@ -1,13 +1,14 @@
 //! Makes a callgrind profile of stacks.
 
 use std::collections::BTreeMap;
+use std::iter;
 use std::sync::Arc;
 
 use callgrind_fmt::stack_table::{Row, SavedFrame, StackCopier, StackId, StackTable};
 use callgrind_fmt::{Builder, Error, Events, Overflow, Positions, Profile, Symbols};
 use rustc_hash::FxHashMap;
 
-use super::interner::{self, Interner};
+use super::interner::{self, InternedScope, Interner};
 use crate::frame::{Frame, Index};
 use crate::stacks::{Parts, Stacks};
 
@@ -41,18 +42,25 @@ impl Stacks {
     fn saved_frames(&self, symbols: &mut Symbols) -> Vec<SavedFrame> {
         let mut interner = Interner::default();
         let mut objects = FxHashMap::default();
-        let mut interned = Vec::new();
-        let frames = self.frames().iter().map(|Frame { object, address, entry, scopes }| {
-            let known = objects.entry(object.as_ref().map(Arc::as_ptr));
-            let object = *known.or_insert_with(|| interner::add_object(symbols, object.as_deref()));
-            interned.clear();
-            interner.add_scopes(symbols, (object, *address), scopes, None, &mut interned);
-            let innermost = interned[interned.len() - 1];
-            let mut frame = SavedFrame::new(innermost.routine, innermost.at);
-            frame.address = address.unwrap_or(0);
-            frame.entry = entry.unwrap_or(0);
-            frame
-        });
+        let mut interned: Vec<InternedScope> = Vec::new();
+        let mut previous: Option<&Frame> = None;
+        let frames =
+            self.frames().iter().map(|frame @ Frame { object, address, entry, scopes }| {
+                let known = objects.entry(object.as_ref().map(Arc::as_ptr));
+                let object =
+                    *known.or_insert_with(|| interner::add_object(symbols, object.as_deref()));
+                // Neighbouring frames mostly differ only in their last scopes.
+                let shared = previous.replace(frame).map_or(0, |it| shared_routines(it, frame));
+                let host = shared.checked_sub(1).map(|last| interned[last].routine);
+                interned.truncate(shared.saturating_sub(1));
+                let rest = &scopes[interned.len()..];
+                interner.add_scopes(symbols, (object, *address), rest, host, &mut interned);
+                let innermost = interned[interned.len() - 1];
+                let mut frame = SavedFrame::new(innermost.routine, innermost.at);
+                frame.address = address.unwrap_or(0);
+                frame.entry = entry.unwrap_or(0);
+                frame
+            });
         frames.collect()
     }
 
@@ -67,6 +75,25 @@ impl Stacks {
             Positions::LINE
         }
     }
+}
+
+/// How many of the outer scopes of two frames are sure to be the same routines.
+fn shared_routines(first: &Frame, second: &Frame) -> usize {
+    if first.object != second.object {
+        return 0;
+    }
+    let mut shared = 0;
+    for (a, b) in iter::zip(&first.scopes, &second.scopes) {
+        if !Arc::ptr_eq(&a.function, &b.function) {
+            break;
+        }
+        shared += 1;
+        // The next function is inlined at this place.
+        if a.location != b.location {
+            break;
+        }
+    }
+    shared
 }
 
 /// Returns the number and the table of each part that has rows, or else of the first.

@@ -1,8 +1,14 @@
 //! Jitdump files and perf maps. The jitdump files are constructed, to have every kind of record.
 
+use std::fs;
+use std::io::Cursor;
+
+use inline_attrib::perf::{Attribution, Settings};
+use inlinegrind_tests::recording::{Builder, Event, Sample};
+use perf_ingest::{Options, Source};
 use symbols::jit::{Error, GeneratedCode, Warning};
 
-use crate::chain;
+use crate::{chain, chains};
 
 /// Builds a file in either byte order.
 struct Dump {
@@ -154,4 +160,31 @@ fn names_in_a_perf_map_keep_all_that_tells_them_apart() {
             "(anonymous:1):0"
         ]
     );
+}
+
+#[test]
+fn a_piped_recording_waits_for_the_rest_of_its_jitdump() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("jit-7.dump");
+    let whole = Dump::new(false).load(0, 0x5000, "early").load(0, 0x6000, "late").bytes;
+    // A runtime buffers what it writes, so the file lags behind the samples.
+    fs::write(&path, &whole[..whole.len() - 20]).unwrap();
+
+    let mut builder = Builder::new([Event::new("cycles")]);
+    builder.comm(7, 7, "app").mmap(7, 0x5000, 0x2000, 0, "//anon");
+    builder.mmap(7, 0x9000, 0x1000, 0, path.to_str().unwrap());
+    builder.sample(&Sample::new(7, 3, &[0x6004, 0x5008]));
+
+    let mut attribution = Attribution::new(Settings::default()).unwrap();
+    let source = Source::Stream(Box::new(Cursor::new(builder.pipe())));
+    let binaries = attribution.binaries();
+    let recording =
+        perf_ingest::read(source, &Options::default(), &*binaries, |sample, recording| {
+            attribution.add(sample, recording);
+        });
+    fs::write(&path, whole).unwrap();
+
+    let (stacks, warnings) = attribution.finish(&recording.unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(chains(&stacks, 0)), [("early:0 late:0".to_owned(), 3)]);
+    assert!(warnings.is_empty(), "{warnings:?}");
 }

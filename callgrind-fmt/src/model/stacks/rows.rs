@@ -92,13 +92,11 @@ impl Rows {
         (0..self.keys.len()).map(|index| self.get(index))
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, index: usize) -> (Row, Values<'_>) {
         let Key { stack, labels, slice } = self.keys[index];
         let Sums { samples, values } = self.sums[index];
-        // Values that were added up may have cancelled out, and then end in blanks.
-        let stored = self.events.trim(self.values.get(values));
-        (Row { stack, labels, slice, samples }, self.events.values(stored))
+        (Row { stack, labels, slice, samples }, self.events.values(self.values.get(values)))
     }
 
     /// Adds to the row that has the stack, the labels and the slice of `row`.
@@ -127,7 +125,10 @@ impl Rows {
     fn add_to(&mut self, index: usize, samples: u64, stored: &[i64]) -> Result<(), Overflow> {
         let sums = &mut self.sums[index];
         sums.samples = sums.samples.checked_add(samples.max(1)).ok_or(Overflow)?;
-        self.values.combine(&mut sums.values, stored, &self.events)
+        self.values.combine(&mut sums.values, stored, &self.events)?;
+        // Values that were added up may have cancelled out, and then end in blanks.
+        sums.values = sums.values.first(self.events.trim(self.values.get(sums.values)).len());
+        Ok(())
     }
 
     /// Changes to other `events`. `convert` fills its last argument with a row's new stored values.
@@ -153,27 +154,25 @@ impl Rows {
         if self.keys.is_sorted_by(|a, b| a < b) {
             return Ok(());
         }
-        let mut order = self.order_by_stack(stack_count);
-        let key = |&index: &u32| self.keys[index as usize];
-        for of_stack in order.chunk_by_mut(|a, b| key(a).stack == key(b).stack) {
-            of_stack.sort_by_key(key);
+        let mut rows = self.take_by_stack(stack_count);
+        for of_stack in rows.chunk_by_mut(|(a, _), (b, _)| a.stack == b.stack) {
+            of_stack.sort_unstable_by_key(|&(key, _)| key);
         }
-
-        let old = self.take();
-        self.values = Arena::sized_like(&old.values);
-        for index in order {
-            let (row, values) = old.get(index as usize);
-            if self.keys.last() == Some(&row.key()) {
-                self.add_to(self.sums.len() - 1, row.samples, values.stored)?;
+        let mut stored = Vec::new();
+        for (key, sums) in rows {
+            if self.keys.last() == Some(&key) {
+                self.values.get(sums.values).clone_into(&mut stored);
+                self.add_to(self.sums.len() - 1, sums.samples, &stored)?;
             } else {
-                self.push(row, values.stored);
+                self.keys.push(key);
+                self.sums.push(sums);
             }
         }
         Ok(())
     }
 
-    /// The indexes of the rows in the order of their stacks, by a counting sort.
-    fn order_by_stack(&self, stack_count: usize) -> Vec<u32> {
+    /// Takes the rows out in the order of their stacks, by a counting sort. Their values stay.
+    fn take_by_stack(&mut self, stack_count: usize) -> Vec<(Key, Sums)> {
         let mut places = vec![0_u32; stack_count];
         for key in self.keys.iter() {
             places[key.stack.index()] += 1;
@@ -182,13 +181,13 @@ impl Rows {
         for place in &mut places {
             rows_before += mem::replace(place, rows_before);
         }
-        let mut order = vec![0; self.keys.len()];
-        for (index, key) in (0..).zip(self.keys.iter()) {
+        let mut rows = vec![(self.keys[0], self.sums[0]); self.keys.len()];
+        for (key, sums) in self.keys.drain().zip(self.sums.drain(..)) {
             let place = &mut places[key.stack.index()];
-            order[*place as usize] = index;
+            rows[*place as usize] = (key, sums);
             *place += 1;
         }
-        order
+        rows
     }
 }
 

@@ -33,7 +33,7 @@ pub(crate) trait Visitor {
     /// The current stack grows by `frame`. Rows say that this call was made so many `times`.
     fn enter(&mut self, frame: FrameId, times: u64) -> Result<(), Self::Error>;
 
-    /// The current stack has rows of its own, with this cost.
+    /// The current stack has rows of its own, with this cost. This comes right after it is entered.
     fn spend(&mut self, own: &Cost) -> Result<(), Self::Error>;
 
     /// The current stack loses its innermost frame, in and below which this cost was spent.

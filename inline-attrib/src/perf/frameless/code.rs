@@ -1,11 +1,10 @@
 //! The machine code behind a recording's frames.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::iter;
 
 use perf_ingest::{ObjectId, Place, Recording};
-use rustc_hash::{FxHashMap, FxHashSet};
-use stacks::{Frame, FrameId, Stacks};
+use rustc_hash::FxHashMap;
 use symbols::binary::{CallTarget, Symbol};
 use symbols::{ElfAddress, Lookup, Symbolizer};
 
@@ -24,26 +23,34 @@ pub(super) struct Function {
 
 pub(super) struct Code<'a> {
     recording: &'a Recording,
-    resolved: &'a [Option<FrameId>],
-    stacks: &'a Stacks,
+    /// By raw frame, where it is in its binary and the function around that.
+    places: Vec<Option<(Lookup, Function)>>,
     binaries: FxHashMap<ObjectId, Symbolizer>,
 }
 
 impl<'a> Code<'a> {
-    pub(super) fn new(
-        recording: &'a Recording,
-        resolved: &'a [Option<FrameId>],
-        sources: &Sources,
-        stacks: &'a Stacks,
-    ) -> Self {
-        let used = recording.frames().filter(|(id, frame)| {
-            resolved[id.index()].is_some() && matches!(frame.place, Place::File(_))
-        });
-        let objects = FxHashSet::from_iter(used.filter_map(|(_, frame)| frame.object));
-        let objects = objects.into_iter().filter(|&id| !recording.is_other_build(id));
-        let binaries =
-            objects.filter_map(|id| Some((id, sources.binary(recording.object(id)).ok()?)));
-        Self { recording, resolved, stacks, binaries: binaries.collect() }
+    /// Finds the functions of the `used` frames. None of this takes debug info.
+    pub(super) fn new(recording: &'a Recording, used: &[RawFrameId], sources: &Sources) -> Self {
+        let mut binaries = FxHashMap::default();
+        let mut place_of = |id: RawFrameId| {
+            let frame = recording.frame(id);
+            let (Some(object), Place::File(offset)) = (frame.object, frame.place) else {
+                return None;
+            };
+            let find = || {
+                let binary = sources.binary(recording.object(object)).ok();
+                binary.filter(|_| !recording.is_other_build(object))
+            };
+            let binary = binaries.entry(object).or_insert_with(find).as_ref()?;
+            let lookup = Lookup::new(binary.address_of(offset.0)?, frame.is_return_address);
+            Some((lookup, Function { object, start: binary.entry(lookup)? }))
+        };
+        let mut places = vec![None; recording.frames().len()];
+        for &id in used {
+            places[id.index()] = place_of(id);
+        }
+        let binaries = binaries.into_iter().filter_map(|(object, binary)| Some((object, binary?)));
+        Self { recording, places, binaries: binaries.collect() }
     }
 
     /// Every frame of the recording.
@@ -53,23 +60,33 @@ impl<'a> Code<'a> {
 
     /// The function that a frame is in.
     pub(super) fn function(&self, raw: RawFrameId) -> Option<Function> {
-        let object =
-            self.recording.frame(raw).object.filter(|id| self.binaries.contains_key(id))?;
-        Some(Function { object, start: ElfAddress(self.frame(raw)?.entry?) })
+        self.places[raw.index()].map(|(_, function)| function)
     }
 
-    /// The instruction that a frame is at, which in a caller is the call.
-    pub(super) fn address(&self, raw: RawFrameId) -> Option<ElfAddress> {
-        self.frame(raw)?.address.map(ElfAddress)
+    /// The instruction that each frame is at, which in a caller is the call.
+    pub(super) fn addresses(
+        &self,
+        frames: impl Iterator<Item = RawFrameId>,
+    ) -> FxHashMap<RawFrameId, ElfAddress> {
+        let mut by_object = BTreeMap::<ObjectId, (Vec<RawFrameId>, Vec<Lookup>)>::new();
+        for raw in frames {
+            if let Some((lookup, function)) = self.places[raw.index()] {
+                by_object.entry(function.object).or_default().extend([(raw, lookup)]);
+            }
+        }
+        let found = by_object.into_iter().flat_map(|(object, (frames, lookups))| {
+            iter::zip(frames, self.binaries[&object].instructions(&lookups))
+        });
+        found.collect()
     }
 
     pub(super) fn is_stub(&self, raw: RawFrameId) -> bool {
         self.function(raw).and_then(|it| self.symbol(it)).is_some_and(|it| it.is_stub())
     }
 
-    /// The call that a return address follows.
-    pub(super) fn call(&self, raw: RawFrameId) -> Option<CallTarget<'_>> {
-        self.binaries[&self.function(raw)?.object].binary().call_at(self.address(raw)?)
+    /// The target of the call at `address`, if there is one.
+    pub(super) fn call_at(&self, object: ObjectId, address: ElfAddress) -> Option<CallTarget<'_>> {
+        self.binaries[&object].binary().call_at(address)
     }
 
     /// The address and the target of each call in `function`.
@@ -91,34 +108,11 @@ impl<'a> Code<'a> {
 
     /// The `main` beside `leaf`, if `caller` is the C library's call of that.
     pub(super) fn main_below(&self, caller: RawFrameId, leaf: Function) -> Option<Function> {
-        let name = self.frame(caller)?.scopes()[0].function.name.as_str();
+        let by_input = || self.recording.frame(caller).symbol.map(|it| self.recording.symbol(it));
+        let name = self.symbol(self.function(caller)?).map(|it| it.name).or_else(by_input)?;
         let binary =
             Some(&self.binaries[&leaf.object]).filter(|_| CALLERS_OF_MAIN.contains(&name))?;
         Some(Function { start: binary.address_of_symbol("main")?, ..leaf })
-    }
-
-    /// The frame of each instruction, with one lookup for each binary.
-    pub(super) fn frames_at(
-        &self,
-        wanted: BTreeMap<ObjectId, Vec<ElfAddress>>,
-    ) -> FxHashMap<(ObjectId, ElfAddress), Frame> {
-        let mut frames = FxHashMap::default();
-        for (id, addresses) in wanted {
-            let binary = &self.binaries[&id];
-            let object = Arc::new(binary.object(self.recording.object(id).path.to_string_lossy()));
-            let lookups = Vec::from_iter(addresses.into_iter().map(Lookup::Instruction));
-            for found in binary.locate(&lookups).into_iter().flat_map(|it| it.places) {
-                let mut frame =
-                    Frame::new(Some(Arc::clone(&object)), Some(found.address.0), found.scopes);
-                frame.entry = found.entry.map(|entry| entry.0);
-                frames.insert((id, found.address), frame);
-            }
-        }
-        frames
-    }
-
-    fn frame(&self, raw: RawFrameId) -> Option<&'a Frame> {
-        Some(self.stacks.frame(self.resolved[raw.index()]?))
     }
 
     fn symbol(&self, function: Function) -> Option<Symbol<'_>> {

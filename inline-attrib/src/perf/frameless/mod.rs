@@ -15,11 +15,13 @@ use std::iter;
 use perf_ingest::{CallGraph, FramePointers, Place, Recording, StackId};
 use rustc_hash::FxHashMap;
 use stacks::{FrameId, Stacks};
+use symbols::ElfAddress;
 use symbols::binary::CallTarget;
 
 use self::code::Code;
 use self::seen::SeenCalls;
 use self::sites::{Skip, Skipped};
+use super::resolve::{InstructionFrames, Instructions};
 use super::sources::Sources;
 
 type RawFrameId = perf_ingest::FrameId;
@@ -27,22 +29,28 @@ type RawFrameId = perf_ingest::FrameId;
 /// The interrupted frame of user code, and the one that follows it in the recorded stack.
 type TopOfStack = (RawFrameId, RawFrameId);
 
-/// The frames that belong between a frameless leaf and the next recorded frame, innermost first.
+/// The callers that are missing, as far as machine code tells. Their lines are looked up together with
+/// the recording's own frames, so that debug info is read once.
 #[derive(Default)]
-pub(super) struct SkippedCallers {
-    frames: FxHashMap<TopOfStack, Vec<FrameId>>,
-    /// Whether stacks that do not say how they were made look like walks of frame pointers.
+pub(super) struct Skips {
+    skips: Vec<FoundSkip>,
     are_unknown_walked: bool,
 }
 
-impl SkippedCallers {
-    /// Adds to `stacks` the frames that any of `raw_stacks` lacks.
+struct FoundSkip {
+    skipped: Skipped,
+    /// The calls of the leaf in the skipped function.
+    sites: BTreeSet<ElfAddress>,
+    tops: Vec<TopOfStack>,
+}
+
+impl Skips {
+    /// Finds what any of `raw_stacks` lacks. They hold the `raw_frames`.
     pub(super) fn find(
         recording: &Recording,
         raw_stacks: &[StackId],
-        resolved: &[Option<FrameId>],
+        raw_frames: &[RawFrameId],
         sources: &Sources,
-        stacks: &mut Stacks,
     ) -> Self {
         let may_be_walked = |graph| matches!(graph, CallGraph::FramePointers | CallGraph::Unknown);
         let is_needed = recording.events.iter().any(|event| may_be_walked(event.call_graph));
@@ -50,20 +58,21 @@ impl SkippedCallers {
         else {
             return Self::default();
         };
-        let code = Code::new(recording, resolved, sources, stacks);
+        let code = Code::new(recording, raw_frames, sources);
         let raw_stacks = || raw_stacks.iter().map(|&id| recording.stack(id));
         let mut tops =
             BTreeSet::from_iter(raw_stacks().filter_map(|it| Some(top(recording, it)?.1)));
         tops.retain(|&(leaf, _)| code.is_stub(leaf) || pointers.is_frameless(leaf));
         let seen = SeenCalls::new(&code, raw_stacks(), &tops);
 
+        let calls = code.addresses(tops.iter().map(|&(_, next)| next));
         let mut skips = BTreeMap::<Skip, Vec<TopOfStack>>::new();
         let (mut whole, mut broken) = (0, 0);
         for &top @ (leaf, next) in &tops {
             let (Some(leaf), Some(outer)) = (code.function(leaf), code.function(next)) else {
                 continue;
             };
-            let skipped = match code.call(next) {
+            let skipped = match code.call_at(outer.object, calls[&next]) {
                 None => continue,
                 Some(call) if code.enters(outer.object, call, leaf) => {
                     whole += 1;
@@ -81,20 +90,58 @@ impl SkippedCallers {
             skips.entry(Skip { leaf, skipped }).or_default().push(top);
         }
 
-        let lacking = sites::frames_for(&Vec::from_iter(skips.keys().copied()), &code, &seen);
+        let sites = sites::calls_of_leaves(skips.keys().copied(), &code, &seen);
+        let skips = iter::zip(skips, sites).map(|((skip, tops), sites)| FoundSkip {
+            skipped: skip.skipped,
+            sites,
+            tops,
+        });
+        // An unwinder nearly always finds the call of a frameless leaf, and a walk never does.
+        Self { skips: skips.collect(), are_unknown_walked: broken > whole }
+    }
+
+    /// The instructions whose frames [`Skips::into_callers`] needs.
+    pub(super) fn instructions(&self) -> Instructions {
+        let mut wanted = Instructions::new();
+        for FoundSkip { skipped, sites, .. } in &self.skips {
+            if let Some(caller) = skipped.function() {
+                wanted
+                    .entry(caller.object)
+                    .or_default()
+                    .extend(sites.iter().chain([&caller.start]));
+            }
+        }
+        wanted
+    }
+
+    /// Adds the missing frames to `stacks`.
+    pub(super) fn into_callers(
+        self,
+        found: &InstructionFrames,
+        stacks: &mut Stacks,
+    ) -> SkippedCallers {
         let mut ids = FxHashMap::default();
         let mut frames = FxHashMap::default();
-        for (tops, lacking) in iter::zip(skips.values(), lacking) {
+        for FoundSkip { skipped, sites, tops } in self.skips {
             let add = |frame: stacks::Frame| {
                 *ids.entry(frame.clone()).or_insert_with(|| stacks.add_frame(frame))
             };
-            let added = Vec::from_iter(lacking.into_iter().map(add));
-            frames.extend(tops.iter().map(|&top| (top, added.clone())));
+            let added =
+                Vec::from_iter(sites::frames_for(skipped, &sites, found).into_iter().map(add));
+            frames.extend(tops.into_iter().map(|top| (top, added.clone())));
         }
-        // An unwinder nearly always finds the call of a frameless leaf, and a walk never does.
-        Self { frames, are_unknown_walked: broken > whole }
+        SkippedCallers { frames, are_unknown_walked: self.are_unknown_walked }
     }
+}
 
+/// The frames that belong between a frameless leaf and the next recorded frame, innermost first.
+pub(super) struct SkippedCallers {
+    frames: FxHashMap<TopOfStack, Vec<FrameId>>,
+    /// Whether stacks that do not say how they were made look like walks of frame pointers.
+    are_unknown_walked: bool,
+}
+
+impl SkippedCallers {
     /// Whether stacks that were made in this way can lack a caller.
     pub(super) fn applies_to(&self, graph: CallGraph) -> bool {
         graph == CallGraph::FramePointers

@@ -33,14 +33,14 @@ impl SeenCalls {
         let pairs = stacks.flat_map(|stack| stack.windows(2)).map(|pair| (pair[0], pair[1]));
         let pairs = pairs.filter(|(callee, call)| is_leaf[callee.index()] || is_next[call.index()]);
         let mut seen = Self::default();
-        for (callee, call) in FxHashSet::from_iter(pairs) {
-            if frameless.contains(&(callee, call)) {
-                continue;
-            }
+        let mut pairs = FxHashSet::from_iter(pairs);
+        pairs.retain(|pair| !frameless.contains(pair));
+        let addresses = code.addresses(pairs.iter().map(|&(_, call)| call));
+        for (callee, call) in pairs {
             let callee = code.function(callee);
             seen.callees.entry(call).or_insert(callee).take_if(|known| Some(*known) != callee);
             if let Some(functions) = code.function(call).zip(callee) {
-                seen.sites.entry(functions).or_default().extend(code.address(call));
+                seen.sites.entry(functions).or_default().extend(addresses.get(&call));
             }
         }
         seen

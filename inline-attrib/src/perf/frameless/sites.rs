@@ -1,6 +1,6 @@
 //! Finds the place in a skipped function from which it called the leaf.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::iter;
 
 use rustc_hash::FxHashMap;
@@ -10,6 +10,7 @@ use symbols::binary::CallTarget;
 
 use super::code::{Code, Function};
 use super::seen::SeenCalls;
+use crate::perf::resolve::InstructionFrames;
 
 /// A frameless function, and what was skipped above it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +29,7 @@ pub(super) enum Skipped {
 }
 
 impl Skipped {
-    fn function(self) -> Option<Function> {
+    pub(super) fn function(self) -> Option<Function> {
         match self {
             Self::Named(function) | Self::Likely(function) => Some(function),
             Self::Unknown => None,
@@ -36,11 +37,14 @@ impl Skipped {
     }
 }
 
-/// For each of `skips`, the frames to put above its leaf, innermost first.
-pub(super) fn frames_for(skips: &[Skip], code: &Code<'_>, seen: &SeenCalls) -> Vec<Vec<Frame>> {
+/// The calls of each skip's leaf in the function that was skipped.
+pub(super) fn calls_of_leaves(
+    skips: impl Iterator<Item = Skip>,
+    code: &Code<'_>,
+    seen: &SeenCalls,
+) -> Vec<BTreeSet<ElfAddress>> {
     let mut decoded = FxHashMap::default();
-    let mut wanted = BTreeMap::<_, Vec<ElfAddress>>::new();
-    let calls_of_leaf = |&Skip { leaf, skipped }: &Skip| {
+    let calls_of_leaf = |Skip { leaf, skipped }: Skip| {
         let Some(caller) = skipped.function() else { return BTreeSet::new() };
         let calls = decoded.entry(caller).or_insert_with(|| code.calls_in(caller));
         let direct = calls.iter().filter(|&&(_, target)| code.enters(caller.object, target, leaf));
@@ -52,25 +56,27 @@ pub(super) fn frames_for(skips: &[Skip], code: &Code<'_>, seen: &SeenCalls) -> V
             let computed = calls.iter().filter(|(_, target)| *target == CallTarget::Computed);
             sites.extend(computed.map(|&(address, _)| address));
         }
-        wanted.entry(caller.object).or_default().extend(sites.iter().chain([&caller.start]));
         sites
     };
-    let sites = Vec::from_iter(skips.iter().map(calls_of_leaf));
+    skips.map(calls_of_leaf).collect()
+}
 
-    let frames = code.frames_at(wanted);
-    let missing = Frame::new(None, None, vec![Scope::of(stacks::Function::missing_caller())]);
-    let lacking = |(skip, sites): (&Skip, BTreeSet<ElfAddress>)| {
-        let frame_at = |address| frames.get(&(skip.skipped.function()?.object, address)).cloned();
-        match (sites.into_iter().filter_map(frame_at).reduce(in_common), skip.skipped) {
-            (Some(call), _) => vec![call],
-            (None, Skipped::Named(function)) => {
-                let caller = frame_at(function.start).map(|start| somewhere_in(&start, 0));
-                iter::once(missing.clone()).chain(caller).collect()
-            }
-            (None, _) => vec![missing.clone()],
+/// The frames to put above a leaf, innermost first, if `skipped` calls it at these `sites`.
+pub(super) fn frames_for(
+    skipped: Skipped,
+    sites: &BTreeSet<ElfAddress>,
+    frames: &InstructionFrames,
+) -> Vec<Frame> {
+    let missing = || Frame::new(None, None, vec![Scope::of(stacks::Function::missing_caller())]);
+    let frame_at = |address| frames.get(&(skipped.function()?.object, address)).cloned();
+    match (sites.iter().copied().filter_map(frame_at).reduce(in_common), skipped) {
+        (Some(call), _) => vec![call],
+        (None, Skipped::Named(function)) => {
+            let caller = frame_at(function.start).map(|start| somewhere_in(&start, 0));
+            iter::once(missing()).chain(caller).collect()
         }
-    };
-    iter::zip(skips, sites).map(lacking).collect()
+        (None, _) => vec![missing()],
+    }
 }
 
 /// What two calls in one function agree on.
