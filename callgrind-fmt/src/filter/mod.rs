@@ -18,7 +18,8 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Filter {
-    /// The events to keep, in their new order. A ratio brings along the events that it divides.
+    /// The events to keep, in their new order. A ratio brings along the events that it divides. Any
+    /// other derived event that loses a term becomes a column.
     pub events: Vec<String>,
     /// The dumps to keep, by their `part:` numbers, or by their places if they have none.
     pub parts: Vec<u64>,

@@ -1,4 +1,5 @@
-//! V8's `--trace-turbo-inlining`, which has no positions and names no direct caller.
+//! V8's `--trace-turbo-inlining`, which has no positions and names no direct caller. A candidate that
+//! loses for its frequency or for the budget gets no message.
 //!
 //! ```text
 //! Considering 0x58 {0x69 <SharedFunctionInfo f>} for inlining with 0xb0 {0x11 <FeedbackVector[8]>}
