@@ -48,4 +48,4 @@ record why/rg.data -F 5000 --call-graph dwarf,16384 -- \
     "$logs/rg" -j1 -uu -n -i '\w+_(read|write)\b' /usr/include "$work/harfbuzz-sys"
 "$bin/perf-callgrind" rg.data -o rg.callgrind
 TIMEFORMAT='%U s user, %S s system'
-time "$bin/callgrind-why" rg.callgrind --decisions rustc.txt 2>/dev/null | tail -n 2
+time "$bin/callgrind-why" rg.callgrind --decisions rustc.txt --calls 2>/dev/null | tail -n 2

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 
-use callgrind_fmt::stack_table::{Labels, StackTable};
+use callgrind_fmt::stack_table::{Labels, StackTable, rescale};
 use callgrind_fmt::{Events, FileId, FunctionId, Overflow, RoutineId, Site, Values};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -124,16 +124,14 @@ impl<'a> Samples<'a> {
         let labels: Vec<Index> =
             table.label_sets().iter().map(|labels| self.labels(labels)).collect();
         let counts_calls: Vec<bool> = table.label_sets().iter().map(Labels::counts_calls).collect();
-        // Widths are powers of two, so each slice lies within one of the widest.
-        let widths = self.slice_width.zip(table.slice_width());
-        let doublings = widths.map_or(0, |(widest, own)| widest.ilog2() - own.ilog2());
+        let widths = table.slice_width().zip(self.slice_width);
 
         for (row, values) in table.rows() {
             let node = nodes[row.stack.index()];
             let key = RowKey {
                 node: node.unwrap_or_else(|| self.node(None, Frame::of(ROOT_ROUTINE))),
                 labels: labels[row.labels.index()],
-                slice: row.slice.map(|slice| slice.checked_shr(doublings).unwrap_or(0)),
+                slice: widths.and_then(|(own, widest)| rescale(row.slice, own, widest)),
             };
             let calls = if counts_calls[row.labels.index()] { row.samples } else { 0 };
             self.add_row(key, calls, values)?;

@@ -39,7 +39,7 @@ pub enum Caveat {
     SamplesLost(f64),
     /// The profiler could not sample this share of the CPU time, from 0 to 1.
     Unsampled(f64),
-    /// Some of the cost has [estimated stacks](super::Labels::is_shared). The
+    /// Some of the cost has [estimated stacks](crate::stack_table::Labels::is_shared). The
     /// totals of functions and of call sites are exact all the same.
     Shared,
     /// Some of the cost was left out on purpose. The text says what was kept.

@@ -282,7 +282,8 @@ impl<F: Hash + Eq> StackTable<F> {
     }
 }
 
-/// Returns the slice of width `to` that holds a slice of width `from`, which is no wider.
+/// Returns the slice of width `to` that holds a slice of width `from`, which is no wider. Both
+/// are powers of two.
 pub fn rescale(slice: Option<u32>, from: u64, to: u64) -> Option<u32> {
     slice.map(|slice| slice.checked_shr(to.ilog2() - from.ilog2()).unwrap_or(0))
 }
