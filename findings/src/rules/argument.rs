@@ -70,5 +70,8 @@ fn callees_in_binary(view: &View<'_>, line: Scope) -> Option<impl Iterator<Item 
 fn function_called_at(symbolizer: &Symbolizer, call: ElfAddress) -> Option<Arc<Function>> {
     let CallTarget::Local(entry) = symbolizer.binary().call_at(call)? else { return None };
     let chain = symbolizer.chains(&[entry]).scopes.pop()?;
-    Some(chain.into_iter().next()?.function)
+    let file = chain.first()?.function.file.clone();
+    // GCC's debug info names a static function without its parameters, and its symbol has them.
+    let symbol = symbolizer.binary().symbols().at(entry)?;
+    Some(Arc::new(Function::from_symbol(symbol.name).declared_at(file, 0)))
 }

@@ -65,7 +65,8 @@ impl Hosts {
             return Arc::clone(old);
         }
         let declare = || {
-            let name = self.names.replacement(&old.name).unwrap_or_else(|| old.name.clone());
+            let name = self.names.replacement(&old.name, Some(&in_binary.name));
+            let name = name.unwrap_or_else(|| old.name.clone());
             let file = in_binary.file.clone().or_else(|| old.file.clone());
             Arc::new(Function::new(name).declared_at(file, in_binary.line))
         };

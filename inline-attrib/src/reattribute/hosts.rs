@@ -35,16 +35,18 @@ impl<'a> Hosts<'a> {
                 continue;
             }
             let mut host = routine.clone();
-            if let Some(name) = names.replacement(&routine.name.to_str()) {
+            let declared =
+                declarations.get(&id).filter(|it| it.line != 0 && routine.line.is_none());
+            if let Some(name) =
+                names.replacement(&routine.name.to_str(), declared.map(|it| &*it.name))
+            {
                 host.name = name.into();
             }
             host.object = hosts.objects[routine.object.index()];
             host.file = hosts.file(routine.file);
             // Valgrind files a function under the source of its first instruction, which may be
             // inlined from a header. It moves to the file that declares it.
-            if host.line.is_none()
-                && let Some(function) = declarations.get(&id).filter(|function| function.line != 0)
-            {
+            if let Some(function) = declared {
                 host.file = function.file.as_deref().map_or(host.file, |file| new.add_file(file));
                 host.line = Some(function.line);
             }

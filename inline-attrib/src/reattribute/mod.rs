@@ -37,8 +37,8 @@ const RECORDS_IN_PIECE: usize = 2000;
 /// Gives `profile` the inlined copies that `inlining` shows, in place of any that it has.
 ///
 /// Inline chains come from the binaries, and from the profile itself where those are not at hand.
-/// Every total and the count of every real call stay as they are. Real functions keep their names,
-/// and those that had none get the names that the binaries have for them.
+/// Every total and the count of every real call stay as they are. Real functions keep their names, in
+/// the binaries' spelling, and those that had none get the names that the binaries have for them.
 ///
 /// To get stacks from Valgrind's `--separate-callers`, pass the result of [`Profile::unfold_contexts`].
 pub fn reattribute(

@@ -183,7 +183,7 @@ fn real_call_counts(profile: &Profile) -> BTreeMap<(u64, String), u64> {
         let callee = profile.symbols().routine_of(call.callee);
         if callee.inlined.is_none() {
             *counts
-                .entry((call.site.position.instr, callee.name.to_str().into_owned()))
+                .entry((call.site.position.instr, callgrind_fmt::bare_name(&callee.name)))
                 .or_default() += call.count;
         }
     }

@@ -55,3 +55,18 @@ fn the_atomic_operation_in_fwrite_is_the_lock_of_its_file() {
     assert_eq!(lock(left), None);
     assert!(fast < slow);
 }
+
+#[test]
+#[ignore = "needs g++ and valgrind"]
+fn a_static_function_is_known_to_take_its_argument_by_value() {
+    let shop = Workshop::with(&[]);
+    shop.shell(&format!(
+        "sed 's/^bool is_common/__attribute__((noinline)) static &/' {} >words.cc
+         g++ -O2 -g words.cc -o app
+         valgrind -q --tool=callgrind --dump-instr=yes --separate-callers=30 \
+             --callgrind-out-file=raw ./app /usr/share/common-licenses/GPL-3",
+        inlinegrind_tests::root().join("example/words.cc").display()
+    ));
+    shop.ours("callgrind-inline raw -o profile");
+    assert_eq!(shop.findings("")[0]["summary"], "this copies a vector as an argument");
+}

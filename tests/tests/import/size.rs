@@ -217,6 +217,28 @@ fn size_stands_beside_cost() {
 }
 
 #[test]
+#[ignore = "needs g++ and valgrind"]
+fn every_function_that_ran_has_a_size_however_valgrind_spells_it() {
+    for contexts in ["", "--separate-callers=100"] {
+        let folder = built(&format!(
+            "g++ -O2 -DCALLED -g size.cpp -o app
+             valgrind -q --tool=callgrind --dump-instr=yes {contexts} --callgrind-out-file=raw ./app"
+        ));
+        let folder = folder.path();
+        assert!(fs::read_to_string(folder.join("raw")).unwrap().contains("unsigned int scramble<"));
+        ours(folder, "callgrind-inline raw -o cost");
+        ours(folder, "callgrind-import app -o size");
+        let report: Value =
+            serde_json::from_str(&ours(folder, "callgrind-report size cost --json")).unwrap();
+        let ran = report["functions"].as_array().unwrap().iter().filter(|it| {
+            it["name"].to_string().contains("scramble") && it["self"]["Ir"].as_i64() > Some(0)
+        });
+        let have_size = Vec::from_iter(ran.map(|it| it["self"]["bytes"].as_i64() > Some(0)));
+        assert_eq!(have_size, [true], "{contexts}");
+    }
+}
+
+#[test]
 fn a_damaged_program_never_causes_a_panic() {
     let whole = fs::read(fixture("toolkit/checksum")).unwrap();
     assert!(piped(&mut command("callgrind-import"), &whole).status.success());

@@ -61,7 +61,7 @@ fn native(source: &str, compiler: &str, flags: &str, reason: &str) -> Vec<Value>
 #[ignore = "needs g++ and valgrind"]
 fn gcc() {
     let sites = native("hot.cpp", "g++", "-O2 -gdwarf-4 -fopt-info-inline-all", "limit reached");
-    let hook = sites.iter().find(|site| site["callee"] == "negate(unsigned int)").unwrap();
+    let hook = sites.iter().find(|site| site["callee"] == "negate").unwrap();
     assert_eq!(hook["note"], "no decision recorded: the call is indirect");
 }
 
