@@ -2,6 +2,7 @@
 //!
 //! A slow instruction often has no sample, so its line has to come from the binary.
 
+use stacks::Libraries;
 use symbols::Symbolizer;
 
 use super::{Listing, Operations};
@@ -91,6 +92,12 @@ impl<'v> Listing<'v> {
         summary: impl Into<String>,
         reason: impl Into<String>,
     ) -> Option<Finding> {
+        // Nobody can change a loop in the system's libraries, but a callback or a lock is the user's.
+        let object = &self.view.symbols[self.view.symbols[self.routine].object];
+        let is_users = matches!(kind, Kind::IndirectCall | Kind::Lock | Kind::Atomic);
+        if Libraries::is_system_object(&object.path.to_str()) && !is_users {
+            return None;
+        }
         let called = || self.main_caller().map(|(line, _, share)| (line.place.clone(), share));
         let (place, share) = self.own_place(at).map(|place| (place, 1.0)).or_else(called)?;
         let cost = self.cost(charged.iter().copied());

@@ -22,6 +22,8 @@ const TEMPLATE: &str = "take the callable as a template parameter in place of a 
 
 /// A container with less than this share of a line's allocations is not what the line is about.
 const MIN_NAMED_SHARE: f64 = 0.3;
+/// A line with this share of frees is about those, although a destructor may allocate a little too.
+const MIN_FREEING_SHARE: f64 = 0.8;
 /// A line whose allocations cost less than this share of the frees cannot be where they come from.
 const MIN_ALLOCATING_SHARE: f64 = 0.25;
 
@@ -35,10 +37,12 @@ fn describe(work: &Work<'_>) -> Finding {
         let roles = || path.iter().flat_map(|&it| work.view.roles(it));
         roles().any(|role| *role == Role::Free) && !roles().any(|role| *role == Role::Grow)
     };
-    if work.share_where(is_freeing) == 1.0 {
+    // A free can set off the merging of blocks too, and then the line is still about its frees.
+    let (freeing, merges) = (work.share_where(is_freeing), work.share(Role::Consolidate) > 0.5);
+    if freeing == 1.0 || (freeing >= MIN_FREEING_SHARE && !merges) {
         return work.finding(format!("this frees {}", freed(work)), &where_allocated(work), None);
     }
-    if work.share(Role::Consolidate) > 0.5 {
+    if merges {
         let cause = "that is the cost of many small allocations elsewhere, and it falls on \
                      whichever line next asks for a large block";
         return work.finding("malloc merges small blocks that were freed before", cause, None);
@@ -121,7 +125,9 @@ fn where_allocated(work: &Work<'_>) -> String {
         .max_by_key(|line| cost_of_allocating(line))
         .filter(|line| cost_of_allocating(line) as f64 >= work.cost as f64 * MIN_ALLOCATING_SHARE);
     match allocating.and_then(|line| line.place.line) {
-        Some(line) => format!("the function allocates on line {line}"),
+        Some(line) => {
+            format!("the function allocates most on line {line}, which may be other memory")
+        }
         None => "it was allocated elsewhere, and only allocating less there frees less".to_owned(),
     }
 }
