@@ -257,8 +257,20 @@ fn machine_frames(stack: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Reads `[NAME tid=ID]`, with which async-profiler starts a stack to say which thread it is from.
+/// Reads the name with which a stack starts to say which thread it is from. That is `NAME (PID/TID)`
+/// in what we write, and `[NAME tid=ID]` from async-profiler.
 fn thread_label(name: &str) -> Option<Labels> {
+    our_thread_label(name).or_else(|| async_profilers_thread_label(name))
+}
+
+fn our_thread_label(name: &str) -> Option<Labels> {
+    let (name, ids) = name.strip_suffix(')')?.rsplit_once(" (")?;
+    let (pid, tid) = ids.split_once('/')?;
+    let process = Labels::default().with_process(Some(pid.parse().ok()?), "");
+    Some(process.with_thread(Some(tid.parse().ok()?), name))
+}
+
+fn async_profilers_thread_label(name: &str) -> Option<Labels> {
     let (name, id) = name.strip_prefix('[')?.strip_suffix(']')?.rsplit_once("tid=")?;
     Some(Labels::default().with_thread(Some(id.parse().ok()?), name.trim_ascii_end()))
 }

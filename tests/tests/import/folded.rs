@@ -214,3 +214,14 @@ proptest! {
         prop_assert_eq!(parse_folded(&written(&back)), sum_by_key(lines));
     }
 }
+
+#[test]
+fn the_threads_of_a_split_export_are_read_back() {
+    let text = "pool (1) (8/9);work 3\nmain (8/8);wait (a/b) 1\nrun (a/b);work 2\n";
+    let stacks = folded::read(text.as_bytes()).unwrap().stacks;
+    let threads = stacks.rows().map(|row| row.labels.thread.as_ref().map(ToString::to_string));
+    assert_eq!(
+        Vec::from_iter(threads),
+        [Some("pool (1) (9)".into()), Some("main (8)".into()), None]
+    );
+}
