@@ -136,6 +136,12 @@ impl<'a> Comparison<'a> {
         &self.diff
     }
 
+    /// Whether a run was cut down by stacks that are estimates, so that its functions' costs are too.
+    pub fn has_estimated_parts(&self) -> bool {
+        let mut runs = SIDES.iter().flat_map(|&side| self.diff().runs(side));
+        runs.any(|run| run.profile().has_estimated_parts())
+    }
+
     /// The index of the compared event among those of the diff.
     pub fn event(&self) -> usize {
         self.judge.event

@@ -23,6 +23,9 @@ const MAX_CAUSES: usize = 10;
 pub struct Document<'c> {
     events: JsonEvents<'c>,
     totals: ByEvent<'c>,
+    /// Whether the costs of functions and calls are estimates.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    estimated: bool,
     functions: Vec<FunctionJson<'c>>,
     inlining: &'c [InliningChange],
     inlining_unknown: Vec<String>,
@@ -113,6 +116,7 @@ impl Comparison<'_> {
         let functions =
             self.ranked(ranked_by).into_iter().take(if top == 0 { usize::MAX } else { top });
         Document {
+            estimated: self.has_estimated_parts(),
             events: JsonEvents(diff.events()),
             totals: ByEvent::new(diff, |event| self.total(event).delta),
             functions: functions.map(|change| self.function_json(change)).collect(),

@@ -16,6 +16,10 @@ const LOST: &str = "% of the samples were lost";
 const UNSAMPLED: &str = "% of the CPU time has no samples";
 const SHARED: &str =
     "some cost was shared out between call sites, so the stacks below those are estimates";
+const ESTIMATED_PARTS: &str =
+    "the selection cuts through cost that was shared out, so only its total is exact";
+const ESTIMATED_TOTAL: &str =
+    "the selection cuts through cost that was shared out, so even its total is an estimate";
 const SELECTION: &str = "only a part was kept: ";
 
 /// A reason why a profile's figures may not be those of a whole, successful run.
@@ -42,6 +46,10 @@ pub enum Caveat {
     /// Some of the cost has [estimated stacks](crate::stack_table::Labels::is_shared). The
     /// totals of functions and of call sites are exact all the same.
     Shared,
+    /// Such stacks were selected by one function. Its cost is exact, and all other figures are not.
+    EstimatedParts,
+    /// Such stacks were selected by several functions, and no figure is exact.
+    EstimatedTotal,
     /// Some of the cost was left out on purpose. The text says what was kept.
     Selection(String),
     /// A caveat that only a later version knows.
@@ -54,11 +62,17 @@ impl Caveat {
         Name::from(format!("{KEY}{self}").replace(['\r', '\n'], " "))
     }
 
+    /// Whether this says that the costs of functions, lines and calls are estimates.
+    pub fn estimates_parts(&self) -> bool {
+        matches!(self, Self::EstimatedParts | Self::EstimatedTotal)
+    }
+
     /// Whether this says the same as `other`, but of a greater share.
     pub(crate) fn outweighs(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::SamplesLost(a), Self::SamplesLost(b))
             | (Self::Unsampled(a), Self::Unsampled(b)) => a > b,
+            (Self::EstimatedTotal, Self::EstimatedParts) => true,
             _ => false,
         }
     }
@@ -76,6 +90,10 @@ impl Caveat {
             Self::Uncounted
         } else if text == SHARED {
             Self::Shared
+        } else if text == ESTIMATED_PARTS {
+            Self::EstimatedParts
+        } else if text == ESTIMATED_TOTAL {
+            Self::EstimatedTotal
         } else if let Some(how) = text.strip_prefix(CHILD_FAILED) {
             Self::ChildFailed(how.to_owned())
         } else if let Some(how) = text.strip_prefix(FAILED) {
@@ -101,6 +119,8 @@ impl fmt::Display for Caveat {
             Self::SamplesLost(share) => write!(f, "{:.1}{LOST}", 100.0 * share),
             Self::Unsampled(share) => write!(f, "{:.1}{UNSAMPLED}", 100.0 * share),
             Self::Shared => f.write_str(SHARED),
+            Self::EstimatedParts => f.write_str(ESTIMATED_PARTS),
+            Self::EstimatedTotal => f.write_str(ESTIMATED_TOTAL),
             Self::ChildFailed(how) => write!(f, "{CHILD_FAILED}{how}"),
             Self::Uncounted => f.write_str(UNCOUNTED),
             Self::Selection(kept) => write!(f, "{SELECTION}{kept}"),
@@ -122,6 +142,8 @@ mod tests {
             Caveat::SamplesLost(0.125),
             Caveat::Unsampled(0.5),
             Caveat::Shared,
+            Caveat::EstimatedParts,
+            Caveat::EstimatedTotal,
             Caveat::ChildFailed("it was ended by SIGSEGV".into()),
             Caveat::Uncounted,
             Caveat::Selection("--focus parse".into()),

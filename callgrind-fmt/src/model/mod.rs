@@ -112,6 +112,11 @@ impl Profile {
         all.iter().filter(|caveat| !is_outweighed(caveat)).cloned().collect()
     }
 
+    /// Whether the costs of functions, lines and calls are estimates, as a caveat says.
+    pub fn has_estimated_parts(&self) -> bool {
+        self.caveats().iter().any(Caveat::estimates_parts)
+    }
+
     /// Names the command that was profiled, in every part.
     pub fn set_command(&mut self, command: &str) {
         let command = Name::from(command.replace(['\r', '\n'], " "));

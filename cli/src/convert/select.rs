@@ -168,6 +168,7 @@ pub(crate) fn select(
     for remark in stacks.select(selection).context("cannot select samples")? {
         match remark {
             Remark::Slices(_) => messages.note(format_args!("--time {remark}")),
+            Remark::Estimated(_) => messages.note(remark),
             Remark::NothingLeft if !selection.focus.is_empty() || !selection.ignore.is_empty() => {
                 messages.warn(
                     "--focus and --ignore leave no stack; `--to folded` without them lists the names",

@@ -180,7 +180,11 @@ impl Load {
                 Caveat::Selection(_) | Caveat::NoExit => {}
                 // Without stacks, only the totals of functions and call sites show, and those are exact.
                 Caveat::Shared if self.contexts == Contexts::Join => {}
-                Caveat::SamplesLost(_) | Caveat::Unsampled(_) | Caveat::Shared => {
+                Caveat::SamplesLost(_)
+                | Caveat::Unsampled(_)
+                | Caveat::Shared
+                | Caveat::EstimatedParts
+                | Caveat::EstimatedTotal => {
                     messages.note(format_args!("{name}: {caveat}"));
                 }
                 _ => messages.warn(format_args!("{name}: {caveat}")),
@@ -228,6 +232,11 @@ pub(crate) fn report_warnings<T>(
             Err(anyhow!(error).context(format!(
                 "{name} can only be used as a graph, after `callgrind-inline --no-stacks`"
             )))
+        }
+        Err(error @ ReadError::Empty) if Path::new(&format!("{name}-01")).is_file() => {
+            Err(anyhow!(
+                "{name}: {error}; with --separate-threads=yes, name Valgrind's files {name}-* instead"
+            ))
         }
         Err(error) => Err(anyhow!("{name}: {error}")),
     }

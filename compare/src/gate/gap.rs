@@ -127,6 +127,8 @@ pub(super) fn of_caveats(comparison: &Comparison<'_>, names: &BySide<Vec<String>
         }
         // Totals of functions and call sites, which are what a gate limits, are exact all the same.
         Caveat::Shared => false,
+        // The total is exact, and a limit on a function gets a gap of its own.
+        Caveat::EstimatedParts => false,
         _ => true,
     };
 
@@ -139,14 +141,4 @@ pub(super) fn of_caveats(comparison: &Comparison<'_>, names: &BySide<Vec<String>
         }
     }
     gaps
-}
-
-/// Whether a run was cut down by its stacks although some of those are estimates.
-pub(super) fn selects_estimates(comparison: &Comparison<'_>) -> bool {
-    let mut runs = SIDES.iter().flat_map(|&side| comparison.diff().runs(side));
-    runs.any(|run| {
-        let caveats = run.profile().caveats();
-        caveats.contains(&Caveat::Shared)
-            && caveats.iter().any(|caveat| matches!(caveat, Caveat::Selection(_)))
-    })
 }

@@ -215,7 +215,7 @@ fn check_function(
     if guarded.rows.iter().any(|&row| comparison.sight().hides_copies_of(row)) {
         return Ok(Err(Gap::CopiesHidden(guarded.name.clone())));
     }
-    if gap::selects_estimates(comparison) {
+    if comparison.has_estimated_parts() {
         return Ok(Err(Gap::Estimated(guarded.name.clone())));
     }
     if guarded.is_gone(diff) {

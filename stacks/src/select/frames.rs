@@ -5,7 +5,7 @@ use std::{fmt, mem};
 
 use callgrind_fmt::stack_table::{FrameId, Labels, StackId, StackTable};
 use callgrind_fmt::{Overflow, Pattern, PatternError};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::frame::{Frame, Scope};
 use crate::stacks::Stacks;
@@ -73,6 +73,14 @@ enum Remainder {
 }
 
 impl Stacks {
+    /// The number of functions that `pattern` matches, with all copies of one counted once.
+    pub(super) fn count_matching(&self, pattern: &FunctionPattern) -> usize {
+        let scopes = self.frames().iter().flat_map(|frame| {
+            frame.scopes.iter().filter(move |scope| pattern.matches(frame, scope))
+        });
+        FxHashSet::from_iter(scopes.map(|it| (&it.function.name, &it.function.file))).len()
+    }
+
     /// Keeps the stacks that hold a matching function if that is `wanted`, and else the others.
     pub(super) fn retain_matching(&mut self, pattern: &FunctionPattern, wanted: bool) {
         let matches = |id: FrameId| {

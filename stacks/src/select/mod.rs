@@ -83,6 +83,9 @@ pub enum Remark {
     /// No row has the threads, processes or labels that were asked for. The rows have these.
     #[error("no sample is in such a thread or process, or has such labels; {}", listing("the profile has", .0))]
     NoSuchRow(BTreeSet<String>),
+    /// The figures are now estimates, as this caveat says.
+    #[error("{0}")]
+    Estimated(Caveat),
     /// No stack has the functions that were asked for, within the spans of time.
     #[error("the selection leaves no stack")]
     NothingLeft,
@@ -198,13 +201,31 @@ impl Stacks {
             return Ok(Vec::new());
         }
         let length = self.run_length();
-        let remarks = self.apply_tests(selection)?;
-        self.caveats.extend(selection.caveat());
+        let estimate = self.estimate_after(selection);
+        let mut remarks = self.apply_tests(selection)?;
+        remarks.extend(estimate.clone().map(Remark::Estimated));
+        self.caveats.extend(selection.caveat().into_iter().chain(estimate));
         // A percentage of the run must mean the same afterwards.
         if let Some(length) = length.filter(|_| self.run_length() < length) {
             self.describe(RUN_LENGTH, &length.to_string());
         }
         Ok(remarks)
+    }
+
+    /// What becomes an estimate if `selection` goes by stacks that were shared out. Valgrind counts
+    /// the cost below each single function, but not how much of that is below another one too.
+    fn estimate_after(&self, selection: &Selection) -> Option<Caveat> {
+        let patterns = Vec::from_iter(selection.focus.iter().chain(&selection.ignore));
+        if patterns.is_empty() {
+            return None;
+        }
+        let is_shared = Vec::from_iter(self.table.label_sets().iter().map(Labels::is_shared));
+        if !self.rows().any(|row| is_shared[row.labels_id.index()]) {
+            return None;
+        }
+        let is_one_function = matches!(patterns[..], [only] if self.count_matching(only) <= 1);
+        let is_total_exact = is_one_function && !self.caveats.iter().any(Caveat::estimates_parts);
+        Some(if is_total_exact { Caveat::EstimatedParts } else { Caveat::EstimatedTotal })
     }
 
     fn apply_tests(&mut self, selection: &Selection) -> Result<Vec<Remark>, SelectError> {

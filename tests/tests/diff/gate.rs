@@ -206,17 +206,34 @@ fn a_span_of_time_takes_the_same_slices_of_runs_of_different_lengths() {
 
 #[test]
 fn a_guard_within_a_selection_is_not_judged_on_estimates() {
-    let folder =
-        Folder::with_stacks("main;save;hash 300\nmain 5\n", "main;save;hash 300\nmain 5\n");
-    let gate = "diff old.out new.out --focus save --fail-above hash=1%";
-    assert!(folder.command(gate).output().unwrap().status.success());
+    // `save` calls `pack` from two lines, and Valgrind counts what is below those together.
+    let contexts = "creator: callgrind-3.19.0\npositions: instr line\nevents: Ir\n\
+        fn=save\ncfn=pack'save\ncalls=1 10 5\n1 1 100\ncfn=pack'save\ncalls=1 10 5\n2 2 300\n\
+        fn=pack'save\n10 5 40\ncfn=hash'pack'save\ncalls=2 20 9\n11 6 360\n\
+        fn=hash'pack'save\n20 9 360\ntotals: 400\n";
+    let folder = Folder::with_stacks("main 1\n", "main 1\n");
+    folder.write("run.out", contexts);
+    let run = |line: &str| {
+        let output = folder.command(line).output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    for (flags, refusal) in [
+        ("--fail-above hash=1%", None),
+        ("--focus hash --fail-above 1%", None),
+        ("--focus hash --fail-above pack=1%", Some("within a selection is an estimate")),
+        ("--focus pack --ignore hash --fail-above 1%", Some("even its total is an estimate")),
+        ("--focus a --fail-above 1%", Some("even its total is an estimate")),
+    ] {
+        let (code, text) = run(&format!("diff run.out run.out {flags}"));
+        assert_eq!(code, Some(refusal.is_some().into()), "{flags}: {text}");
+        assert!(refusal.is_none_or(|it| text.contains(it)), "{flags}: {text}");
+        assert_eq!(text.contains("calls are estimates"), flags.contains("--focus"), "{text}");
+    }
 
-    let caveat = callgrind_fmt::Caveat::Shared.to_description();
-    let text = std::fs::read_to_string(folder.path("new.out")).unwrap();
-    folder.write("new.out", text.replacen("positions:", &format!("desc: {caveat}\npositions:"), 1));
-    let output = folder.command(gate).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8(output.stderr).unwrap().contains("is an estimate"));
+    let (_, calls) = run("report run.out --focus hash --calls save --raw");
+    assert!(calls.contains("~270") && calls.contains("~ marks an estimate"), "{calls}");
+    assert_eq!(folder.json("diff run.out run.out --focus hash")["estimated"], true);
+    assert!(!run("report run.out --calls save --raw").1.contains('~'));
 }
 
 #[test]

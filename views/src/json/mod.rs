@@ -17,6 +17,9 @@ use serde::Serialize;
 pub struct JsonReport<'a> {
     events: JsonEvents<'a>,
     totals: JsonRow<'a>,
+    /// Whether the costs of functions, lines and calls are estimates.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    estimated: bool,
     #[serde(flatten)]
     content: JsonContent<'a>,
 }
@@ -47,6 +50,11 @@ impl<'a> JsonReport<'a> {
     /// The document with `content`, about a profile whose totals are `totals`.
     pub fn new(profile: &'a Profile, totals: &'a [Option<i64>], content: JsonContent<'a>) -> Self {
         let events = profile.events();
-        Self { events: JsonEvents(events), totals: JsonRow(events, totals), content }
+        Self {
+            estimated: profile.has_estimated_parts(),
+            events: JsonEvents(events),
+            totals: JsonRow(events, totals),
+            content,
+        }
     }
 }

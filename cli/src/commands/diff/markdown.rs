@@ -83,6 +83,7 @@ impl Markdown<'_> {
         let longest = comparison.diff().functions().len().max(comparison.inlining().len());
         write_fitting(self.rows(DEFAULT_ROWS, longest), out, |rows, out| {
             writeln!(out, "### {}{summary}\n", self.verdict(gate.passes()))?;
+            words.estimates().iter().try_for_each(|sentence| writeln!(out, "{sentence}\n"))?;
             write_list(&points(words, &causes, gate), out)?;
             writeln!(out, "{}", notes.join(" "))?;
             self.write_details(words, rows, out)

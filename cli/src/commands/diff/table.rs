@@ -27,6 +27,7 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let words = Words::new(comparison, style.notation);
+    write_sentences(&Vec::from_iter(words.estimates().map(String::from)), args, style, out)?;
     let mut inlining: Vec<_> = comparison.inlining().iter().map(|it| words.inlining(it)).collect();
     // A change of inlining must not lead the report of a change that it does not explain.
     if !inlining.is_empty() {

@@ -161,6 +161,14 @@ impl<'a> Words<'a> {
         Some(format!("Whether inlining changed cannot be told, since {reason}."))
     }
 
+    /// A sentence that has to come before any figure, if the figures are estimates.
+    pub(crate) fn estimates(self) -> Option<&'static str> {
+        self.comparison.has_estimated_parts().then_some(
+            "The figures for functions and calls are estimates, and can change although the work \
+             did not: the selection cuts through cost that was shared out between call sites.",
+        )
+    }
+
     /// How to make raw Valgrind files show their inlining, if a side has one.
     pub(crate) fn advice_on_raw_files(self) -> Option<String> {
         let is_raw = |side| self.comparison.blindness().contains(&Blindness::RawValgrind(side));

@@ -94,8 +94,8 @@ fn write_side(
         let inlined = if link.is_inlined { side.inlined_mark } else { "" };
         let recursive = if link.is_recursive { " [recursive]" } else { "" };
         let count = match report.call_counts {
-            // Nothing counts how often inlined code is entered.
-            CallCounts::Calls if !link.is_inlined => grouped(link.count),
+            // Nothing counts how often inlined code is entered, and a selection can lose a count.
+            CallCounts::Calls if !link.is_inlined && link.count > 0 => grouped(link.count),
             CallCounts::Samples => grouped(link.count),
             _ => String::new(),
         };

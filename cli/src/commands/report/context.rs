@@ -23,6 +23,8 @@ use crate::toolkit::{
 const MAX_CANDIDATES: usize = 8;
 /// That message fits this width where the output has none.
 const CANDIDATES_WIDTH: usize = 120;
+const ESTIMATE_FOOTNOTE: &str =
+    "~ marks an estimate: the selection cuts through cost that was shared out between call sites.";
 /// The event of perf's waits. Its self cost is all in the kernel's scheduler, which tells nothing.
 pub(super) const OFF_CPU: &str = "off_cpu";
 /// The flags that charge such cost to the user's own code.
@@ -53,6 +55,8 @@ pub(super) struct Report<'a> {
     pub(super) totals: Vec<Option<i64>>,
     /// What the count of a call counts.
     pub(super) call_counts: CallCounts,
+    /// Whether every cost of a function, a line or a call is an estimate.
+    is_estimate: bool,
     names: OnceCell<Shortener>,
     /// Whether any figure has been marked as an upper bound.
     shows_bound: cell::Cell<bool>,
@@ -68,7 +72,18 @@ impl<'a> Report<'a> {
         let totals = summary.profile().totals().to_vec();
         let (names, shows_bound) = Default::default();
         let call_counts = summary.profile().call_counts();
-        Self { summary, ranking, style, limits, totals, call_counts, names, shows_bound }
+        let is_estimate = summary.profile().has_estimated_parts();
+        Self {
+            summary,
+            ranking,
+            style,
+            limits,
+            totals,
+            call_counts,
+            is_estimate,
+            names,
+            shows_bound,
+        }
     }
 
     pub(super) fn profile(&self) -> &'a Profile {
@@ -174,6 +189,7 @@ impl<'a> Report<'a> {
             let own = metric.text_with_share(&entry.self_cost);
             let mark = self.bound_mark(metric, entry.is_bound);
             let inclusive = metric.text_with_share(&entry.inclusive);
+            let own = format!("{}{own}", self.bound_mark(metric, false));
             let text = format!("{}: self {own}, inclusive {mark}{inclusive}", metric.name());
             style.line(out, Style::new(), text)?;
         }
@@ -252,8 +268,12 @@ impl<'a> Report<'a> {
         self.limits.keeps_empty_rows || self.ranking.has_cost(row)
     }
 
-    /// What goes before a value that may be too high. Counting twice does no harm to a maximum.
+    /// What goes before an estimate, or a value that may be too high. Counting twice does no harm to
+    /// a maximum.
     pub(super) fn bound_mark(&self, metric: Metric<'_>, is_bound: bool) -> &'static str {
+        if self.is_estimate {
+            return "~";
+        }
         if !is_bound || !metric.is_sum() {
             return "";
         }
@@ -261,8 +281,11 @@ impl<'a> Report<'a> {
         BOUND_MARK
     }
 
-    /// Explains the mark of an upper bound, if one was written.
+    /// Explains the mark of an estimate or an upper bound, if one was written.
     pub(super) fn footnote(&self, out: &mut dyn Write) -> anyhow::Result<()> {
+        if self.is_estimate {
+            self.style.line(out, Style::new().dimmed(), ESTIMATE_FOOTNOTE)?;
+        }
         if self.shows_bound.get() {
             self.style.line(out, Style::new().dimmed(), BOUND_FOOTNOTE)?;
         }

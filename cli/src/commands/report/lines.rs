@@ -82,7 +82,11 @@ impl<'a> Lines<'a> {
             say(&format!("and {cost} outside your own code"))?;
         }
         if self.holds_library_cost {
-            say("Self includes the library code that the line calls.")?;
+            // The size of a real function is its own, however many lines call it.
+            say(match events[report.ranking.rank.index].describes_code() {
+                true => "Self includes the library code that is inlined on the line.",
+                false => "Self includes the library code that the line calls.",
+            })?;
         }
         Ok(())
     }

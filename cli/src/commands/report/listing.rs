@@ -44,6 +44,8 @@ impl<'r> Listing<'r> {
             let mark = match callee.count {
                 _ if callee.is_inlined => " [inlined]".to_owned(),
                 _ if report.call_counts != CallCounts::Calls => String::new(),
+                // A selection can keep the cost below a call, and not the moment of the call.
+                0 => String::new(),
                 1 => " [1 call]".to_owned(),
                 count => format!(" [{} calls]", grouped(count)),
             };
