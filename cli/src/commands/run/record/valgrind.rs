@@ -68,7 +68,12 @@ pub(super) fn record(job: &Job, session: &Session) -> anyhow::Result<Recorded> {
     let dumps = [files_ending("", &kept)?, files_ending("", &written)?].concat();
     ensure!(!dumps.is_empty(), "Valgrind left no profile, for the reason above");
     let mut profile = match attribute(&dumps, Contexts::Unfold, &finder, messages) {
-        Err(error) if matches!(error.downcast_ref(), Some(Error::TooManyStacks)) => {
+        Err(error)
+            if matches!(
+                error.downcast_ref(),
+                Some(Error::TooManyStacks | Error::TooManyContexts)
+            ) =>
+        {
             messages.warn(format_args!("{}, so this is a call graph alone", error.root_cause()));
             attribute(&dumps, Contexts::Join, &finder, messages)?
         }
