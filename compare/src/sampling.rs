@@ -191,10 +191,5 @@ fn add_run(
 /// Returns by stack whether it passes through the kernel's handling of an interrupt.
 fn within_interrupts(table: &StackTable, symbols: &Symbols) -> Vec<bool> {
     let is_entry = |routine: RoutineId| is_interrupt_entry(&symbols[routine].name);
-    let mut is_within = vec![false; table.tree().stack_count()];
-    for (stack, parent, frame) in table.tree().stacks() {
-        is_within[stack.index()] =
-            is_within[parent.index()] || is_entry(table.frame(frame).routine);
-    }
-    is_within
+    table.tree().scan(false, |is_within, frame| is_within || is_entry(table.frame(frame).routine))
 }

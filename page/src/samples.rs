@@ -115,12 +115,11 @@ impl<'a> Samples<'a> {
     }
 
     fn add_stacks(&mut self, input: &Input<'_>, table: &StackTable) -> Result<(), Overflow> {
-        let mut nodes = vec![None];
-        for (_, parent, frame) in table.tree().stacks() {
+        let nodes = table.tree().scan(None, |parent, frame| {
             let frame = table.frame(frame);
             let frame = input.frame(frame.routine, frame.at.file, frame.at.line, frame.address);
-            nodes.push(Some(self.node(nodes[parent.index()], frame)));
-        }
+            Some(self.node(parent, frame))
+        });
         let labels: Vec<Index> =
             table.label_sets().iter().map(|labels| self.labels(labels)).collect();
         let counts_calls: Vec<bool> = table.label_sets().iter().map(Labels::counts_calls).collect();

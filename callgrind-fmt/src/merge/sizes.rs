@@ -4,7 +4,6 @@
 //! because the binary was measured in another folder would read as code that never runs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 
 use super::MergeWarning;
 use crate::rewrite::{Edit, edited};
@@ -33,13 +32,11 @@ impl Sizes {
     ) -> Result<Profile, Error> {
         let mut moves = Moves::default();
         for measured in self.measured.difference(&self.ran).filter(|_| !self.ran.is_empty()) {
-            let file_name =
-                |object: &Object| object.path.to_path().file_name().map(OsStr::to_owned);
             if let Some(ran) = self.ran.iter().find(|ran| is_same_build(measured, ran)) {
                 warnings.retain(|it| *it != MergeWarning::SeveralBuilds(measured.path.clone()));
                 moves.0.insert(measured.clone(), ran.clone());
             } else if let Some(ran) =
-                self.ran.iter().find(|it| file_name(it) == file_name(measured))
+                self.ran.iter().find(|it| it.path.basename() == measured.path.basename())
             {
                 let (measured, ran) = (measured.path.clone(), ran.path.clone());
                 return Err(Error::SizeOfOtherBuild { measured, ran });

@@ -66,7 +66,7 @@ impl<'v> Threads<'v> {
                 let id = |task: &Option<Task>| task.as_ref().and_then(|task| task.id);
                 for (row, values) in table.rows() {
                     let Some(leaf) = table.frames_of(row.stack).next() else { continue };
-                    let (leaf, labels) = (leaf, table.labels(row.labels));
+                    let labels = table.labels(row.labels);
                     let thread = Thread { process: id(&labels.process), id: id(&labels.thread) };
                     add(symbols[leaf.routine].object, leaf.address, thread, values.get(event));
                 }

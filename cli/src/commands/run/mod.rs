@@ -207,7 +207,7 @@ impl Args {
                 }
                 profiles.push(match self.runs {
                     1 => recorded.profile,
-                    _ => numbered(&recorded.profile, run)?,
+                    _ => numbered(recorded.profile, run)?,
                 });
                 if recorded.ending.is_last() {
                     ending = recorded.ending;
@@ -224,8 +224,8 @@ impl Args {
     }
 }
 
-fn numbered(profile: &Profile, run: u32) -> anyhow::Result<Profile> {
-    let mut stacks = Stacks::from_profile(profile)?;
+fn numbered(profile: Profile, run: u32) -> anyhow::Result<Profile> {
+    let mut stacks = Stacks::try_from(profile)?;
     stacks.mark_run(run);
     Ok(stacks.into_profile()?)
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use callgrind_fmt::{Caveat, Contexts, Error, Profile, Reader};
+use inline_attrib::Reattribution;
 use stacks::Inlining;
 use symbols::Finder;
 
@@ -106,7 +107,8 @@ fn attribute(
     }
     // The sum is checked against each binary, which a dump of a few instructions could not be.
     let counted = sum(dumps, &Messages::muted())?;
-    let attributed = inline_attrib::reattribute(&counted, finder, &Inlining::default());
+    let attributed = Reattribution::new(counted, finder, &Inlining::default())
+        .and_then(|(reattribution, warnings)| Ok((reattribution.into_profile()?, warnings)));
     let (profile, warnings) = attributed.context("cannot charge inlined code to its calls")?;
     messages.report(&warnings);
     Ok(profile)
